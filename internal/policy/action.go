@@ -1,0 +1,50 @@
+package policy
+
+// An Action is one thing that a system call does, in no policy language's
+// terms. Each front end has a table from actions to the operations that they
+// need, and prediction and enforcement both go through that table.
+type Action uint8
+
+// The actions. A call may be several: opening a new file to write it is Create
+// and Write.
+const (
+	Lookup     Action = iota // resolve a path, whether or not it exists
+	Follow                   // pass through a symbolic link
+	Exists                   // access(F_OK)
+	Stat                     // stat, readlink, chdir
+	Read                     // open to read, list a directory
+	Write                    // open to write
+	Truncate                 // truncate by path
+	Create                   // make a file, directory or symbolic link
+	Reopen                   // open with O_CREAT a file that exists
+	Mknod                    // make a FIFO or a device
+	Remove                   // unlink, rmdir, or replace by rename
+	RenameFrom               // the old name of a rename
+	RenameTo                 // its new name
+	LinkFrom                 // the existing name of a hard link
+	LinkTo                   // its new name
+	Chmod
+	SetID // give a file a set-id bit
+	Chown
+	SetTimes
+	SetFlags
+	ReadXattr
+	WriteXattr
+	Ioctl       // control a device
+	Exec        // execve
+	Interpreter // run as the interpreter of a #! script
+	MapExec     // map anonymous executable memory
+	Fork
+	Signal
+	OpenSocket   // make an internet or unix socket
+	SystemSocket // make a socket of any other domain
+	Connect      // connect, or send to an address
+	Bind
+	Listen
+	ReadSysctl
+	WriteSysctl
+	MachLookup
+
+	// ActionCount is the number of actions.
+	ActionCount
+)

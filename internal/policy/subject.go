@@ -1,0 +1,58 @@
+package policy
+
+import "net/netip"
+
+// A Subject is what an operation is done to. A filter on something that the
+// subject does not have, such as a path filter on a TCP address, does not match.
+type Subject struct {
+	// Path is the physical path of a file or of a unix socket.
+	Path string
+	// Vnode is the type of the file at Path, or of the one about to be made.
+	Vnode Vnode
+	// Name is a name that is no path, and NameKind the filter that tests it:
+	// "global-name", "sysctl-name" and so on.
+	NameKind, Name string
+	// Socket is set for operations on a socket.
+	Socket *Socket
+	// Process is how the target of a signal stands to its sender.
+	Process Relation
+}
+
+// Vnode is a type of file. The zero value means that the type is not known.
+type Vnode uint8
+
+// The types of file. A terminal is a character device too.
+const (
+	RegularFile Vnode = iota + 1
+	Directory
+	Symlink
+	BlockDevice
+	CharacterDevice
+	SocketFile
+	FIFO
+	TTY
+)
+
+// A Socket describes a socket and the addresses of an operation on it.
+type Socket struct {
+	// Domain and Type are spelled as in C, such as "AF_INET" and "SOCK_STREAM",
+	// because the numbers differ between systems.
+	Domain, Type string
+	// Protocol is the third argument of socket(2).
+	Protocol int
+	// Local is the zero value while the socket is unbound, and Remote while it
+	// has no peer.
+	Local, Remote netip.AddrPort
+}
+
+// Relation is a set of ways in which one process stands to another.
+type Relation uint8
+
+// The relations. A process is in its own group and in its own sandbox.
+const (
+	Self Relation = 1 << iota
+	Child
+	SameGroup
+	SameSandbox
+	Outside
+)

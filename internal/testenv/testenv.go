@@ -1,0 +1,87 @@
+// Package testenv gives tests what they need from outside their own package:
+// the built binaries, other programs and the corpus of real profiles.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"testing"
+)
+
+// Missing skips the test for want of something outside the project. Under CI
+// it fails instead, as a skip there would go unseen.
+func Missing(tb testing.TB, reason string) {
+	tb.Helper()
+	if os.Getenv("CI") != "" {
+		tb.Fatalf("%s, and CI may not skip", reason)
+	}
+	tb.Skip(reason)
+}
+
+// Program returns the path of a program on PATH, or of one pinned in .tools.
+func Program(tb testing.TB, name string) string {
+	tb.Helper()
+	for _, candidate := range []string{name, filepath.Join(Root(), ".tools", name)} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path
+		}
+	}
+	Missing(tb, name+" is not installed")
+	return ""
+}
+
+// Corpus returns the directory of other people's profiles and specimens.
+func Corpus(tb testing.TB) string {
+	tb.Helper()
+	dir := os.Getenv("SANDWITNESS_CORPUS")
+	if dir == "" {
+		tb.Skip("SANDWITNESS_CORPUS is not set")
+	}
+	return dir
+}
+
+// Root returns the top of the checkout.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+var build = sync.OnceValues(func() ([]byte, error) {
+	return exec.Command("make", "-s", "-C", Root(), "build").CombinedOutput()
+})
+
+// Bin returns the directory that holds the product's binaries. That is
+// $SANDWITNESS_TEST_BIN, which "make test" sets, or else a fresh "make build".
+func Bin(tb testing.TB) string {
+	tb.Helper()
+	if dir := os.Getenv("SANDWITNESS_TEST_BIN"); dir != "" {
+		return dir
+	}
+	if output, err := build(); err != nil {
+		tb.Fatalf("make build: %v\n%s", err, output)
+	}
+	return filepath.Join(Root(), "bin")
+}
+
+// Dir returns a temporary directory by a physical path, which is what policies
+// match, and short enough to hold a unix socket.
+func Dir(tb testing.TB) string {
+	tb.Helper()
+	dir, err := os.MkdirTemp("", "sw")
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() {
+		if err := os.RemoveAll(dir); err != nil {
+			tb.Error(err)
+		}
+	})
+	physical, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return physical
+}
