@@ -1,0 +1,66 @@
+// Package specimens reads and validates specimens: a sandbox policy, the
+// fixtures it is tried against, and the steps that try it.
+//
+// JSON and YAML share one schema, described in docs/specimens.md. Variables
+// such as ${WORK} are left as written, for the runner to substitute. Every
+// error that this package returns is an [*Error].
+package specimens
+
+import runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+
+// Specimen is a validated specimen, with its policy files read.
+type Specimen struct {
+	// ID defaults to the file's name without its extension.
+	ID          string
+	RunKind     string
+	Description string
+	// Path is the name under which the specimen was read.
+	Path string
+	// Policy always has a format. Its imports are not resolved.
+	Policy *runnerv1.Policy
+	Runner Runner
+	// Fixtures is never nil.
+	Fixtures *runnerv1.Fixtures
+	Steps    []Step
+	Ports    []*runnerv1.Port
+	// Matrix holds the cells in the order of the file.
+	Matrix []Cell
+}
+
+// Runner says which runner a specimen asks for. The zero value asks for none.
+type Runner struct {
+	// Mode is a runner mode or, when the runner was written as a single word,
+	// that word: a mode or a runner's name.
+	Mode                 string
+	ID                   string
+	Service              string
+	RequiredEntitlements []string
+}
+
+// Step is one entry of the probe plan.
+type Step struct {
+	// Step always has an id that is unique in its specimen.
+	Step *runnerv1.Step
+	Line int
+	// Expect is nil when the step expects nothing.
+	Expect *Expectation
+	// ExpectIn overrides Expect in the matrix cells that it names.
+	ExpectIn map[string]*Expectation
+}
+
+// Expectation is met when every field that is set matches the evidence.
+type Expectation struct {
+	Verdict   string
+	ErrnoName string
+	Outcome   string
+	ExitCode  *int
+}
+
+// Cell is one run of a specimen's matrix.
+type Cell struct {
+	Name string
+	// Runner is nil when the cell uses the specimen's runner.
+	Runner *Runner
+	// Params are laid over the policy's own.
+	Params map[string]string
+}
