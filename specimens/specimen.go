@@ -28,9 +28,8 @@ type Specimen struct {
 }
 
 // Runner says which runner a specimen asks for. The zero value asks for none.
+// A runner written as one word sets Mode if the word is a mode, and else ID.
 type Runner struct {
-	// Mode is a runner mode or, when the runner was written as a single word,
-	// that word: a mode or a runner's name.
 	Mode                 string
 	ID                   string
 	Service              string

@@ -1,0 +1,111 @@
+package specimens
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+func parseYAML(text []byte) (*node, *Error) {
+	if fault := countBlockSteps(text); fault != nil {
+		return nil, fault
+	}
+	loader, err := yaml.NewLoader(bytes.NewReader(text))
+	if err != nil {
+		return nil, yamlSyntaxError(text, err)
+	}
+	var root *yaml.Node
+	for {
+		var document yaml.Node
+		err := loader.Load(&document)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return nil, yamlSyntaxError(text, err)
+		}
+		// A stray "---" makes a document with nothing in it, which is harmless.
+		if len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null" {
+			continue
+		}
+		if root != nil {
+			return nil, yamlPosition(&document).fault("a second YAML document starts here", "keep one specimen in each file")
+		}
+		root = document.Content[0]
+	}
+	if root == nil {
+		return nil, emptyDocument()
+	}
+	e := expander{anchors: map[*yaml.Node]*anchor{}}
+	return e.value(root, 1)
+}
+
+func yamlPosition(n *yaml.Node) position { return position{int32(n.Line), int32(n.Column)} }
+
+// countBlockSteps refuses an overlong plan in the usual block style before the
+// YAML library, which cannot be stopped part way, builds a tree of all of it.
+func countBlockSteps(text []byte) *Error {
+	var dash []byte // The indentation and dash that start each step.
+	inPlan, steps, number := false, 0, int32(0)
+	for line := range bytes.Lines(text) {
+		number++
+		content := bytes.TrimSpace(line)
+		switch {
+		case !inPlan:
+			inPlan = line[0] == 'p' && string(content) == "probe_plan:"
+		case len(content) == 0 || content[0] == '#':
+		case content[0] == '-' && (dash == nil || bytes.HasPrefix(line, dash)):
+			dash = line[:bytes.IndexByte(line, '-')+1]
+			if steps++; steps > maxSteps {
+				return tooManySteps(position{number, int32(len(dash))})
+			}
+		case dash == nil || line[0] != ' ':
+			return nil
+		}
+	}
+	return nil
+}
+
+func yamlSyntaxError(text []byte, err error) *Error {
+	load, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return position{1, 1}.fault("invalid YAML: "+printable(err.Error()), yamlHint(""))
+	}
+	mark := load.Mark
+	// What is never closed is noticed far from where it was opened.
+	if strings.Contains(load.Message, "end of stream") || strings.Contains(load.Message, "could not find expected ':'") {
+		mark = load.ContextMark
+	}
+	at := position{int32(mark.Line), int32(mark.Column)}
+	if at.line == 0 {
+		at = positionAt(text, mark.Index)
+	}
+	if strings.Contains(load.Message, "exceeded max depth") {
+		return tooDeep(at)
+	}
+	return at.fault("invalid YAML: "+printable(load.Message), yamlHint(load.Message))
+}
+
+func yamlHint(message string) string {
+	hints := [...]struct{ symptom, hint string }{
+		{"expected ','", `close the bracket, and inside [ ] or { } put quotes around a value such as "${WORK}/file"`},
+		{"cannot start any token", "indent with spaces, not tabs, and put quotes around a value that starts with @, ` or %"},
+		{"tab character", "indent with spaces, not tabs"},
+		{"mapping values are not allowed", `line the key up with the one above, and put quotes around a value that holds ": "`},
+		{"end of stream", "close the quote"},
+		{"Unicode character escape", `write the character itself, or all of it in one escape such as \U0001F600`},
+		{"escape", "a backslash stands for itself only in single quotes"},
+		{"anchor", "define an anchor with &NAME before *NAME uses it, and put quotes around a value that starts with * or &"},
+		{"control characters", "remove the character, or save the file as UTF-8"},
+		{"incompatible YAML document", "remove the %YAML line"},
+	}
+	for _, h := range hints {
+		if strings.Contains(message, h.symptom) {
+			return h.hint
+		}
+	}
+	return "check the indentation, and that every key is followed by a colon and a space"
+}
