@@ -16,6 +16,9 @@ type Subject struct {
 	Socket *Socket
 	// Process is how the target of a signal stands to its sender.
 	Process Relation
+	// Bare asks about the operation alone: every filtered rule is skipped, even
+	// one whose filter is a negation or cannot be evaluated.
+	Bare bool
 }
 
 // Vnode is a type of file. The zero value means that the type is not known.

@@ -1,0 +1,156 @@
+package policy
+
+import "slices"
+
+// An index finds the few rules of a list that can match a subject. Each filter
+// is split into alternatives, and one that needs a path or name to start with
+// some text is filed under the hash of that text. A subject is hashed once, from
+// left to right, so the cost follows its length and not the number of rules.
+type index struct {
+	// Each slice of terms is oldest first.
+	byHash  map[uint64][]term
+	unfiled []term
+	// cuts[n] tells how the filed texts of n bytes may end.
+	cuts []cut
+}
+
+type cut uint8
+
+const (
+	atSlash cut = 1 << iota // before a slash, or at the end
+	anywhere
+)
+
+// A term is one alternative of a rule's filter: leaf, and all of rest.
+type term struct {
+	// rank is the rule's place in its list, from 1. The highest wins.
+	rank    int
+	verdict Verdict
+	leaf    Filter
+	rest    []Filter
+}
+
+// findings are the newest rule that matches and, for each verdict, the newest
+// that may. A rank of 0 means none.
+type findings struct {
+	rank   int
+	unsure [verdictCount]struct {
+		rank int
+		why  string
+	}
+}
+
+// The hash is FNV-1a, blind to case so that it serves both ways of comparing.
+// A collision costs only time, as every term found is then evaluated.
+const hashSeed uint64 = 14695981039346656037
+
+func hashByte(hash uint64, c byte) uint64 {
+	return (hash ^ uint64(lower(c))) * 1099511628211
+}
+
+func (l *ruleList) search(s *Subject, fold bool) findings {
+	l.indexOnce.Do(func() {
+		l.index.byHash = make(map[uint64][]term, len(l.filtered))
+		for i, rule := range l.filtered {
+			l.index.add(term{rank: i + 1, verdict: rule.Verdict, leaf: rule.Filter})
+		}
+	})
+	var found findings
+	if s.Path != "" {
+		l.index.search(s.Path, s, fold, &found)
+	}
+	if s.NameKind != "" {
+		l.index.search(s.Name, s, fold, &found)
+	}
+	found.try(l.index.unfiled, s, fold)
+	return found
+}
+
+func (x *index) search(text string, s *Subject, fold bool, found *findings) {
+	hash := hashSeed
+	for n, cut := range x.cuts {
+		atEnd := n == len(text)
+		if cut&anywhere != 0 || cut&atSlash != 0 && (atEnd || text[n] == '/') {
+			found.try(x.byHash[hash], s, fold)
+		}
+		if atEnd {
+			return
+		}
+		hash = hashByte(hash, text[n])
+	}
+}
+
+func (f *findings) try(terms []term, s *Subject, fold bool) {
+	for i := len(terms) - 1; i >= 0 && terms[i].rank > f.rank; i-- {
+		t := &terms[i]
+		result, why := match(t.leaf, s, fold)
+		if result == no {
+			continue
+		}
+		if rest, restWhy := matchUntil(no, t.rest, s, fold); rest < result {
+			result, why = rest, restWhy
+		}
+		if unsure := &f.unsure[t.verdict]; result == maybe && t.rank > unsure.rank {
+			unsure.rank, unsure.why = t.rank, why
+		}
+		if result == yes {
+			f.rank = t.rank
+		}
+	}
+}
+
+func (x *index) add(t term) {
+	switch f := t.leaf.(type) {
+	case Text:
+		if f.Match == Prefix {
+			x.file(f.stem(), anywhere, t)
+		} else {
+			x.file(f.stem(), atSlash, t)
+		}
+		return
+	case *Regex:
+		x.file(f.prefix, anywhere, t)
+		return
+	case Any:
+		for _, t.leaf = range f {
+			x.add(t)
+		}
+		return
+	case All:
+		// AND distributes over OR in Kleene's logic as it does in Boole's.
+		if i := slices.IndexFunc(f, canFile); i >= 0 {
+			t.leaf, t.rest = f[i], slices.Concat(t.rest, f[:i], f[i+1:])
+			x.add(t)
+			return
+		}
+	}
+	x.unfiled = append(x.unfiled, t)
+}
+
+// canFile reports whether splitting a filter gives terms that can be filed.
+func canFile(filter Filter) bool {
+	switch f := filter.(type) {
+	case Text:
+		return true
+	case *Regex:
+		return f.prefix != ""
+	case Any:
+		return slices.ContainsFunc(f, canFile)
+	case All:
+		return slices.ContainsFunc(f, canFile)
+	default:
+		return false
+	}
+}
+
+func (x *index) file(text string, ends cut, t term) {
+	hash := hashSeed
+	for i := range len(text) {
+		hash = hashByte(hash, text[i])
+	}
+	x.byHash[hash] = append(x.byHash[hash], t)
+	if missing := len(text) + 1 - len(x.cuts); missing > 0 {
+		x.cuts = append(x.cuts, make([]cut, missing)...)
+	}
+	x.cuts[len(text)] |= ends
+}

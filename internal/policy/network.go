@@ -1,0 +1,77 @@
+package policy
+
+import "net/netip"
+
+const (
+	unixDomain  = "AF_UNIX"
+	inetDomain  = "AF_INET"
+	inet6Domain = "AF_INET6"
+	streamType  = "SOCK_STREAM"
+	dgramType   = "SOCK_DGRAM"
+)
+
+func (f SocketIs) matches(socket *Socket) bool {
+	return socket != nil &&
+		(f.Domain == "" || f.Domain == socket.Domain) &&
+		(f.Type == "" || f.Type == socket.Type) &&
+		(f.Protocol < 0 || f.Protocol == socket.Protocol)
+}
+
+// An end that has no address yet is tested as the wildcard address and port 0.
+// That is why (local ip "localhost:*") admits every outbound connection.
+func (f Address) match(socket *Socket) (truth, string) {
+	if socket == nil || !f.carries(socket) {
+		return no, ""
+	}
+	address := socket.Local
+	if f.Remote {
+		address = socket.Remote
+	}
+	if f.Port >= 0 && f.Port != int(address.Port()) {
+		return no, ""
+	}
+	host, why := f.matchHost(address.Addr())
+	switch {
+	case host == no || f.Family == 0:
+		return host, why
+	case address.Addr().Is4In6():
+		return maybe, "it is not known whether an IPv4-mapped address counts as IPv4 or as IPv6"
+	case (f.Family == 4) != (socket.Domain == inetDomain):
+		return no, ""
+	default:
+		return host, why
+	}
+}
+
+// carries reports whether the socket speaks the filter's protocol.
+func (f Address) carries(socket *Socket) bool {
+	if socket.Domain != inetDomain && socket.Domain != inet6Domain {
+		return false
+	}
+	switch f.Protocol {
+	case "tcp":
+		return socket.Type == streamType
+	case "udp":
+		return socket.Type == dgramType
+	default:
+		return true
+	}
+}
+
+func (f Address) matchHost(host netip.Addr) (truth, string) {
+	host = host.WithZone("")
+	switch {
+	case !f.Localhost, host == netip.AddrFrom4([4]byte{127, 0, 0, 1}), host == netip.IPv6Loopback():
+		return yes, ""
+	case host.Is4In6():
+		return no, ""
+	case host.IsLoopback():
+		return maybe, "it is not known whether localhost covers loopback addresses other than 127.0.0.1 and ::1"
+	case host.IsValid() && !host.IsUnspecified():
+		return no, ""
+	case f.Remote:
+		return maybe, "it is not known whether a remote localhost covers the wildcard address or a socket with no peer"
+	default:
+		return yes, ""
+	}
+}

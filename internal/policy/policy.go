@@ -1,0 +1,146 @@
+// Package policy is the model of a sandbox policy: an operation and its subject
+// go in, and a verdict comes out with the rule that gave it. Front ends compile
+// their languages to rules; prediction and enforcement both ask this package.
+// It makes no system calls.
+//
+// Precedence is Seatbelt's, which is not "the last match wins". Each operation,
+// wildcards included, has its own rules. To decide one:
+//
+//  1. Its filtered rules are tried, newest first, and the first match decides.
+//  2. Otherwise its newest unfiltered rule decides.
+//  3. Otherwise its built-in verdict, if it has one, decides.
+//  4. Otherwise its parent is decided in the same way. A root denies.
+//
+// A filter matches, does not match, or cannot be evaluated. The last makes the
+// verdict Unknown only if the rule's matching would change it.
+package policy
+
+import (
+	"maps"
+	"sync"
+	"sync/atomic"
+)
+
+// A Vocabulary is what a policy language says about its operations.
+type Vocabulary struct {
+	// Parent returns the wildcard above an operation, or false for a root.
+	Parent func(Operation) (Operation, bool)
+	// Builtin returns the verdict of an operation that none of its own rules decides.
+	Builtin func(Operation) (Verdict, bool)
+	// Needs returns the operations that must all be allowed for an action.
+	Needs func(Action) []Operation
+}
+
+// Options describe the system that a policy is evaluated for.
+type Options struct {
+	// CaseInsensitive ignores ASCII case in paths, as macOS does on its default
+	// volume. Reports disagree on whether its regexes do, so a verdict that turns
+	// on the case of a regex is Unknown.
+	CaseInsensitive bool
+}
+
+// A Policy is a compiled set of rules. It is safe for concurrent use.
+type Policy struct {
+	vocabulary Vocabulary
+	options    Options
+	rules      []*Rule
+	lists      map[Operation]*ruleList
+
+	// chains is replaced, never changed, so that readers take no lock.
+	chains  atomic.Pointer[map[Operation]*chain]
+	growing sync.Mutex
+	actions [ActionCount]struct {
+		once   sync.Once
+		chains []*chain
+	}
+}
+
+// A ruleList holds the rules that name one operation, oldest first.
+type ruleList struct {
+	filtered, unfiltered []*Rule
+
+	indexOnce sync.Once
+	index     index
+}
+
+// A chain is all that can decide one operation: the filtered rules of each list
+// in turn, and then the fallback.
+type chain struct {
+	operation Operation
+	lists     []*ruleList
+	fallback  *Rule
+}
+
+// New returns the policy made of rules, oldest first. They must not change afterwards.
+func New(vocabulary Vocabulary, rules []*Rule, options Options) *Policy {
+	p := &Policy{vocabulary: vocabulary, options: options, rules: rules, lists: map[Operation]*ruleList{}}
+	p.chains.Store(&map[Operation]*chain{})
+	for _, rule := range rules {
+		list := p.lists[rule.Operation]
+		if list == nil {
+			list = &ruleList{}
+			p.lists[rule.Operation] = list
+		}
+		if rule.Filter == nil {
+			list.unfiltered = append(list.unfiltered, rule)
+		} else {
+			list.filtered = append(list.filtered, rule)
+		}
+	}
+	return p
+}
+
+// Rules returns the rules, oldest first.
+func (p *Policy) Rules() []*Rule { return p.rules }
+
+// Needs returns the operations that must all be allowed for an action.
+func (p *Policy) Needs(action Action) []Operation { return p.vocabulary.Needs(action) }
+
+func (p *Policy) chainOf(op Operation) *chain {
+	if c := (*p.chains.Load())[op]; c != nil {
+		return c
+	}
+	p.growing.Lock()
+	defer p.growing.Unlock()
+	chains := maps.Clone(*p.chains.Load())
+	if chains[op] == nil {
+		chains[op] = p.newChain(op)
+		p.chains.Store(&chains)
+	}
+	return chains[op]
+}
+
+func (p *Policy) newChain(op Operation) *chain {
+	c := &chain{operation: op}
+	for {
+		if list := p.lists[op]; list != nil {
+			if len(list.filtered) > 0 {
+				c.lists = append(c.lists, list)
+			}
+			if n := len(list.unfiltered); n > 0 {
+				c.fallback = list.unfiltered[n-1]
+				return c
+			}
+		}
+		if verdict, ok := p.vocabulary.Builtin(op); ok {
+			c.fallback = builtinRule(verdict, op)
+			return c
+		}
+		parent, ok := p.vocabulary.Parent(op)
+		if !ok {
+			c.fallback = builtinRule(Deny, op)
+			return c
+		}
+		op = parent
+	}
+}
+
+func (p *Policy) chainsOf(action Action) []*chain {
+	entry := &p.actions[action]
+	entry.once.Do(func() {
+		for _, op := range p.Needs(action) {
+			entry.chains = append(entry.chains, p.chainOf(op))
+		}
+	})
+	return entry.chains
+}

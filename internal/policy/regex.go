@@ -1,0 +1,100 @@
+package policy
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// A Regex searches a path or a name for a pattern in Seatbelt's dialect. It
+// works on bytes, and a dot matches a newline too.
+type Regex struct {
+	// Key is as in Text. Neither field may be changed.
+	Key, Pattern string
+
+	// prefix is text that every match starts with. It spares compiling most of a
+	// profile's patterns, and bounds those that cannot be evaluated.
+	prefix string
+	never  bool
+	// doubt says why the pattern cannot be evaluated.
+	doubt string
+
+	exact, folded lazyAutomaton
+}
+
+type lazyAutomaton struct {
+	once sync.Once
+	// automaton stays nil if the pattern is beyond the limits of regexp/syntax.
+	automaton *automaton
+}
+
+// NewRegex checks a pattern, and fails only if macOS would refuse it. Compiling
+// waits until a subject needs it.
+func NewRegex(key, pattern string) (*Regex, error) {
+	scan := regexScanner{pattern: pattern}
+	if err := scan.run(); err != nil {
+		return nil, err
+	}
+	r := &Regex{Key: key, Pattern: pattern, prefix: string(scan.prefix), never: scan.never}
+	if scan.doubt != "" && !scan.never {
+		r.doubt = fmt.Sprintf("it is not known what macOS makes of %s in a regex", scan.doubt)
+	}
+	return r, nil
+}
+
+// NeverMatches reports whether the pattern has a (?:...) group. macOS compiles
+// such a pattern and then matches nothing with it.
+func (r *Regex) NeverMatches() bool { return r.never }
+
+// Doubt says why the pattern cannot be evaluated. It is empty if it can.
+func (r *Regex) Doubt() string { return r.doubt }
+
+func (r *Regex) String() string {
+	name := "regex"
+	if r.Key != PathKey {
+		name = r.Key + "-regex"
+	}
+	quoted := strconv.Quote(r.Pattern)
+	if strings.ReplaceAll(quoted, `\\`, `\`) == `"`+r.Pattern+`"` {
+		quoted = `#"` + r.Pattern + `"`
+	}
+	return "(" + name + " " + quoted + ")"
+}
+
+func (r *Regex) compiled(fold bool) *automaton {
+	lazy := &r.exact
+	if fold {
+		lazy = &r.folded
+	}
+	lazy.once.Do(func() {
+		scan := regexScanner{pattern: r.Pattern, out: &strings.Builder{}}
+		if scan.run() == nil {
+			lazy.automaton = newAutomaton(scan.out.String(), fold)
+		}
+	})
+	return lazy.automaton
+}
+
+func (r *Regex) match(s *Subject, fold bool) (truth, string) {
+	text, ok := s.text(r.Key)
+	if !ok || r.never {
+		return no, ""
+	}
+	fold = fold && r.Key == PathKey
+	if _, ok := cutPrefix(text, r.prefix, fold); !ok {
+		return no, ""
+	}
+	if r.doubt != "" {
+		return maybe, r.doubt
+	}
+	exact, either := r.compiled(false), r.compiled(fold)
+	if exact == nil || either == nil {
+		return maybe, "the regex is too large or too deeply nested to evaluate"
+	}
+	matched := exact.run(text).matchesAtEnd
+	if fold && either.run(text).matchesAtEnd != matched {
+		return maybe, "the verdict turns on letter case alone, and it is not known whether macOS ignores case in a regex"
+	}
+	return truthOf(matched), ""
+}
