@@ -38,6 +38,9 @@ type state struct {
 	next []atomic.Pointer[state]
 }
 
+// alive reports whether the text read so far, or a longer one, may match.
+func (s *state) alive() bool { return s.matchesAtEnd || !s.settled }
+
 // highBytes is where the bytes above ASCII stand among runes: in the private
 // use area, where nothing has another case.
 const highBytes = 0xE000

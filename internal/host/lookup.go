@@ -1,0 +1,80 @@
+package host
+
+import (
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+)
+
+// Lookup is the policy.PathLookup of this machine.
+func Lookup(path string) (policy.Vnode, string, error) {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return 0, "", err
+	}
+	switch info.Mode().Type() {
+	case 0:
+		return policy.RegularFile, "", nil
+	case fs.ModeDir:
+		return policy.Directory, "", nil
+	case fs.ModeSymlink:
+		target, err := os.Readlink(path)
+		return policy.Symlink, target, err
+	case fs.ModeNamedPipe:
+		return policy.FIFO, "", nil
+	case fs.ModeSocket:
+		return policy.SocketFile, "", nil
+	case fs.ModeDevice:
+		return policy.BlockDevice, "", nil
+	case fs.ModeDevice | fs.ModeCharDevice:
+		if isTerminal(path) {
+			return policy.TTY, "", nil
+		}
+		return policy.CharacterDevice, "", nil
+	default:
+		return 0, "", nil
+	}
+}
+
+// isTerminal goes by a character device's name, because opening one to ask can
+// have effects, such as hanging up a serial line.
+func isTerminal(path string) bool {
+	for _, prefix := range []string{"/dev/tty", "/dev/pts/", "/dev/pty", "/dev/ptmx", "/dev/console", "/dev/cu.", "/dev/cua"} {
+		if strings.HasPrefix(path, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// LookupFor returns the lookup for predictions about a system, which is Lookup
+// for this machine's own. For another, paths are taken as written, but for the
+// three links of macOS and for what lies in the realUnder directories.
+//
+// Those are physical paths on this machine. On a foreign macOS, one in /tmp is
+// reached as /private/tmp, so a rule must spell it as policy.Resolve does.
+func LookupFor(system string, realUnder ...string) policy.PathLookup {
+	if system == OS() {
+		return Lookup
+	}
+	foreign := asWritten
+	if system == macOS {
+		foreign = policy.ForeignMacOS
+	}
+	seenAs := make([]string, len(realUnder))
+	for i, dir := range realUnder {
+		seenAs[i] = policy.Resolve(dir, true, foreign).Path
+	}
+	return func(path string) (policy.Vnode, string, error) {
+		for i, dir := range seenAs {
+			if rest, ok := strings.CutPrefix(path, dir); ok && dir != "" && (rest == "" || rest[0] == '/') {
+				return Lookup(realUnder[i] + rest)
+			}
+		}
+		return foreign(path)
+	}
+}
+
+func asWritten(string) (policy.Vnode, string, error) { return 0, "", nil }
