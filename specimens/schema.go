@@ -87,7 +87,7 @@ func (d *decoder) instrumentation(n *node) []*runnerv1.Port {
 	d.object(n, "instrumentation", "version", "ports")
 	var ports []*runnerv1.Port
 	for _, item := range d.list(n.get("ports"), "ports") {
-		d.object(item, "a port", "kind", "phase", "sleep_ms", "path", "symbol", "size_bytes", "keys")
+		d.object(item, "a port", "kind", "phase", "label", "sleep_ms", "path", "symbol", "size_bytes", "keys")
 		port := &runnerv1.Port{
 			Kind:   d.required(item, "a port", "kind", "debug_wait"),
 			Phase:  d.optional(item, "phase"),

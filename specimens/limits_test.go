@@ -1,0 +1,97 @@
+package specimens
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func yamlPlan(steps int) string {
+	return head + "probe_plan:\n" + strings.Repeat("  - open_read: ${WORK}/a\n    expect: deny\n", steps)
+}
+
+func jsonPlan(steps int) string {
+	const step = `{"open_read": "${WORK}/a", "expect": "deny"}`
+	return `{"policy": {"source": "x"}, "probe_plan": [` + strings.Repeat(step+",", steps-1) + step + "]}"
+}
+
+// nested is JSON whose deepest list is at the given level.
+func nested(depth int) string {
+	return `{"policy": {"format": "f", "options": {"a": ` + strings.Repeat("[", depth-3) + strings.Repeat("]", depth-3) + "}}}"
+}
+
+func aliasChain(links int, link string) string {
+	var b strings.Builder
+	b.WriteString("- &a0 {k: v}\n")
+	for i := range links {
+		fmt.Fprintf(&b, "- &a%d %s\n", i+1, strings.ReplaceAll(link, "*", fmt.Sprintf("*a%d", i)))
+	}
+	return b.String()
+}
+
+func TestAtTheLimits(t *testing.T) {
+	for _, text := range []string{yamlPlan(maxSteps), jsonPlan(maxSteps)} {
+		same(t, maxSteps, len(mustParse(t, "s", text).Steps))
+	}
+	mustParse(t, "s", nested(maxNesting))
+	mustParse(t, "s", "---\n"+nested(maxNesting))
+	mustParse(t, "s", `{"policy": {"source": "`+strings.Repeat("x", maxPolicyBytes)+`"}}`)
+	// Only the plan's own dashes are steps.
+	mustParse(t, "s", head+"probe_plan:\n- spawn: a\n  args:\n"+strings.Repeat("  - a\n", maxSteps+1))
+}
+
+func TestPastTheLimits(t *testing.T) {
+	dir := t.TempDir()
+	write(t, filepath.Join(dir, "half.sb"), strings.Repeat("x", maxPolicyBytes/2+1))
+	for name, test := range map[string]struct{ text, limit, outcome string }{
+		"bytes":             {head + strings.Repeat("\n", maxSpecimenBytes), "16 MiB", badRequest},
+		"YAML steps":        {yamlPlan(maxSteps + 1), "100,000 steps", badRequest},
+		"JSON steps":        {jsonPlan(maxSteps + 1), "100,000 steps", badRequest},
+		"aliased steps":     {head + "probe_plan: [&s {fork: }" + strings.Repeat(", *s", maxSteps) + "]", "100,000 steps", badRequest},
+		"JSON nesting":      {nested(maxNesting + 1), "1,000 levels", badRequest},
+		"YAML nesting":      {"---\n" + nested(maxNesting+1), "1,000 levels", badRequest},
+		"unclosed JSON":     {strings.Repeat(`{"a":`, 50_000), "1,000 levels", badRequest},
+		"unclosed YAML":     {strings.Repeat("[", 50_000), "1,000 levels", badRequest},
+		"nesting by alias":  {aliasChain(maxNesting, "[*]"), "1,000 levels", badRequest},
+		"alias bomb":        {aliasChain(100, "[*, *, *, *]"), "aliases expanded", badRequest},
+		"merge bomb":        {aliasChain(100, "{<<: [*, *, *, *]}"), "aliases expanded", badRequest},
+		"long text aliased": {"- &a " + strings.Repeat("x", 1<<20) + strings.Repeat("\n- *a", 16), "aliases expanded", badRequest},
+		"inline policy":     {`{"policy": {"source": "` + strings.Repeat("x", maxPolicyBytes+1) + `"}}`, "4 MiB", policyTooLarge},
+		"policy fragments":  {"policy: {file: [half.sb, half.sb]}", "4 MiB", policyTooLarge},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := Parse("s", []byte(test.text), dir)
+			if fault := asError(t, err); fault.Outcome != test.outcome || !strings.Contains(fault.Message, test.limit) {
+				t.Errorf("got %s: %v", fault.Outcome, err)
+			}
+		})
+	}
+}
+
+type endless struct{}
+
+func (endless) Read(p []byte) (int, error) { return len(p), nil }
+
+func TestReadStopsOnAnEndlessStream(t *testing.T) {
+	_, err := Read("stdin", endless{}, "")
+	same(t, tooLarge().Message, asError(t, err).Message)
+}
+
+// BenchmarkParse is linear when MB/s holds steady as the plan grows.
+func BenchmarkParse(b *testing.B) {
+	for _, steps := range []int{10, 10_000, maxSteps} {
+		for name, text := range map[string]string{"yaml": yamlPlan(steps), "json": jsonPlan(steps)} {
+			b.Run(fmt.Sprintf("%s/%d", name, steps), func(b *testing.B) {
+				data := []byte(text)
+				b.SetBytes(int64(len(data)))
+				b.ReportAllocs()
+				for b.Loop() {
+					if _, err := Parse("s."+name, data, ""); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+	}
+}
