@@ -138,7 +138,7 @@ func (d *decoder) oneOf(n *node, what string, known ...string) string {
 
 // version checks the version under key, which defaults to the only one.
 func (d *decoder) version(object *node, key string) {
-	if version := d.optional(object, key); version != "" && version != "1" {
+	if version := d.optional(object, key); version != "" && version != "1" && version != "1.0" {
 		d.fail(object.get(key).position, fmt.Sprintf("%s %s is not supported", key, quote(version)),
 			"this release reads version 1; a later version needs a later Sandwitness")
 	}

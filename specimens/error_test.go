@@ -80,6 +80,7 @@ func TestErrors(t *testing.T) {
 		{step + "{stat: a, args: [b]}", "3:19", `takes no "args"`},
 		{step + "pledge:", "3:3", "needs promises"},
 		{step + "sandbox_check: {operation: a, filter: {kind: path}}", "3:41", "needs a value"},
+		{step + "sandbox_check: {operation: a, filter: {kind: Path, value: b}}", "3:48", `did you mean "path"?`},
 		{step + "{stat: a, expect: denied}", "3:21", "deny"},
 		{step + "{stat: a, expect: ~}", "3:21", "write allow, deny"},
 		{step + "{stat: a, expect: {}}", "3:21", "empty"},

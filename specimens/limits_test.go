@@ -41,6 +41,20 @@ func TestAtTheLimits(t *testing.T) {
 	mustParse(t, "s", head+"probe_plan:\n- spawn: a\n  args:\n"+strings.Repeat("  - a\n", maxSteps+1))
 }
 
+func TestPrecountCountsOnlySteps(t *testing.T) {
+	for _, layout := range []struct{ start, step, end string }{
+		{"probe_plan: # steps\r\n", "- spawn: a\r\n  args:\r\n  - b\r\n# - c\r\n", "other:\n- d\n"},
+		{head + "probe_plan: [", `{spawn: it's, args: ["]\"},", '''],']}, # a, b` + "\n", "]\nother: [a, b]"},
+	} {
+		for steps, refused := range map[int]bool{maxSteps: false, maxSteps + 1: true} {
+			fault := precountSteps([]byte(layout.start + strings.Repeat(layout.step, steps) + layout.end))
+			if (fault != nil) != refused {
+				t.Errorf("%d of %q: got %v", steps, layout.step, fault)
+			}
+		}
+	}
+}
+
 func TestPastTheLimits(t *testing.T) {
 	dir := t.TempDir()
 	write(t, filepath.Join(dir, "half.sb"), strings.Repeat("x", maxPolicyBytes/2+1))

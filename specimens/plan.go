@@ -7,12 +7,14 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/spelling"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
 var (
-	stepKeys = []string{"step_id", "attempt", "sandbox_check", "expect", "expect_in", "to", "args"}
-	verdicts = []string{"allow", "deny", "inconclusive", "unsupported", "not_run", "unknown"}
+	stepKeys    = []string{"step_id", "attempt", "sandbox_check", "expect", "expect_in", "to", "args"}
+	filterKinds = []string{"none", "path", "global_name", "local_name"}
+	verdicts    = []string{"allow", "deny", "inconclusive", "unsupported", "not_run", "unknown"}
 )
 
 // planner holds what the steps of one plan share.
@@ -90,6 +92,10 @@ func (d *decoder) query(n *node) *runnerv1.Query {
 	d.object(filter, "filter", "kind", "value")
 	query.FilterKind = d.required(filter, "the filter", "kind", "path")
 	query.FilterValue = d.optional(filter, "value")
+	// A runner may know further kinds, so only a near miss is refused.
+	if !slices.Contains(filterKinds, query.FilterKind) && spelling.Nearest(query.FilterKind, filterKinds) != "" {
+		d.oneOf(filter.get("kind"), "filter kind", filterKinds...)
+	}
 	if query.FilterKind != "none" && query.FilterValue == "" {
 		d.fail(filter.position, "a filter of kind "+quote(query.FilterKind)+" needs a value", "add one, or write kind: none")
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 func parseYAML(text []byte) (*node, *Error) {
-	if fault := countBlockSteps(text); fault != nil {
+	if fault := precountSteps(text); fault != nil {
 		return nil, fault
 	}
 	loader, err := yaml.NewLoader(bytes.NewReader(text))
@@ -44,30 +44,6 @@ func parseYAML(text []byte) (*node, *Error) {
 }
 
 func yamlPosition(n *yaml.Node) position { return position{int32(n.Line), int32(n.Column)} }
-
-// countBlockSteps refuses an overlong plan in the usual block style before the
-// YAML library, which cannot be stopped part way, builds a tree of all of it.
-func countBlockSteps(text []byte) *Error {
-	var dash []byte // The indentation and dash that start each step.
-	inPlan, steps, number := false, 0, int32(0)
-	for line := range bytes.Lines(text) {
-		number++
-		content := bytes.TrimSpace(line)
-		switch {
-		case !inPlan:
-			inPlan = line[0] == 'p' && string(content) == "probe_plan:"
-		case len(content) == 0 || content[0] == '#':
-		case content[0] == '-' && (dash == nil || bytes.HasPrefix(line, dash)):
-			dash = line[:bytes.IndexByte(line, '-')+1]
-			if steps++; steps > maxSteps {
-				return tooManySteps(position{number, int32(len(dash))})
-			}
-		case dash == nil || line[0] != ' ':
-			return nil
-		}
-	}
-	return nil
-}
 
 func yamlSyntaxError(text []byte, err error) *Error {
 	load, ok := errors.AsType[*yaml.LoadError](err)
