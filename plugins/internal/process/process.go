@@ -1,0 +1,152 @@
+// Package process starts the running executable afresh, and sees to it that
+// neither the new process nor its descendants outlive their use.
+package process
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+)
+
+// The descriptors that the new process finds open.
+const (
+	RequestFD   = 3
+	ReplyFD     = 4
+	FirstFileFD = 5
+)
+
+// Spec says how to start a process.
+type Spec struct {
+	Name  string
+	Dir   string
+	Env   []string
+	Files []*os.File
+	// Wrap, if set, may put a launcher in front of the process.
+	Wrap func(*exec.Cmd) error
+}
+
+// A Process leads a session of its own.
+type Process struct {
+	Pid               int
+	Requests, Replies *os.File
+	Stdout, Stderr    *Capture
+
+	cmd     *exec.Cmd
+	wrapped bool
+	gone    chan struct{}
+}
+
+// Start starts the process, which is killed when ctx is done.
+func Start(ctx context.Context, spec Spec) (_ *Process, err error) {
+	var ours, theirs []*os.File
+	defer func() {
+		closeAll(theirs)
+		if err != nil {
+			closeAll(ours)
+		}
+	}()
+	for i := range 4 {
+		near, far, err := os.Pipe()
+		if err != nil {
+			return nil, err
+		}
+		if i == 0 { // the only pipe that we write to
+			near, far = far, near
+		}
+		ours, theirs = append(ours, near), append(theirs, far)
+	}
+	cmd := &exec.Cmd{
+		Dir:         spec.Dir,
+		Env:         spec.Env,
+		ExtraFiles:  append([]*os.File{theirs[0], theirs[1]}, spec.Files...),
+		Stdout:      theirs[2],
+		Stderr:      theirs[3],
+		SysProcAttr: &syscall.SysProcAttr{},
+	}
+	image, err := pointAtSelf(cmd, spec.Wrap != nil)
+	if err != nil {
+		return nil, err
+	}
+	if image != nil {
+		theirs = append(theirs, image)
+	}
+	cmd.Args = []string{spec.Name}
+	if spec.Wrap != nil {
+		cmd.Args = []string{cmd.Path}
+		if err := spec.Wrap(cmd); err != nil {
+			return nil, err
+		}
+	}
+	p := &Process{Requests: ours[0], Replies: ours[1], cmd: cmd, wrapped: spec.Wrap != nil, gone: make(chan struct{})}
+	started := make(chan error)
+	go p.supervise(ctx, started)
+	if err := <-started; err != nil {
+		return nil, err
+	}
+	p.Stdout, p.Stderr = capture(ours[2]), capture(ours[3])
+	return p, nil
+}
+
+func (p *Process) supervise(ctx context.Context, started chan<- error) {
+	// Linux sends the parent-death signal when the starting thread ends.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	defer close(p.gone)
+
+	if p.cmd.SysProcAttr == nil {
+		p.cmd.SysProcAttr = &syscall.SysProcAttr{}
+	}
+	p.cmd.SysProcAttr.Setsid = true
+	killDescendants, err := startTethered(p.cmd)
+	if err != nil {
+		started <- err
+		return
+	}
+	p.Pid = p.cmd.Process.Pid
+	started <- nil
+	stop := context.AfterFunc(ctx, p.kill)
+	defer stop()
+	_ = p.cmd.Wait() // the status is in ProcessState
+	killDescendants()
+}
+
+func (p *Process) kill() {
+	_ = p.cmd.Process.Kill() // fails only when it has ended already
+}
+
+// Gone is closed when the process and its descendants have ended.
+func (p *Process) Gone() <-chan struct{} { return p.gone }
+
+// Wait waits for the end, and returns the signal that caused it, or zero, and
+// a description.
+func (p *Process) Wait() (syscall.Signal, string) {
+	<-p.gone
+	state := p.cmd.ProcessState
+	if state == nil {
+		return 0, "status unknown"
+	}
+	status := state.Sys().(syscall.WaitStatus)
+	switch {
+	case status.Signaled():
+		return status.Signal(), state.String()
+	case p.wrapped && status.ExitStatus() > 128 && status.ExitStatus() <= 128+64:
+		// Launchers report their child's signal as shells do.
+		return syscall.Signal(status.ExitStatus() - 128), state.String()
+	}
+	return 0, state.String()
+}
+
+// Close kills whatever still runs, waits for it, and releases the pipes.
+func (p *Process) Close() {
+	p.kill()
+	<-p.gone
+	closeAll([]*os.File{p.Requests, p.Replies, p.Stdout.file, p.Stderr.file})
+}
+
+func closeAll(files []*os.File) {
+	for _, file := range files {
+		file.Close()
+	}
+}

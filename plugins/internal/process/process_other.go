@@ -1,0 +1,40 @@
+//go:build !linux
+
+package process
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+)
+
+func pointAtSelf(cmd *exec.Cmd, _ bool) (_ *os.File, err error) {
+	cmd.Path, err = os.Executable()
+	return nil, err
+}
+
+// SealDescriptors has no call to make here. Callers seal the descriptors that
+// they know by number.
+func SealDescriptors() {}
+
+// FollowParent ends our process group once our parent has died.
+func FollowParent() {
+	parent := os.Getppid()
+	go func() {
+		for os.Getppid() == parent {
+			time.Sleep(200 * time.Millisecond)
+		}
+		_ = syscall.Kill(0, syscall.SIGKILL) // the policy may refuse
+		os.Exit(1)
+	}()
+}
+
+func startTethered(cmd *exec.Cmd) (func(), error) {
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	return func() {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // the group may be empty
+	}, nil
+}

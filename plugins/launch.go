@@ -1,0 +1,182 @@
+package plugins
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sandwitness/sandwitness/plugins/internal/process"
+	"github.com/sandwitness/sandwitness/plugins/internal/wire"
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+)
+
+// exitGrace is how long a worker that has stopped answering has to end.
+const exitGrace = 5 * time.Second
+
+// A workerProcess is the runner's side of a worker.
+type workerProcess struct {
+	*process.Process
+	sandbox *Sandbox
+	replies *bufio.Reader
+}
+
+// ensureWorker leaves r.worker confined and waiting for a step.
+func (r *run) ensureWorker(ctx context.Context) error {
+	if r.worker != nil {
+		select {
+		case <-r.worker.Gone():
+			r.dismissWorker()
+		default:
+			return nil
+		}
+	}
+	started, err := process.Start(ctx, process.Spec{
+		Name:  "sandwitness-worker",
+		Dir:   r.dir.Path,
+		Env:   workerEnvironment(r.dir.Variables["HOME"]),
+		Files: r.sandbox.Files,
+		Wrap:  r.sandbox.Wrap,
+	})
+	if err != nil {
+		return fmt.Errorf("start a worker: %w", err)
+	}
+	r.worker = &workerProcess{Process: started, sandbox: r.sandbox, replies: bufio.NewReader(started.Replies)}
+	pid := int32(started.Pid)
+	r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_WorkerStarted{WorkerStarted: &runnerv1.WorkerStarted{Pid: pid}}})
+	sandboxed, err := r.worker.apply(r.dir.Path)
+	if err != nil {
+		return err
+	}
+	r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_Applied{Applied: &runnerv1.Applied{Pid: pid, Sandboxed: sandboxed}}})
+	for _, attempt := range r.replays {
+		reply, err := r.worker.attempt(ctx, attempt)
+		if err != nil {
+			return err
+		}
+		if reply.Attempt.Outcome != outcomeOK {
+			return asApplyFailure(fmt.Errorf("repeat %s in a fresh worker: %s", attempt.Action, reply.Attempt.Error))
+		}
+	}
+	r.forwardLog("")
+	return nil
+}
+
+func (r *run) dismissWorker() {
+	if r.worker != nil {
+		r.worker.Close()
+		r.worker = nil
+	}
+}
+
+// apply has the worker confine itself, and returns what was observed of that.
+func (w *workerProcess) apply(workDir string) (sandboxed *bool, err error) {
+	setup := workerSetup{WorkDir: workDir, Files: len(w.sandbox.Files), DenySignals: w.sandbox.DenySignals, RunnerPid: os.Getpid()}
+	if w.sandbox.Wrap != nil {
+		setup.PidNamespace = pidNamespace()
+	}
+	encoded, err := json.Marshal(setup)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := w.exchange(1, encoded, w.sandbox.Payload); err != nil {
+		return nil, w.obituary("before it applied the policy")
+	}
+	parts, err := wire.Receive(w.replies, 1)
+	if err != nil {
+		return nil, asApplyFailure(w.obituary("while it applied the policy"))
+	}
+	var report applyReport
+	if err := json.Unmarshal(parts[0], &report); err != nil {
+		return nil, fmt.Errorf("read the worker's report: %w", err)
+	}
+	if report.Outcome != outcomeOK {
+		return nil, &Failure{Outcome: report.Outcome, Err: errors.New(report.Error)}
+	}
+	// What a launcher or Apply printed is no step's output.
+	w.Stdout.Take()
+	w.Stderr.Take()
+	if w.sandbox.Attach == nil {
+		return report.Sandboxed, nil
+	}
+	seen, err := w.sandbox.Attach(w.Pid, report.Reply)
+	if err != nil {
+		return nil, asApplyFailure(err)
+	}
+	return &seen, nil
+}
+
+func (w *workerProcess) exchange(replyParts int, request ...[]byte) ([][]byte, error) {
+	if err := wire.Send(w.Requests, request...); err != nil {
+		return nil, err
+	}
+	return wire.Receive(w.replies, replyParts)
+}
+
+// attempt returns the attempt's result and deny signal. A worker's death by a
+// signal is a result too.
+func (w *workerProcess) attempt(ctx context.Context, attempt *runnerv1.Attempt) (*runnerv1.StepResult, error) {
+	request, err := proto.Marshal(attempt)
+	if err != nil {
+		return nil, err
+	}
+	parts, err := w.exchange(2, request)
+	if err != nil {
+		return w.fatalStep(ctx)
+	}
+	reply := &runnerv1.StepResult{}
+	if err := proto.Unmarshal(parts[0], reply); err != nil || reply.Attempt == nil {
+		return nil, errors.New("the worker's result is malformed")
+	}
+	reply.Attempt.Stdout, _ = w.Stdout.Take()
+	reply.Attempt.Stderr, _ = w.Stderr.Take()
+	// Behind a launcher the pid is not the worker's.
+	if fd := string(parts[1]); fd != "-1" && w.sandbox.Wrap == nil {
+		reply.Attempt.ObservedPath = descriptorPath(w.Pid, fd)
+	}
+	return reply, nil
+}
+
+func (w *workerProcess) fatalStep(ctx context.Context) (*runnerv1.StepResult, error) {
+	signal, _ := w.end()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if signal == 0 {
+		return nil, w.obituary("during the attempt")
+	}
+	return &runnerv1.StepResult{Attempt: &runnerv1.AttemptResult{
+		Outcome:        outcomeKilled,
+		Rc:             1,
+		Signal:         signalName(signal),
+		Error:          "the worker was killed by " + signalName(signal),
+		KilledByPolicy: slices.Contains(w.sandbox.DenySignals, signal),
+	}}, nil
+}
+
+// end waits for a worker whose pipe has failed to finish dying.
+func (w *workerProcess) end() (syscall.Signal, string) {
+	select {
+	case <-w.Gone():
+		return w.Wait()
+	case <-time.After(exitGrace):
+		return 0, "it stopped answering"
+	}
+}
+
+func (w *workerProcess) obituary(when string) error {
+	_, status := w.end()
+	message := fmt.Sprintf("the worker ended %s (%s)", when, status)
+	if _, tail := w.Stderr.Take(); strings.TrimSpace(tail) != "" {
+		message += ": " + strings.TrimSpace(tail)
+	}
+	return errors.New(message)
+}

@@ -1,0 +1,119 @@
+package plugins
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func validProgram(c *Call) error {
+	if !filepath.IsAbs(c.Target) {
+		return fmt.Errorf(`%q is no absolute path, and PATH is not searched: write one such as /bin/sh, with its arguments in "args"`, c.Target)
+	}
+	return nil
+}
+
+// spawn lends the program the worker's own output, which the runner reads.
+func spawn(c *Call) error {
+	attributes := &syscall.ProcAttr{Env: c.worker.environment, Files: []uintptr{0, 1, 2}}
+	pid, err := syscall.ForkExec(c.Target, append([]string{c.Target}, c.Args...), attributes)
+	if err != nil {
+		return err
+	}
+	status, started, err := awaitProgram(pid, c.worker.DenySignals)
+	if err != nil {
+		return err
+	}
+	if !status.Signaled() {
+		c.Result.ExitCode = new(int32(status.ExitStatus()))
+		return nil
+	}
+	c.Result.Signal = signalName(status.Signal())
+	if started {
+		return nil
+	}
+	c.Result.Outcome = outcomeKilled
+	c.Result.KilledByPolicy = slices.Contains(c.worker.DenySignals, status.Signal())
+	return fmt.Errorf("the child was killed by %s", c.Result.Signal)
+}
+
+func await(pid int) (unix.WaitStatus, error) {
+	for {
+		var status unix.WaitStatus
+		_, err := unix.Wait4(pid, &status, 0, nil)
+		if err == nil {
+			return status, nil
+		}
+		if !errors.Is(err, unix.EINTR) {
+			// Not wrapped: this errno would be taken for the attempt's.
+			return 0, errors.New("wait for the child: " + err.Error())
+		}
+	}
+}
+
+func validRecipient(c *Call) error {
+	if slices.Contains([]string{"", "self", "child", "outside"}, c.Target) {
+		return nil
+	}
+	if pid, err := strconv.ParseInt(c.Target, 10, 32); err != nil || pid <= 0 {
+		return fmt.Errorf("unknown process %q: use self, child, outside or a pid", c.Target)
+	}
+	return nil
+}
+
+// sendSignal sends signal 0, which is checked like any other and does nothing.
+func sendSignal(c *Call) error {
+	switch c.Target {
+	case "", "self":
+		return unix.Kill(c.worker.pid, 0)
+	case "child":
+		return signalChild(c)
+	case "outside":
+		err := unix.Kill(c.worker.RunnerPid, 0)
+		if err == nil && c.worker.isolated {
+			return fmt.Errorf("the runner's pid is another process in this pid namespace: %w", unix.ESRCH)
+		}
+		return err
+	}
+	return signalPid(c.Target)
+}
+
+func couldSignal(c *Call) error {
+	switch c.Target {
+	case "", "self", "outside":
+		return unix.Kill(os.Getpid(), 0)
+	case "child":
+		return fork(c)
+	}
+	return signalPid(c.Target)
+}
+
+func signalPid(text string) error {
+	pid, err := strconv.Atoi(text)
+	if err != nil {
+		return err
+	}
+	return unix.Kill(pid, 0)
+}
+
+func mapExec(*Call) error {
+	memory, err := unix.Mmap(-1, 0, os.Getpagesize(), unix.PROT_READ|unix.PROT_EXEC, unix.MAP_PRIVATE|unix.MAP_ANON)
+	if err != nil {
+		return err
+	}
+	return unix.Munmap(memory)
+}
+
+func validSysctl(c *Call) error {
+	if strings.Contains(c.Target, "/") || slices.Contains(strings.Split(c.Target, "."), "") {
+		return fmt.Errorf("%q is no dotted name such as kernel.ostype or kern.ostype", c.Target)
+	}
+	return nil
+}

@@ -1,0 +1,210 @@
+package plugins
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandwitness/sandwitness/plugins/internal/scratch"
+	"github.com/sandwitness/sandwitness/plugins/internal/tree"
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+)
+
+// The outcomes of runs and of attempts.
+const (
+	outcomeOK           = "ok"
+	outcomeKilled       = "killed"
+	outcomeUnsupported  = "unsupported"
+	outcomeBadRequest   = "bad_request"
+	outcomeApplyFailed  = "sandbox_apply_failed"
+	outcomeRunnerFailed = "runner_failed"
+)
+
+func outcomeOf(err error, otherwise string) string {
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		return cmp.Or(failure.Outcome, otherwise)
+	}
+	return otherwise
+}
+
+// asApplyFailure gives a back end's error the outcome that it has by default.
+func asApplyFailure(err error) error {
+	return &Failure{Outcome: outcomeOf(err, outcomeApplyFailed), Err: err}
+}
+
+// A run is one specimen, in the runner.
+type run struct {
+	backend     Backend
+	description Description
+	probes      probeSet
+	request     *runnerv1.RunRequest
+	// send ends the run's context when it fails.
+	send func(*runnerv1.RunResponse)
+
+	dir     *scratch.Dir
+	sandbox *Sandbox
+	// worker is nil after a fatal step, until another is needed.
+	worker *workerProcess
+	// replays are the attempts that a fresh worker repeats first.
+	replays   []*runnerv1.Attempt
+	logStatus string
+}
+
+// execute leaves nothing behind when it returns.
+func (r *run) execute(ctx context.Context) (err error) {
+	if format := r.request.GetPolicy().GetFormat(); !slices.Contains(r.description.Formats, format) {
+		return &Failure{Outcome: outcomeBadRequest, Err: fmt.Errorf("runner %s does not read the policy format %q: it reads %s",
+			r.description.Name, format, strings.Join(r.description.Formats, ", "))}
+	}
+	if r.dir, err = scratch.Make(r.request.GetOptions().GetScratchDir()); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, r.dir.Close()) }()
+	if err := r.dir.Furnish(r.request); err != nil {
+		return &Failure{Outcome: outcomeBadRequest, Err: err}
+	}
+	if err := r.validate(); err != nil {
+		return &Failure{Outcome: outcomeBadRequest, Err: err}
+	}
+	if r.sandbox, err = r.backend.Prepare(ctx, &Job{Request: r.request, WorkDir: r.dir.Path}); err != nil {
+		return asApplyFailure(err)
+	}
+	if r.sandbox == nil {
+		return asApplyFailure(errors.New("the back end prepared no sandbox"))
+	}
+	if r.sandbox.Close != nil {
+		defer r.sandbox.Close()
+	}
+	defer r.dismissWorker()
+	r.announce()
+	r.declinePorts()
+	return r.runSteps(ctx)
+}
+
+func (r *run) predictOnly() bool { return r.request.GetOptions().GetPredictOnly() }
+
+// call is an attempt as the runner's side of a probe sees it.
+func (r *run) call(attempt *runnerv1.Attempt) *Call {
+	view := tree.View{Dir: r.dir.Path}
+	if r.worker != nil {
+		view.Pid = r.worker.Pid
+	}
+	return &Call{Attempt: attempt, Result: &runnerv1.AttemptResult{}, view: view}
+}
+
+// validate also fills in each attempt's kind.
+func (r *run) validate() error {
+	for _, step := range r.request.GetSteps() {
+		attempt := step.GetAttempt()
+		if attempt == nil && step.GetQuery() == nil {
+			return fmt.Errorf("step %q has neither an attempt nor a query", step.GetId())
+		}
+		probe := r.probes.find(attempt)
+		if attempt == nil || probe == nil {
+			continue
+		}
+		attempt.Kind = probe.Kind
+		if probe.Validate == nil {
+			continue
+		}
+		if err := probe.Validate(r.call(attempt)); err != nil {
+			return fmt.Errorf("step %q: %s: %w", step.GetId(), attempt.Action, err)
+		}
+	}
+	return nil
+}
+
+func (r *run) announce() {
+	prepared := &runnerv1.Prepared{
+		WorkDir:     r.dir.Path,
+		Fidelity:    r.sandbox.Fidelity,
+		Enforcement: r.sandbox.Enforcement,
+		Warnings:    r.sandbox.Warnings,
+		Variables:   r.dir.Variables,
+		Rules:       r.sandbox.Rules,
+	}
+	if r.predictOnly() {
+		prepared.Fidelity = runnerv1.Fidelity_FIDELITY_MODELLED
+	}
+	for _, errno := range r.sandbox.DenialErrnos {
+		prepared.DenialErrnos = append(prepared.DenialErrnos, unix.ErrnoName(errno))
+	}
+	r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_Prepared{Prepared: prepared}})
+}
+
+func (r *run) declinePorts() {
+	for i, port := range r.request.GetPorts() {
+		result := &runnerv1.PortResult{
+			Index:  uint32(i),
+			Kind:   port.GetKind(),
+			Phase:  cmp.Or(port.GetPhase(), "pre_sandbox"),
+			Status: outcomeUnsupported,
+			Error:  fmt.Sprintf("runner %s opens no instrumentation ports", r.description.Name),
+		}
+		if result.Phase != "pre_sandbox" && result.Phase != "post_sandbox" {
+			result.Status = "invalid_phase"
+			result.Error = fmt.Sprintf("unknown phase %q: use pre_sandbox or post_sandbox", result.Phase)
+		}
+		r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_Port{Port: result}})
+	}
+}
+
+func (r *run) runSteps(ctx context.Context) error {
+	// Even a plan with no attempt shows whether the policy can be applied.
+	if !r.predictOnly() {
+		if err := r.ensureWorker(ctx); err != nil {
+			return err
+		}
+		r.logStatus = "requested_unavailable"
+		if r.sandbox.Log != nil {
+			r.logStatus = "captured"
+		} else if r.request.GetOptions().GetNoLogCapture() {
+			r.logStatus = ""
+		}
+	}
+	collect := r.sandbox.CollectLog != nil && !r.predictOnly() && !r.request.GetOptions().GetNoLogCapture()
+	var results []*runnerv1.StepResult
+	for _, step := range r.request.GetSteps() {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		result, err := r.runStep(ctx, step)
+		if result != nil {
+			r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_Step{Step: result}})
+		}
+		if err != nil {
+			return fmt.Errorf("step %q: %w", step.GetId(), err)
+		}
+		if collect {
+			results = append(results, result)
+		}
+	}
+	r.dismissWorker()
+	if !r.predictOnly() {
+		r.forwardLog("")
+	}
+	if collect {
+		var events []*runnerv1.LogEvent
+		events, r.logStatus = r.sandbox.CollectLog(ctx, results)
+		for _, event := range events {
+			r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_Log{Log: event}})
+		}
+	}
+	return nil
+}
+
+// forwardLog sends the events since the last call as those of one step, or none.
+func (r *run) forwardLog(stepID string) {
+	if r.sandbox.Log == nil {
+		return
+	}
+	for _, event := range r.sandbox.Log() {
+		event.StepId = stepID
+		r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_Log{Log: event}})
+	}
+}

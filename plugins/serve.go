@@ -1,0 +1,155 @@
+package plugins
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/go-plugin"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/peer"
+
+	"github.com/sandwitness/sandwitness/plugins/internal/process"
+	"github.com/sandwitness/sandwitness/plugins/internal/wire"
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+)
+
+// cleanupGrace is how long an exiting runner waits for a run to clean up.
+const cleanupGrace = 10 * time.Second
+
+// Serve is the whole of a runner's main function, and never returns. Call it
+// first, on the main goroutine: each worker is the same program started again,
+// and repeats whatever comes before.
+func Serve(backend Backend) {
+	var err error
+	switch {
+	case isWorker():
+		err = work(backend)
+	case os.Getenv(runnerv1.CookieKey) == runnerv1.CookieValue:
+		err = serve(backend)
+	default:
+		os.Exit(introduce(backend.Describe(), os.Args[1:]))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+// introduce answers a person who ran the runner, and returns the exit status.
+func introduce(description Description, args []string) int {
+	if slices.Contains(args, "--version") {
+		fmt.Printf("%s %s (Sandwitness runner, protocol %d)\n", description.Name, description.Version, runnerv1.ProtocolVersion)
+		return 0
+	}
+	out, status := os.Stderr, 2
+	if slices.Contains(args, "--help") || slices.Contains(args, "-h") {
+		out, status = os.Stdout, 0
+	}
+	fmt.Fprintf(out, "This is the %[1]s runner of Sandwitness. The sandwitness command starts it:\n\n"+
+		"  sandwitness run --runner %[1]s SPECIMEN\n\nIts only option is --version.\n", description.Name)
+	return status
+}
+
+func serve(backend Backend) error {
+	process.SealDescriptors()
+	life, end := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
+	defer end()
+	if err := watchLifeline(end); err != nil {
+		return err
+	}
+	runner := newService(life, backend)
+	go func() {
+		defer end()
+		plugin.Serve(&plugin.ServeConfig{
+			HandshakeConfig: plugin.HandshakeConfig{
+				ProtocolVersion:  runnerv1.ProtocolVersion,
+				MagicCookieKey:   runnerv1.CookieKey,
+				MagicCookieValue: runnerv1.CookieValue,
+			},
+			Plugins:    plugin.PluginSet{runnerv1.PluginName: &runnerPlugin{service: runner}},
+			GRPCServer: newServer,
+			// Errors only: a line to a dead controller raises SIGPIPE before the clean-up.
+			Logger: hclog.New(&hclog.LoggerOptions{Level: hclog.Error, JSONFormat: true}),
+		})
+	}()
+	<-life.Done()
+	select {
+	case runner.turn <- struct{}{}:
+		return nil
+	case <-time.After(cleanupGrace):
+		return errors.New("gave up waiting for the run to end")
+	}
+}
+
+// watchLifeline calls end when the controller is done or dead.
+func watchLifeline(end func()) error {
+	text := os.Getenv(runnerv1.LifelineEnv)
+	if text == "" {
+		return nil
+	}
+	fd, err := strconv.Atoi(text)
+	if err != nil || fd < 0 {
+		return fmt.Errorf("%s is %q, which is no descriptor", runnerv1.LifelineEnv, text)
+	}
+	syscall.CloseOnExec(fd)
+	if err := syscall.SetNonblock(fd, false); err != nil {
+		return fmt.Errorf("%s: %w", runnerv1.LifelineEnv, err)
+	}
+	go func() {
+		_, _ = io.Copy(io.Discard, wire.FD(fd)) // an error cuts it too
+		// A killed controller cannot remove the socket's directory. This fails,
+		// as it should, on one that holds anything.
+		_ = syscall.Rmdir(os.Getenv(plugin.EnvUnixSocketDir))
+		end()
+	}()
+	return nil
+}
+
+// newServer unlinks the socket at the first stream, which go-plugin opens on
+// connecting and which Run is too. A worker has the runner's user, and could
+// otherwise ask it for a run with no policy.
+func newServer(options []grpc.ServerOption) *grpc.Server {
+	var once sync.Once
+	var unlinkErr error
+	unlink := func(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+		once.Do(func() {
+			if caller, ok := peer.FromContext(stream.Context()); ok && caller.LocalAddr.Network() == "unix" {
+				unlinkErr = os.Remove(caller.LocalAddr.String())
+			}
+		})
+		if unlinkErr != nil && !errors.Is(unlinkErr, os.ErrNotExist) {
+			return unlinkErr
+		}
+		return handler(server, stream)
+	}
+	return grpc.NewServer(append(options,
+		grpc.MaxRecvMsgSize(runnerv1.MaxMessageBytes),
+		grpc.MaxSendMsgSize(runnerv1.MaxMessageBytes),
+		grpc.StreamInterceptor(unlink),
+	)...)
+}
+
+type runnerPlugin struct {
+	plugin.NetRPCUnsupportedPlugin
+	service *service
+}
+
+func (p *runnerPlugin) GRPCServer(_ *plugin.GRPCBroker, server *grpc.Server) error {
+	runnerv1.RegisterRunnerServiceServer(server, p.service)
+	return nil
+}
+
+func (*runnerPlugin) GRPCClient(_ context.Context, _ *plugin.GRPCBroker, conn *grpc.ClientConn) (any, error) {
+	return runnerv1.NewRunnerServiceClient(conn), nil
+}

@@ -1,0 +1,94 @@
+package plugins
+
+import (
+	"context"
+	"errors"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/status"
+
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+)
+
+// service serves the runner protocol for a back end.
+type service struct {
+	runnerv1.UnimplementedRunnerServiceServer
+	backend Backend
+	// turn is full while a run is under way.
+	turn chan struct{}
+	// life ends when the runner is to exit.
+	life context.Context
+}
+
+func newService(life context.Context, backend Backend) *service {
+	return &service{backend: backend, turn: make(chan struct{}, 1), life: life}
+}
+
+func (s *service) Describe(_ context.Context, request *runnerv1.DescribeRequest) (*runnerv1.DescribeResponse, error) {
+	description := s.backend.Describe()
+	response := &runnerv1.DescribeResponse{
+		Name:         description.Name,
+		Version:      description.Version,
+		Formats:      description.Formats,
+		Entitlements: description.Entitlements,
+		Platform:     platform(),
+	}
+	for _, probe := range probesOf(description) {
+		response.Attempts = append(response.Attempts, &runnerv1.AttemptKind{Kind: probe.Kind, Action: probe.Action})
+	}
+	if request.GetDiagnose() && description.Diagnose != nil {
+		response.Facilities = description.Diagnose()
+	}
+	repairText(response.ProtoReflect())
+	return response, nil
+}
+
+func platform() *runnerv1.Platform {
+	here := &runnerv1.Platform{Os: runtime.GOOS, Arch: runtime.GOARCH}
+	if here.Os == "darwin" {
+		here.Os = "macos"
+	}
+	var name unix.Utsname
+	if unix.Uname(&name) == nil {
+		here.Kernel = unix.ByteSliceToString(name.Release[:])
+	}
+	return here
+}
+
+func (s *service) Run(request *runnerv1.RunRequest, stream grpc.ServerStreamingServer[runnerv1.RunResponse]) error {
+	ctx, cancel := context.WithCancelCause(stream.Context())
+	defer cancel(nil)
+	stop := context.AfterFunc(s.life, func() { cancel(errors.New("the runner was told to exit")) })
+	defer stop()
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return status.FromContextError(ctx.Err()).Err()
+	}
+
+	description := s.backend.Describe()
+	r := &run{backend: s.backend, description: description, probes: probesOf(description), request: request}
+	var sendErr error
+	r.send = func(event *runnerv1.RunResponse) {
+		if sendErr != nil {
+			return
+		}
+		repairText(event.ProtoReflect())
+		if sendErr = stream.Send(event); sendErr != nil {
+			cancel(sendErr)
+		}
+	}
+	finished := &runnerv1.Finished{Outcome: outcomeOK}
+	if err := r.execute(ctx); err != nil {
+		if ctx.Err() != nil {
+			err = context.Cause(ctx) // the rest only follows from it
+		}
+		finished.Outcome, finished.Error = outcomeOf(err, outcomeRunnerFailed), err.Error()
+	}
+	finished.LogCaptureStatus = r.logStatus
+	r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_Finished{Finished: finished}})
+	return sendErr
+}

@@ -1,0 +1,196 @@
+package plugins
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sandwitness/sandwitness/plugins/internal/process"
+	"github.com/sandwitness/sandwitness/plugins/internal/tree"
+	"github.com/sandwitness/sandwitness/plugins/internal/wire"
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+)
+
+// The runner and a worker take turns:
+//
+//	runner: workerSetup, payload   worker: an empty part before Apply, then applyReport
+//	runner: Attempt                worker: StepResult, the descriptor that it opened
+//
+// The second line repeats for each step.
+
+// workerEnv is set in the environment of a worker.
+const workerEnv = "SANDWITNESS_WORKER"
+
+type workerSetup struct {
+	WorkDir      string
+	Files        int
+	DenySignals  []syscall.Signal
+	RunnerPid    int
+	PidNamespace string
+}
+
+type applyReport struct {
+	Outcome   string
+	Error     string
+	Reply     []byte
+	Sandboxed *bool
+}
+
+// workerState is all that probes need and could not get under a policy.
+type workerState struct {
+	workerSetup
+	pid int
+	// isolated is set in another pid namespace than the runner's.
+	isolated bool
+	// environment is for the programs that spawn starts.
+	environment []string
+	// gate is a pipe on which a forked child waits.
+	gate [2]int
+	// held is the descriptor that the last step opened, or -1.
+	held    int
+	signals *signalCounter
+}
+
+// Only during init is a goroutine sure to be on the first thread.
+func init() {
+	if isWorker() {
+		runtime.LockOSThread()
+	}
+}
+
+func isWorker() bool { return os.Getenv(workerEnv) != "" }
+
+// runtimeEnvironment keeps the Go runtime and glibc from making calls of their
+// own, such as reading cgroup files, and from interrupting an attempt.
+func runtimeEnvironment() []string {
+	return []string{workerEnv + "=1", "GOMAXPROCS=1", "GODEBUG=asyncpreemptoff=1", "MALLOC_ARENA_MAX=1"}
+}
+
+// work is the life of a worker.
+func work(backend Backend) error {
+	requests, replies := bufio.NewReader(wire.FD(process.RequestFD)), wire.FD(process.ReplyFD)
+	parts, err := wire.Receive(requests, 2)
+	if err != nil {
+		return fmt.Errorf("read the set-up: %w", err)
+	}
+	state, err := newWorkerState(parts[0])
+	if err != nil {
+		return err
+	}
+	probes := probesOf(backend.Describe())
+	worker := &Worker{Payload: parts[1]}
+	for i := range state.Files {
+		worker.Files = append(worker.Files, process.FirstFileFD+i)
+	}
+	if err := wire.Send(replies, nil); err != nil {
+		return err
+	}
+
+	refusal := backend.Apply(worker)
+	report := applyReport{Outcome: outcomeOK, Reply: worker.Reply, Sandboxed: worker.Sandboxed}
+	if refusal != nil {
+		report = applyReport{Outcome: outcomeOf(refusal, outcomeApplyFailed), Error: refusal.Error()}
+	}
+	encoded, err := json.Marshal(report)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(refusal, wire.Send(replies, encoded)); err != nil {
+		return err
+	}
+	for {
+		parts, err := wire.Receive(requests, 1)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		result, err := state.step(probes, parts[0])
+		if err != nil {
+			return err
+		}
+		if err := wire.Send(replies, result, []byte(strconv.Itoa(state.held))); err != nil {
+			return err
+		}
+	}
+}
+
+func newWorkerState(setup []byte) (*workerState, error) {
+	state := &workerState{pid: os.Getpid(), held: -1}
+	if err := json.Unmarshal(setup, &state.workerSetup); err != nil {
+		return nil, err
+	}
+	if state.PidNamespace != "" {
+		ours := pidNamespace()
+		state.isolated = ours != "" && ours != state.PidNamespace
+	}
+	state.environment = slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return slices.Contains(runtimeEnvironment(), entry)
+	})
+	if err := unix.Pipe(state.gate[:]); err != nil {
+		return nil, err
+	}
+	process.SealDescriptors()
+	for fd := process.RequestFD; fd < process.FirstFileFD+state.Files; fd++ {
+		unix.CloseOnExec(fd)
+	}
+	unix.CloseOnExec(state.gate[0])
+	unix.CloseOnExec(state.gate[1])
+	process.FollowParent()
+	if err := setLimits(); err != nil {
+		return nil, err
+	}
+	var err error
+	state.signals, err = countSignals(state.DenySignals)
+	return state, err
+}
+
+func setLimits() error {
+	// ForkExec restores the original limit on files in each child, which is one
+	// more call, unless the program has set one itself. macOS may refuse to.
+	var files syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) == nil {
+		_ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &files)
+	}
+	// A fatal step must leave no core file.
+	return syscall.Setrlimit(syscall.RLIMIT_CORE, &syscall.Rlimit{})
+}
+
+func (w *workerState) step(probes probeSet, request []byte) ([]byte, error) {
+	if w.held >= 0 {
+		unix.Close(w.held)
+		w.held = -1
+	}
+	call := &Call{Attempt: &runnerv1.Attempt{}, Result: &runnerv1.AttemptResult{}, view: tree.View{Dir: w.WorkDir}, worker: w}
+	if err := proto.Unmarshal(request, call.Attempt); err != nil {
+		return nil, err
+	}
+	probe := probes.find(call.Attempt)
+	if probe == nil {
+		return nil, fmt.Errorf("the runner describes the probe %q and its worker does not", call.Action)
+	}
+	count := w.signals.around(func() { probe.attempt(call) })
+	result := &runnerv1.StepResult{Attempt: call.Result, DenySignal: count}
+	repairText(result.ProtoReflect())
+	return proto.Marshal(result)
+}
+
+// workerEnvironment passes on nothing of the user's but the home directory.
+func workerEnvironment(home string) []string {
+	environment := append(runtimeEnvironment(), "PATH=/usr/local/bin:/usr/bin:/bin")
+	if home != "" {
+		environment = append(environment, "HOME="+home)
+	}
+	return environment
+}
