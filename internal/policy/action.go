@@ -44,6 +44,9 @@ const (
 	ReadSysctl
 	WriteSysctl
 	MachLookup
+	SharedMemory // the three kinds of System V IPC
+	Semaphore
+	MessageQueue
 
 	// ActionCount is the number of actions.
 	ActionCount

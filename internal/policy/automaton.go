@@ -127,6 +127,25 @@ func (a *automaton) step(from *state, c byte) *state {
 	return to
 }
 
+// acceptsAllAfter reports whether every text that goes on from a state matches,
+// as with ".*$". It gives up, with false, after a few states.
+func (a *automaton) acceptsAllAfter(from *state) bool {
+	const patience = 16
+	seen := []*state{from}
+	for i := 0; i < len(seen); i++ {
+		for c := range 256 {
+			to := a.step(seen[i], byte(c))
+			if !to.matchesAtEnd || len(seen) > patience {
+				return false
+			}
+			if !to.matched && !slices.Contains(seen, to) {
+				seen = append(seen, to)
+			}
+		}
+	}
+	return true
+}
+
 func (a *automaton) stateAt(reached []uint32) *state {
 	slices.Sort(reached)
 	reached = slices.Compact(reached)

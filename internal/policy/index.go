@@ -118,7 +118,7 @@ func (x *index) add(t term) {
 		return
 	case All:
 		// AND distributes over OR in Kleene's logic as it does in Boole's.
-		if i := slices.IndexFunc(f, canFile); i >= 0 {
+		if i, size := widest(f); size > 0 {
 			t.leaf, t.rest = f[i], slices.Concat(t.rest, f[:i], f[i+1:])
 			x.add(t)
 			return
@@ -127,20 +127,31 @@ func (x *index) add(t term) {
 	x.unfiled = append(x.unfiled, t)
 }
 
-// canFile reports whether splitting a filter gives terms that can be filed.
-func canFile(filter Filter) bool {
+// widest finds the filter that splits into the most terms that can be filed.
+func widest(filters []Filter) (at, size int) {
+	for i, filter := range filters {
+		if n := fileable(filter); n > size {
+			at, size = i, n
+		}
+	}
+	return at, size
+}
+
+func fileable(filter Filter) int {
+	n := 0
 	switch f := filter.(type) {
 	case Text:
-		return true
+		n = 1
 	case *Regex:
-		return f.prefix != ""
+		n = min(1, len(f.prefix))
 	case Any:
-		return slices.ContainsFunc(f, canFile)
+		for _, part := range f {
+			n += fileable(part)
+		}
 	case All:
-		return slices.ContainsFunc(f, canFile)
-	default:
-		return false
+		_, n = widest(f)
 	}
+	return n
 }
 
 func (x *index) file(text string, ends cut, t term) {

@@ -114,7 +114,12 @@ func nameSubject(kind, name string) (Subject, error) {
 	for _, entry := range nameKinds {
 		known = append(known, entry.kind)
 	}
+	if kind == "iokit_user_client_class" {
+		kind = "iokit_registry_entry_class"
+	}
 	if !slices.Contains(known, kind) {
+		// Real filters share whole words, so only a kind of much the same length is a slip.
+		known = slices.DeleteFunc(known, func(other string) bool { return max(len(other)-len(kind), len(kind)-len(other)) > 2 })
 		if near := spelling.Nearest(kind, known); near != "" {
 			return Subject{}, fmt.Errorf("unknown filter kind %q; did you mean %s?", kind, near)
 		}

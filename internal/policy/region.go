@@ -140,6 +140,9 @@ func (r *region) regexTruths(f *Regex) truth {
 	if after.settled {
 		return truthOf(after.matched)
 	}
+	if machine.acceptsAllAfter(after) {
+		return yes
+	}
 	if r.notesAnchors || r.skipsAnchors {
 		walk := nameWalk{machine: machine, budget: nameBudget}
 		if walk.from(after, nil) {
