@@ -1,0 +1,130 @@
+package sbpl
+
+import (
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/scheme"
+)
+
+// A compilation is what lasts when a profile is evaluated again with a fallback.
+type compilation struct {
+	options   Options
+	budget    scheme.Budget
+	fallbacks map[string]string
+	// files are the imports, each fetched once, and size the bytes of all sources.
+	files map[importKey]*importedFile
+	size  int
+}
+
+// A compiler is one evaluation of a profile.
+type compiler struct {
+	*compilation
+	in      *scheme.Interp
+	profile Profile
+	rules   []*policy.Rule
+	// scope is what the enclosing with-filter and with-modifier forms add to a rule.
+	scope scope
+	// open lists the files under evaluation, outermost first.
+	open     []string
+	imported int
+
+	asked, missing map[string]bool
+	firstMissing   scheme.Span
+	again          bool
+
+	unknowns []*unknown
+	warned   map[warningKey]bool
+}
+
+// Compile evaluates sources in order as one program. Its error is an [*Error].
+func Compile(sources []Source, options Options) (*Profile, error) {
+	shared := &compilation{options: options}
+	texts := make([]*scheme.Source, len(sources))
+	for i, source := range sources {
+		var failure *scheme.Error
+		if texts[i], failure = shared.decode(source); failure != nil {
+			return nil, newError(failure)
+		}
+	}
+	for {
+		c := &compiler{compilation: shared, asked: map[string]bool{}}
+		c.in = scheme.New(c, &shared.budget)
+		failure := c.in.Try(func() { c.program(texts) })
+		switch {
+		case c.again:
+		case failure != nil || len(c.missing) > 0:
+			return nil, c.refusal(failure)
+		default:
+			return c.finish(), nil
+		}
+	}
+}
+
+func (c *compiler) program(sources []*scheme.Source) {
+	for _, source := range sources {
+		c.load(source)
+	}
+	for _, name := range c.unknowns {
+		if !name.accepted {
+			panic(c.unbound(name))
+		}
+	}
+	if c.profile.Version == 0 {
+		var start scheme.Span
+		if len(sources) > 0 {
+			start.Source = sources[0]
+		}
+		panic(noVersion(start))
+	}
+}
+
+func (c *compiler) load(source *scheme.Source) {
+	refuseWrapped(source)
+	c.open = append(c.open, source.Name)
+	defer func() { c.open = c.open[:len(c.open)-1] }()
+	for _, form := range c.in.Read(source) {
+		failure := c.in.Try(func() { c.discard(c.in.Eval(form)) })
+		// Once a parameter is missing the profile is refused whatever else happens,
+		// and the evaluation goes on only to find the others.
+		if failure != nil && (len(c.missing) == 0 || failure.Limit || c.again) {
+			panic(failure)
+		}
+		if failure != nil {
+			c.in.Step(1000)
+		}
+	}
+}
+
+// discard checks the value of a form that was evaluated for its effect.
+func (c *compiler) discard(value scheme.Value) {
+	if name, ok := value.(*unknown); ok {
+		panic(c.unbound(name))
+	}
+}
+
+func (c *compiler) finish() *Profile {
+	profile := c.profile
+	vocabulary := policy.Vocabulary{Parent: parent, Builtin: builtin, Needs: needs}
+	profile.Policy = policy.New(vocabulary, c.rules, policy.Options{CaseInsensitive: c.options.OS == "macos"})
+	c.reportParams(&profile)
+	return &profile
+}
+
+// Lookup implements [scheme.Host].
+func (c *compiler) Lookup(name string) scheme.Value {
+	if op, ok := Operation(name); ok {
+		return op
+	}
+	if value := c.directive(name); value != nil {
+		return value
+	}
+	if value := c.filterProcedure(name); value != nil {
+		return value
+	}
+	if m, ok := findModifier(name); ok {
+		return m
+	}
+	if k, ok := findConstant(name); ok {
+		return k
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+package sbpl
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/scheme"
+)
+
+// A procedure is a name that SBPL adds to Scheme.
+type procedure struct {
+	name     string
+	min, max int
+	run      func(c *compiler, call scheme.Call) scheme.Value
+	// syntax leaves the arguments unevaluated.
+	syntax bool
+}
+
+// directives is a function because a variable could not refer to code that
+// refers back to it.
+func directives() [21]procedure {
+	return [...]procedure{
+		{name: "version", min: 1, max: 1, run: (*compiler).version},
+		{name: "allow", max: scheme.Many, run: func(c *compiler, call scheme.Call) scheme.Value { return c.rule(call, policy.Allow) }},
+		{name: "deny", max: scheme.Many, run: func(c *compiler, call scheme.Call) scheme.Value { return c.rule(call, policy.Deny) }},
+		{name: "param", min: 1, max: 1, run: (*compiler).param},
+		{name: "getenv", min: 1, max: 1, run: (*compiler).param},
+		{name: "import", min: 1, max: 1, run: (*compiler).importFile},
+		{name: "require-all", max: scheme.Many, run: (*compiler).require},
+		{name: "require-any", max: scheme.Many, run: (*compiler).require},
+		{name: "require-not", min: 1, max: 1, run: (*compiler).requireNot},
+		{name: "require-entitlement", min: 1, max: scheme.Many, run: (*compiler).requireEntitlement},
+		{name: "with", min: 1, max: scheme.Many, run: (*compiler).with},
+		{name: "with-filter", min: 1, max: scheme.Many, run: (*compiler).withFilter, syntax: true},
+		{name: "with-modifier", min: 1, max: scheme.Many, run: (*compiler).withModifier, syntax: true},
+		// Its rules are about messages on a connection, which the model has no subject for.
+		{name: "apply-message-filter", max: scheme.Many, run: inertModifier, syntax: true},
+		{name: "regex-quote", min: 1, max: 1, run: regexQuote},
+		{name: "trace", min: 1, max: 1, run: (*compiler).trace},
+		{name: "debug", max: scheme.Many, run: noEffect, syntax: true},
+		{name: "disable-full-symbolication", run: noEffect},
+		{name: "disable-callouts", run: noEffect},
+		{name: "_IO", min: 2, max: 2, run: ioctlNumber},
+		{name: "syscall-group", max: scheme.Many, run: (*compiler).opaqueFilter, syntax: true},
+	}
+}
+
+func directiveNames() []string {
+	var names []string
+	for _, p := range directives() {
+		names = append(names, p.name)
+	}
+	return names
+}
+
+func (c *compiler) directive(name string) scheme.Value {
+	for _, p := range directives() {
+		if p.name == name {
+			return c.bind(p)
+		}
+	}
+	return nil
+}
+
+func (c *compiler) bind(p procedure) scheme.Value {
+	bound := &scheme.Builtin{Name: p.name, Min: p.min, Max: p.max, Run: func(call scheme.Call) scheme.Value { return p.run(c, call) }}
+	if p.syntax {
+		return (*scheme.Syntax)(bound)
+	}
+	return bound
+}
+
+func noEffect(*compiler, scheme.Call) scheme.Value { return true }
+
+// version may be repeated, as fragments and imports each state theirs.
+func (c *compiler) version(call scheme.Call) scheme.Value {
+	version := call.Int(0)
+	if version < 1 || version > 3 {
+		c.in.Fail(fmt.Sprintf("unsupported version %d", version), "versions 1, 2 and 3 exist; most profiles use (version 1)")
+	}
+	if c.profile.Version == 0 {
+		c.profile.Version = int(version)
+	}
+	if version > 1 {
+		c.warn(c.in.Site(), NewerVersion, func() string {
+			return fmt.Sprintf("version %d is evaluated as version 1; on macOS it also gates system calls and lacks some old names", version)
+		})
+	}
+	return true
+}
+
+func (c *compiler) trace(call scheme.Call) scheme.Value {
+	c.profile.Trace = call.Text(0)
+	return true
+}
+
+func regexQuote(c *compiler, call scheme.Call) scheme.Value {
+	text := call.Text(0)
+	c.in.Allocate(2 * len(text))
+	return c.in.NewString(RegexQuote(text))
+}
+
+// ioctlNumber is the _IO macro of <sys/ioccom.h>.
+func ioctlNumber(_ *compiler, call scheme.Call) scheme.Value {
+	const noArguments = 0x20000000
+	group, ok := call.Args[0].(scheme.Char)
+	if !ok {
+		text := call.Text(0)
+		if len(text) != 1 {
+			call.Expected("one character", call.Args[0])
+		}
+		group = scheme.Char(text[0])
+	}
+	return noArguments | int64(group)<<8 | call.Int(1)&math.MaxUint8
+}

@@ -1,0 +1,115 @@
+// Package sbpl compiles Seatbelt profiles to the policy model. A profile is a
+// Scheme program whose allow and deny calls make rules as they are evaluated.
+// The package makes no system calls: files come in through [Options.Import].
+package sbpl
+
+import (
+	"fmt"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+)
+
+// A Source is a profile, or one fragment of it.
+type Source struct {
+	Name string
+	Text []byte
+}
+
+// Options are what a profile is compiled with.
+type Options struct {
+	Params map[string]string
+	// Fallbacks are parameters supplied only if the profile would fail to compile
+	// for want of them, so they never change one that compiles without.
+	Fallbacks map[string]string
+	// Implicit parameters are always available and never reported as unused.
+	Implicit map[string]string
+	// OS is "linux", "macos" or "openbsd". It picks the stand-ins, and on macOS
+	// paths are compared without regard to case.
+	OS string
+	// Import finds the file that from imports as name. If it is nil or returns
+	// fs.ErrNotExist, a stand-in is used where there is one.
+	Import func(from, name string) (file string, text []byte, err error)
+	// Entitlements are those of the sandboxed process.
+	Entitlements map[string]Entitlement
+}
+
+// An Entitlement is a boolean, or one or more strings.
+type Entitlement struct {
+	Flag   bool
+	Values []string
+}
+
+// A Profile is the result of a compilation.
+type Profile struct {
+	Policy   *policy.Policy
+	Version  int
+	Imports  []Import
+	Warnings []Warning
+	// ParamsUnused were given and never asked for. ParamsOptional were asked for
+	// and not given, and the profile did without them. Both are sorted.
+	ParamsUnused, ParamsOptional []string
+	// Params are those in effect: the given ones, and the implicit ones and
+	// fallbacks that the profile used.
+	Params map[string]string
+	// Trace is the argument of (trace "file").
+	Trace string
+}
+
+// An Import is a file that From asked for as Name.
+type Import struct {
+	From, Name, File string
+	Text             []byte
+	// StandIn is set for a built-in substitute for one of Apple's files.
+	StandIn bool
+}
+
+// A Warning is something that compiles but may not mean what it seems to.
+type Warning struct {
+	Pos           policy.Position
+	Code, Message string
+}
+
+// The codes of warnings.
+const (
+	UnknownOperation = "unknown_operation"
+	UnknownFilter    = "unknown_filter"
+	UnknownModifier  = "unknown_modifier"
+	UnknownConstant  = "unknown_constant"
+	UndefinedHelper  = "undefined_helper"
+	EmptyFilter      = "empty_filter"
+	DoubtfulRegex    = "doubtful_regex"
+	LongString       = "long_string"
+	NewerVersion     = "newer_version"
+	TooManyWarnings  = "too_many_warnings"
+)
+
+// The outcomes of an Error.
+const (
+	BadPolicy      = "bad_policy"
+	MissingParams  = "missing_params"
+	PolicyTooLarge = "policy_too_large"
+)
+
+// An Error says why a profile does not compile.
+type Error struct {
+	Outcome       string
+	Pos           policy.Position
+	Message, Hint string
+	// Excerpt is the line at Pos and, below it, a line with a caret.
+	Excerpt string
+	// ParamsMissing is sorted.
+	ParamsMissing []string
+	// Imports are those found before the error.
+	Imports []Import
+}
+
+func (e *Error) Error() string {
+	text := e.Message
+	if e.Pos.Line > 0 {
+		text = fmt.Sprintf("%s:%d:%d: %s", printable(e.Pos.File), e.Pos.Line, e.Pos.Column, text)
+	}
+	if e.Hint != "" {
+		text += "; " + e.Hint
+	}
+	return text
+}

@@ -1,0 +1,134 @@
+package sbpl
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/scheme"
+	"github.com/sandwitness/sandwitness/internal/spelling"
+)
+
+const (
+	maxWarnings = 100
+	// maxText bounds the text of a rule or a filter.
+	maxText = 240
+	// excerptReach is how much of a line is shown on either side of an error.
+	excerptReach = 80
+)
+
+func position(at scheme.Span) policy.Position {
+	if at.Source == nil {
+		return policy.Position{}
+	}
+	line, column := at.Position()
+	return policy.Position{File: at.Source.Name, Line: line, Column: column}
+}
+
+// text returns a form as it is shown to a person.
+func (c *compiler) text(at scheme.Span) string {
+	c.in.Step(min(int(at.End-at.Start), 16*maxText) / 8)
+	text := printable(at.OneLine(maxText))
+	c.in.Allocate(len(text))
+	return text
+}
+
+type warningKey struct {
+	at   scheme.Span
+	code string
+}
+
+// warn gives one warning for a place, however often it is evaluated. The message
+// is made on demand because spelling hints are slow.
+func (c *compiler) warn(at scheme.Span, code string, message func() string) {
+	key := warningKey{at, code}
+	if c.warned[key] || len(c.warned) > maxWarnings {
+		return
+	}
+	if c.warned == nil {
+		c.warned = map[warningKey]bool{}
+	}
+	c.warned[key] = true
+	warning := Warning{position(at), TooManyWarnings, fmt.Sprintf("only the first %d warnings are listed", maxWarnings)}
+	if len(c.warned) <= maxWarnings {
+		warning.Code, warning.Message = code, printable(message())
+	}
+	c.profile.Warnings = append(c.profile.Warnings, warning)
+}
+
+// suggest returns a spelling hint, or else the given advice.
+func suggest(name string, known []string, otherwise string) string {
+	if nearest := spelling.Nearest(name, known); nearest != "" {
+		return "did you mean " + nearest + "?"
+	}
+	return otherwise
+}
+
+func noVersion(at scheme.Span) *scheme.Error {
+	return &scheme.Error{
+		Span:    at,
+		Message: "no version specified",
+		Hint:    "start the profile with (version 1), or if this is a fragment give the file that does first",
+	}
+}
+
+// refusal turns the end of a failed evaluation into the error that a person sees.
+func (c *compiler) refusal(failure *scheme.Error) *Error {
+	missing := slices.Sorted(maps.Keys(c.missing))
+	if len(missing) > 0 {
+		failure = c.missingParams(missing)
+	} else if name, ok := failure.Culprit.(*unknown); ok {
+		failure = c.unbound(name)
+	}
+	err := newError(failure)
+	if len(missing) > 0 {
+		err.Outcome, err.ParamsMissing = MissingParams, missing
+	}
+	err.Imports = c.profile.Imports
+	return err
+}
+
+func (c *compiler) missingParams(names []string) *scheme.Error {
+	message := "missing parameter "
+	if len(names) > 1 {
+		message = "missing parameters "
+	}
+	hint := fmt.Sprintf("pass -D %.80s=VALUE, or set it under params in the specimen", names[0])
+	for _, given := range slices.Sorted(maps.Keys(c.options.Params)) {
+		if !c.asked[given] && spelling.Nearest(names[0], []string{given}) != "" {
+			hint += fmt.Sprintf(" (%s is given, and never used)", given)
+			break
+		}
+	}
+	return &scheme.Error{Span: c.firstMissing, Message: fmt.Sprintf("%s%.1000s", message, strings.Join(names, ", ")), Hint: hint}
+}
+
+func newError(failure *scheme.Error) *Error {
+	err := &Error{
+		Outcome: BadPolicy,
+		Pos:     position(failure.Span),
+		Message: printable(failure.Message),
+		Hint:    printable(failure.Hint),
+		Excerpt: excerpt(failure.Span),
+	}
+	if failure.Limit {
+		err.Outcome = PolicyTooLarge
+	}
+	return err
+}
+
+func excerpt(at scheme.Span) string {
+	if at.Source == nil || at.Source.Text == "" {
+		return ""
+	}
+	text, offset := at.Source.Text, int(at.Start)
+	before := text[max(0, offset-excerptReach):offset]
+	before = before[strings.LastIndexByte(before, '\n')+1:]
+	after, _, _ := strings.Cut(text[offset:min(len(text), offset+excerptReach)], "\n")
+	show := func(s string) string { return printable(strings.ReplaceAll(strings.ToValidUTF8(s, ""), "\t", " ")) }
+	before = show(before)
+	return before + show(after) + "\n" + strings.Repeat(" ", utf8.RuneCountInString(before)) + "^"
+}

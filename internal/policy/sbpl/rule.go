@@ -1,0 +1,116 @@
+package sbpl
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/scheme"
+)
+
+const ruleSize = 176
+
+// A scope holds what with-filter and with-modifier add to the rules inside them.
+type scope struct {
+	filters   []*filter
+	modifiers []*modifier
+}
+
+// rule is allow and deny.
+func (c *compiler) rule(call scheme.Call, verdict policy.Verdict) scheme.Value {
+	site := c.in.Site()
+	if c.profile.Version == 0 {
+		panic(noVersion(site))
+	}
+	ops, parts := c.ruleArguments(call)
+	if len(ops) == 0 {
+		c.in.Fail(call.Name+": no operation is named", "write it as ("+call.Name+" OPERATION FILTER...)")
+	}
+	rule := policy.Rule{Verdict: verdict, Pos: position(site), Text: c.text(site)}
+	rule.EndLine, _ = scheme.Span{Source: site.Source, Start: site.End - 1}.Position()
+	c.in.Step(len(c.scope.modifiers))
+	for _, m := range slices.Concat(c.scope.modifiers, parts.modifiers) {
+		c.modify(&rule, ops, m)
+	}
+	filters := slices.Clip(c.scope.filters)
+	if len(parts.filters) > 0 {
+		filters = append(filters, c.anyOf(parts.filters))
+	} else if strings.HasPrefix(rule.Text, "(apply ") {
+		c.warn(site, EmptyFilter, func() string {
+			return "the list of filters is empty, so the rule is not narrowed: it " + verdictVerb(verdict) + " everything; guard it with (unless (null? ...) ...)"
+		})
+	}
+	size := 0
+	if len(filters) > 0 {
+		combined := c.allOf(filters)
+		rule.Filter, size = c.settled(combined), combined.size
+	}
+	for _, op := range ops {
+		// Filters may share parts, but whoever walks a rule pays for each use.
+		c.in.Allocate(ruleSize + size)
+		one := rule
+		one.Operation = op
+		c.rules = append(c.rules, &one)
+	}
+	return true
+}
+
+func verdictVerb(verdict policy.Verdict) string {
+	if verdict == policy.Allow {
+		return "allows"
+	}
+	return "denies"
+}
+
+func (c *compiler) ruleArguments(call scheme.Call) (ops []policy.Operation, parts scope) {
+	lastOperation := 0
+	for i, arg := range call.Args {
+		if _, ok := arg.(policy.Operation); ok {
+			lastOperation = i
+		}
+	}
+	for i, arg := range call.Args {
+		switch arg := arg.(type) {
+		case policy.Operation:
+			ops = append(ops, arg)
+		case *modifier:
+			parts.modifiers = append(parts.modifiers, arg)
+		case *unknown:
+			if !arg.called && len(parts.filters) == 0 && (len(ops) == 0 || i < lastOperation || c.looksLikeOperation(arg.name)) {
+				ops = append(ops, c.unknownOperation(arg))
+			} else {
+				parts.filters = append(parts.filters, c.unknownFilter(arg))
+			}
+		default:
+			parts.filters = append(parts.filters, c.filterArgument(call, arg))
+		}
+	}
+	return ops, parts
+}
+
+func (c *compiler) withFilter(call scheme.Call) scheme.Value {
+	inner := c.scope
+	inner.filters = append(inner.filters, c.filterArgument(call, call.Eval(0)))
+	return c.within(inner, call)
+}
+
+func (c *compiler) withModifier(call scheme.Call) scheme.Value {
+	value := call.Eval(0)
+	m, ok := value.(*modifier)
+	if !ok {
+		call.Expected("a modifier, such as (with report)", value)
+	}
+	inner := c.scope
+	inner.modifiers = append(inner.modifiers, m)
+	return c.within(inner, call)
+}
+
+func (c *compiler) within(inner scope, call scheme.Call) scheme.Value {
+	outer := c.scope
+	c.scope = inner
+	defer func() { c.scope = outer }()
+	for i := 1; i < len(call.Args); i++ {
+		c.discard(call.Eval(i))
+	}
+	return true
+}

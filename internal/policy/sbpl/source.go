@@ -1,0 +1,55 @@
+package sbpl
+
+import (
+	"fmt"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/sandwitness/sandwitness/internal/policy/scheme"
+)
+
+// MaxSource bounds the bytes of a profile, with all its fragments and imports.
+const MaxSource = 4 << 20
+
+// maxLiteral is the longest string that macOS's reader takes.
+const maxLiteral = 1023
+
+func (c *compilation) decode(source Source) (*scheme.Source, *scheme.Error) {
+	decoded := &scheme.Source{Name: source.Name}
+	start := scheme.Span{Source: decoded}
+	if c.size += len(source.Text); c.size > MaxSource {
+		message := fmt.Sprintf("the policy source exceeds the limit of %d MiB", MaxSource>>20)
+		return nil, &scheme.Error{Span: start, Message: message, Hint: "replace long lists of literals with subpaths", Limit: true}
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), source.Text)
+	if err != nil {
+		return nil, &scheme.Error{Span: start, Message: "cannot decode the text: " + err.Error(), Hint: "save the file as UTF-8"}
+	}
+	decoded.Text = strings.ReplaceAll(string(text), "\r\n", "\n")
+	return decoded, nil
+}
+
+// refuseWrapped names the cause for a file that is meant for a C++ #include,
+// as some of Nix's are.
+func refuseWrapped(source *scheme.Source) {
+	text := strings.TrimLeft(source.Text, " \t\n")
+	if !strings.HasPrefix(text, `R"`) {
+		return
+	}
+	panic(&scheme.Error{
+		Span:    scheme.Span{Source: source, Start: int32(len(source.Text) - len(text))},
+		Message: `unbound variable R: the profile is wrapped in a C++ raw string, R"(...)"`,
+		Hint:    "remove the wrapper's first and last lines",
+	})
+}
+
+// Literal implements [scheme.Host].
+func (c *compiler) Literal(text string, at scheme.Span) {
+	if len(text) > maxLiteral {
+		c.warn(at, LongString, func() string {
+			return fmt.Sprintf("macOS refuses a string literal of more than %d bytes, and this has %d; use string-append or a parameter", maxLiteral, len(text))
+		})
+	}
+}

@@ -1,0 +1,117 @@
+package sbpl
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/scheme"
+	"github.com/sandwitness/sandwitness/internal/spelling"
+)
+
+// An unknown is the value of an unbound name, or of a call to one. Each macOS
+// adds names, so it is accepted with a warning where an operation, a filter, a
+// modifier or a constant belongs. Anywhere else it is an error.
+type unknown struct {
+	name     string
+	at       scheme.Span
+	called   bool
+	accepted bool
+}
+
+func (u *unknown) String() string { return u.name }
+
+// Unbound implements [scheme.Host].
+func (c *compiler) Unbound(name string, at scheme.Span, called bool) scheme.Value {
+	c.in.Allocate(128)
+	u := &unknown{name: fmt.Sprintf("%.100s", name), at: at, called: called}
+	c.unknowns = append(c.unknowns, u)
+	if !called {
+		return u
+	}
+	return &scheme.Builtin{Name: name, Max: scheme.Many, Run: func(call scheme.Call) scheme.Value {
+		for _, arg := range call.Args {
+			switch arg := arg.(type) {
+			case policy.Operation:
+				// No filter takes an operation: this was meant to make a rule.
+				panic(c.unbound(u))
+			case *unknown:
+				arg.accepted = true
+			case scheme.Absent:
+				c.Missing(arg.Name)
+			}
+		}
+		return u
+	}}
+}
+
+func (c *compiler) unbound(u *unknown) *scheme.Error {
+	hint := "define it first, or give the file that defines it before this one"
+	switch {
+	case u.name == "define-syntax" || u.name == "syntax-rules":
+		hint = "SBPL has define-macro instead"
+	case strings.HasPrefix(u.name, "//") || strings.HasPrefix(u.name, "/*"):
+		hint = "a comment starts with ;"
+	case strings.HasPrefix(u.name, "/"):
+		hint = "put a path in double quotes"
+	case len(c.missing) == 0:
+		hint = suggest(u.name, c.names(), hint)
+	}
+	return &scheme.Error{Span: u.at, Message: "unbound variable " + u.name, Hint: hint}
+}
+
+// names returns what an unbound name may be a misspelling of.
+func (c *compiler) names() []string {
+	defined := c.in.Names()
+	slices.Sort(defined)
+	return slices.Concat(directiveNames(), filterNames(), Operations(), defined)
+}
+
+// unknownFilter accepts u as a filter that cannot be evaluated.
+func (c *compiler) unknownFilter(u *unknown) *filter {
+	u.accepted = true
+	why := u.name + " is not a filter that Sandwitness knows"
+	code, advice := UnknownFilter, "a newer macOS may have it"
+	if !u.called || looksLikeHelper(u.name) {
+		why = u.name + " is not defined"
+		code, advice = UndefinedHelper, "macOS does not build it in either: give the file that defines it before this one"
+	}
+	c.warn(u.at, code, func() string {
+		if code == UnknownFilter || !u.called {
+			advice = suggest(u.name, c.names(), advice)
+		}
+		return why + ", so verdicts that turn on it are unknown; " + advice
+	})
+	return c.leaf(policy.Opaque{Text: c.text(u.at), Why: printable(why)})
+}
+
+// looksLikeHelper recognises the names that profiles give to their own wrappers
+// around path filters, such as home-subpath.
+func looksLikeHelper(name string) bool {
+	words := strings.Split(name, "-")
+	last := words[len(words)-1]
+	return slices.Contains(words, "home") || len(words) > 1 && (last == "subpath" || last == "literal" || last == "path")
+}
+
+// looksLikeOperation decides what an unbound name after a rule's operations is.
+// Taking an undefined filter for an operation would leave the rule unfiltered.
+func (c *compiler) looksLikeOperation(name string) bool {
+	c.in.Step(5000)
+	family, _, _ := strings.Cut(name, "-")
+	for _, op := range operations {
+		if strings.HasPrefix(string(op.name), family+"-") {
+			return true
+		}
+	}
+	return strings.HasSuffix(name, "*") || spelling.Nearest(name, Operations()) != ""
+}
+
+func (c *compiler) unknownOperation(u *unknown) policy.Operation {
+	u.accepted = true
+	c.warn(u.at, UnknownOperation, func() string {
+		hint := suggest(u.name, append(Operations(), "process-exec"), "a newer macOS may have it")
+		return "unknown operation " + u.name + ", which decides nothing here; " + hint
+	})
+	return policy.Operation(printable(u.name))
+}

@@ -1,0 +1,61 @@
+package scheme
+
+import "fmt"
+
+// MaxNesting bounds how deeply lists may nest in a source.
+const MaxNesting = 1000
+
+const (
+	maxSteps = 6_000_000
+	// The collector lets the heap grow to twice what is live.
+	maxBytes = 96 << 20
+	maxDepth = 10_000
+
+	pairSize  = 48
+	slotSize  = 16
+	frameSize = 64
+	// Copying or comparing this many bytes costs about as much as one step.
+	bytesPerStep = 64
+)
+
+// A Budget counts the steps of every interpreter that shares it, so that
+// evaluating a program again buys it no more time. The zero value is ready.
+type Budget struct{ steps int }
+
+// Step charges for n steps of work.
+func (in *Interp) Step(n int) {
+	in.budget.steps += n
+	if in.budget.steps > maxSteps {
+		in.exceed("the limit of %d evaluation steps", maxSteps, "look for a loop or a macro that never ends")
+	}
+}
+
+// Allocate charges for n bytes that the program may keep.
+func (in *Interp) Allocate(n int) {
+	if n > maxBytes-in.bytes {
+		in.exceed("the allocation limit of %d MiB", maxBytes>>20, "look for a string, list or macro that keeps growing")
+	}
+	in.bytes += n
+}
+
+// scratch charges for a temporary array. Small ones are bounded by the depth
+// limit; large ones could pile up in a recursion.
+func (in *Interp) scratch(slots int) {
+	if slots > 32 {
+		in.Allocate(slots * slotSize)
+	}
+}
+
+// enter charges for a level of recursion, which the caller ends with leave.
+func (in *Interp) enter() {
+	in.depth++
+	if in.depth > maxDepth {
+		in.exceed("the recursion depth limit of %d", maxDepth, "look for a procedure or a macro that calls itself without end")
+	}
+}
+
+func (in *Interp) leave() { in.depth-- }
+
+func (in *Interp) exceed(format string, limit int, hint string) {
+	panic(&Error{Span: in.site, Message: "evaluation exceeds " + fmt.Sprintf(format, limit), Hint: hint, Limit: true})
+}
