@@ -54,6 +54,7 @@ type Sandbox struct {
 	DenialErrnos []syscall.Errno
 	// DenySignals are signals that the policy sends on a denial. The worker
 	// counts those that it can catch, and a death by one is the policy's doing.
+	// It does not catch SIGABRT, SIGSYS or the signals of a fault.
 	DenySignals []syscall.Signal
 	Warnings    []string
 	// Rules lists the policy's rules, for reports.
@@ -64,7 +65,9 @@ type Sandbox struct {
 	Files   []*os.File
 
 	// Wrap may rewrite the command that starts a worker, so that a launcher runs
-	// it. The launcher must pass on the environment and cmd.ExtraFiles.
+	// it. The launcher must pass on the environment, the working directory, the
+	// output and cmd.ExtraFiles. On Linux cmd.Path is under /proc/self/fd, so it
+	// must provide /proc. The launcher's pid then stands for the worker's.
 	Wrap func(cmd *exec.Cmd) error
 	// Attach is called when a worker has applied the policy and before its first
 	// step, with what Apply left in [Worker.Reply]. It reports whether the worker

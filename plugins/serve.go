@@ -37,7 +37,7 @@ func Serve(backend Backend) {
 	case os.Getenv(runnerv1.CookieKey) == runnerv1.CookieValue:
 		err = serve(backend)
 	default:
-		os.Exit(introduce(backend.Describe(), os.Args[1:]))
+		os.Exit(introduce(backend.Describe(), os.Args[1:], os.Stdout, os.Stderr))
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -47,14 +47,14 @@ func Serve(backend Backend) {
 }
 
 // introduce answers a person who ran the runner, and returns the exit status.
-func introduce(description Description, args []string) int {
+func introduce(description Description, args []string, stdout, stderr io.Writer) int {
 	if slices.Contains(args, "--version") {
-		fmt.Printf("%s %s (Sandwitness runner, protocol %d)\n", description.Name, description.Version, runnerv1.ProtocolVersion)
+		fmt.Fprintf(stdout, "%s %s (Sandwitness runner, protocol %d)\n", description.Name, description.Version, runnerv1.ProtocolVersion)
 		return 0
 	}
-	out, status := os.Stderr, 2
+	out, status := stderr, 2
 	if slices.Contains(args, "--help") || slices.Contains(args, "-h") {
-		out, status = os.Stdout, 0
+		out, status = stdout, 0
 	}
 	fmt.Fprintf(out, "This is the %[1]s runner of Sandwitness. The sandwitness command starts it:\n\n"+
 		"  sandwitness run --runner %[1]s SPECIMEN\n\nIts only option is --version.\n", description.Name)
