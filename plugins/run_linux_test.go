@@ -20,7 +20,7 @@ func TestFailedRuns(t *testing.T) {
 		{"refuse", "fork", outcomeApplyFailed, "refused"},
 		{"crash", "fork", outcomeApplyFailed, "(exit status 3): last words"},
 		{"", "panic", outcomeRunnerFailed, "a faulty probe"},
-		{"", "stat ${WROK}", outcomeBadRequest, `"${WROK}": the known ones are`},
+		{"", "stat ${NOPE}", outcomeBadRequest, `"${NOPE}": the known ones are`},
 		{"", "tcp_connect name.invalid:80", outcomeBadRequest, "names are not looked up"},
 		{"", "socket raw", outcomeBadRequest, "unknown socket"},
 		{"", "spawn true", outcomeBadRequest, "no absolute path"},
