@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandwitness/sandwitness/controller/internal/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/evidence"
+	"github.com/sandwitness/sandwitness/controller/internal/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/report"
+	"github.com/sandwitness/sandwitness/specimens"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	var flags runFlags
+	command := &cobra.Command{
+		Use:   "run SPECIMEN",
+		Short: "Apply a specimen's policy in a fresh process, and report what the kernel did",
+		Long: `Apply a specimen's policy in a fresh process, attempt each of its steps, and
+report what the kernel did. SPECIMEN is a JSON or YAML file, or - for stdin.
+
+The report is text on a terminal and JSON otherwise. The exit status is 0 when
+the run completed and met every expectation, 1 when it did not, and 2 for bad
+usage or an unreadable specimen.`,
+		Example: `  sandwitness run workspace.yaml
+  sandwitness run -D WORKSPACE="$PWD" agent.yaml | jq '.data.runner_result.steps[].verdict'`,
+		Args:        exactArgs(1),
+		Annotations: map[string]string{jsonWhenPiped: ""},
+		Run: func(command *cobra.Command, args []string) {
+			ctx, stop := interruptible()
+			defer stop()
+			var crew fleet.Crew
+			defer crew.Close()
+			emit(a, command, runSpecimen(ctx, &crew, args[0], &flags), (*report.Terminal).Run)
+		},
+	}
+	flags.register(command.Flags())
+	return command
+}
+
+func runSpecimen(ctx context.Context, crew *fleet.Crew, path string, flags *runFlags) evidence.Envelope {
+	options, err := flags.options()
+	if err != nil {
+		return fleet.Refusal(path, options, err)
+	}
+	specimen, err := loadSpecimen(ctx, path)
+	if err != nil {
+		return fleet.Refusal(path, options, err)
+	}
+	if len(specimen.Matrix) > 0 {
+		err := fmt.Errorf("%s has a matrix, and \"run\" does not run one\nhint: remove it, and choose a cell's runner and parameters with --runner and -D", specimen.Path)
+		return fleet.Refusal(path, options, err)
+	}
+	return crew.Run(ctx, specimen, options)
+}
+
+// loadSpecimen reads the specimen at path, or on stdin for "-". A read from a
+// terminal or a pipe can block for ever, so it is abandoned when ctx ends.
+func loadSpecimen(ctx context.Context, path string) (*specimens.Specimen, error) {
+	var specimen *specimens.Specimen
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		if path == "-" {
+			specimen, err = specimens.Read("stdin", os.Stdin, ".")
+		} else {
+			specimen, err = specimens.Load(path)
+		}
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, fleet.Stopped(ctx)
+	case err := <-done:
+		if fault, ok := errors.AsType[*specimens.Error](err); ok {
+			return nil, envelope.Outcome(fault.Outcome).Errorf("%w", err)
+		}
+		return specimen, err
+	}
+}

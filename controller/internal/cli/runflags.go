@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/sandwitness/sandwitness/controller/internal/fleet"
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+	"github.com/sandwitness/sandwitness/specimens"
+)
+
+const (
+	defaultTimeoutMS = 240_000
+	defaultLogLast   = "10s"
+	// instrumentationLimit is one byte past what a specimen may hold, so that the parser refuses it.
+	instrumentationLimit = 16<<20 + 1
+)
+
+// runFlags are the flags of every command that runs specimens.
+type runFlags struct {
+	policy          policyFlags
+	direct          fleet.Options
+	timeoutMS       int64
+	instrumentation string
+}
+
+func (r *runFlags) register(flags *pflag.FlagSet) {
+	r.policy.register(flags)
+	o := &r.direct
+	flags.StringVar(&o.Runner, "runner", "", "use the runner called `NAME`")
+	flags.StringVar(&o.RunnerMode, "runner-mode", "", "override the specimen's runner `MODE`: standard, debuggable, byoxpc or machme")
+	flags.StringVar(&r.instrumentation, "instrumentation", "", "replace the specimen's instrumentation with `JSON|@FILE`")
+	flags.Int64Var(&r.timeoutMS, "timeout-ms", defaultTimeoutMS, "give up on a specimen after `N` milliseconds")
+	flags.StringVar(&o.LogLast, "log-last", defaultLogLast, "read a system log this `SPAN` back")
+	flags.BoolVar(&o.NoLogCapture, "no-log-capture", false, "do not read the sandbox's log")
+	flags.StringVar(&o.Enforce, "enforce", "", "enforce in `MODE` exact or kernel (default: the runner's own)")
+	flags.StringSliceVar(&o.AllowUnenforced, "allow-unenforced", nil, "let these `OPERATIONS` go unenforced where the back end cannot bind them")
+	flags.BoolVar(&o.AllowDestructive, "allow-destructive", false, "let steps remove or alter what exists outside ${WORK}")
+	flags.StringVar(&o.WorkDir, "work-dir", "", "make ${WORK} under `DIR` (default: the user's cache directory)")
+}
+
+// options checks the flags. They are returned even beside an error, for its envelope.
+func (r *runFlags) options() (fleet.Options, error) {
+	o := r.direct
+	o.ImportPaths = r.policy.importPaths
+	if r.timeoutMS <= 0 {
+		return o, errors.New("--timeout-ms must be at least 1")
+	}
+	o.Timeout = time.Duration(min(r.timeoutMS, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
+
+	if !slices.Contains([]string{"", "exact", "kernel"}, o.Enforce) {
+		return o, fmt.Errorf("--enforce must be exact or kernel, not %q", o.Enforce)
+	}
+	if !slices.Contains([]string{"", "standard", "debuggable", "byoxpc", "machme"}, o.RunnerMode) {
+		return o, fmt.Errorf("--runner-mode must be standard, debuggable, byoxpc or machme, not %q\nhint: --runner takes a runner's name", o.RunnerMode)
+	}
+	if o.LogLast != defaultLogLast && !regexp.MustCompile(`^[0-9]+[smhd]?$`).MatchString(o.LogLast) {
+		return o, fmt.Errorf("--log-last must be a span such as 10s or 2m, not %q", o.LogLast)
+	}
+	for i, operation := range o.AllowUnenforced {
+		o.AllowUnenforced[i] = strings.TrimSpace(operation)
+	}
+	var err error
+	if o.Params, err = r.policy.params(); err != nil {
+		return o, err
+	}
+	o.Ports, err = r.ports()
+	return o, err
+}
+
+func (r *runFlags) ports() ([]*runnerv1.Port, error) {
+	if r.instrumentation == "" {
+		return nil, nil
+	}
+	name, data := "--instrumentation", []byte(r.instrumentation)
+	if path, isFile := strings.CutPrefix(r.instrumentation, "@"); isFile {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, fmt.Errorf("--instrumentation: %w", err)
+		}
+		defer file.Close()
+		if data, err = io.ReadAll(io.LimitReader(file, instrumentationLimit)); err != nil {
+			return nil, fmt.Errorf("--instrumentation: %w", err)
+		}
+		name = path
+	}
+	ports, err := specimens.ParseInstrumentation(name, data)
+	// Even an empty list replaces the specimen's.
+	return append([]*runnerv1.Port{}, ports...), err
+}

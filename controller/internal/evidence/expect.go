@@ -1,0 +1,83 @@
+package evidence
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// compare judges the step's expectation on its verdict and its attempt.
+func (s *Step) compare() {
+	want := s.Expect
+	if want == nil {
+		return
+	}
+	// What this platform cannot attempt is skipped, unless that is the expectation.
+	if s.Verdict == Unsupported && Verdict(want.Verdict) != Unsupported && want.Outcome != outcomeUnsupported {
+		return
+	}
+	var mismatches []string
+	check := func(label string, want, got text) {
+		if want != "" && want != got {
+			mismatches = append(mismatches, fmt.Sprintf("expected %s%s, got %s", label, want, cmp.Or(got, "none")))
+		}
+	}
+	got := cmp.Or(s.Attempt, &Attempt{})
+	check("", want.Verdict, text(s.Verdict))
+	check("errno ", want.ErrnoName, got.ErrnoName)
+	check("outcome ", want.Outcome, text(got.Outcome))
+	check("exit code ", decimal(want.ExitCode), decimal(got.ExitCode))
+	s.settle(strings.Join(mismatches, "; "))
+}
+
+// comparePrediction judges the expectation of a step where nothing was to be
+// attempted. A prediction has no errno or exit code, so only a verdict counts.
+func (s *Step) comparePrediction() {
+	if s.Expect == nil || s.Expect.Verdict == "" {
+		return
+	}
+	want, predicted := string(s.Expect.Verdict), s.Prediction()
+	if want == predicted || want == string(s.Verdict) {
+		s.settle("")
+		return
+	}
+	s.settle(fmt.Sprintf("expected %s, but the prediction is %s", want, predicted))
+}
+
+// abandon marks a step that the run never reached. It meets no expectation.
+func (s *Step) abandon(reason string) {
+	s.Verdict, s.Reason = NotRun, reason
+	if s.Expect != nil {
+		s.settle("the step did not finish")
+	}
+}
+
+func (s *Step) settle(mismatch string) {
+	s.Passed, s.Mismatch = new(mismatch == ""), text(mismatch)
+}
+
+func decimal[N int | int32](n *N) text {
+	if n == nil {
+		return ""
+	}
+	return text(strconv.Itoa(int(*n)))
+}
+
+func summarize(steps []Step) Summary {
+	summary := Summary{Steps: len(steps)}
+	for i := range steps {
+		switch step := &steps[i]; {
+		case step.Failed():
+			summary.Failed++
+		case step.Skipped():
+			summary.Skipped++
+		case step.Passed != nil:
+			summary.Passed++
+		}
+		if len(steps[i].DriftFrom) > 0 {
+			summary.Drifted++
+		}
+	}
+	return summary
+}

@@ -1,0 +1,162 @@
+package evidence
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// The attempt outcomes that are not a probe's own way of failing.
+const (
+	outcomeOK          = "ok"
+	outcomeKilled      = "killed"
+	outcomeUnsupported = "unsupported"
+)
+
+// What launchd answers to a lookup.
+const (
+	krNotPrivileged  = 1100
+	krUnknownService = 1102
+)
+
+// circumstances are what the runner said that bears on a step's verdict, beside
+// the channels of evidence.
+type circumstances struct {
+	modelled     bool
+	denialErrnos []string
+	notRun       string
+	stricter     string
+}
+
+// judge fills in the verdict, drift and expectation of a step that the runner reported.
+func (s *Step) judge(c circumstances) {
+	switch {
+	case c.notRun != "":
+		s.Verdict, s.Reason = NotRun, c.notRun
+		s.compare()
+	case c.modelled:
+		s.Verdict, s.Reason = Verdict(s.Prediction()), "predicted by the model; nothing was attempted"
+		if !definite(s.Verdict) {
+			s.Verdict, s.Reason = Inconclusive, s.whyUnknown()
+		}
+		s.comparePrediction()
+	case s.Probe == nil:
+		s.Verdict, s.Reason = NotRun, "the step only asks for a prediction"
+		s.comparePrediction()
+	case s.Attempt == nil:
+		s.Verdict, s.Reason = NotRun, "the runner reported no attempt"
+		s.compare()
+	default:
+		s.Verdict, s.Reason = s.weigh(c)
+		s.findDrift()
+		s.compare()
+	}
+}
+
+// weigh reaches a verdict on an attempt. It never looks at a prediction.
+func (s *Step) weigh(c circumstances) (Verdict, string) {
+	attempt := s.Attempt
+	switch attempt.Outcome {
+	case outcomeOK:
+		return Allow, "the attempt succeeded"
+	case outcomeUnsupported:
+		return Unsupported, cmp.Or(string(attempt.Error), "the runner cannot make this attempt here")
+	}
+
+	const stricter = "the back end is stricter than the policy here: "
+	for _, event := range s.Log {
+		if event.Stricter && !event.Allowed {
+			return Inconclusive, stricter + cmp.Or(string(event.Message), c.stricter, "it refused "+string(event.Operation))
+		}
+	}
+	if proof := s.proofOfDenial(c.denialErrnos); proof != "" {
+		if c.stricter != "" {
+			return Inconclusive, stricter + c.stricter
+		}
+		return Deny, proof
+	}
+	if attempt.KR != nil && *attempt.KR == krUnknownService {
+		return Allow, "the lookup was allowed, but there is no such service (kr 1102)"
+	}
+	return Inconclusive, s.whyInconclusive(c.denialErrnos)
+}
+
+// proofOfDenial returns what shows that the sandbox made the attempt fail, or "".
+func (s *Step) proofOfDenial(denialErrnos []string) string {
+	for _, event := range s.Log {
+		if !event.Allowed {
+			return strings.TrimSpace(fmt.Sprintf("the sandbox logged a denial: %s %s", event.Operation, event.Path))
+		}
+	}
+	attempt := s.Attempt
+	switch {
+	case s.DenySignal != nil && s.DenySignal.Delta > 0:
+		return fmt.Sprintf("the policy sent its deny signal %s", s.DenySignal.Signal)
+	case attempt.KR != nil && *attempt.KR == krNotPrivileged:
+		return "the lookup was refused (kr 1100)"
+	case attempt.KilledByPolicy:
+		return fmt.Sprintf("the policy killed the process with %s", attempt.Signal)
+	case slices.Contains(denialErrnos, string(attempt.ErrnoName)) && s.Control != nil && s.Control.OK:
+		return fmt.Sprintf("%s in the sandbox, while the unsandboxed control succeeded", attempt.ErrnoName)
+	}
+	return ""
+}
+
+func (s *Step) whyInconclusive(denialErrnos []string) string {
+	attempt := s.Attempt
+	failure := cmp.Or(attempt.Error, attempt.ErrnoName, text(attempt.Outcome))
+	switch {
+	case attempt.Outcome == outcomeKilled:
+		return fmt.Sprintf("the worker died (%s), and nothing shows that the policy did it", cmp.Or(attempt.Signal, failure))
+	case s.Control != nil && !s.Control.OK:
+		return fmt.Sprintf("it fails without the sandbox too: %s", cmp.Or(s.Control.Error, s.Control.ErrnoName, failure))
+	case slices.Contains(denialErrnos, string(attempt.ErrnoName)):
+		return fmt.Sprintf("%s, but no control shows that the attempt could have succeeded", attempt.ErrnoName)
+	default:
+		return fmt.Sprintf("it failed, but not in the way that the sandbox refuses: %s", failure)
+	}
+}
+
+// lostWorker reports whether the step's worker died through no doing of the policy.
+func (s *Step) lostWorker() bool {
+	return s.Verdict == Inconclusive && s.Attempt != nil && s.Attempt.Outcome == outcomeKilled && !s.Attempt.KilledByPolicy
+}
+
+// Prediction returns allow, deny or unknown. The model answers for a step's
+// attempt, and sandbox_check for a step that is only a query.
+func (s *Step) Prediction() string {
+	switch {
+	case s.Model != nil && (s.Probe != nil || s.Check == nil):
+		return s.Model.Outcome
+	case s.Check != nil && definite(s.Check.Outcome):
+		return s.Check.Outcome
+	default:
+		return unknown
+	}
+}
+
+func (s *Step) whyUnknown() string {
+	if s.Model != nil && s.Model.Note != "" {
+		return "the model cannot tell: " + string(s.Model.Note)
+	}
+	return "the model cannot tell"
+}
+
+func (s *Step) findDrift() {
+	against := func(field, prediction string) {
+		if !definite(s.Verdict) || !definite(prediction) {
+			return
+		}
+		if Verdict(prediction) != s.Verdict {
+			s.DriftFrom = append(s.DriftFrom, field)
+		}
+		s.Drift = new(len(s.DriftFrom) > 0)
+	}
+	if s.Model != nil {
+		against("model", s.Model.Outcome)
+	}
+	if s.Check != nil {
+		against("sandbox_check", s.Check.Outcome)
+	}
+}

@@ -1,0 +1,164 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"time"
+
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sandwitness/sandwitness/controller/internal/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/evidence"
+	"github.com/sandwitness/sandwitness/internal/version"
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+	"github.com/sandwitness/sandwitness/specimens"
+)
+
+// Options are how to run a specimen. They override what the specimen says.
+type Options struct {
+	Runner     string
+	RunnerMode string
+	// Params are laid over the policy's.
+	Params      map[string]string
+	ImportPaths []string
+	// Ports replace the specimen's unless they are nil.
+	Ports []*runnerv1.Port
+	// Timeout covers launching and running. Zero is no limit.
+	Timeout time.Duration
+	// WorkDir is where ${WORK} is made. Empty is a per-user directory.
+	WorkDir string
+
+	Enforce          string
+	AllowUnenforced  []string
+	AllowDestructive bool
+	NoLogCapture     bool
+	LogLast          string
+}
+
+// Refusal is the result for a specimen that could not be read, or run at all.
+func Refusal(path string, options Options, err error) evidence.Envelope {
+	return envelope.New("run", newRun(path, options), err)
+}
+
+func newRun(path string, options Options) *evidence.Run {
+	return &evidence.Run{
+		RequestPath: envelope.Text(path),
+		App:         evidence.App{Version: version.Version},
+		TimeoutMS:   options.Timeout.Milliseconds(),
+		LogLast:     envelope.Text(options.LogLast),
+	}
+}
+
+// Run runs a specimen, which it leaves unchanged. Whatever goes wrong is in the
+// result, beside every step that finished.
+func (c *Crew) Run(ctx context.Context, specimen *specimens.Specimen, options Options) evidence.Envelope {
+	if options.Timeout > 0 {
+		late := envelope.RunnerTimeout.Errorf("the run did not finish within %d ms\nhint: the first step that is not_run is the one that hung; --timeout-ms allows longer",
+			options.Timeout.Milliseconds())
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, options.Timeout, late)
+		defer cancel()
+	}
+	run := newRun(specimen.Path, options)
+	request := newRequest(specimen, options)
+	recorder := evidence.NewRecorder(specimen, request)
+
+	runner, err := c.choose(ctx, specimen, options)
+	if err == nil {
+		run.Client = &evidence.Client{RunnerPID: runner.process.cmd.Process.Pid, StartedAtUnixMS: time.Now().UnixMilli()}
+		if err = runner.require(specimen.Runner.RequiredEntitlements); err == nil {
+			err = runner.serve(ctx, request, options, recorder)
+		}
+		run.Client.EndedAtUnixMS = time.Now().UnixMilli()
+		run.RunnerName, run.RunnerExecutable = envelope.Text(runner.Name), envelope.Text(runner.Path)
+		run.Provenance = runner.Provenance()
+	}
+	err = recorder.Conclude(run, err)
+	return envelope.New("run", run, err)
+}
+
+func newRequest(specimen *specimens.Specimen, options Options) *runnerv1.RunRequest {
+	request := &runnerv1.RunRequest{
+		SpecimenId: specimen.ID,
+		Policy:     proto.CloneOf(specimen.Policy),
+		Fixtures:   specimen.Fixtures,
+		Steps:      envelope.Map(specimen.Steps, func(step specimens.Step) *runnerv1.Step { return step.Step }),
+		Ports:      specimen.Ports,
+		Options: &runnerv1.RunOptions{
+			Enforce:          options.Enforce,
+			AllowUnenforced:  options.AllowUnenforced,
+			AllowDestructive: options.AllowDestructive,
+			NoLogCapture:     options.NoLogCapture,
+			LogLast:          options.LogLast,
+		},
+	}
+	if options.Ports != nil {
+		request.Ports = options.Ports
+	}
+	if request.Policy.Params == nil {
+		request.Policy.Params = map[string]string{}
+	}
+	maps.Copy(request.Policy.Params, options.Params)
+	return request
+}
+
+// serve completes the request with what depends on this machine, and sends it.
+func (r *Runner) serve(ctx context.Context, request *runnerv1.RunRequest, options Options, recorder *evidence.Recorder) error {
+	scratch, warning, err := nameScratch(options.WorkDir)
+	if err != nil {
+		return err
+	}
+	if warning != "" {
+		recorder.Warn(warning)
+	}
+	request.Options.ScratchDir = scratch
+	request.Entitlements = r.Self.GetEntitlements()
+	if request.Policy.Imports, err = findImports(request, r.Self.GetPlatform().GetOs(), options.ImportPaths); err != nil {
+		return err
+	}
+
+	err = r.stream(ctx, request, recorder)
+	if err != nil {
+		// It may be hung or confused, and must be gone before its files are.
+		r.Close()
+	}
+	if err := removeScratch(scratch); err != nil {
+		recorder.Warn("the scratch directory was left behind: " + err.Error())
+	}
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return Stopped(ctx)
+	default:
+		return envelope.RunnerFailed.Errorf("runner %q %w%s", r.Name, err, r.process.epitaph())
+	}
+}
+
+// stream feeds the events of one run to the recorder. Its error completes a
+// sentence about the runner.
+func (r *Runner) stream(ctx context.Context, request *runnerv1.RunRequest, recorder *evidence.Recorder) error {
+	// A deadline would travel to the runner, whose answer to it could overtake
+	// our own timer and pass for a failure. So only cancellation is passed on.
+	call, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
+
+	events, err := r.service.Run(call, request)
+	for err == nil {
+		var event *runnerv1.RunResponse
+		if event, err = events.Recv(); err != nil {
+			break
+		}
+		if violation := recorder.Add(event); violation != nil {
+			return errors.New("broke the protocol: " + violation.Error())
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return errors.New("failed during the run: " + status.Convert(err).Message())
+}

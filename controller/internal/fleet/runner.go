@@ -1,0 +1,162 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/go-plugin"
+	"github.com/hashicorp/go-plugin/runner"
+	"google.golang.org/grpc"
+
+	"github.com/sandwitness/sandwitness/controller/internal/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/evidence"
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+)
+
+// startTimeout covers the handshake and the runner's description of itself.
+const startTimeout = 10 * time.Second
+
+// A Runner is a launched runner. It serves any number of specimens, one at a time.
+type Runner struct {
+	Binary
+	// Self is what the runner says of itself.
+	Self *runnerv1.DescribeResponse
+
+	process *process
+	conn    *grpc.ClientConn
+	service runnerv1.RunnerServiceClient
+	sha256  func() string
+}
+
+// Launch starts a runner and asks what it can do. The caller must close it.
+func Launch(ctx context.Context, binary Binary) (*Runner, error) {
+	r := &Runner{Binary: binary, process: newProcess(binary.Path)}
+	r.sha256 = hashInBackground(binary.Path)
+
+	starting, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	err := r.connect(starting)
+	if err == nil {
+		return r, nil
+	}
+	_ = r.process.Kill(ctx)
+	r.Close()
+	switch {
+	case ctx.Err() != nil:
+		return nil, Stopped(ctx)
+	case starting.Err() != nil:
+		return nil, envelope.RunnerFailed.Errorf("runner %s did not answer within %v%s", r.Path, startTimeout, r.process.epitaph())
+	default:
+		return nil, envelope.RunnerFailed.Errorf("%s did not start as a Sandwitness runner: %w%s", r.Path, err, r.process.epitaph())
+	}
+}
+
+func (r *Runner) connect(ctx context.Context) error {
+	// The socket is removed as soon as we hold a connection, so no probe can
+	// reach it and nothing is left if we are killed.
+	var socketDir string
+	defer func() { _ = os.RemoveAll(socketDir) }()
+
+	// go-plugin's handshake takes no context, but ends when the process does.
+	unwatch := func() bool { return false }
+	defer func() { unwatch() }()
+	watched := startHook{r.process, func() {
+		unwatch = context.AfterFunc(ctx, func() { _ = r.process.Kill(ctx) })
+	}}
+
+	client := plugin.NewClient(&plugin.ClientConfig{
+		HandshakeConfig: plugin.HandshakeConfig{
+			ProtocolVersion:  runnerv1.ProtocolVersion,
+			MagicCookieKey:   runnerv1.CookieKey,
+			MagicCookieValue: runnerv1.CookieValue,
+		},
+		Plugins:          plugin.PluginSet{},
+		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
+		RunnerFunc: func(_ hclog.Logger, handshake *exec.Cmd, dir string) (runner.Runner, error) {
+			socketDir = dir
+			r.process.cmd.Env = append(r.process.cmd.Env, handshake.Env...)
+			return watched, nil
+		},
+		UnixSocketConfig: &plugin.UnixSocketConfig{TempDir: shortTempDir()},
+		SkipHostEnv:      true,
+		// The context ends the wait first, and so names the cause.
+		StartTimeout:        2 * startTimeout,
+		Logger:              hclog.NewNullLogger(),
+		SyncStderr:          &r.process.stderr,
+		PluginLogBufferSize: tailBytes,
+		GRPCDialOptions: []grpc.DialOption{
+			grpc.WithIdleTimeout(0),
+			grpc.WithDefaultCallOptions(
+				grpc.MaxCallRecvMsgSize(runnerv1.MaxMessageBytes),
+				grpc.MaxCallSendMsgSize(runnerv1.MaxMessageBytes),
+			),
+		},
+	})
+	protocol, err := client.Client()
+	if err != nil {
+		return err
+	}
+	overGRPC, ok := protocol.(*plugin.GRPCClient)
+	if !ok {
+		return errors.New("it does not speak gRPC")
+	}
+	r.conn = overGRPC.Conn
+	r.service = runnerv1.NewRunnerServiceClient(r.conn)
+	r.Self, err = r.service.Describe(ctx, &runnerv1.DescribeRequest{})
+	return err
+}
+
+// A startHook is a process that calls a function once it has started.
+type startHook struct {
+	*process
+	started func()
+}
+
+func (h startHook) Start(ctx context.Context) error {
+	if err := h.process.Start(ctx); err != nil {
+		return err
+	}
+	h.started()
+	return nil
+}
+
+// Provenance identifies the runner, waiting for its hash if need be.
+func (r *Runner) Provenance() *evidence.Provenance {
+	return evidence.NewProvenance(r.Path, r.sha256(), r.Self)
+}
+
+// Close ends the runner and everything in its process group. It may be called again.
+func (r *Runner) Close() {
+	r.process.stop()
+	if r.conn != nil {
+		r.conn.Close()
+	}
+}
+
+// Stopped returns the error of work that ended because ctx did.
+func Stopped(ctx context.Context) error {
+	if cause := context.Cause(ctx); envelope.OutcomeOf(cause) == envelope.RunnerTimeout {
+		return cause
+	}
+	return envelope.Interrupted.Errorf("interrupted")
+}
+
+// hashInBackground starts on a binary's hash, and returns a function that waits for it.
+func hashInBackground(path string) func() string {
+	// Opened now, the file is the one about to run even if an upgrade replaces it.
+	file, err := os.Open(path)
+	if err != nil {
+		return func() string { return "" }
+	}
+	sum := sync.OnceValue(func() string {
+		defer file.Close()
+		return cachedHash(file, cacheDir())
+	})
+	go sum()
+	return sum
+}

@@ -1,0 +1,146 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/controller/internal/evidence"
+)
+
+// longestRule is how much of a rule's text fits on a step's line.
+const longestRule = 56
+
+func (t *Terminal) steps(result *evidence.RunnerResult) {
+	// The scratch directory's name is random, and says nothing to a reader.
+	shorten := func(text string) string {
+		if result.WorkDir == "" {
+			return text
+		}
+		return strings.ReplaceAll(text, string(result.WorkDir), "${WORK}")
+	}
+	rows := make([][]span, len(result.Steps))
+	for i := range result.Steps {
+		step := &result.Steps[i]
+		rows[i] = []span{
+			mark(step),
+			{plain, step.ID},
+			verdict(step),
+			{plain, refusal(step.Attempt)},
+			{plain, shorten(subject(step))},
+			{dim, decidingRule(step)},
+		}
+	}
+	widths := measure(rows)
+	for i := range result.Steps {
+		t.row(widths, rows[i])
+		for _, remark := range remarks(&result.Steps[i]) {
+			t.line(span{plain, "        "}, span{remark.style, shorten(remark.text)})
+		}
+	}
+}
+
+func mark(step *evidence.Step) span {
+	switch {
+	case step.Failed():
+		return span{red, "FAIL"}
+	case step.Skipped():
+		return span{yellow, "skip"}
+	case step.Passed != nil:
+		return span{green, "ok"}
+	default:
+		return span{}
+	}
+}
+
+func verdict(step *evidence.Step) span {
+	switch {
+	case step.Verdict == evidence.Allow:
+		return span{green, "allow"}
+	case step.Verdict == evidence.Deny:
+		return span{purple, "deny"}
+	case isAnsweredQuery(step):
+		return span{plain, "predicts " + step.Prediction()}
+	default:
+		return span{yellow, string(step.Verdict)}
+	}
+}
+
+func isAnsweredQuery(step *evidence.Step) bool {
+	return step.Probe == nil && (step.Check != nil || step.Model != nil)
+}
+
+// refusal is the kernel's answer in a word.
+func refusal(attempt *evidence.Attempt) string {
+	switch {
+	case attempt == nil:
+		return ""
+	case attempt.ErrnoName != "" || attempt.Signal != "":
+		return string(cmp.Or(attempt.ErrnoName, attempt.Signal))
+	case attempt.KR != nil && *attempt.KR != 0:
+		return fmt.Sprintf("kr %d", *attempt.KR)
+	case attempt.ExitCode != nil && *attempt.ExitCode != 0 && *attempt.ExitCode != attempt.RC:
+		return fmt.Sprintf("exit %d", *attempt.ExitCode)
+	default:
+		return ""
+	}
+}
+
+func subject(step *evidence.Step) string {
+	var words []string
+	if probe := step.Probe; probe != nil {
+		words = append([]string{probe.Action, string(probe.Target)}, probe.Args...)
+		if probe.To != "" {
+			words = append(words, "to", string(probe.To))
+		}
+	} else if check := step.Check; check != nil {
+		words = []string{string(check.Operation), string(check.FilterValue)}
+	}
+	return strings.TrimSpace(strings.Join(words, " "))
+}
+
+// decidingRule prefers the rule that the sandbox logged to the one predicted.
+func decidingRule(step *evidence.Step) string {
+	var rule *evidence.Rule
+	if step.Model != nil {
+		rule = step.Model.Rule
+	}
+	for _, event := range step.Log {
+		if step.Verdict == evidence.Deny && !event.Allowed && event.Rule != nil {
+			rule = event.Rule
+			break
+		}
+	}
+	if rule == nil {
+		return ""
+	}
+	text := []rune(strings.Join(strings.Fields(string(rule.Text)), " "))
+	if len(text) > longestRule {
+		text = append(text[:longestRule-1], '…')
+	}
+	if rule.Line == nil {
+		return string(text)
+	}
+	return fmt.Sprintf("%s:%d %s", filepath.Base(string(rule.File)), *rule.Line, string(text))
+}
+
+// remarks are the lines under a step that needs a second look.
+func remarks(step *evidence.Step) []span {
+	var lines []span
+	if step.Mismatch != "" {
+		lines = append(lines, span{red, string(step.Mismatch)})
+	}
+	switch {
+	case step.Verdict == evidence.Allow, step.Verdict == evidence.Deny, isAnsweredQuery(step):
+	case step.Model != nil && step.Attempt != nil && step.Verdict == evidence.Unsupported:
+		lines = append(lines, span{dim, step.Reason + "; the model predicts " + step.Model.Outcome})
+	default:
+		lines = append(lines, span{dim, step.Reason})
+	}
+	for _, field := range step.DriftFrom {
+		words := fmt.Sprintf("drift: the kernel's verdict is %s, but %s predicted otherwise", step.Verdict, field)
+		lines = append(lines, span{yellow, words})
+	}
+	return lines
+}
