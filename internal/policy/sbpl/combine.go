@@ -95,15 +95,12 @@ func (c *compiler) filterArguments(call scheme.Call, args []scheme.Value) []*fil
 
 // require is require-all and require-any.
 func (c *compiler) require(call scheme.Call) scheme.Value {
+	c.needArguments(call)
 	parts := c.filterArguments(call, call.Args)
-	switch {
-	case len(parts) == 0:
-		return c.emptyFilter(call)
-	case call.Name == "require-all":
+	if call.Name == "require-all" {
 		return c.allOf(parts)
-	default:
-		return c.anyOf(parts)
 	}
+	return c.anyOf(parts)
 }
 
 func (c *compiler) requireNot(call scheme.Call) scheme.Value {
@@ -111,11 +108,9 @@ func (c *compiler) requireNot(call scheme.Call) scheme.Value {
 	return c.wrap(policy.Not{Filter: part.Filter}, part)
 }
 
-// emptyFilter is a filter that was given nothing to test.
-func (c *compiler) emptyFilter(call scheme.Call) *filter {
-	why := "it is not known what macOS makes of (" + call.Name + ") with no arguments"
-	c.warn(c.in.Site(), EmptyFilter, func() string {
-		return why + ", so verdicts that turn on it are unknown; guard the rule with (unless (null? ...) ...)"
-	})
-	return c.leaf(policy.Opaque{Text: "(" + call.Name + ")", Why: why})
+// needArguments refuses a filter that was given nothing to test, as macOS does.
+func (c *compiler) needArguments(call scheme.Call) {
+	if len(call.Args) == 0 {
+		c.in.Fail(call.Name+" requires at least one argument", "if it is applied to a list that may be empty, guard the rule with (unless (null? ...) ...)")
+	}
 }

@@ -63,6 +63,7 @@ func (c *compiler) program(sources []*scheme.Source) {
 	for _, source := range sources {
 		c.load(source)
 	}
+	c.in.CallIfUsed(finalizer)
 	for _, name := range c.unknowns {
 		if !name.accepted {
 			panic(c.unbound(name))

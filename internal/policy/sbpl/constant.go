@@ -75,7 +75,11 @@ func findConstant(name string) (constant, bool) {
 // constant returns argument i, a member of set. It warns of one that it does not know.
 func (c *compiler) constant(call scheme.Call, i int, set *constantSet) (name string, known bool) {
 	at := c.in.Site()
-	switch arg := call.Args[i].(type) {
+	value := call.Args[i]
+	if symbol, ok := value.(*scheme.Symbol); ok {
+		value = constant(symbol.Name)
+	}
+	switch arg := value.(type) {
 	case constant:
 		if !slices.Contains(set.names, string(arg)) {
 			call.Expected("a constant for the "+set.what, arg)

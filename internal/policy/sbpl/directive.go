@@ -2,7 +2,6 @@ package sbpl
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/scheme"
@@ -17,9 +16,12 @@ type procedure struct {
 	syntax bool
 }
 
+// finalizer is called after the last source. Profiles replace it to put rules last.
+const finalizer = "%finalize"
+
 // directives is a function because a variable could not refer to code that
 // refers back to it.
-func directives() [21]procedure {
+func directives() [27]procedure {
 	return [...]procedure{
 		{name: "version", min: 1, max: 1, run: (*compiler).version},
 		{name: "allow", max: scheme.Many, run: func(c *compiler, call scheme.Call) scheme.Value { return c.rule(call, policy.Allow) }},
@@ -41,6 +43,12 @@ func directives() [21]procedure {
 		{name: "debug", max: scheme.Many, run: noEffect, syntax: true},
 		{name: "disable-full-symbolication", run: noEffect},
 		{name: "disable-callouts", run: noEffect},
+		{name: "eliminate-duplicate-rules", run: noEffect},
+		{name: "record", min: 1, max: 1, run: noEffect},
+		{name: finalizer, run: noEffect},
+		{name: "sbpl-operation?", min: 1, max: 1, run: isA[policy.Operation]},
+		{name: "sbpl-filter?", min: 1, max: 1, run: isA[*filter]},
+		{name: "sbpl-modifier?", min: 1, max: 1, run: isA[*modifier]},
 		{name: "_IO", min: 2, max: 2, run: ioctlNumber},
 		{name: "syscall-group", max: scheme.Many, run: (*compiler).opaqueFilter, syntax: true},
 	}
@@ -73,6 +81,11 @@ func (c *compiler) bind(p procedure) scheme.Value {
 
 func noEffect(*compiler, scheme.Call) scheme.Value { return true }
 
+func isA[T any](_ *compiler, call scheme.Call) scheme.Value {
+	_, ok := call.Args[0].(T)
+	return ok
+}
+
 // version may be repeated, as fragments and imports each state theirs.
 func (c *compiler) version(call scheme.Call) scheme.Value {
 	version := call.Int(0)
@@ -101,16 +114,11 @@ func regexQuote(c *compiler, call scheme.Call) scheme.Value {
 	return c.in.NewString(RegexQuote(text))
 }
 
-// ioctlNumber is the _IO macro of <sys/ioccom.h>.
+// ioctlNumber makes an ioctl or fsctl command from its group letter and number.
 func ioctlNumber(_ *compiler, call scheme.Call) scheme.Value {
-	const noArguments = 0x20000000
-	group, ok := call.Args[0].(scheme.Char)
-	if !ok {
-		text := call.Text(0)
-		if len(text) != 1 {
-			call.Expected("one character", call.Args[0])
-		}
-		group = scheme.Char(text[0])
+	group := call.Text(0)
+	if group == "" {
+		call.Expected("a letter", call.Args[0])
 	}
-	return noArguments | int64(group)<<8 | call.Int(1)&math.MaxUint8
+	return int64(group[0])<<8 + call.Int(1)
 }

@@ -40,6 +40,9 @@ var actionNeeds = [policy.ActionCount][]policy.Operation{
 	policy.ReadSysctl:   {"sysctl-read"},
 	policy.WriteSysctl:  {"sysctl-write"},
 	policy.MachLookup:   {"mach-lookup"},
+	policy.SharedMemory: {"ipc-sysv-shm"},
+	policy.Semaphore:    {"ipc-sysv-sem"},
+	policy.MessageQueue: {"ipc-sysv-msg"},
 }
 
 func needs(action policy.Action) []policy.Operation { return actionNeeds[action] }

@@ -58,7 +58,14 @@ func (c *compiler) unixSocket(call scheme.Call, remote bool) *filter {
 	if len(call.Args) == 1 {
 		return c.leaf(policy.UnixSocket{Remote: remote})
 	}
-	paths := c.anyOf(c.filterArguments(call, call.Args[1:]))
+	var paths *filter
+	if _, ok := call.Args[1].(*scheme.String); ok {
+		// The oldest form gives regexes as bare strings.
+		call.Args = call.Args[1:]
+		paths = c.filterArgument(call, regexFilter(policy.PathKey)(c, call))
+	} else {
+		paths = c.anyOf(c.filterArguments(call, call.Args[1:]))
+	}
 	return c.wrap(policy.UnixSocket{Remote: remote, Path: c.settled(paths)}, paths)
 }
 

@@ -221,7 +221,8 @@ var operations = []operation{
 }
 
 // aliases are older spellings. One old source also reads sysctl-write as
-// sysctl*; that is unconfirmed and would widen an allow, so it is not here.
+// sysctl* and system-misc as system*; that is unconfirmed and would widen an
+// allow, so they are not here.
 var aliases = []struct{ written, means policy.Operation }{
 	{"process-exec", "process-exec*"},
 	{"file-unlink", "file-write-unlink"},
@@ -234,5 +235,9 @@ var aliases = []struct{ written, means policy.Operation }{
 	{"file-write-mount", "file-mount"},
 	{"file-write-unmount", "file-unmount"},
 	{"file-write-umount", "file-unmount"},
+	{"file-issue-extension*", "file-issue-extension"},
+	{"file-issue-extension-read", "file-issue-extension"},
+	{"file-issue-extension-write", "file-issue-extension"},
+	{"managed-preference*", "managed-preference-read"},
 	{"file-umount", "file-unmount"},
 }

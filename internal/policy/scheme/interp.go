@@ -65,6 +65,14 @@ func (in *Interp) Try(f func()) (failure *Error) {
 // Eval evaluates a form at top level. It must be called within [Interp.Try].
 func (in *Interp) Eval(form Form) Value { return in.evalAt(form.Value, form.Span, nil) }
 
+// CallIfUsed calls the global procedure of that name, unless the program has
+// never mentioned it. It must be called within [Interp.Try].
+func (in *Interp) CallIfUsed(name string) {
+	if symbol := in.symbols[name]; symbol != nil && symbol.global != nil {
+		in.apply(symbol.global)
+	}
+}
+
 // Site returns the innermost form under evaluation that a person wrote. For
 // code that a macro made, that is the use of the macro.
 func (in *Interp) Site() Span { return in.site }

@@ -31,8 +31,12 @@ var numberBuiltins = []Builtin{
 	{"negative?", 1, 1, func(c Call) Value { return c.real(0) < 0 }},
 	{"odd?", 1, 1, func(c Call) Value { return c.Int(0)%2 != 0 }},
 	{"even?", 1, 1, func(c Call) Value { return c.Int(0)%2 == 0 }},
-	{"max", 1, Many, func(c Call) Value { return fold(c, math.MinInt64, func(a, b int64) int64 { return max(a, b) }, math.Max) }},
-	{"min", 1, Many, func(c Call) Value { return fold(c, math.MaxInt64, func(a, b int64) int64 { return min(a, b) }, math.Min) }},
+	{"max", 1, Many, func(c Call) Value {
+		return fold(c, math.MinInt64, func(a, b int64) int64 { return max(a, b) }, math.Max)
+	}},
+	{"min", 1, Many, func(c Call) Value {
+		return fold(c, math.MaxInt64, func(a, b int64) int64 { return min(a, b) }, math.Min)
+	}},
 	{"abs", 1, 1, func(c Call) Value {
 		if n, ok := c.Args[0].(int64); ok {
 			return max(n, -n)
