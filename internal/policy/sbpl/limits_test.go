@@ -21,6 +21,7 @@ var runaways = []struct{ name, text, limit string }{
 	{"one string", `(make-string 9000000000000000000)`, "allocation"},
 	{"one vector", `(make-vector 9000000000000000000)`, "allocation"},
 	{"circle", `(define l (list 1)) (set-cdr! l l) (length l)`, "evaluation steps"},
+	{"circular code", `(define l (list 1)) (set-cdr! l l) (eval (cons 'list l))`, "limit"},
 	{"comparisons", `(define s (make-string 20000000)) (let loop () (string-ci=? s s) (loop))`, "evaluation steps"},
 	{"rules", `(let loop () (allow signal) (loop))`, "limit"},
 	{"escapes", `(let loop () (call/cc (lambda (k) (k 1))) (loop))`, "limit"},

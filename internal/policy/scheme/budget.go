@@ -13,7 +13,7 @@ const (
 
 	pairSize  = 48
 	slotSize  = 16
-	frameSize = 64
+	frameSize = 96
 	// Copying or comparing this many bytes costs about as much as one step.
 	bytesPerStep = 64
 )
@@ -26,14 +26,14 @@ type Budget struct{ steps int }
 func (in *Interp) Step(n int) {
 	in.budget.steps += n
 	if in.budget.steps > maxSteps {
-		in.exceed("the limit of %d evaluation steps", maxSteps, "look for a loop or a macro that never ends")
+		in.outOfSteps()
 	}
 }
 
 // Allocate charges for n bytes that the program may keep.
 func (in *Interp) Allocate(n int) {
 	if n > maxBytes-in.bytes {
-		in.exceed("the allocation limit of %d MiB", maxBytes>>20, "look for a string, list or macro that keeps growing")
+		in.outOfMemory()
 	}
 	in.bytes += n
 }
@@ -50,11 +50,28 @@ func (in *Interp) scratch(slots int) {
 func (in *Interp) enter() {
 	in.depth++
 	if in.depth > maxDepth {
-		in.exceed("the recursion depth limit of %d", maxDepth, "look for a procedure or a macro that calls itself without end")
+		in.tooDeep()
 	}
 }
 
 func (in *Interp) leave() { in.depth-- }
+
+// The three refusals stay out of line so that the checks above can be inlined.
+
+//go:noinline
+func (in *Interp) outOfSteps() {
+	in.exceed("the limit of %d evaluation steps", maxSteps, "look for a loop or a macro that never ends")
+}
+
+//go:noinline
+func (in *Interp) outOfMemory() {
+	in.exceed("the allocation limit of %d MiB", maxBytes>>20, "look for a string, list or macro that keeps growing")
+}
+
+//go:noinline
+func (in *Interp) tooDeep() {
+	in.exceed("the recursion depth limit of %d", maxDepth, "look for a procedure or a macro that calls itself without end")
+}
 
 func (in *Interp) exceed(format string, limit int, hint string) {
 	panic(&Error{Span: in.site, Message: "evaluation exceeds " + fmt.Sprintf(format, limit), Hint: hint, Limit: true})

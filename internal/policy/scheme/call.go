@@ -2,9 +2,13 @@ package scheme
 
 // A Call is one use of a [Builtin]. Its accessors fail the evaluation when an
 // argument is of the wrong type.
-type Call struct {
+type Call struct{ *activation }
+
+// An activation is reused by every call at its depth of recursion.
+type activation struct {
 	*Interp
 	Name string
+	// Args must not be kept after the call.
 	Args []Value
 	env  *frame
 }
@@ -23,7 +27,9 @@ func (c Call) Text(i int) string {
 		return c.host.Missing(absent.Name)
 	}
 	text := argument[*String](c, i, "a string").Text
-	c.Step(len(text) / bytesPerStep)
+	if len(text) >= bytesPerStep {
+		c.Step(len(text) / bytesPerStep)
+	}
 	return text
 }
 

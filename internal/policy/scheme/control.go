@@ -77,7 +77,7 @@ func values(c Call) Value {
 		return c.Args[0]
 	}
 	c.Allocate(pairSize + slotSize*len(c.Args))
-	return &multiple{c.Args}
+	return &multiple{slices.Clone(c.Args)}
 }
 
 func callWithValues(c Call) Value {
@@ -99,12 +99,13 @@ func callWithEscape(c Call) (result Value) {
 	c.Step(20)
 	c.Allocate(2 * pairSize)
 	exit := &escape{}
-	depth, site := c.depth, c.site
+	depth, height, site := c.depth, len(c.stack), c.site
 	defer func() {
 		exit.expired = true
 		if c.escaping == exit {
 			_ = recover()
-			c.escaping, c.depth, c.site, result = nil, depth, site, exit.value
+			c.depth, c.stack, c.site = depth, c.stack[:height], site
+			c.escaping, result = nil, exit.value
 		}
 	}()
 	return c.apply(c.Args[0], &Builtin{"continuation", 0, Many, func(jump Call) Value {
@@ -138,21 +139,20 @@ func eqv(a, b Value) bool {
 }
 
 func (in *Interp) equal(a, b Value) bool {
-	in.enter()
-	defer in.leave()
 	for {
-		in.Step(1)
 		switch x := a.(type) {
 		case *String:
 			y, ok := b.(*String)
-			in.Step(len(x.Text) / bytesPerStep)
+			if len(x.Text) >= bytesPerStep {
+				in.Step(len(x.Text) / bytesPerStep)
+			}
 			return ok && x.Text == y.Text
 		case *Vector:
 			y, ok := b.(*Vector)
-			return ok && slices.EqualFunc(x.Items, y.Items, in.equal)
+			return ok && slices.EqualFunc(x.Items, y.Items, in.equalPart)
 		case *Pair:
 			y, ok := b.(*Pair)
-			if !ok || !in.equal(x.Car, y.Car) {
+			if !ok || !in.equalPart(x.Car, y.Car) {
 				return false
 			}
 			a, b = x.Cdr, y.Cdr
@@ -160,4 +160,11 @@ func (in *Interp) equal(a, b Value) bool {
 			return eqv(a, b)
 		}
 	}
+}
+
+func (in *Interp) equalPart(a, b Value) bool {
+	in.Step(1)
+	in.enter()
+	defer in.leave()
+	return in.equal(a, b)
 }

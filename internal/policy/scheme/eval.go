@@ -1,6 +1,9 @@
 package scheme
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // evalAt evaluates an expression that is not in tail position.
 func (in *Interp) evalAt(expr Value, at Span, env *frame) Value {
@@ -31,17 +34,24 @@ func done(value Value) tail { return tail{value, &finished} }
 var finished frame
 
 func (in *Interp) run(next tail) Value {
+	// owned is the frame of the procedure that this loop is in. A tail call ends it.
+	var owned *frame
 	for next.env != &finished {
+		if next.env != nil && next.env.unowned {
+			in.release(owned)
+			owned, next.env.unowned = next.env, false
+		}
 		in.Step(1)
 		switch expr := next.expr.(type) {
 		case *Symbol:
-			return in.variable(expr, next.env, false)
+			next = done(in.variable(expr, next.env, false))
 		case *Pair:
 			next = in.combination(expr, next.env)
 		default:
-			return expr
+			next = done(expr)
 		}
 	}
+	in.release(owned)
 	return next.expr
 }
 
@@ -51,14 +61,21 @@ func (in *Interp) combination(form *Pair, env *frame) tail {
 	}
 	var operator Value
 	if name, ok := form.Car.(*Symbol); ok {
-		operator = in.variable(name, env, true)
+		if operator = name.global; name.local || operator == nil {
+			operator = in.variable(name, env, true)
+		}
 	} else {
 		operator = in.eval(form.Car, env)
 	}
 	switch operator := operator.(type) {
 	case *special:
-		if length, end := in.measure(form.Cdr); length < operator.operands || !is[Null](end) {
-			in.Fail("malformed "+operator.name, "write it as "+operator.usage)
+		operands := form.Cdr
+		for range operator.operands {
+			cell, ok := operands.(*Pair)
+			if !ok {
+				in.Fail("malformed "+operator.name, "write it as "+operator.usage)
+			}
+			operands = cell.Cdr
 		}
 		return operator.run(in, form.Cdr, env)
 	case *macro:
@@ -66,16 +83,42 @@ func (in *Interp) combination(form *Pair, env *frame) tail {
 	case *Syntax:
 		return done(in.callBuiltin((*Builtin)(operator), in.Items(form.Cdr), env))
 	}
-	length, end := in.measure(form.Cdr)
-	if !is[Null](end) {
+	base := len(in.stack)
+	operands := form.Cdr
+	for cell, ok := operands.(*Pair); ok; cell, ok = operands.(*Pair) {
+		value := in.operand(cell, env)
+		if len(in.stack) == cap(in.stack) {
+			in.growStack()
+		}
+		in.stack = append(in.stack, value)
+		operands = cell.Cdr
+	}
+	if !is[Null](operands) {
 		in.Fail("a call cannot have a dot in it", "use apply to pass a list of arguments")
 	}
-	in.scratch(length)
-	args := make([]Value, 0, length)
-	for cell, ok := form.Cdr.(*Pair); ok && len(args) < length; cell, ok = cell.Cdr.(*Pair) {
-		args = append(args, in.evalAt(cell.Car, cell.span, env))
+	next := in.invoke(operator, slices.Clip(in.stack[base:]), env)
+	in.stack = in.stack[:base]
+	return next
+}
+
+// operand spares variables and constants the bookkeeping of evalAt. They are
+// charged for by invoke, or in a circular call by growStack.
+func (in *Interp) operand(cell *Pair, env *frame) Value {
+	switch expr := cell.Car.(type) {
+	case *Pair:
+	case *Symbol:
+		if slot := in.slot(expr, env); slot != nil {
+			return *slot
+		}
+	default:
+		return expr
 	}
-	return in.invoke(operator, args, env)
+	return in.evalAt(cell.Car, cell.span, env)
+}
+
+func (in *Interp) growStack() {
+	in.Allocate(slotSize * len(in.stack))
+	in.stack = slices.Grow(in.stack, 16+len(in.stack)/2)
 }
 
 func (in *Interp) expand(m *macro, form *Pair) Value {
@@ -96,7 +139,7 @@ func (in *Interp) apply(procedure Value, args ...Value) Value {
 }
 
 func (in *Interp) invoke(procedure Value, args []Value, env *frame) tail {
-	in.Step(1)
+	in.Step(1 + len(args))
 	switch procedure := procedure.(type) {
 	case *Builtin:
 		value := in.callBuiltin(procedure, args, env)
@@ -118,15 +161,24 @@ func (in *Interp) invoke(procedure Value, args []Value, env *frame) tail {
 		if procedure.rest != nil {
 			callee.bind(procedure.rest, in.list(args[fixed:]))
 		}
-		return in.sequence(procedure.body, callee)
+		next := in.sequence(procedure.body, callee)
+		callee.unowned = true
+		return next
 	}
 	in.Reject(procedure, "%s is not a procedure; look for a ( too many", Describe(procedure))
 	return tail{}
 }
 
 func (in *Interp) callBuiltin(builtin *Builtin, args []Value, env *frame) Value {
-	in.checkArity(builtin.Name, len(args), builtin.Min, builtin.Max)
-	return builtin.Run(Call{Interp: in, Name: builtin.Name, Args: args, env: env})
+	if len(args) != builtin.Min {
+		in.checkArity(builtin.Name, len(args), builtin.Min, builtin.Max)
+	}
+	for len(in.activations) <= in.depth {
+		in.activations = append(in.activations, &activation{Interp: in})
+	}
+	call := in.activations[in.depth]
+	call.Name, call.Args, call.env = builtin.Name, args, env
+	return builtin.Run(Call{call})
 }
 
 func (in *Interp) checkArity(name string, got, least, most int) {

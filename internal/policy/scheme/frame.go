@@ -8,6 +8,10 @@ type frame struct {
 	// captured is set once the frame has been charged for. Any other frame dies
 	// with its call, so a long loop costs steps but no memory.
 	captured bool
+	// unowned is set on the frame of a call until the loop in run takes it over.
+	unowned bool
+	// inline spares most frames a second allocation.
+	inline [2]binding
 }
 
 type binding struct {
@@ -17,7 +21,23 @@ type binding struct {
 
 func (in *Interp) newFrame(parent *frame, size int) *frame {
 	in.scratch(2 * size)
-	return &frame{parent: parent, bindings: make([]binding, 0, size)}
+	f := in.spare
+	if f == nil {
+		f = &frame{}
+	}
+	in.spare, f.parent = f.parent, parent
+	f.bindings = f.inline[:0]
+	if size > len(f.inline) {
+		f.bindings = make([]binding, 0, size)
+	}
+	return f
+}
+
+// release keeps the frame of a finished call for the next one.
+func (in *Interp) release(f *frame) {
+	if f != nil && !f.captured {
+		f.parent, in.spare = in.spare, f
+	}
 }
 
 func (f *frame) bind(name *Symbol, value Value) {
@@ -37,8 +57,13 @@ func (in *Interp) capture(env *frame) *frame {
 
 // slot returns where a variable is kept, or nil if it is unbound.
 func (in *Interp) slot(name *Symbol, env *frame) *Value {
+	searched := 0
 	for f := env; f != nil && name.local; f = f.parent {
-		if slot := in.find(name, f); slot != nil {
+		if searched += 4 + len(f.bindings); searched > 32 {
+			in.Step(searched / 32)
+			searched = 0
+		}
+		if slot := f.find(name); slot != nil {
 			return slot
 		}
 	}
@@ -50,8 +75,7 @@ func (in *Interp) slot(name *Symbol, env *frame) *Value {
 	return &name.global
 }
 
-func (in *Interp) find(name *Symbol, f *frame) *Value {
-	in.Step(1 + len(f.bindings)/32)
+func (f *frame) find(name *Symbol) *Value {
 	for i := len(f.bindings) - 1; i >= 0; i-- {
 		if f.bindings[i].name == name {
 			return &f.bindings[i].value
@@ -65,7 +89,8 @@ func (in *Interp) define(name *Symbol, value Value, env *frame) {
 		name.global = value
 		return
 	}
-	if slot := in.find(name, env); slot != nil {
+	in.Step(len(env.bindings) / 32)
+	if slot := env.find(name); slot != nil {
 		*slot = value
 		return
 	}

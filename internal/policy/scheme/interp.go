@@ -29,6 +29,11 @@ type Interp struct {
 	symbols  map[string]*Symbol
 	builtins [][]Builtin
 	specials []special
+	// stack holds the arguments of the calls in progress.
+	stack       []Value
+	activations []*activation
+	// spare is a list of released frames, linked by parent.
+	spare *frame
 	// site is the innermost form under evaluation that came from a source.
 	site     Span
 	escaping *escape
@@ -48,12 +53,12 @@ func New(host Host, budget *Budget) *Interp {
 
 // Try runs f and returns the failure that ended it, if any.
 func (in *Interp) Try(f func()) (failure *Error) {
-	depth := in.depth
+	depth, height := in.depth, len(in.stack)
 	defer func() {
 		switch thrown := recover().(type) {
 		case nil:
 		case *Error:
-			in.depth, failure = depth, thrown
+			in.depth, in.stack, failure = depth, in.stack[:height], thrown
 		default:
 			panic(thrown)
 		}

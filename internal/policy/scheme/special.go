@@ -1,6 +1,6 @@
 package scheme
 
-// A special form gets its operands unevaluated, as a proper list.
+// A special form gets its operands unevaluated.
 type special struct {
 	name     string
 	operands int // at least
@@ -160,6 +160,7 @@ func (in *Interp) while(want bool, tests Value, env *frame) tail {
 
 func evalCond(in *Interp, clauses Value, env *frame) tail {
 	for cell, ok := clauses.(*Pair); ok; cell, ok = cell.Cdr.(*Pair) {
+		in.Step(1)
 		condition, body := in.split(cell.Car)
 		if isKeyword(condition, "else") {
 			return in.sequence(body, env)

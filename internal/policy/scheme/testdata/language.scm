@@ -42,6 +42,10 @@ n ; => 3
 (list (- 1) (/ 6 3) (/ 1 2) (modulo -7 2) (remainder -7 2) (max 1 2.0) (gcd 4 6) (expt 2 10)) ; => (-1 2 0.5 1 -1 2.0 2 1024)
 (let ((v (make-vector 2 0))) (vector-set! v 1 'x) (vector->list v)) ; => (0 x)
 (let ((car cdr)) (car '(1 2))) ; => (2)
+(define (counter n) (let ((step 1)) (lambda () (set! n (+ n step)) n)))
+(let ((a (counter 0)) (b (counter 10))) (a) (f 1) (b) (list (a) (b))) ; => (2 12)
+(define (fib n) (f n) (if (< n 2) n (let ((a (fib (- n 1)))) (+ a (fib (- n 2))))))
+(fib 10) ; => 55
 (car 1) ; !! 1: car: expected a pair, got 1
 (list 1 nothing) ; !! 9: unbound variable nothing
 (list (f)) ; !! 7: too few arguments to f
