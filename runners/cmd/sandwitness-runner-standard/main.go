@@ -1,0 +1,9 @@
+// Command sandwitness-runner-standard is the runner for SBPL profiles.
+package main
+
+import (
+	"github.com/sandwitness/sandwitness/plugins"
+	"github.com/sandwitness/sandwitness/runners/internal/adapter"
+)
+
+func main() { plugins.Serve(adapter.Standard()) }

@@ -1,0 +1,90 @@
+package adapter
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/sandwitness/sandwitness/internal/host"
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/plugins"
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+)
+
+// A model is a compiled policy, with the view of the files that it predicts on.
+type model struct {
+	policy   *policy.Policy
+	system   string
+	workDir  string
+	lookup   policy.PathLookup
+	warnings []string
+	// stricter, if set, says why the back end may refuse one of these actions.
+	stricter func(actions []policy.Action) string
+}
+
+func compile(job *plugins.Job) (*model, error) {
+	request := job.Request
+	m := &model{system: host.OS(), workDir: job.WorkDir}
+	if request.GetOptions().GetPredictOnly() {
+		m.system = cmp.Or(request.GetOptions().GetPredictOs(), m.system)
+	}
+	m.lookup = host.LookupFor(m.system, job.WorkDir)
+
+	var sources []sbpl.Source
+	for _, source := range request.GetPolicy().GetSources() {
+		sources = append(sources, sbpl.Source{Name: source.GetName(), Text: source.GetText()})
+	}
+	entitlements := map[string]sbpl.Entitlement{}
+	for _, e := range request.GetEntitlements() {
+		entitlements[e.GetName()] = sbpl.Entitlement{Flag: e.GetFlag(), Values: e.GetValues()}
+	}
+	profile, err := sbpl.Compile(sources, sbpl.Options{
+		Params:       request.GetPolicy().GetParams(),
+		Fallbacks:    host.Fallbacks(),
+		Implicit:     map[string]string{"WORK": job.WorkDir},
+		OS:           m.system,
+		Import:       shipped(request.GetPolicy().GetImports()),
+		Entitlements: entitlements,
+	})
+	if failure, ok := errors.AsType[*sbpl.Error](err); ok {
+		return nil, &plugins.Failure{Outcome: failure.Outcome, Err: err}
+	} else if err != nil {
+		return nil, &plugins.Failure{Outcome: "bad_policy", Err: err}
+	}
+	m.policy = profile.Policy
+	for _, w := range profile.Warnings {
+		m.warnings = append(m.warnings, text(fmt.Sprintf("%s:%d: %s", w.Pos.File, w.Pos.Line, w.Message)))
+	}
+	return m, nil
+}
+
+// shipped answers imports from the request, and else from the system's own
+// profiles. No other file on the runner's machine is within a profile's reach.
+func shipped(imports []*runnerv1.Import) func(from, name string) (string, []byte, error) {
+	return func(from, name string) (string, []byte, error) {
+		for _, i := range imports {
+			if i.GetFrom() == from && i.GetName() == name {
+				return i.GetSource().GetName(), i.GetSource().GetText(), nil
+			}
+		}
+		return host.SystemImporter()(from, name)
+	}
+}
+
+// rules lists each written rule once, however many operations it names.
+func (m *model) rules() []*runnerv1.Rule {
+	var rules []*runnerv1.Rule
+	seen := map[policy.Position]bool{}
+	for _, rule := range m.policy.Rules() {
+		if !seen[rule.Pos] {
+			seen[rule.Pos] = true
+			rules = append(rules, wireRule(rule))
+		}
+	}
+	return rules
+}
+
+func wireRule(rule *policy.Rule) *runnerv1.Rule {
+	return &runnerv1.Rule{File: text(rule.Pos.File), Line: int32(rule.Pos.Line), Text: text(rule.Text)}
+}

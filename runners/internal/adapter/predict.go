@@ -1,0 +1,131 @@
+package adapter
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+)
+
+var wireDecisions = [...]runnerv1.Decision{
+	policy.Allow:   runnerv1.Decision_DECISION_ALLOW,
+	policy.Deny:    runnerv1.Decision_DECISION_DENY,
+	policy.Unknown: runnerv1.Decision_DECISION_UNKNOWN,
+}
+
+// predict fills in what the model says of a step, before it is attempted.
+func (m *model) predict(step *runnerv1.Step, result *runnerv1.StepResult) {
+	if needs := m.needsOf(step.GetAttempt()); len(needs) > 0 {
+		decision, subject := m.decide(needs)
+		kind, value := subject.Describe()
+		result.Model = prediction(decision, value)
+		query := &runnerv1.Query{Operation: string(decision.Operation), FilterKind: kind, FilterValue: text(value)}
+		result.Check = answer(query, decision, value)
+		result.Stricter = m.whyStricter(needs, decision)
+	}
+	if query := step.GetQuery(); query != nil {
+		var asked *runnerv1.Prediction
+		result.Check, asked = m.ask(query)
+		if result.Model == nil {
+			result.Model = asked
+		}
+	}
+}
+
+// decide returns the first denial, or else the first doubt, or else the rule
+// that allows the attempt's own action.
+func (m *model) decide(needs []need) (policy.Decision, *policy.Subject) {
+	const incidental, allowed, doubted = 1, 2, 3
+	var best policy.Decision
+	var subject *policy.Subject
+	bestRank := 0
+	for i := range needs {
+		decision := m.policy.Judge(needs[i].action, &needs[i].subject)
+		rank := allowed
+		switch {
+		case decision.Verdict == policy.Deny:
+			return decision, &needs[i].subject
+		case decision.Verdict == policy.Unknown:
+			rank = doubted
+		case needs[i].incidental:
+			rank = incidental
+		}
+		if rank > bestRank {
+			best, subject, bestRank = decision, &needs[i].subject, rank
+		}
+	}
+	return best, subject
+}
+
+func (m *model) whyStricter(needs []need, decision policy.Decision) string {
+	switch {
+	case m.stricter == nil || decision.Verdict == policy.Deny:
+		return ""
+	case decision.Verdict == policy.Unknown:
+		return "what the model cannot decide is refused: " + text(decision.Why)
+	}
+	// The attempt's own actions come last, and their reason is the likeliest.
+	var actions []policy.Action
+	for i := range needs {
+		actions = append(actions, needs[len(needs)-1-i].action)
+	}
+	return text(m.stricter(actions))
+}
+
+// ask answers a step's own query.
+func (m *model) ask(query *runnerv1.Query) (*runnerv1.CheckResult, *runnerv1.Prediction) {
+	failed := func(err error) (*runnerv1.CheckResult, *runnerv1.Prediction) {
+		return &runnerv1.CheckResult{Query: query, Source: "model", Rc: -1, Error: err.Error()}, nil
+	}
+	operation, known := sbpl.Operation(query.GetOperation())
+	if !known {
+		return failed(fmt.Errorf("there is no operation %q", query.GetOperation()))
+	}
+	subject, _, err := policy.ParseSubject(operation, query.GetFilterKind(), query.GetFilterValue())
+	if err != nil {
+		return failed(err)
+	}
+	value := query.GetFilterValue()
+	var diagnostics *runnerv1.PathDiagnostics
+	if subject.Path != "" {
+		file := m.physical(subject.Path, true)
+		diagnostics = &runnerv1.PathDiagnostics{Input: value}
+		if file.Exists {
+			subject.Vnode, diagnostics.RealpathResolved = file.Vnode, new(text(file.Path))
+		}
+		subject.Path, value = file.Path, file.Path
+	}
+	decision := m.policy.Decide(operation, &subject)
+	check := answer(query, decision, value)
+	check.PathDiagnostics = diagnostics
+	return check, prediction(decision, value)
+}
+
+func answer(query *runnerv1.Query, decision policy.Decision, value string) *runnerv1.CheckResult {
+	check := &runnerv1.CheckResult{
+		Query: query, Source: "model", Decision: wireDecisions[decision.Verdict], EffectiveFilterValue: text(value),
+	}
+	if decision.Verdict != policy.Allow {
+		check.Rc = 1
+	}
+	return check
+}
+
+func prediction(decision policy.Decision, target string) *runnerv1.Prediction {
+	note := decision.Why
+	if note == "" && sbpl.IsStandIn(decision.Rule.Pos.File) {
+		note = "the rule is in a stand-in for a system profile; --import-path supplies the real one"
+	}
+	return &runnerv1.Prediction{
+		Decision:  wireDecisions[decision.Verdict],
+		Rule:      wireRule(decision.Rule),
+		Operation: string(decision.Operation),
+		Target:    text(target),
+		Note:      text(note),
+	}
+}
+
+// text makes a path fit for the protocol, whose strings must be UTF-8.
+func text(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }

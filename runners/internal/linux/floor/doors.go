@@ -1,0 +1,80 @@
+//go:build linux
+
+package floor
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
+)
+
+// unseen are the calls that keep their arguments where a filter cannot read
+// them. They get ENOSYS, on which programs use the older calls.
+var unseen = [...]uint32{
+	unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_ENTER, unix.SYS_IO_URING_REGISTER, unix.SYS_OPENAT2,
+}
+
+// doors are the calls that reach a file without its path, change what a path
+// means, or get the kernel to act for the caller.
+var doors = [...]uint32{
+	unix.SYS_OPEN_BY_HANDLE_AT, unix.SYS_NAME_TO_HANDLE_AT, unix.SYS_FANOTIFY_INIT, unix.SYS_FANOTIFY_MARK,
+	unix.SYS_OPEN_TREE, unix.SYS_MOVE_MOUNT, unix.SYS_FSOPEN, unix.SYS_FSCONFIG, unix.SYS_FSMOUNT, unix.SYS_FSPICK,
+	unix.SYS_MOUNT, unix.SYS_UMOUNT2, unix.SYS_MOUNT_SETATTR, unix.SYS_PIVOT_ROOT, unix.SYS_CHROOT, unix.SYS_SETNS,
+	unix.SYS_ACCT, unix.SYS_SWAPON, unix.SYS_SWAPOFF, unix.SYS_QUOTACTL, unix.SYS_QUOTACTL_FD,
+	unix.SYS_INIT_MODULE, unix.SYS_FINIT_MODULE, unix.SYS_DELETE_MODULE, unix.SYS_KEXEC_LOAD, unix.SYS_KEXEC_FILE_LOAD,
+	unix.SYS_REBOOT, unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN,
+}
+
+const namespaces = unix.CLONE_NEWNS | unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
+	unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
+
+// closeDoors shuts the ways round both layers. Its rules come first in the filter.
+func (f *Floor) closeDoors() {
+	missing := seccomp.Fail(unix.ENOSYS)
+	if f.confines() || f.limits(policy.SetID) {
+		for _, number := range unseen {
+			f.Filter.Add(number, missing)
+		}
+	}
+	if !f.confines() {
+		return
+	}
+	for _, number := range append(doors[:], calls.LegacyDoors[:]...) {
+		f.Filter.Add(number, refuse)
+	}
+	f.Filter.Add(unix.SYS_CLONE3, missing)
+	f.Filter.Add(unix.SYS_CLONE, refuse, seccomp.AnyOf(0, namespaces))
+	f.Filter.Add(unix.SYS_UNSHARE, refuse, seccomp.AnyOf(0, namespaces))
+	// These type into the terminal, and so into the user's unconfined shell.
+	f.answerIoctl(refuse, unix.TIOCSTI, unix.TIOCLINUX)
+
+	if f.limits(policy.WriteSysctl) {
+		f.Filter.Add(unix.SYS_SETHOSTNAME, refuse)
+		f.Filter.Add(unix.SYS_SETDOMAINNAME, refuse)
+	}
+	if f.limits(policy.Connect, policy.Bind, policy.Listen) {
+		f.closeNetworkDoors()
+	}
+}
+
+const socketTypeMask = 0xf
+
+// closeNetworkDoors leaves only the protocols whose addresses are judged.
+func (f *Floor) closeNetworkDoors() {
+	unsupported := seccomp.Fail(unix.EPROTONOSUPPORT)
+	for _, domain := range [...]uint32{unix.AF_INET, unix.AF_INET6} {
+		inDomain := seccomp.Is(0, domain)
+		stream, datagram := seccomp.Masked(1, socketTypeMask, unix.SOCK_STREAM), seccomp.Masked(1, socketTypeMask, unix.SOCK_DGRAM)
+		f.Filter.Add(unix.SYS_SOCKET, refuse, inDomain, stream.Not(), datagram.Not())
+		// MPTCP, SCTP and SMC are streams that Landlock does not take for TCP.
+		f.Filter.Add(unix.SYS_SOCKET, unsupported, inDomain, stream, seccomp.Is(2, 0).Not(), seccomp.Is(2, unix.IPPROTO_TCP).Not())
+	}
+	for _, domain := range [...]uint32{unix.AF_PACKET, unix.AF_XDP, unix.AF_SMC, unix.AF_RDS, unix.AF_TIPC, unix.AF_RXRPC, unix.AF_VSOCK} {
+		f.Filter.Add(unix.SYS_SOCKET, refuse, seccomp.Is(0, domain))
+	}
+	each(func(c calls.Call) {
+		f.Filter.Add(c.Number, seccomp.Fail(unix.EOPNOTSUPP), seccomp.AnyOf(c.Flags.Index(), unix.MSG_FASTOPEN))
+	}, calls.SendTo, calls.SendMsg, calls.SendMmsg)
+}

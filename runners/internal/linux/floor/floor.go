@@ -1,0 +1,153 @@
+//go:build linux
+
+// Package floor turns a policy into what the kernel enforces by itself: a
+// Landlock ruleset and a seccomp filter. For what it handles, the floor never
+// grants more than the policy does; where it grants less, or cannot handle
+// something, it says so.
+package floor
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/landlock"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
+)
+
+// A Gap is a way in which the floor differs from the policy.
+type Gap struct {
+	Actions   []policy.Action
+	Operation policy.Operation
+	Reason    string
+}
+
+// A Floor is a plan; nothing is enforced until its parts are applied.
+type Floor struct {
+	Filter seccomp.Filter
+	// Stricter is where the floor refuses what the policy allows, and Looser
+	// where it allows what the policy denies.
+	Stricter, Looser []Gap
+
+	policy   *policy.Policy
+	abi      landlock.ABI
+	coverage [policy.ActionCount]policy.Coverage
+
+	files        landlock.Access
+	grants       map[string]grant
+	ports        landlock.NetAccess
+	openPorts    []portGrant
+	scopeSignals bool
+}
+
+type grant struct {
+	access landlock.Access
+	vnode  policy.Vnode
+}
+
+type portGrant struct {
+	port   uint16
+	access landlock.NetAccess
+}
+
+func newFloor(p *policy.Policy, abi landlock.ABI) *Floor {
+	f := &Floor{policy: p, abi: abi, grants: map[string]grant{}}
+	for action := range policy.ActionCount {
+		f.coverage[action] = p.Covers(action)
+	}
+	return f
+}
+
+// limits reports whether the policy ever refuses one of the actions.
+func (f *Floor) limits(actions ...policy.Action) bool {
+	return slices.ContainsFunc(actions, func(a policy.Action) bool { return f.coverage[a] != policy.Always })
+}
+
+// confines reports whether the policy refuses anything that the side doors lead
+// to. Every SBPL profile refuses set-id bits, which the filter alone can hold.
+func (f *Floor) confines() bool {
+	for action, coverage := range f.coverage {
+		switch policy.Action(action) {
+		case policy.MachLookup:
+		case policy.SetID:
+			if coverage == policy.Mixed {
+				return true
+			}
+		default:
+			if coverage != policy.Always {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// stricter records a gap, unless the policy allows none of it anyway.
+func (f *Floor) stricter(reason string, actions ...policy.Action) {
+	if slices.ContainsFunc(actions, func(a policy.Action) bool { return f.coverage[a] != policy.Never }) {
+		f.Stricter = f.withGap(f.Stricter, reason, actions)
+	}
+}
+
+func (f *Floor) looser(reason string, actions ...policy.Action) {
+	f.Looser = f.withGap(f.Looser, reason, actions)
+}
+
+// withGap keeps one reason for each action, which is enough to act on.
+func (f *Floor) withGap(gaps []Gap, reason string, actions []policy.Action) []Gap {
+	if slices.ContainsFunc(gaps, func(g Gap) bool { return slices.Equal(g.Actions, actions) }) {
+		return gaps
+	}
+	operation := policy.Operation("socket")
+	if needs := f.policy.Needs(actions[0]); len(needs) > 0 {
+		operation = needs[len(needs)-1]
+	}
+	return append(gaps, Gap{Actions: actions, Operation: operation, Reason: reason})
+}
+
+// Ruleset builds the Landlock half. It is nil if the policy confines nothing.
+func (f *Floor) Ruleset() (*os.File, error) {
+	if !f.confines() {
+		return nil, nil
+	}
+	// Any ruleset keeps ptrace and /proc from reaching outside the sandbox, but
+	// it must handle something. Block devices are what programs miss least.
+	handled, root := f.files|landlock.Refer, landlock.Refer
+	if f.files == 0 && f.abi < landlock.HasRefer {
+		handled, root = landlock.MakeDevice, landlock.MakeDevice
+	}
+	ruleset, err := landlock.New(f.abi.Supported(handled), f.ports, f.scopeSignals)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.fill(ruleset, root); err != nil {
+		ruleset.File.Close()
+		return nil, err
+	}
+	return ruleset.File, nil
+}
+
+func (f *Floor) fill(ruleset landlock.Ruleset, root landlock.Access) error {
+	if root = f.abi.Supported(root); root != 0 {
+		if err := ruleset.GrantPath("/", root); err != nil {
+			return fmt.Errorf("landlock: granting /: %w", err)
+		}
+	}
+	for path, g := range f.grants {
+		access := f.abi.Supported(g.access)
+		if access == 0 {
+			continue
+		}
+		// A path that went away since the walk loses its own grant and no other.
+		if err := ruleset.GrantPath(path, access); err != nil && !os.IsNotExist(err) {
+			f.Stricter = append(f.Stricter, Gap{Operation: "file*", Reason: fmt.Sprintf("%s cannot be granted: %v", path, err)})
+		}
+	}
+	for _, g := range f.openPorts {
+		if err := ruleset.GrantPort(g.port, g.access); err != nil {
+			return fmt.Errorf("landlock: granting port %d: %w", g.port, err)
+		}
+	}
+	return nil
+}

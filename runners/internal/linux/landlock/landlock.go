@@ -1,0 +1,134 @@
+//go:build linux
+
+// Package landlock makes the three Landlock system calls. A ruleset is built in
+// one process and enforced in another, on one thread, which go-landlock cannot do.
+package landlock
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Access is a set of rights over files.
+type Access uint64
+
+// The rights over files.
+const (
+	Execute    Access = unix.LANDLOCK_ACCESS_FS_EXECUTE
+	WriteFile  Access = unix.LANDLOCK_ACCESS_FS_WRITE_FILE
+	ReadFile   Access = unix.LANDLOCK_ACCESS_FS_READ_FILE
+	ReadDir    Access = unix.LANDLOCK_ACCESS_FS_READ_DIR
+	Remove     Access = unix.LANDLOCK_ACCESS_FS_REMOVE_DIR | unix.LANDLOCK_ACCESS_FS_REMOVE_FILE
+	Make       Access = unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_MAKE_SYM
+	MakeFIFO   Access = unix.LANDLOCK_ACCESS_FS_MAKE_FIFO
+	MakeDevice Access = unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
+	MakeSocket Access = unix.LANDLOCK_ACCESS_FS_MAKE_SOCK
+	Refer      Access = unix.LANDLOCK_ACCESS_FS_REFER
+	Truncate   Access = unix.LANDLOCK_ACCESS_FS_TRUNCATE
+	IoctlDev   Access = unix.LANDLOCK_ACCESS_FS_IOCTL_DEV
+
+	// OnFiles are the rights that can be granted on something other than a directory.
+	OnFiles = Execute | WriteFile | ReadFile | Truncate | IoctlDev
+)
+
+// NetAccess is a set of rights over TCP ports.
+type NetAccess uint64
+
+// The rights over TCP ports.
+const (
+	BindTCP    NetAccess = unix.LANDLOCK_ACCESS_NET_BIND_TCP
+	ConnectTCP NetAccess = unix.LANDLOCK_ACCESS_NET_CONNECT_TCP
+)
+
+// ABI is a version of Landlock.
+type ABI int
+
+// The first version with each feature.
+const (
+	HasRefer    ABI = 2
+	HasTruncate ABI = 3
+	HasTCP      ABI = 4
+	HasIoctl    ABI = 5
+	HasScopes   ABI = 6
+)
+
+// Supported returns the part of access that this version knows.
+func (abi ABI) Supported(access Access) Access {
+	for _, feature := range [...]struct {
+		since ABI
+		right Access
+	}{{HasRefer, Refer}, {HasTruncate, Truncate}, {HasIoctl, IoctlDev}} {
+		if abi < feature.since {
+			access &^= feature.right
+		}
+	}
+	return access
+}
+
+// Version returns the running kernel's version, or says why there is none.
+func Version() (ABI, error) {
+	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	switch errno {
+	case 0:
+		return ABI(version), nil
+	case unix.EOPNOTSUPP:
+		return 0, errors.New("this kernel has Landlock but it is turned off; add landlock to the lsm= boot parameter")
+	default:
+		return 0, fmt.Errorf("this kernel has no Landlock (%w); use Linux 5.13 or later with CONFIG_SECURITY_LANDLOCK, "+
+			"and in a container allow the landlock_* system calls", errno)
+	}
+}
+
+// A Ruleset refuses the rights that it handles, except where they are granted.
+type Ruleset struct{ File *os.File }
+
+// New makes a ruleset. With scopeSignals, no signal leaves the sandbox.
+func New(files Access, ports NetAccess, scopeSignals bool) (Ruleset, error) {
+	attr := struct{ files, ports, scoped uint64 }{files: uint64(files), ports: uint64(ports)}
+	if scopeSignals {
+		attr.scoped = unix.LANDLOCK_SCOPE_SIGNAL
+	}
+	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	if errno != 0 {
+		return Ruleset{}, fmt.Errorf("landlock_create_ruleset: %w", errno)
+	}
+	return Ruleset{os.NewFile(fd, "landlock")}, nil
+}
+
+// GrantPath grants access on the object at a physical path, and below it.
+func (r Ruleset) GrantPath(path string, access Access) error {
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	fd, err := unix.Openat2(unix.AT_FDCWD, path, &how)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	attr := unix.LandlockPathBeneathAttr{Allowed_access: uint64(access), Parent_fd: int32(fd)}
+	return r.add(unix.LANDLOCK_RULE_PATH_BENEATH, unsafe.Pointer(&attr))
+}
+
+// GrantPort grants access to a TCP port on every host.
+func (r Ruleset) GrantPort(port uint16, access NetAccess) error {
+	const ruleNetPort = 2
+	attr := struct{ access, port uint64 }{uint64(access), uint64(port)}
+	return r.add(ruleNetPort, unsafe.Pointer(&attr))
+}
+
+func (r Ruleset) add(kind uintptr, attr unsafe.Pointer) error {
+	if _, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, r.File.Fd(), kind, uintptr(attr), 0, 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// RestrictThread binds the calling thread, and all that it starts, for good.
+func RestrictThread(ruleset int) error {
+	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(ruleset), 0, 0); errno != 0 {
+		return fmt.Errorf("landlock_restrict_self: %w", errno)
+	}
+	return nil
+}

@@ -1,0 +1,198 @@
+//go:build linux
+
+// Package seccomp assembles and installs system call filters, and receives the
+// calls that a filter traps.
+package seccomp
+
+import (
+	"encoding/binary"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// Result is what a filter does with a call.
+type Result uint32
+
+// The results that carry no errno.
+const (
+	Allow Result = unix.SECCOMP_RET_ALLOW
+	Trap  Result = unix.SECCOMP_RET_USER_NOTIF
+	Kill  Result = unix.SECCOMP_RET_KILL_PROCESS
+)
+
+// Fail makes the call return errno.
+func Fail(errno unix.Errno) Result { return unix.SECCOMP_RET_ERRNO | Result(errno) }
+
+// A Test examines 32 bits of one argument. The kernel ignores the upper half of
+// an int, so a test that looked at it could be dodged.
+type Test struct {
+	offset      uint32
+	mask, value uint32
+	negate      bool
+}
+
+// Offsets in struct seccomp_data, on a little-endian machine.
+const (
+	numberOffset = 0
+	archOffset   = 4
+	argsOffset   = 16
+)
+
+// Masked tests that arg&mask is value.
+func Masked(arg int, mask, value uint32) Test {
+	return Test{offset: uint32(argsOffset + 8*arg), mask: mask, value: value}
+}
+
+// Is tests that an int argument is value.
+func Is(arg int, value uint32) Test { return Masked(arg, ^uint32(0), value) }
+
+// AnyOf tests that an argument has at least one of the bits.
+func AnyOf(arg int, bits uint32) Test { return Masked(arg, bits, 0).Not() }
+
+// Null returns the tests that together say that a pointer is nil.
+func Null(arg int) []Test {
+	high := Is(arg, 0)
+	high.offset += 4
+	return []Test{Is(arg, 0), high}
+}
+
+// Not inverts the test.
+func (t Test) Not() Test {
+	t.negate = !t.negate
+	return t
+}
+
+// OwnPID, as a value in a test, stands for the process that installs the filter.
+const OwnPID = 0x7ffffffe
+
+type rule struct {
+	tests  []Test
+	result Result
+}
+
+// A Filter gives each call the result of its first rule whose tests all hold.
+type Filter struct {
+	// Otherwise is the result when no rule holds. The zero value allows.
+	Otherwise Result
+
+	numbers []uint32
+	rules   map[uint32][]rule
+}
+
+// Add appends a rule for a system call.
+func (f *Filter) Add(number uint32, result Result, tests ...Test) {
+	if f.rules == nil {
+		f.rules = map[uint32][]rule{}
+	}
+	if f.rules[number] == nil {
+		f.numbers = append(f.numbers, number)
+	}
+	f.rules[number] = append(f.rules[number], rule{tests, result})
+}
+
+// Traps reports whether any rule hands a call to a supervisor.
+func (f *Filter) Traps() bool {
+	for _, rules := range f.rules {
+		if slices.ContainsFunc(rules, func(r rule) bool { return r.result == Trap }) {
+			return true
+		}
+	}
+	return f.Otherwise == Trap
+}
+
+// Program is an assembled filter: an array of struct sock_filter.
+type Program []byte
+
+const (
+	instructionSize = 8
+
+	load        = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS
+	and         = unix.BPF_ALU | unix.BPF_AND | unix.BPF_K
+	jump        = unix.BPF_JMP | unix.BPF_JA
+	jumpEqual   = unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K
+	jumpGreater = unix.BPF_JMP | unix.BPF_JGT | unix.BPF_K
+	give        = unix.BPF_RET | unix.BPF_K
+)
+
+func instruction(code uint16, ifTrue, ifFalse uint8, k uint32) Program {
+	p := binary.LittleEndian.AppendUint16(make(Program, 0, instructionSize), code)
+	return binary.LittleEndian.AppendUint32(append(p, ifTrue, ifFalse), k)
+}
+
+func (p Program) length() int { return len(p) / instructionSize }
+
+// Assemble returns the filter's program. Calls of another ABI (i386, x32) and
+// numbers above newest get ENOSYS, since no rule was written with them in mind.
+func (f *Filter) Assemble(newest uint32) Program {
+	arch := uint32(unix.AUDIT_ARCH_X86_64)
+	if runtime.GOARCH == "arm64" {
+		arch = unix.AUDIT_ARCH_AARCH64
+	}
+	unknown := instruction(give, 0, 0, uint32(Fail(unix.ENOSYS)))
+	return slices.Concat(
+		instruction(load, 0, 0, archOffset), instruction(jumpEqual, 1, 0, arch), unknown,
+		instruction(load, 0, 0, numberOffset), instruction(jumpGreater, 0, 1, newest), unknown,
+		f.search(slices.Sorted(slices.Values(f.numbers))),
+	)
+}
+
+// search finds the call's rules by bisection. Installing a filter runs it once
+// for every system call, so its depth counts at start-up too.
+func (f *Filter) search(numbers []uint32) Program {
+	const leafSize = 4
+	if len(numbers) > leafSize {
+		half := len(numbers) / 2
+		lower := f.search(numbers[:half])
+		return slices.Concat(skipIf(jumpGreater, numbers[half-1], true, lower), lower, f.search(numbers[half:]))
+	}
+	var p Program
+	for _, number := range numbers {
+		block := f.block(f.rules[number])
+		p = slices.Concat(p, skipIf(jumpEqual, number, false, block), block)
+	}
+	return append(p, f.otherwise()...)
+}
+
+// skipIf jumps over block when the comparison comes out as outcome. A
+// conditional jump reaches only 255 instructions.
+func skipIf(comparison uint16, k uint32, outcome bool, block Program) Program {
+	distance := block.length()
+	switch {
+	case distance <= 255 && outcome:
+		return instruction(comparison, uint8(distance), 0, k)
+	case distance <= 255:
+		return instruction(comparison, 0, uint8(distance), k)
+	case outcome:
+		return append(instruction(comparison, 0, 1, k), instruction(jump, 0, 0, uint32(distance))...)
+	default:
+		return append(instruction(comparison, 1, 0, k), instruction(jump, 0, 0, uint32(distance))...)
+	}
+}
+
+func (f *Filter) block(rules []rule) Program {
+	var p Program
+	for _, r := range rules {
+		body := instruction(give, 0, 0, uint32(r.result))
+		for _, test := range slices.Backward(r.tests) {
+			head := instruction(load, 0, 0, test.offset)
+			if test.mask != ^uint32(0) {
+				head = append(head, instruction(and, 0, 0, test.mask)...)
+			}
+			body = slices.Concat(head, skipIf(jumpEqual, test.value, test.negate, body), body)
+		}
+		p = append(p, body...)
+		if len(r.tests) == 0 {
+			return p
+		}
+	}
+	return append(p, f.otherwise()...)
+}
+
+func (f *Filter) otherwise() Program {
+	if f.Otherwise == 0 {
+		return instruction(give, 0, 0, uint32(Allow))
+	}
+	return instruction(give, 0, 0, uint32(f.Otherwise))
+}
