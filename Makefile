@@ -1,11 +1,18 @@
 export CGO_ENABLED := 0
 
+PREFIX ?= /usr/local
 TOOLS := $(CURDIR)/.tools
+SYSTEMS := linux darwin openbsd
+ARCHES := amd64 arm64
 
-.PHONY: build demo test bench lint generate clean
+.PHONY: build install demo test bench lint cross generate clean
 
 build:
 	go build -trimpath -o bin/ ./controller/cmd/... ./runners/cmd/...
+
+install: build
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 bin/sandwitness* "$(DESTDIR)$(PREFIX)/bin"
 
 demo: build
 	bin/sandwitness run --format text specimens/examples/workspace.yaml
@@ -17,8 +24,15 @@ bench: build
 	SANDWITNESS_TEST_BIN=$(CURDIR)/bin go test -p 1 -run '^$$' -bench . ./...
 
 lint: $(TOOLS)/golangci-lint $(TOOLS)/buf
-	$(TOOLS)/golangci-lint run ./...
+	for os in $(SYSTEMS); do GOOS=$$os $(TOOLS)/golangci-lint run ./... || exit; done
 	$(TOOLS)/buf lint
+
+# Type-checks and links everything, tests too, for each system that is supported.
+cross:
+	for os in $(SYSTEMS); do for arch in $(ARCHES); do \
+		echo "$$os/$$arch"; export GOOS=$$os GOARCH=$$arch; \
+		go vet ./... && go build ./... && go test -exec true ./... >/dev/null || exit; \
+	done; done
 
 generate: $(TOOLS)/buf
 	$(TOOLS)/buf generate --template proto/buf.gen.yaml

@@ -35,7 +35,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
 			env.Setenv("ROOT", testenv.Root())
 			env.Setenv("CORPUS", os.Getenv("SANDWITNESS_CORPUS"))
-			return os.Mkdir(env.Getenv("HOME"), 0o700)
+			return os.MkdirAll(env.Getenv("HOME"), 0o700)
 		},
 		Condition: func(name string) (bool, error) {
 			if name != "corpus" {

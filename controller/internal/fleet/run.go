@@ -138,6 +138,9 @@ func (r *Runner) serve(ctx context.Context, request *runnerv1.RunRequest, option
 	}
 }
 
+// resultGrace lets the results of finished steps arrive after a run is cut short.
+const resultGrace = 250 * time.Millisecond
+
 // stream feeds the events of one run to the recorder. Its error completes a
 // sentence about the runner.
 func (r *Runner) stream(ctx context.Context, request *runnerv1.RunRequest, recorder *evidence.Recorder) error {
@@ -145,7 +148,7 @@ func (r *Runner) stream(ctx context.Context, request *runnerv1.RunRequest, recor
 	// our own timer and pass for a failure. So only cancellation is passed on.
 	call, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, cancel)()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(resultGrace, cancel) })()
 
 	events, err := r.service.Run(call, request)
 	for err == nil {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/controller/internal/envelope"
@@ -74,7 +75,9 @@ func (t *Terminal) gaps(heading span, gaps []evidence.Gap) {
 		if operations[gap.Reason] == nil {
 			reasons = append(reasons, gap.Reason)
 		}
-		operations[gap.Reason] = append(operations[gap.Reason], gap.Operation)
+		if !slices.Contains(operations[gap.Reason], gap.Operation) {
+			operations[gap.Reason] = append(operations[gap.Reason], gap.Operation)
+		}
 	}
 	t.line(heading)
 	for _, reason := range reasons {
