@@ -56,6 +56,8 @@ type fake struct {
 	stderr io.Writer
 }
 
+var _ plugin.GRPCPlugin = (*fake)(nil)
+
 func (f *fake) GRPCServer(_ *plugin.GRPCBroker, server *grpc.Server) error {
 	runnerv1.RegisterRunnerServiceServer(server, f)
 	return nil

@@ -44,7 +44,7 @@ func (f *Floor) planFiles(likely []string) {
 	// Renaming or linking a socket asks for the right to make one, not for Make.
 	if f.files&landlock.Make != 0 {
 		f.files |= landlock.MakeSocket
-		for _, dir := range f.dirsWith(landlock.Make) {
+		for _, dir := range f.makeableDirs() {
 			f.grant(dir, landlock.MakeSocket, policy.Directory)
 		}
 		f.stricter("a unix socket can be bound only where files can be made", policy.Bind)
@@ -55,19 +55,19 @@ func (f *Floor) planFiles(likely []string) {
 	if f.limits(policy.Read) {
 		f.answer(refuse, calls.Watch)
 	}
-	if f.files != 0 && len(f.dirsWith(landlock.Make)) > 0 {
+	if f.files != 0 && len(f.makeableDirs()) > 0 {
 		f.stricter("Landlock refuses, with EXDEV, a rename or link that would give a file more rights", policy.RenameTo, policy.LinkTo)
 	}
 }
 
-// dirsWith returns the directories below which the floor lets access through.
-func (f *Floor) dirsWith(access landlock.Access) []string {
-	if f.files&access == 0 {
+// makeableDirs returns the directories below which the floor lets files be made.
+func (f *Floor) makeableDirs() []string {
+	if f.files&landlock.Make == 0 {
 		return []string{"/"}
 	}
 	var dirs []string
 	for name, g := range f.grants {
-		if g.access&access != 0 {
+		if g.access&landlock.Make != 0 {
 			dirs = append(dirs, name)
 		}
 	}
@@ -77,7 +77,7 @@ func (f *Floor) dirsWith(access landlock.Access) []string {
 // allowedWhereverMade reports whether the policy allows the actions on every
 // name that the sandbox can make.
 func (f *Floor) allowedWhereverMade(actions ...policy.Action) bool {
-	for _, dir := range f.dirsWith(landlock.Make) {
+	for _, dir := range f.makeableDirs() {
 		for _, action := range actions {
 			if f.policy.CoversBelow(action, dir) != policy.Always {
 				return false
@@ -98,7 +98,7 @@ func (f *Floor) planLinks() (allowed bool) {
 	ownDenial := slices.ContainsFunc(f.policy.Reachable(policy.LinkFrom), func(rule *policy.Rule) bool {
 		return rule.Verdict != policy.Allow && !slices.Contains(implied, rule)
 	})
-	gainChecked := !slices.ContainsFunc(f.dirsWith(landlock.Make), func(dir string) bool {
+	gainChecked := !slices.ContainsFunc(f.makeableDirs(), func(dir string) bool {
 		return !f.granted(dir, landlock.ReadFile) || !f.granted(dir, landlock.WriteFile)
 	})
 	if !ownDenial && gainChecked {
