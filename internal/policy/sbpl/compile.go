@@ -21,7 +21,7 @@ type compiler struct {
 	in      *scheme.Interp
 	profile Profile
 	rules   []*policy.Rule
-	// scope is what the enclosing with-filter and with-modifier forms add to a rule.
+	// scope is what the enclosing with- forms add to a rule.
 	scope scope
 	// open lists the files under evaluation, outermost first.
 	open     []string

@@ -21,7 +21,7 @@ const finalizer = "%finalize"
 
 // directives is a function because a variable could not refer to code that
 // refers back to it.
-func directives() [27]procedure {
+func directives() [31]procedure {
 	return [...]procedure{
 		{name: "version", min: 1, max: 1, run: (*compiler).version},
 		{name: "allow", max: scheme.Many, run: func(c *compiler, call scheme.Call) scheme.Value { return c.rule(call, policy.Allow) }},
@@ -33,6 +33,10 @@ func directives() [27]procedure {
 		{name: "require-any", max: scheme.Many, run: (*compiler).require},
 		{name: "require-not", min: 1, max: 1, run: (*compiler).requireNot},
 		{name: "require-entitlement", min: 1, max: scheme.Many, run: (*compiler).requireEntitlement},
+		{name: "%entitlement-is-bool-true", min: 1, max: 1, run: (*compiler).requireEntitlement},
+		{name: "%entitlement-is-present", min: 1, max: 1, run: (*compiler).entitlementPresent},
+		{name: "entitlement", min: 1, max: 1, run: (*compiler).entitlement},
+		{name: "with-operations", min: 1, max: scheme.Many, run: (*compiler).withOperations, syntax: true},
 		{name: "with", min: 1, max: scheme.Many, run: (*compiler).with},
 		{name: "with-filter", min: 1, max: scheme.Many, run: (*compiler).withFilter, syntax: true},
 		{name: "with-modifier", min: 1, max: scheme.Many, run: (*compiler).withModifier, syntax: true},

@@ -43,6 +43,28 @@ func (c *compiler) requireEntitlement(call scheme.Call) scheme.Value {
 	return c.allOf([]*filter{c.leaf(policy.Fixed{Value: held, Text: text}), settled})
 }
 
+func (c *compiler) entitlementPresent(call scheme.Call) scheme.Value {
+	_, held := c.options.Entitlements[call.Text(0)]
+	text := "(" + call.Name + " " + scheme.Describe(call.Args[0]) + ")"
+	c.in.Allocate(len(text))
+	return c.leaf(policy.Fixed{Value: held, Text: text})
+}
+
+// entitlement gives the program an entitlement's value, which is how the App
+// Sandbox chooses its rules. A lone string comes as a list of one, because an
+// [Entitlement] does not tell the two apart.
+func (c *compiler) entitlement(call scheme.Call) scheme.Value {
+	held := c.options.Entitlements[call.Text(0)]
+	if len(held.Values) == 0 {
+		return held.Flag
+	}
+	values := make([]scheme.Value, len(held.Values))
+	for i, value := range held.Values {
+		values[i] = c.in.NewString(value)
+	}
+	return c.in.NewList(values)
+}
+
 // settle replaces each test of an entitlement's value with its result.
 func (c *compiler) settle(f policy.Filter, entitlement Entitlement) policy.Filter {
 	all := func(parts []policy.Filter) []policy.Filter {

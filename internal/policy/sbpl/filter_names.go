@@ -36,11 +36,11 @@ var opaqueFilters = []string{
 	"iokit-method-number", "iokit-trap-number", "necp-client-action", "socket-option-level",
 	"socket-option-name", "state-flag", "memorystatus-control-command", "iopolicy-type", "codesigning-operation",
 	"rootless-boot-device-filter", "rootless-file-filter", "rootless-disk-filter", "rootless-mach-filter", "datavault-file-filter",
-	"datavault-disk-filter", "process-is-plugin", "process-is-installer", "process-is-restricted",
+	"datavault-disk-filter", "process-is-plugin", "process-is-installer", "process-is-restricted", "profile-flag",
 }
 
 // filters are those with a meaning of their own.
-func filters() [23]procedure {
+func filters() [28]procedure {
 	return [...]procedure{
 		{name: "literal", run: textFilter(policy.PathKey, policy.Literal)},
 		{name: "path", run: textFilter(policy.PathKey, policy.Literal)},
@@ -57,6 +57,11 @@ func filters() [23]procedure {
 		{name: "extension", run: (*compiler).extension},
 		{name: "granted-extensions", run: (*compiler).extension},
 		{name: "mach-extension", run: (*compiler).extension},
+		{name: "container", run: (*compiler).extension},
+		{name: "executable-bundle", run: (*compiler).extension},
+		{name: "application-group", run: (*compiler).extension},
+		{name: "system-container", run: (*compiler).extension},
+		{name: "system-group", run: (*compiler).extension},
 		{name: "tty", run: func(c *compiler, _ scheme.Call) scheme.Value { return c.leaf(policy.VnodeIs{Vnode: policy.TTY}) }},
 		{name: "local", min: 1, run: (*compiler).endpoint},
 		{name: "from", min: 1, run: (*compiler).endpoint},

@@ -29,12 +29,37 @@ var runaways = []struct{ name, text, limit string }{
 	{"regexes", `(let loop () (regex "^/a(b|c)*[d-f]$") (loop))`, "limit"},
 	{"entitlements", `(let loop () (require-entitlement "e" (entitlement-value "v")) (loop))`, "limit"},
 	{"filter bomb", `(do ((f (literal "/") (require-all f f)) (n 0 (+ n 1))) ((= n 99) (allow file* f)))`, "allocation"},
+	{"redefined bomb", bomb(99) + `(allow file* a)`, "allocation"},
+	{"bomb in a scope", bomb(99) + `(with-filter a (allow file*))`, "allocation"},
+	{"bomb in an entitlement", bomb(99) + `(require-entitlement "e" a)`, "allocation"},
+	{"bomb in a socket", bomb(99) + `(allow network* (remote unix-socket (require-not a)))`, "allocation"},
+	{"small bombs", bomb(12) + `(let loop () (allow file* a) (loop))`, "allocation"},
 	{"filter depth", `(let loop ((f (literal "/"))) (loop (require-not f)))`, "filter nesting"},
 	{"parentheses", strings.Repeat("(", 1001), "limit of 1000 levels"},
 	{"quotes", strings.Repeat("'", 1<<20), "limit of 1000 levels"},
 	{"size", strings.Repeat(" ", sbpl.MaxSource), "4 MiB"},
 	{"imports", strings.Repeat(`(import "empty")`, 65), "64 in all"},
 	{"import depth", `(import "1")`, "8 deep"},
+}
+
+// bomb defines a as a filter that doubles n times.
+func bomb(n int) string {
+	return `(define a (regex "^/a.*b$"))` + strings.Repeat(`(define a (require-any a a))`, n)
+}
+
+// largestBomb is the most doublings that compile.
+const largestBomb = 19
+
+func TestLargestBombIsDecided(t *testing.T) {
+	profile := compile(t, "(version 1)"+bomb(largestBomb)+"(allow file* a)", sbpl.Options{})
+	for path, want := range map[string]string{"/ab": "allow", "/ac": "deny"} {
+		if got := decide(t, profile, "file-read-data", "path", path).Verdict.String(); got != want {
+			t.Errorf("%s: got %s, want %s", path, got, want)
+		}
+	}
+	if err := refusal(t, source("(version 1)"+bomb(largestBomb+1)+"(allow file* a)"), sbpl.Options{}); err.Outcome != sbpl.PolicyTooLarge {
+		t.Error(err)
+	}
 }
 
 func importChain() sbpl.Options {

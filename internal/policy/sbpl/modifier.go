@@ -42,6 +42,7 @@ var modifierKinds = []modifierKind{
 		argument: func(_ *compiler, call scheme.Call) string { return call.Text(1) },
 		set:      func(m *policy.Modifiers, text string) { m.Message = text },
 	},
+	{name: "termination", set: func(m *policy.Modifiers, _ string) { m.Signal = "SIGKILL" }},
 	{name: "telemetry"},
 	{name: "telemetry-backtrace"},
 	{name: "no-callout"},

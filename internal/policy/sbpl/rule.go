@@ -10,10 +10,12 @@ import (
 
 const ruleSize = 176
 
-// A scope holds what with-filter and with-modifier add to the rules inside them.
+// A scope holds what with-operations, with-filter and with-modifier add to the
+// rules inside them.
 type scope struct {
-	filters   []*filter
-	modifiers []*modifier
+	operations []policy.Operation
+	filters    []*filter
+	modifiers  []*modifier
 }
 
 // rule is allow and deny.
@@ -63,6 +65,8 @@ func verdictVerb(verdict policy.Verdict) string {
 }
 
 func (c *compiler) ruleArguments(call scheme.Call) (ops []policy.Operation, parts scope) {
+	c.in.Step(len(c.scope.operations))
+	ops = slices.Clone(c.scope.operations)
 	lastOperation := 0
 	for i, arg := range call.Args {
 		if _, ok := arg.(policy.Operation); ok {
@@ -86,6 +90,22 @@ func (c *compiler) ruleArguments(call scheme.Call) (ops []policy.Operation, part
 		}
 	}
 	return ops, parts
+}
+
+func (c *compiler) withOperations(call scheme.Call) scheme.Value {
+	inner := c.scope
+	for _, item := range c.in.Items(call.Eval(0)) {
+		c.in.Allocate(leafSize)
+		switch item := item.(type) {
+		case policy.Operation:
+			inner.operations = append(inner.operations, item)
+		case *unknown:
+			inner.operations = append(inner.operations, c.unknownOperation(item))
+		default:
+			call.Expected("an operation", item)
+		}
+	}
+	return c.within(inner, call)
 }
 
 func (c *compiler) withFilter(call scheme.Call) scheme.Value {

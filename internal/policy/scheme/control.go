@@ -28,6 +28,7 @@ var controlBuiltins = []Builtin{
 	{"call-with-current-continuation", 1, 1, callWithEscape},
 	{"call/cc", 1, 1, callWithEscape},
 	{"error", 0, Many, raise},
+	{"throw", 0, Many, raise},
 	// A program has nowhere to write to.
 	{"display", 1, 2, ignore},
 	{"write", 1, 2, ignore},

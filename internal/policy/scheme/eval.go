@@ -159,7 +159,7 @@ func (in *Interp) invoke(procedure Value, args []Value, env *frame) tail {
 			callee.bind(name, args[i])
 		}
 		if procedure.rest != nil {
-			callee.bind(procedure.rest, in.list(args[fixed:]))
+			callee.bind(procedure.rest, in.NewList(args[fixed:]))
 		}
 		next := in.sequence(procedure.body, callee)
 		callee.unowned = true

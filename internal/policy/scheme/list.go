@@ -7,7 +7,7 @@ import (
 
 var listBuiltins = []Builtin{
 	{"cons", 2, 2, func(c Call) Value { return c.cons(c.Args[0], c.Args[1]) }},
-	{"list", 0, Many, func(c Call) Value { return c.list(c.Args) }},
+	{"list", 0, Many, func(c Call) Value { return c.NewList(c.Args) }},
 	{"null?", 1, 1, test[Null]},
 	{"pair?", 1, 1, test[*Pair]},
 	{"list?", 1, 1, func(c Call) Value {
@@ -27,7 +27,7 @@ var listBuiltins = []Builtin{
 	{"reverse", 1, 1, func(c Call) Value {
 		items := c.Items(c.Args[0])
 		slices.Reverse(items)
-		return c.list(items)
+		return c.NewList(items)
 	}},
 	{"list-tail", 2, 2, listTail},
 	{"list-ref", 2, 2, func(c Call) Value { return c.cell(listTail(c)).Car }},
@@ -44,12 +44,13 @@ var listBuiltins = []Builtin{
 			c.Allocate(slotSize)
 			results = append(results, result)
 		})
-		return c.list(results)
+		return c.NewList(results)
 	}},
 	{"for-each", 2, Many, func(c Call) Value {
 		across(c, func(Value) {})
 		return true
 	}},
+	{"partition", 2, 2, partition},
 	// Despite its name, TinyScheme's foldr folds from the left.
 	{"foldr", 3, 3, func(c Call) Value {
 		result := c.Args[1]
@@ -152,4 +153,18 @@ func across(c Call, yield func(result Value)) {
 		}
 		yield(c.apply(c.Args[0], args...))
 	}
+}
+
+// partition returns a list of two lists: the items that pass a test, and the rest.
+func partition(c Call) Value {
+	var passed, failed []Value
+	for _, item := range c.Items(c.Args[1]) {
+		c.Allocate(slotSize)
+		if True(c.apply(c.Args[0], item)) {
+			passed = append(passed, item)
+		} else {
+			failed = append(failed, item)
+		}
+	}
+	return c.NewList([]Value{c.NewList(passed), c.NewList(failed)})
 }

@@ -10,7 +10,7 @@ func (in *Interp) fill(template Value, level int, env *frame) Value {
 	in.enter()
 	defer in.leave()
 	if vector, ok := template.(*Vector); ok {
-		return in.vector(in.Items(in.fill(in.list(vector.Items), level, env)))
+		return in.vector(in.Items(in.fill(in.NewList(vector.Items), level, env)))
 	}
 	head := Pair{}
 	last := &head

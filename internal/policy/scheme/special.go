@@ -13,7 +13,7 @@ var specials = []special{
 	{"if", 2, "(if TEST THEN ELSE)", evalIf},
 	{"quote", 1, "(quote DATUM)", func(in *Interp, operands Value, _ *frame) tail { return done(in.first(operands)) }},
 	{"quasiquote", 1, "(quasiquote TEMPLATE)", evalQuasiquote},
-	{"lambda", 2, "(lambda (ARG...) BODY...)", evalLambda},
+	{"lambda", 1, "(lambda (ARG...) BODY...)", evalLambda},
 	{"set!", 2, "(set! NAME VALUE)", evalSet},
 	{"begin", 0, "(begin BODY...)", (*Interp).sequence},
 	{"let", 1, "(let ((NAME VALUE)...) BODY...)", evalLet},
@@ -27,8 +27,8 @@ var specials = []special{
 	{"or", 0, "(or TEST...)", func(in *Interp, tests Value, env *frame) tail { return in.while(false, tests, env) }},
 	{"when", 1, "(when TEST BODY...)", func(in *Interp, form Value, env *frame) tail { return in.guard(true, form, env) }},
 	{"unless", 1, "(unless TEST BODY...)", func(in *Interp, form Value, env *frame) tail { return in.guard(false, form, env) }},
-	{"macro", 2, "(macro (NAME FORM) BODY...)", func(in *Interp, form Value, env *frame) tail { return in.defineMacro(false, form, env) }},
-	{"define-macro", 2, "(define-macro (NAME ARG...) BODY...)", func(in *Interp, form Value, env *frame) tail { return in.defineMacro(true, form, env) }},
+	{"macro", 1, "(macro (NAME FORM) BODY...)", func(in *Interp, form Value, env *frame) tail { return in.defineMacro(false, form, env) }},
+	{"define-macro", 1, "(define-macro (NAME ARG...) BODY...)", func(in *Interp, form Value, env *frame) tail { return in.defineMacro(true, form, env) }},
 	{"delay", 1, "(delay EXPRESSION)", func(in *Interp, operands Value, env *frame) tail {
 		return done(&promise{expr: in.first(operands), env: in.capture(env)})
 	}},

@@ -106,7 +106,8 @@ func (in *Interp) cons(car, cdr Value) *Pair {
 	return &Pair{Car: car, Cdr: cdr}
 }
 
-func (in *Interp) list(items []Value) Value { return in.prepend(items, Null{}) }
+// NewList makes a list of items.
+func (in *Interp) NewList(items []Value) Value { return in.prepend(items, Null{}) }
 
 func (in *Interp) prepend(items []Value, tail Value) Value {
 	for i := len(items) - 1; i >= 0; i-- {

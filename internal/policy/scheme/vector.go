@@ -23,7 +23,7 @@ var vectorBuiltins = []Builtin{
 		}
 		return c.Args[0]
 	}},
-	{"vector->list", 1, 1, func(c Call) Value { return c.list(c.elements()) }},
+	{"vector->list", 1, 1, func(c Call) Value { return c.NewList(c.elements()) }},
 	{"list->vector", 1, 1, func(c Call) Value { return c.vector(c.Items(c.Args[0])) }},
 }
 
