@@ -34,6 +34,8 @@ type Interp struct {
 	activations []*activation
 	// spare is a list of released frames, linked by parent.
 	spare *frame
+	// strings are allocated and not yet used.
+	strings []String
 	// site is the innermost form under evaluation that came from a source.
 	site     Span
 	escaping *escape
