@@ -45,6 +45,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().Var(&a.format, "format", "print text or json")
 	root.AddCommand(
 		a.runCommand(),
+		a.explainCommand(),
+		a.checkCommand(),
 		a.doctorCommand(),
 	)
 	return root

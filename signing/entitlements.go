@@ -1,0 +1,109 @@
+// Package signing holds what a runner's identity is made of, such as its
+// entitlements.
+package signing
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+
+	"howett.net/plist"
+)
+
+// Real entitlements take a few KiB.
+const maxEntitlementBytes = 256 << 10
+
+// Entitlements are what a program is signed with, by name.
+type Entitlements map[string]Entitlement
+
+// An Entitlement is a boolean, or a list of strings. A single string is a list of one.
+type Entitlement struct {
+	Flag   bool
+	Values []string
+}
+
+// LoadEntitlements reads the property list at path.
+func LoadEntitlements(path string) (Entitlements, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxEntitlementBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	entitlements, err := ParseEntitlements(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return entitlements, nil
+}
+
+// ParseEntitlements reads an XML or binary property list of at most 256 KiB: a
+// dictionary of booleans, strings and arrays of strings.
+func ParseEntitlements(data []byte) (Entitlements, error) {
+	if len(data) > maxEntitlementBytes {
+		return nil, fmt.Errorf("the entitlements exceed the limit of %d KiB", maxEntitlementBytes>>10)
+	}
+	root, err := decodePlist(data)
+	if err != nil {
+		return nil, fmt.Errorf("not an XML or binary property list: %w", err)
+	}
+	entitlements := make(Entitlements, len(root))
+	for _, name := range slices.Sorted(maps.Keys(root)) {
+		if entitlements[name], err = decodeEntitlement(root[name]); err != nil {
+			return nil, fmt.Errorf("entitlement %q is not a boolean, a string or an array of strings", name)
+		}
+	}
+	return entitlements, nil
+}
+
+// A lazyValue is decoded only once its type is asked for. A binary list can name
+// one object many times, so decoding the whole tree could take for ever.
+type lazyValue struct{ decode func(any) error }
+
+func (v *lazyValue) UnmarshalPlist(decode func(any) error) error {
+	v.decode = decode
+	return nil
+}
+
+func decodePlist(data []byte) (root map[string]lazyValue, err error) {
+	// The library lets the runtime errors of a corrupt binary list through.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("it is corrupt: %v", cause)
+		}
+	}()
+	if !bytes.HasPrefix(data, []byte("bplist")) && !bytes.Contains(data, []byte("<plist")) {
+		return nil, errors.New("it has no <plist> element")
+	}
+	var document lazyValue
+	if _, err := plist.Unmarshal(data, &document); err != nil {
+		return nil, err
+	}
+	if document.decode == nil || document.decode(&root) != nil {
+		return nil, errors.New("its top level must be a <dict>")
+	}
+	return root, nil
+}
+
+func decodeEntitlement(value lazyValue) (Entitlement, error) {
+	var flag bool
+	var single string
+	var list []string
+	switch {
+	case value.decode == nil:
+		return Entitlement{}, errors.New("no value")
+	case value.decode(&flag) == nil:
+		return Entitlement{Flag: flag}, nil
+	case value.decode(&single) == nil:
+		return Entitlement{Values: []string{single}}, nil
+	}
+	err := value.decode(&list)
+	return Entitlement{Values: list}, err
+}
