@@ -27,6 +27,7 @@ The report is text on a terminal and JSON otherwise. The exit status is 0 when
 the run completed and met every expectation, 1 when it did not, and 2 for bad
 usage or an unreadable specimen.`,
 		Example: `  sandwitness run workspace.yaml
+  sandwitness run --predict --os macos workspace.yaml
   sandwitness run -D WORKSPACE="$PWD" agent.yaml | jq '.data.runner_result.steps[].verdict'`,
 		Args:        exactArgs(1),
 		Annotations: map[string]string{jsonWhenPiped: ""},

@@ -28,6 +28,7 @@ const (
 // runFlags are the flags of every command that runs specimens.
 type runFlags struct {
 	policy          policyFlags
+	predict         predictFlags
 	direct          fleet.Options
 	timeoutMS       int64
 	instrumentation string
@@ -35,6 +36,7 @@ type runFlags struct {
 
 func (r *runFlags) register(flags *pflag.FlagSet) {
 	r.policy.register(flags)
+	r.predict.register(flags)
 	o := &r.direct
 	flags.StringVar(&o.Runner, "runner", "", "use the runner called `NAME`")
 	flags.StringVar(&o.RunnerMode, "runner-mode", "", "override the specimen's runner `MODE`: standard, debuggable, byoxpc or machme")
@@ -71,6 +73,9 @@ func (r *runFlags) options() (fleet.Options, error) {
 	}
 	var err error
 	if o.Params, err = r.policy.params(); err != nil {
+		return o, err
+	}
+	if o.Predict, err = r.predict.prediction(); err != nil {
 		return o, err
 	}
 	o.Ports, err = r.ports()

@@ -6,6 +6,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -99,15 +100,20 @@ func (c *Crew) chooseByFormat(ctx context.Context, format string) (*Runner, erro
 	return chosen, nil
 }
 
-// require checks that the runner has every one of the named entitlements.
-func (r *Runner) require(names []string) error {
-	missing := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		return slices.ContainsFunc(r.Self.GetEntitlements(), func(held *runnerv1.Entitlement) bool {
+// entitle gives the request its entitlements, which must include the required ones.
+func (r *Runner) entitle(request *runnerv1.RunRequest, required []string, predict *Prediction) error {
+	holder := fmt.Sprintf("runner %q", r.Name)
+	request.Entitlements = r.Self.GetEntitlements()
+	if predict != nil && predict.Entitlements != nil {
+		holder, request.Entitlements = "--entitlements", predict.Entitlements
+	}
+	missing := slices.DeleteFunc(slices.Clone(required), func(name string) bool {
+		return slices.ContainsFunc(request.Entitlements, func(held *runnerv1.Entitlement) bool {
 			return held.GetName() == name && (held.GetFlag() || len(held.GetValues()) > 0)
 		})
 	})
 	if len(missing) > 0 {
-		return envelope.MissingEntitlements.Errorf("runner %q lacks entitlements that the specimen requires: %s", r.Name, strings.Join(missing, ", "))
+		return envelope.MissingEntitlements.Errorf("%s lacks entitlements that the specimen requires: %s", holder, strings.Join(missing, ", "))
 	}
 	return nil
 }

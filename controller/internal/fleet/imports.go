@@ -30,10 +30,10 @@ func findImports(request *runnerv1.RunRequest, system string, searchPath []strin
 		switch {
 		case err == nil:
 			imports = append(imports, &runnerv1.Import{From: from, Name: name, Source: &runnerv1.Source{Name: file, Text: text}})
-		case errors.Is(err, fs.ErrNotExist):
-			return host.SystemImporter()(from, name)
-		default:
+		case !errors.Is(err, fs.ErrNotExist):
 			unreadable = true
+		case system == host.OS():
+			return host.SystemImporter()(from, name)
 		}
 		return file, text, err
 	}

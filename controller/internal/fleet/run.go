@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -36,6 +37,17 @@ type Options struct {
 	AllowDestructive bool
 	NoLogCapture     bool
 	LogLast          string
+
+	// Predict, if set, judges every step on the model and attempts none.
+	Predict *Prediction
+}
+
+// A Prediction says which process the model should answer for.
+type Prediction struct {
+	// OS is empty for the runner's own system.
+	OS string
+	// Entitlements replace the runner's unless they are nil.
+	Entitlements []*runnerv1.Entitlement
 }
 
 // Refusal is the result for a specimen that could not be read, or run at all.
@@ -69,7 +81,7 @@ func (c *Crew) Run(ctx context.Context, specimen *specimens.Specimen, options Op
 	runner, err := c.choose(ctx, specimen, options)
 	if err == nil {
 		run.Client = &evidence.Client{RunnerPID: runner.process.cmd.Process.Pid, StartedAtUnixMS: time.Now().UnixMilli()}
-		if err = runner.require(specimen.Runner.RequiredEntitlements); err == nil {
+		if err = runner.entitle(request, specimen.Runner.RequiredEntitlements, options.Predict); err == nil {
 			err = runner.serve(ctx, request, options, recorder)
 		}
 		run.Client.EndedAtUnixMS = time.Now().UnixMilli()
@@ -95,6 +107,9 @@ func newRequest(specimen *specimens.Specimen, options Options) *runnerv1.RunRequ
 			LogLast:          options.LogLast,
 		},
 	}
+	if options.Predict != nil {
+		request.Options.PredictOnly, request.Options.PredictOs = true, options.Predict.OS
+	}
 	if options.Ports != nil {
 		request.Ports = options.Ports
 	}
@@ -115,8 +130,8 @@ func (r *Runner) serve(ctx context.Context, request *runnerv1.RunRequest, option
 		recorder.Warn(warning)
 	}
 	request.Options.ScratchDir = scratch
-	request.Entitlements = r.Self.GetEntitlements()
-	if request.Policy.Imports, err = findImports(request, r.Self.GetPlatform().GetOs(), options.ImportPaths); err != nil {
+	system := cmp.Or(request.Options.PredictOs, r.Self.GetPlatform().GetOs())
+	if request.Policy.Imports, err = findImports(request, system, options.ImportPaths); err != nil {
 		return err
 	}
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -44,7 +45,7 @@ func compile(job *plugins.Job) (*model, error) {
 		Fallbacks:    host.Fallbacks(),
 		Implicit:     map[string]string{"WORK": job.WorkDir},
 		OS:           m.system,
-		Import:       shipped(request.GetPolicy().GetImports()),
+		Import:       shipped(request.GetPolicy().GetImports(), m.system),
 		Entitlements: entitlements,
 	})
 	if failure, ok := errors.AsType[*sbpl.Error](err); ok {
@@ -59,14 +60,18 @@ func compile(job *plugins.Job) (*model, error) {
 	return m, nil
 }
 
-// shipped answers imports from the request, and else from the system's own
-// profiles. No other file on the runner's machine is within a profile's reach.
-func shipped(imports []*runnerv1.Import) func(from, name string) (string, []byte, error) {
+// shipped answers imports from the request, and else from this system's own
+// profiles if the model is of this system. No other file on the runner's machine is
+// within a profile's reach.
+func shipped(imports []*runnerv1.Import, system string) func(from, name string) (string, []byte, error) {
 	return func(from, name string) (string, []byte, error) {
 		for _, i := range imports {
 			if i.GetFrom() == from && i.GetName() == name {
 				return i.GetSource().GetName(), i.GetSource().GetText(), nil
 			}
+		}
+		if system != host.OS() {
+			return "", nil, fs.ErrNotExist
 		}
 		return host.SystemImporter()(from, name)
 	}
