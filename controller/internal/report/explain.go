@@ -22,12 +22,12 @@ func (t *Terminal) Explain(e *inspect.Explanation) {
 	if e.Path != nil {
 		t.resolution(string(e.Target), e.Path)
 	}
-	t.labelled(heading, span{plain, ruleLocation(e.Rule) + "  "}, span{colour, e.Rule.Text})
+	t.labelled(heading, span{plain, ruleLocation(e.Rule)}, span{colour, e.Rule.Text})
 	if e.Why != "" {
 		t.labelled("", span{plain, string(e.Why)})
 	}
 	for _, beaten := range e.Beaten {
-		t.labelled("over", span{plain, ruleLocation(beaten.Rule) + "  " + beaten.Rule.Text})
+		t.labelled("over", span{plain, ruleLocation(beaten.Rule) + beaten.Rule.Text})
 		t.labelled("", span{dim, beaten.Why})
 	}
 	for _, note := range e.Notes {
@@ -54,9 +54,10 @@ func (t *Terminal) labelled(label string, spans ...span) {
 	t.line(append([]span{{dim, fmt.Sprintf("  %-12s", label)}}, spans...)...)
 }
 
+// ruleLocation is empty for a built-in verdict, whose text says that it is one.
 func ruleLocation(rule inspect.Rule) string {
 	if rule.Line == nil {
-		return "built in"
+		return ""
 	}
-	return fmt.Sprintf("%s:%d", rule.File, *rule.Line)
+	return fmt.Sprintf("%s:%d  ", rule.File, *rule.Line)
 }

@@ -2,7 +2,6 @@ package sbpl
 
 import (
 	"strings"
-	"unicode/utf8"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/scheme"
@@ -29,14 +28,11 @@ func Excerpts(sources []Source, warnings []Warning) []string {
 	return excerpts
 }
 
+// offsetOf undoes [scheme.Span.Position], whose columns count bytes.
 func offsetOf(text string, pos policy.Position) int32 {
 	rest := text
 	for range pos.Line - 1 {
 		_, rest, _ = strings.Cut(rest, "\n")
 	}
-	for range pos.Column - 1 {
-		_, size := utf8.DecodeRuneInString(rest)
-		rest = rest[size:]
-	}
-	return int32(len(text) - len(rest))
+	return int32(min(len(text)-len(rest)+max(pos.Column-1, 0), len(text)))
 }
