@@ -96,6 +96,9 @@ func (p *Policy) Rules() []*Rule { return p.rules }
 // Needs returns the operations that must all be allowed for an action.
 func (p *Policy) Needs(action Action) []Operation { return p.vocabulary.Needs(action) }
 
+// Parent returns the wildcard above an operation, or false for a root.
+func (p *Policy) Parent(op Operation) (Operation, bool) { return p.vocabulary.Parent(op) }
+
 func (p *Policy) chainOf(op Operation) *chain {
 	if c := (*p.chains.Load())[op]; c != nil {
 		return c

@@ -47,6 +47,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.runCommand(),
 		a.explainCommand(),
 		a.checkCommand(),
+		a.execCommand(),
 		a.doctorCommand(),
 	)
 	return root

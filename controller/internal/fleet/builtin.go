@@ -22,16 +22,24 @@ type Binary struct {
 	Path string
 }
 
-// Builtins lists the runners beside the controller's resolved path, the default first.
-func Builtins() ([]Binary, error) {
+// Sibling returns the path of a file beside the controller's resolved path.
+func Sibling(name string) (string, error) {
 	self, err := os.Executable()
 	if err == nil {
 		self, err = filepath.EvalSymlinks(self)
 	}
 	if err != nil {
-		return nil, envelope.NotFound.Errorf("cannot tell where sandwitness is installed: %w", err)
+		return "", envelope.NotFound.Errorf("cannot tell where sandwitness is installed: %w", err)
 	}
-	dir := filepath.Dir(self)
+	return filepath.Join(filepath.Dir(self), name), nil
+}
+
+// Builtins lists the runners that are installed with the controller, the default first.
+func Builtins() ([]Binary, error) {
+	dir, err := Sibling(".")
+	if err != nil {
+		return nil, err
+	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, envelope.NotFound.Errorf("cannot list the runners: %w", err)

@@ -5,6 +5,7 @@
 package linux
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,14 +15,18 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/floor"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/landlock"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
 )
 
 // The modes of enforcement.
 const (
+	// Exact adds a broker, and gives the model's own verdicts. It is the default.
+	Exact = "exact"
 	// Kernel uses Landlock and seccomp alone.
 	Kernel = "kernel"
 )
@@ -38,34 +43,60 @@ type Options struct {
 
 // A Plan is a policy made ready for this kernel.
 type Plan struct {
-	Mode                 string
-	Stricter, Unenforced []floor.Gap
+	Mode  string
+	Floor *floor.Floor
 	// Ruleset is nil when the policy gives Landlock nothing to do.
 	Ruleset *os.File
 	Filter  seccomp.Program
+	// Brokered is set when the filter traps calls, which Serve must then answer.
+	Brokered bool
+
+	policy *policy.Policy
 }
 
 // Prepare plans the enforcement of a policy. It fails rather than enforce less.
 func Prepare(p *policy.Policy, options Options) (*Plan, error) {
-	if options.Mode != "" && options.Mode != Kernel {
-		return nil, fmt.Errorf("cannot enforce in mode %q; use --enforce kernel", options.Mode)
-	}
 	abi, err := landlock.Version()
 	if err != nil {
 		return nil, err
 	}
-	f := floor.Kernel(p, abi, likelyDirs(options.Program))
-	if err := refuseLooser(f.Looser, options.AllowUnenforced); err != nil {
-		return nil, err
+	plan := &Plan{Mode: cmp.Or(options.Mode, Exact), policy: p}
+	likely := func() []string { return likelyDirs(options.Program) }
+	switch plan.Mode {
+	case Exact:
+		plan.Floor, err = floor.Exact(p, abi, likely, broker.Privileged()), CheckExact(abi)
+	case Kernel:
+		plan.Floor = floor.Kernel(p, abi, likely)
+		err = refuseLooser(plan.Floor.Looser, options.AllowUnenforced)
+	default:
+		err = fmt.Errorf("there is no mode %q; use --enforce exact or kernel", options.Mode)
 	}
-	ruleset, err := f.Ruleset()
 	if err != nil {
 		return nil, err
 	}
-	return &Plan{
-		Mode: Kernel, Stricter: f.Stricter, Unenforced: f.Looser,
-		Ruleset: ruleset, Filter: f.Filter.Assemble(calls.Newest),
-	}, nil
+	plan.Filter, plan.Brokered = plan.Floor.Filter.Assemble(calls.Newest), plan.Floor.Filter.Traps()
+	plan.Ruleset, err = plan.Floor.Ruleset()
+	return plan, err
+}
+
+// CheckExact says why this machine can have no broker, if that is so.
+func CheckExact(abi landlock.ABI) error {
+	if abi < landlock.HasRefer {
+		return fmt.Errorf("exact mode needs Linux 5.19 or later, and this kernel has Landlock ABI %d; use --enforce kernel", abi)
+	}
+	if scope, _ := procfs.Sysctl("kernel/yama/ptrace_scope"); scope >= 2 {
+		return fmt.Errorf("kernel.yama.ptrace_scope is %d, so the broker could not read the sandbox's calls; "+
+			"set it to 1, or use --enforce kernel", scope)
+	}
+	return nil
+}
+
+// Serve starts the broker for a process that has applied the plan and holds the
+// listener. Inherited are the devices that the process already had open.
+func (p *Plan) Serve(pid, listener int, inherited []uint64, log func(broker.Event)) (*broker.Broker, error) {
+	return broker.Start(pid, listener, broker.Config{
+		Policy: p.policy, Watched: p.Floor.Watched(), MayExecute: p.Floor.MayExecute, Inherited: inherited, Log: log,
+	})
 }
 
 // Close releases the ruleset. What has been applied stays in force.
@@ -73,6 +104,14 @@ func (p *Plan) Close() {
 	if p.Ruleset != nil {
 		p.Ruleset.Close()
 	}
+}
+
+// RulesetFD is the ruleset as Apply takes it.
+func (p *Plan) RulesetFD() int {
+	if p.Ruleset == nil {
+		return -1
+	}
+	return int(p.Ruleset.Fd())
 }
 
 // likelyDirs are the places where programs are found.
@@ -101,22 +140,22 @@ func refuseLooser(gaps []floor.Gap, accepted []string) error {
 	if len(names) == 0 {
 		return nil
 	}
-	return fmt.Errorf("kernel mode cannot enforce %s; accept that with --allow-unenforced '%s'",
+	return fmt.Errorf("kernel mode cannot enforce %s; use --enforce exact, or accept that with --allow-unenforced '%s'",
 		strings.Join(reasons, ", "), strings.Join(names, ","))
 }
 
 // Apply binds the calling thread, which must be locked, and all that it starts.
-// The ruleset is a descriptor, which Apply closes, or -1.
-func Apply(ruleset int, filter seccomp.Program) error {
+// The ruleset is a descriptor, which Apply closes, or -1. If brokered, it returns
+// the listener, and trapped calls wait until another process serves that.
+func Apply(ruleset int, filter seccomp.Program, brokered bool) (listener int, err error) {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-		return fmt.Errorf("prctl(PR_SET_NO_NEW_PRIVS): %w", err)
+		return -1, fmt.Errorf("prctl(PR_SET_NO_NEW_PRIVS): %w", err)
 	}
 	if ruleset >= 0 {
 		if err := landlock.RestrictThread(ruleset); err != nil {
-			return err
+			return -1, err
 		}
 		unix.Close(ruleset)
 	}
-	_, err := filter.Install(false)
-	return err
+	return filter.Install(brokered)
 }

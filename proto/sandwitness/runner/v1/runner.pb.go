@@ -1916,6 +1916,8 @@ type Enforcement struct {
 	Unenforced []*Gap `protobuf:"bytes,3,rep,name=unenforced,proto3" json:"unenforced,omitempty"`
 	// Operations that the policy names and this system does not have.
 	NotApplicable []string `protobuf:"bytes,4,rep,name=not_applicable,json=notApplicable,proto3" json:"not_applicable,omitempty"`
+	// What holds each operation that the policy limits.
+	Layers        []*Layer `protobuf:"bytes,5,rep,name=layers,proto3" json:"layers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1978,6 +1980,66 @@ func (x *Enforcement) GetNotApplicable() []string {
 	return nil
 }
 
+func (x *Enforcement) GetLayers() []*Layer {
+	if x != nil {
+		return x.Layers
+	}
+	return nil
+}
+
+type Layer struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Operation string                 `protobuf:"bytes,1,opt,name=operation,proto3" json:"operation,omitempty"`
+	// Such as "broker", "landlock" or "broker+landlock".
+	By            string `protobuf:"bytes,2,opt,name=by,proto3" json:"by,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Layer) Reset() {
+	*x = Layer{}
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Layer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Layer) ProtoMessage() {}
+
+func (x *Layer) ProtoReflect() protoreflect.Message {
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Layer.ProtoReflect.Descriptor instead.
+func (*Layer) Descriptor() ([]byte, []int) {
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *Layer) GetOperation() string {
+	if x != nil {
+		return x.Operation
+	}
+	return ""
+}
+
+func (x *Layer) GetBy() string {
+	if x != nil {
+		return x.By
+	}
+	return ""
+}
+
 type Gap struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Operation     string                 `protobuf:"bytes,1,opt,name=operation,proto3" json:"operation,omitempty"`
@@ -1988,7 +2050,7 @@ type Gap struct {
 
 func (x *Gap) Reset() {
 	*x = Gap{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[24]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2000,7 +2062,7 @@ func (x *Gap) String() string {
 func (*Gap) ProtoMessage() {}
 
 func (x *Gap) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[24]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2013,7 +2075,7 @@ func (x *Gap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gap.ProtoReflect.Descriptor instead.
 func (*Gap) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{24}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Gap) GetOperation() string {
@@ -2039,7 +2101,7 @@ type WorkerStarted struct {
 
 func (x *WorkerStarted) Reset() {
 	*x = WorkerStarted{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[25]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2051,7 +2113,7 @@ func (x *WorkerStarted) String() string {
 func (*WorkerStarted) ProtoMessage() {}
 
 func (x *WorkerStarted) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[25]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2064,7 +2126,7 @@ func (x *WorkerStarted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerStarted.ProtoReflect.Descriptor instead.
 func (*WorkerStarted) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{25}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *WorkerStarted) GetPid() int32 {
@@ -2086,7 +2148,7 @@ type Applied struct {
 
 func (x *Applied) Reset() {
 	*x = Applied{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[26]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2098,7 +2160,7 @@ func (x *Applied) String() string {
 func (*Applied) ProtoMessage() {}
 
 func (x *Applied) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[26]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2111,7 +2173,7 @@ func (x *Applied) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Applied.ProtoReflect.Descriptor instead.
 func (*Applied) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{26}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Applied) GetPid() int32 {
@@ -2150,7 +2212,7 @@ type Hardening struct {
 
 func (x *Hardening) Reset() {
 	*x = Hardening{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[27]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2162,7 +2224,7 @@ func (x *Hardening) String() string {
 func (*Hardening) ProtoMessage() {}
 
 func (x *Hardening) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[27]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2175,7 +2237,7 @@ func (x *Hardening) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hardening.ProtoReflect.Descriptor instead.
 func (*Hardening) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{27}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Hardening) GetEntitlement() string {
@@ -2239,7 +2301,7 @@ type StepResult struct {
 
 func (x *StepResult) Reset() {
 	*x = StepResult{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[28]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2251,7 +2313,7 @@ func (x *StepResult) String() string {
 func (*StepResult) ProtoMessage() {}
 
 func (x *StepResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[28]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2264,7 +2326,7 @@ func (x *StepResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepResult.ProtoReflect.Descriptor instead.
 func (*StepResult) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{28}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *StepResult) GetStepId() string {
@@ -2367,7 +2429,7 @@ type AttemptResult struct {
 
 func (x *AttemptResult) Reset() {
 	*x = AttemptResult{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[29]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2379,7 +2441,7 @@ func (x *AttemptResult) String() string {
 func (*AttemptResult) ProtoMessage() {}
 
 func (x *AttemptResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[29]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2392,7 +2454,7 @@ func (x *AttemptResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptResult.ProtoReflect.Descriptor instead.
 func (*AttemptResult) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{29}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *AttemptResult) GetOutcome() string {
@@ -2500,7 +2562,7 @@ type Control struct {
 
 func (x *Control) Reset() {
 	*x = Control{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[30]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2512,7 +2574,7 @@ func (x *Control) String() string {
 func (*Control) ProtoMessage() {}
 
 func (x *Control) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[30]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2525,7 +2587,7 @@ func (x *Control) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Control.ProtoReflect.Descriptor instead.
 func (*Control) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{30}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Control) GetOk() bool {
@@ -2568,7 +2630,7 @@ type Rule struct {
 
 func (x *Rule) Reset() {
 	*x = Rule{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[31]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2580,7 +2642,7 @@ func (x *Rule) String() string {
 func (*Rule) ProtoMessage() {}
 
 func (x *Rule) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[31]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2593,7 +2655,7 @@ func (x *Rule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rule.ProtoReflect.Descriptor instead.
 func (*Rule) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{31}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Rule) GetFile() string {
@@ -2632,7 +2694,7 @@ type Prediction struct {
 
 func (x *Prediction) Reset() {
 	*x = Prediction{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[32]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2644,7 +2706,7 @@ func (x *Prediction) String() string {
 func (*Prediction) ProtoMessage() {}
 
 func (x *Prediction) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[32]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2657,7 +2719,7 @@ func (x *Prediction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prediction.ProtoReflect.Descriptor instead.
 func (*Prediction) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{32}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Prediction) GetDecision() Decision {
@@ -2714,7 +2776,7 @@ type CheckResult struct {
 
 func (x *CheckResult) Reset() {
 	*x = CheckResult{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[33]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2726,7 +2788,7 @@ func (x *CheckResult) String() string {
 func (*CheckResult) ProtoMessage() {}
 
 func (x *CheckResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[33]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2739,7 +2801,7 @@ func (x *CheckResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckResult.ProtoReflect.Descriptor instead.
 func (*CheckResult) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{33}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *CheckResult) GetQuery() *Query {
@@ -2817,7 +2879,7 @@ type PathDiagnostics struct {
 
 func (x *PathDiagnostics) Reset() {
 	*x = PathDiagnostics{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[34]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2829,7 +2891,7 @@ func (x *PathDiagnostics) String() string {
 func (*PathDiagnostics) ProtoMessage() {}
 
 func (x *PathDiagnostics) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[34]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2842,7 +2904,7 @@ func (x *PathDiagnostics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PathDiagnostics.ProtoReflect.Descriptor instead.
 func (*PathDiagnostics) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{34}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *PathDiagnostics) GetInput() string {
@@ -2885,7 +2947,7 @@ type DenySignal struct {
 
 func (x *DenySignal) Reset() {
 	*x = DenySignal{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[35]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2897,7 +2959,7 @@ func (x *DenySignal) String() string {
 func (*DenySignal) ProtoMessage() {}
 
 func (x *DenySignal) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[35]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2910,7 +2972,7 @@ func (x *DenySignal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DenySignal.ProtoReflect.Descriptor instead.
 func (*DenySignal) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{35}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *DenySignal) GetSignal() string {
@@ -2955,7 +3017,7 @@ type LogEvent struct {
 
 func (x *LogEvent) Reset() {
 	*x = LogEvent{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[36]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2967,7 +3029,7 @@ func (x *LogEvent) String() string {
 func (*LogEvent) ProtoMessage() {}
 
 func (x *LogEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[36]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2980,7 +3042,7 @@ func (x *LogEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEvent.ProtoReflect.Descriptor instead.
 func (*LogEvent) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{36}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *LogEvent) GetStepId() string {
@@ -3072,7 +3134,7 @@ type PortResult struct {
 
 func (x *PortResult) Reset() {
 	*x = PortResult{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[37]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3084,7 +3146,7 @@ func (x *PortResult) String() string {
 func (*PortResult) ProtoMessage() {}
 
 func (x *PortResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[37]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3097,7 +3159,7 @@ func (x *PortResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PortResult.ProtoReflect.Descriptor instead.
 func (*PortResult) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{37}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *PortResult) GetIndex() uint32 {
@@ -3170,7 +3232,7 @@ type Waiting struct {
 
 func (x *Waiting) Reset() {
 	*x = Waiting{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[38]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3182,7 +3244,7 @@ func (x *Waiting) String() string {
 func (*Waiting) ProtoMessage() {}
 
 func (x *Waiting) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[38]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3195,7 +3257,7 @@ func (x *Waiting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Waiting.ProtoReflect.Descriptor instead.
 func (*Waiting) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{38}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Waiting) GetPid() int32 {
@@ -3232,7 +3294,7 @@ type Finished struct {
 
 func (x *Finished) Reset() {
 	*x = Finished{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[39]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3244,7 +3306,7 @@ func (x *Finished) String() string {
 func (*Finished) ProtoMessage() {}
 
 func (x *Finished) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[39]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3257,7 +3319,7 @@ func (x *Finished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finished.ProtoReflect.Descriptor instead.
 func (*Finished) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{39}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Finished) GetOutcome() string {
@@ -3432,14 +3494,18 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\x05rules\x18\a \x03(\v2\x1b.sandwitness.runner.v1.RuleR\x05rules\x1a<\n" +
 	"\x0eVariablesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbc\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf2\x01\n" +
 	"\vEnforcement\x12\x12\n" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x126\n" +
 	"\bstricter\x18\x02 \x03(\v2\x1a.sandwitness.runner.v1.GapR\bstricter\x12:\n" +
 	"\n" +
 	"unenforced\x18\x03 \x03(\v2\x1a.sandwitness.runner.v1.GapR\n" +
 	"unenforced\x12%\n" +
-	"\x0enot_applicable\x18\x04 \x03(\tR\rnotApplicable\";\n" +
+	"\x0enot_applicable\x18\x04 \x03(\tR\rnotApplicable\x124\n" +
+	"\x06layers\x18\x05 \x03(\v2\x1c.sandwitness.runner.v1.LayerR\x06layers\"5\n" +
+	"\x05Layer\x12\x1c\n" +
+	"\toperation\x18\x01 \x01(\tR\toperation\x12\x0e\n" +
+	"\x02by\x18\x02 \x01(\tR\x02by\";\n" +
 	"\x03Gap\x12\x1c\n" +
 	"\toperation\x18\x01 \x01(\tR\toperation\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\"!\n" +
@@ -3594,7 +3660,7 @@ func file_sandwitness_runner_v1_runner_proto_rawDescGZIP() []byte {
 }
 
 var file_sandwitness_runner_v1_runner_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_sandwitness_runner_v1_runner_proto_msgTypes = make([]protoimpl.MessageInfo, 43)
+var file_sandwitness_runner_v1_runner_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
 var file_sandwitness_runner_v1_runner_proto_goTypes = []any{
 	(Fidelity)(0),            // 0: sandwitness.runner.v1.Fidelity
 	(Decision)(0),            // 1: sandwitness.runner.v1.Decision
@@ -3622,25 +3688,26 @@ var file_sandwitness_runner_v1_runner_proto_goTypes = []any{
 	(*RunResponse)(nil),      // 23: sandwitness.runner.v1.RunResponse
 	(*Prepared)(nil),         // 24: sandwitness.runner.v1.Prepared
 	(*Enforcement)(nil),      // 25: sandwitness.runner.v1.Enforcement
-	(*Gap)(nil),              // 26: sandwitness.runner.v1.Gap
-	(*WorkerStarted)(nil),    // 27: sandwitness.runner.v1.WorkerStarted
-	(*Applied)(nil),          // 28: sandwitness.runner.v1.Applied
-	(*Hardening)(nil),        // 29: sandwitness.runner.v1.Hardening
-	(*StepResult)(nil),       // 30: sandwitness.runner.v1.StepResult
-	(*AttemptResult)(nil),    // 31: sandwitness.runner.v1.AttemptResult
-	(*Control)(nil),          // 32: sandwitness.runner.v1.Control
-	(*Rule)(nil),             // 33: sandwitness.runner.v1.Rule
-	(*Prediction)(nil),       // 34: sandwitness.runner.v1.Prediction
-	(*CheckResult)(nil),      // 35: sandwitness.runner.v1.CheckResult
-	(*PathDiagnostics)(nil),  // 36: sandwitness.runner.v1.PathDiagnostics
-	(*DenySignal)(nil),       // 37: sandwitness.runner.v1.DenySignal
-	(*LogEvent)(nil),         // 38: sandwitness.runner.v1.LogEvent
-	(*PortResult)(nil),       // 39: sandwitness.runner.v1.PortResult
-	(*Waiting)(nil),          // 40: sandwitness.runner.v1.Waiting
-	(*Finished)(nil),         // 41: sandwitness.runner.v1.Finished
-	nil,                      // 42: sandwitness.runner.v1.Policy.ParamsEntry
-	nil,                      // 43: sandwitness.runner.v1.Prepared.VariablesEntry
-	nil,                      // 44: sandwitness.runner.v1.PortResult.EnvironmentEntry
+	(*Layer)(nil),            // 26: sandwitness.runner.v1.Layer
+	(*Gap)(nil),              // 27: sandwitness.runner.v1.Gap
+	(*WorkerStarted)(nil),    // 28: sandwitness.runner.v1.WorkerStarted
+	(*Applied)(nil),          // 29: sandwitness.runner.v1.Applied
+	(*Hardening)(nil),        // 30: sandwitness.runner.v1.Hardening
+	(*StepResult)(nil),       // 31: sandwitness.runner.v1.StepResult
+	(*AttemptResult)(nil),    // 32: sandwitness.runner.v1.AttemptResult
+	(*Control)(nil),          // 33: sandwitness.runner.v1.Control
+	(*Rule)(nil),             // 34: sandwitness.runner.v1.Rule
+	(*Prediction)(nil),       // 35: sandwitness.runner.v1.Prediction
+	(*CheckResult)(nil),      // 36: sandwitness.runner.v1.CheckResult
+	(*PathDiagnostics)(nil),  // 37: sandwitness.runner.v1.PathDiagnostics
+	(*DenySignal)(nil),       // 38: sandwitness.runner.v1.DenySignal
+	(*LogEvent)(nil),         // 39: sandwitness.runner.v1.LogEvent
+	(*PortResult)(nil),       // 40: sandwitness.runner.v1.PortResult
+	(*Waiting)(nil),          // 41: sandwitness.runner.v1.Waiting
+	(*Finished)(nil),         // 42: sandwitness.runner.v1.Finished
+	nil,                      // 43: sandwitness.runner.v1.Policy.ParamsEntry
+	nil,                      // 44: sandwitness.runner.v1.Prepared.VariablesEntry
+	nil,                      // 45: sandwitness.runner.v1.PortResult.EnvironmentEntry
 }
 var file_sandwitness_runner_v1_runner_proto_depIdxs = []int32{
 	4,  // 0: sandwitness.runner.v1.DescribeResponse.attempts:type_name -> sandwitness.runner.v1.AttemptKind
@@ -3655,7 +3722,7 @@ var file_sandwitness_runner_v1_runner_proto_depIdxs = []int32{
 	6,  // 9: sandwitness.runner.v1.RunRequest.entitlements:type_name -> sandwitness.runner.v1.Entitlement
 	10, // 10: sandwitness.runner.v1.Policy.sources:type_name -> sandwitness.runner.v1.Source
 	11, // 11: sandwitness.runner.v1.Policy.imports:type_name -> sandwitness.runner.v1.Import
-	42, // 12: sandwitness.runner.v1.Policy.params:type_name -> sandwitness.runner.v1.Policy.ParamsEntry
+	43, // 12: sandwitness.runner.v1.Policy.params:type_name -> sandwitness.runner.v1.Policy.ParamsEntry
 	12, // 13: sandwitness.runner.v1.Policy.pledge:type_name -> sandwitness.runner.v1.Pledge
 	10, // 14: sandwitness.runner.v1.Import.source:type_name -> sandwitness.runner.v1.Source
 	13, // 15: sandwitness.runner.v1.Pledge.unveil:type_name -> sandwitness.runner.v1.Unveil
@@ -3665,42 +3732,43 @@ var file_sandwitness_runner_v1_runner_proto_depIdxs = []int32{
 	19, // 19: sandwitness.runner.v1.Step.attempt:type_name -> sandwitness.runner.v1.Attempt
 	20, // 20: sandwitness.runner.v1.Step.query:type_name -> sandwitness.runner.v1.Query
 	24, // 21: sandwitness.runner.v1.RunResponse.prepared:type_name -> sandwitness.runner.v1.Prepared
-	27, // 22: sandwitness.runner.v1.RunResponse.worker_started:type_name -> sandwitness.runner.v1.WorkerStarted
-	28, // 23: sandwitness.runner.v1.RunResponse.applied:type_name -> sandwitness.runner.v1.Applied
-	30, // 24: sandwitness.runner.v1.RunResponse.step:type_name -> sandwitness.runner.v1.StepResult
-	38, // 25: sandwitness.runner.v1.RunResponse.log:type_name -> sandwitness.runner.v1.LogEvent
-	39, // 26: sandwitness.runner.v1.RunResponse.port:type_name -> sandwitness.runner.v1.PortResult
-	40, // 27: sandwitness.runner.v1.RunResponse.waiting:type_name -> sandwitness.runner.v1.Waiting
-	41, // 28: sandwitness.runner.v1.RunResponse.finished:type_name -> sandwitness.runner.v1.Finished
+	28, // 22: sandwitness.runner.v1.RunResponse.worker_started:type_name -> sandwitness.runner.v1.WorkerStarted
+	29, // 23: sandwitness.runner.v1.RunResponse.applied:type_name -> sandwitness.runner.v1.Applied
+	31, // 24: sandwitness.runner.v1.RunResponse.step:type_name -> sandwitness.runner.v1.StepResult
+	39, // 25: sandwitness.runner.v1.RunResponse.log:type_name -> sandwitness.runner.v1.LogEvent
+	40, // 26: sandwitness.runner.v1.RunResponse.port:type_name -> sandwitness.runner.v1.PortResult
+	41, // 27: sandwitness.runner.v1.RunResponse.waiting:type_name -> sandwitness.runner.v1.Waiting
+	42, // 28: sandwitness.runner.v1.RunResponse.finished:type_name -> sandwitness.runner.v1.Finished
 	0,  // 29: sandwitness.runner.v1.Prepared.fidelity:type_name -> sandwitness.runner.v1.Fidelity
 	25, // 30: sandwitness.runner.v1.Prepared.enforcement:type_name -> sandwitness.runner.v1.Enforcement
-	43, // 31: sandwitness.runner.v1.Prepared.variables:type_name -> sandwitness.runner.v1.Prepared.VariablesEntry
-	33, // 32: sandwitness.runner.v1.Prepared.rules:type_name -> sandwitness.runner.v1.Rule
-	26, // 33: sandwitness.runner.v1.Enforcement.stricter:type_name -> sandwitness.runner.v1.Gap
-	26, // 34: sandwitness.runner.v1.Enforcement.unenforced:type_name -> sandwitness.runner.v1.Gap
-	29, // 35: sandwitness.runner.v1.Applied.hardening:type_name -> sandwitness.runner.v1.Hardening
-	18, // 36: sandwitness.runner.v1.StepResult.step:type_name -> sandwitness.runner.v1.Step
-	31, // 37: sandwitness.runner.v1.StepResult.attempt:type_name -> sandwitness.runner.v1.AttemptResult
-	32, // 38: sandwitness.runner.v1.StepResult.control:type_name -> sandwitness.runner.v1.Control
-	34, // 39: sandwitness.runner.v1.StepResult.model:type_name -> sandwitness.runner.v1.Prediction
-	35, // 40: sandwitness.runner.v1.StepResult.check:type_name -> sandwitness.runner.v1.CheckResult
-	37, // 41: sandwitness.runner.v1.StepResult.deny_signal:type_name -> sandwitness.runner.v1.DenySignal
-	1,  // 42: sandwitness.runner.v1.Prediction.decision:type_name -> sandwitness.runner.v1.Decision
-	33, // 43: sandwitness.runner.v1.Prediction.rule:type_name -> sandwitness.runner.v1.Rule
-	20, // 44: sandwitness.runner.v1.CheckResult.query:type_name -> sandwitness.runner.v1.Query
-	1,  // 45: sandwitness.runner.v1.CheckResult.decision:type_name -> sandwitness.runner.v1.Decision
-	36, // 46: sandwitness.runner.v1.CheckResult.path_diagnostics:type_name -> sandwitness.runner.v1.PathDiagnostics
-	33, // 47: sandwitness.runner.v1.LogEvent.rule:type_name -> sandwitness.runner.v1.Rule
-	44, // 48: sandwitness.runner.v1.PortResult.environment:type_name -> sandwitness.runner.v1.PortResult.EnvironmentEntry
-	2,  // 49: sandwitness.runner.v1.RunnerService.Describe:input_type -> sandwitness.runner.v1.DescribeRequest
-	8,  // 50: sandwitness.runner.v1.RunnerService.Run:input_type -> sandwitness.runner.v1.RunRequest
-	3,  // 51: sandwitness.runner.v1.RunnerService.Describe:output_type -> sandwitness.runner.v1.DescribeResponse
-	23, // 52: sandwitness.runner.v1.RunnerService.Run:output_type -> sandwitness.runner.v1.RunResponse
-	51, // [51:53] is the sub-list for method output_type
-	49, // [49:51] is the sub-list for method input_type
-	49, // [49:49] is the sub-list for extension type_name
-	49, // [49:49] is the sub-list for extension extendee
-	0,  // [0:49] is the sub-list for field type_name
+	44, // 31: sandwitness.runner.v1.Prepared.variables:type_name -> sandwitness.runner.v1.Prepared.VariablesEntry
+	34, // 32: sandwitness.runner.v1.Prepared.rules:type_name -> sandwitness.runner.v1.Rule
+	27, // 33: sandwitness.runner.v1.Enforcement.stricter:type_name -> sandwitness.runner.v1.Gap
+	27, // 34: sandwitness.runner.v1.Enforcement.unenforced:type_name -> sandwitness.runner.v1.Gap
+	26, // 35: sandwitness.runner.v1.Enforcement.layers:type_name -> sandwitness.runner.v1.Layer
+	30, // 36: sandwitness.runner.v1.Applied.hardening:type_name -> sandwitness.runner.v1.Hardening
+	18, // 37: sandwitness.runner.v1.StepResult.step:type_name -> sandwitness.runner.v1.Step
+	32, // 38: sandwitness.runner.v1.StepResult.attempt:type_name -> sandwitness.runner.v1.AttemptResult
+	33, // 39: sandwitness.runner.v1.StepResult.control:type_name -> sandwitness.runner.v1.Control
+	35, // 40: sandwitness.runner.v1.StepResult.model:type_name -> sandwitness.runner.v1.Prediction
+	36, // 41: sandwitness.runner.v1.StepResult.check:type_name -> sandwitness.runner.v1.CheckResult
+	38, // 42: sandwitness.runner.v1.StepResult.deny_signal:type_name -> sandwitness.runner.v1.DenySignal
+	1,  // 43: sandwitness.runner.v1.Prediction.decision:type_name -> sandwitness.runner.v1.Decision
+	34, // 44: sandwitness.runner.v1.Prediction.rule:type_name -> sandwitness.runner.v1.Rule
+	20, // 45: sandwitness.runner.v1.CheckResult.query:type_name -> sandwitness.runner.v1.Query
+	1,  // 46: sandwitness.runner.v1.CheckResult.decision:type_name -> sandwitness.runner.v1.Decision
+	37, // 47: sandwitness.runner.v1.CheckResult.path_diagnostics:type_name -> sandwitness.runner.v1.PathDiagnostics
+	34, // 48: sandwitness.runner.v1.LogEvent.rule:type_name -> sandwitness.runner.v1.Rule
+	45, // 49: sandwitness.runner.v1.PortResult.environment:type_name -> sandwitness.runner.v1.PortResult.EnvironmentEntry
+	2,  // 50: sandwitness.runner.v1.RunnerService.Describe:input_type -> sandwitness.runner.v1.DescribeRequest
+	8,  // 51: sandwitness.runner.v1.RunnerService.Run:input_type -> sandwitness.runner.v1.RunRequest
+	3,  // 52: sandwitness.runner.v1.RunnerService.Describe:output_type -> sandwitness.runner.v1.DescribeResponse
+	23, // 53: sandwitness.runner.v1.RunnerService.Run:output_type -> sandwitness.runner.v1.RunResponse
+	52, // [52:54] is the sub-list for method output_type
+	50, // [50:52] is the sub-list for method input_type
+	50, // [50:50] is the sub-list for extension type_name
+	50, // [50:50] is the sub-list for extension extendee
+	0,  // [0:50] is the sub-list for field type_name
 }
 
 func init() { file_sandwitness_runner_v1_runner_proto_init() }
@@ -3722,17 +3790,17 @@ func file_sandwitness_runner_v1_runner_proto_init() {
 		(*RunResponse_Waiting)(nil),
 		(*RunResponse_Finished)(nil),
 	}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[26].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[29].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[33].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[27].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[30].OneofWrappers = []any{}
 	file_sandwitness_runner_v1_runner_proto_msgTypes[34].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[35].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sandwitness_runner_v1_runner_proto_rawDesc), len(file_sandwitness_runner_v1_runner_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   43,
+			NumMessages:   44,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -4,7 +4,11 @@
 // The filter is built from it, and the broker decodes calls by it.
 package calls
 
-import "golang.org/x/sys/unix"
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+)
 
 // Newest is the highest system call number that was considered when the table
 // was written. Later ones get ENOSYS, and programs fall back to older ones.
@@ -59,7 +63,13 @@ const (
 	Semaphore
 	MessageQueue
 	Credentials
+	Restrict
 )
+
+// Bare gives the action of each kind of call that has no subject.
+var Bare = [...]policy.Action{
+	Fork: policy.Fork, SharedMemory: policy.SharedMemory, Semaphore: policy.Semaphore, MessageQueue: policy.MessageQueue,
+}
 
 // An Arg is the position of an argument, from 1. Zero means that there is none.
 type Arg uint8
@@ -181,6 +191,7 @@ var portable = [...]Call{
 	{Number: unix.SYS_SETGROUPS, Kind: Credentials},
 	{Number: unix.SYS_CAPSET, Kind: Credentials},
 	{Number: unix.SYS_PRCTL, Kind: Credentials, Rest: 1},
+	{Number: unix.SYS_LANDLOCK_RESTRICT_SELF, Kind: Restrict},
 }
 
 // All returns the calls of this architecture.
@@ -189,12 +200,15 @@ func All() []Call { return append(portable[:], legacy[:]...) }
 // NamesFile reports whether the call resolves a path.
 func (c *Call) NamesFile() bool { return c.Kind <= Exec && c.From.Path != 0 }
 
-// The requests of ioctl that change a file's attribute flags.
-const (
-	SetFlags   = unix.FS_IOC_SETFLAGS
-	SetFlags32 = 0x40046602
-	SetFsxattr = 0x401c5820
-)
+// SetFsxattr is the request of ioctl that sets a file's flags with its project.
+const SetFsxattr = 0x401c5820
+
+// FlagRequests are all the requests that change a file's attribute flags.
+var FlagRequests = [...]uint32{unix.FS_IOC_SETFLAGS, 0x40046602, SetFsxattr}
+
+// DomainLimit is the resource limit in which the broker numbers a process's own
+// Landlock domain. Linux has not used it since 2.4.
+const DomainLimit = unix.RLIMIT_LOCKS
 
 // The requests of ioctl that name the process to get SIGIO.
 const (

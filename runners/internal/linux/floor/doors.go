@@ -27,6 +27,13 @@ var doors = [...]uint32{
 	unix.SYS_REBOOT, unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN,
 }
 
+// reshaping are the requests of ioctl that copy, make, remove or lock up files
+// through a descriptor that was opened only to read.
+var reshaping = [...]uint32{
+	unix.FS_IOC_ENABLE_VERITY, unix.FS_IOC_SET_ENCRYPTION_POLICY,
+	0x50009401, 0x5000940e, 0x5000940f, 0x50009417, 0x50009418, 0x5000943f, // Btrfs's snapshots and subvolumes
+}
+
 const namespaces = unix.CLONE_NEWNS | unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
 	unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
 
@@ -37,6 +44,10 @@ func (f *Floor) closeDoors() {
 		for _, number := range unseen {
 			f.Filter.Add(number, missing)
 		}
+	}
+	if f.brokered {
+		// Were the broker to die, a newer listener could answer its calls.
+		f.Filter.Add(unix.SYS_SECCOMP, seccomp.Fail(unix.EBUSY), seccomp.AnyOf(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER))
 	}
 	if !f.confines() {
 		return
@@ -49,6 +60,13 @@ func (f *Floor) closeDoors() {
 	f.Filter.Add(unix.SYS_UNSHARE, refuse, seccomp.AnyOf(0, namespaces))
 	// These type into the terminal, and so into the user's unconfined shell.
 	f.answerIoctl(refuse, unix.TIOCSTI, unix.TIOCLINUX)
+	f.answerIoctl(refuse, reshaping[:]...)
+	// A device made under an allowed name is a way to whatever it holds.
+	each(func(c calls.Call) {
+		for _, device := range [...]uint32{unix.S_IFCHR, unix.S_IFBLK} {
+			f.Filter.Add(c.Number, refuse, seccomp.Masked(c.Rest.Index(), unix.S_IFMT, device))
+		}
+	}, calls.Mknod)
 
 	if f.limits(policy.WriteSysctl) {
 		f.Filter.Add(unix.SYS_SETHOSTNAME, refuse)

@@ -31,12 +31,12 @@ func (f *Floor) limitsRight(r right) bool {
 	return f.limits(r.actions...) || r.sysctl != 0 && f.limits(r.sysctl)
 }
 
-func (f *Floor) planFiles(likely []string) {
+func (f *Floor) planFiles(likely func() []string) {
 	for _, r := range rights {
 		if f.abi.Supported(r.access) == 0 || !f.limitsRight(r) {
 			continue
 		}
-		(&walk{Floor: f, right: r, likely: slices.Clone(likely)}).run()
+		(&walk{Floor: f, right: r, likely: likely}).run()
 		if r.sysctl != 0 && f.limits(r.sysctl) {
 			f.stricter("Landlock grants all of /proc/sys or none of it", r.sysctl)
 		}

@@ -32,6 +32,7 @@ type Floor struct {
 
 	policy   *policy.Policy
 	abi      landlock.ABI
+	brokered bool
 	coverage [policy.ActionCount]policy.Coverage
 
 	files        landlock.Access
@@ -56,6 +57,7 @@ func newFloor(p *policy.Policy, abi landlock.ABI) *Floor {
 	for action := range policy.ActionCount {
 		f.coverage[action] = p.Covers(action)
 	}
+	f.noteEscapes()
 	return f
 }
 

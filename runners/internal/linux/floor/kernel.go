@@ -15,7 +15,7 @@ var refuse = seccomp.Fail(unix.EPERM)
 
 // Kernel plans a floor that stands alone. The likely directories are searched
 // first when the policy's patterns make the search too long to finish.
-func Kernel(p *policy.Policy, abi landlock.ABI, likely []string) *Floor {
+func Kernel(p *policy.Policy, abi landlock.ABI, likely func() []string) *Floor {
 	f := newFloor(p, abi)
 	f.closeDoors()
 	f.planFiles(likely)
@@ -70,7 +70,7 @@ func (f *Floor) planAttributes() {
 		f.stricter(reason, policy.SetID)
 	}
 	if f.limits(policy.SetFlags) {
-		f.answerIoctl(refuse, calls.SetFlags, calls.SetFlags32, calls.SetFsxattr)
+		f.answerIoctl(refuse, calls.FlagRequests[:]...)
 		f.stricter(reason, policy.SetFlags)
 	}
 	if f.limits(policy.Stat, policy.Follow) {
@@ -118,20 +118,11 @@ func (f *Floor) planProcesses() {
 	if !f.allowsBare(policy.Fork) {
 		f.answerFork(refuse)
 	}
-	for _, ipc := range systemV {
-		if !f.allowsBare(ipc.action) {
-			f.answer(refuse, ipc.kind)
+	for _, kind := range [...]calls.Kind{calls.SharedMemory, calls.Semaphore, calls.MessageQueue} {
+		if !f.allowsBare(calls.Bare[kind]) {
+			f.answer(refuse, kind)
 		}
 	}
-}
-
-var systemV = [...]struct {
-	action policy.Action
-	kind   calls.Kind
-}{
-	{policy.SharedMemory, calls.SharedMemory},
-	{policy.Semaphore, calls.Semaphore},
-	{policy.MessageQueue, calls.MessageQueue},
 }
 
 func (f *Floor) allowsBare(action policy.Action) bool {

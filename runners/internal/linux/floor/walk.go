@@ -41,8 +41,8 @@ type walk struct {
 	seen  map[string]bool
 	// sharedInodes permits a grant on a file that has other names too.
 	sharedInodes bool
-	// likely are directories to reach before the budget runs out.
-	likely []string
+	// likely gives directories to reach before the budget runs out.
+	likely func() []string
 }
 
 func (w *walk) run() {
@@ -119,8 +119,8 @@ func (w *walk) visitDirectory(dir string) {
 		w.fallShort("the policy treats parts of " + dir + " differently, so only what is there at the start is granted")
 		names = append(names, entries(dir)...)
 	}
-	if !complete {
-		w.queue, w.likely = append(w.likely, w.queue...), nil
+	if !complete && w.likely != nil {
+		w.queue, w.likely = append(w.likely(), w.queue...), nil
 	}
 	for _, name := range names {
 		w.queue = append(w.queue, path.Join(dir, name))

@@ -86,8 +86,11 @@ func (f *Filter) Add(number uint32, result Result, tests ...Test) {
 	if f.rules == nil {
 		f.rules = map[uint32][]rule{}
 	}
-	if f.rules[number] == nil {
+	earlier := f.rules[number]
+	if earlier == nil {
 		f.numbers = append(f.numbers, number)
+	} else if len(earlier[len(earlier)-1].tests) == 0 {
+		return // it could never be reached
 	}
 	f.rules[number] = append(f.rules[number], rule{tests, result})
 }

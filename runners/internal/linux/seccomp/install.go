@@ -12,42 +12,74 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Install binds the calling thread, and all that it starts, to the program.
-// With listen it returns the descriptor on which trapped calls arrive.
-func (p Program) Install(listen bool) (listener int, err error) {
+// A Loader installs a program without the runtime's help, as a forked child must.
+type Loader struct {
+	program unix.SockFprog
+	flags   uintptr
+	// pids are the constants that stand for the installing process.
+	pids []*uint32
+}
+
+// Loader prepares to install the program. With listen, the calls that it traps
+// arrive on a [Listener].
+func (p Program) Loader(listen bool) (*Loader, error) {
 	if len(p) == 0 || len(p)%instructionSize != 0 {
-		return -1, errors.New("seccomp: the filter is empty or cut short")
+		return nil, errors.New("seccomp: the filter is empty or cut short")
 	}
-	p = p.forProcess(unix.Getpid())
-	var flags uintptr
+	instructions := make([]unix.SockFilter, 0, p.length())
+	l := &Loader{program: unix.SockFprog{Len: uint16(p.length()), Filter: unsafe.SliceData(instructions)}}
+	for one := range slices.Chunk(p, instructionSize) {
+		next := unix.SockFilter{Code: binary.LittleEndian.Uint16(one), Jt: one[2], Jf: one[3], K: binary.LittleEndian.Uint32(one[4:])}
+		if instructions = append(instructions, next); next.Code == jumpEqual && next.K == OwnPID {
+			l.pids = append(l.pids, &instructions[len(instructions)-1].K)
+		}
+	}
 	if listen {
 		// Without WAIT_KILLABLE_RECV a signal restarts a call that the supervisor
 		// has already performed.
-		flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
+		l.flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 	}
-	program := unix.SockFprog{Len: uint16(p.length()), Filter: (*unix.SockFilter)(unsafe.Pointer(&p[0]))}
-	fd, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
+	return l, nil
+}
+
+// Load binds the calling thread, and all that it starts.
+//
+//go:nosplit
+//go:norace
+func (l *Loader) Load() (listener uintptr, errno unix.Errno) {
+	pid, _, _ := unix.RawSyscall6(unix.SYS_GETPID, 0, 0, 0, 0, 0, 0)
+	for _, constant := range l.pids {
+		*constant = uint32(pid)
+	}
+	listener, _, errno = unix.RawSyscall6(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, l.flags, uintptr(unsafe.Pointer(&l.program)), 0, 0, 0)
+	return listener, errno
+}
+
+// Explain says why Load failed, and what to do.
+func (l *Loader) Explain(errno unix.Errno) error {
 	switch {
 	case errno == unix.EBUSY:
-		return -1, errors.New("seccomp: a supervisor is already in place (another Sandwitness, WSL2 or a container runtime), " +
+		return errors.New("seccomp: a supervisor is already in place (another Sandwitness, WSL2 or a container runtime), " +
 			"and Linux allows only one; use --enforce kernel")
-	case errno == unix.EINVAL && listen:
-		return -1, errors.New("seccomp: exact mode needs Linux 5.19 or later; use --enforce kernel")
+	case errno == unix.EINVAL && l.flags != 0:
+		return errors.New("seccomp: exact mode needs Linux 5.19 or later; use --enforce kernel")
+	default:
+		return fmt.Errorf("seccomp: %w", errno)
+	}
+}
+
+// Install loads the program on the calling thread. The listener is -1 without listen.
+func (p Program) Install(listen bool) (listener int, err error) {
+	l, err := p.Loader(listen)
+	if err != nil {
+		return -1, err
+	}
+	fd, errno := l.Load()
+	switch {
 	case errno != 0:
-		return -1, fmt.Errorf("seccomp: %w", errno)
+		return -1, l.Explain(errno)
 	case !listen:
 		return -1, nil
 	}
 	return int(fd), nil
-}
-
-// forProcess returns a copy of the program with pid in place of OwnPID.
-func (p Program) forProcess(pid int) Program {
-	p = slices.Clone(p)
-	for one := range slices.Chunk(p, instructionSize) {
-		if binary.LittleEndian.Uint16(one) == jumpEqual && binary.LittleEndian.Uint32(one[4:]) == OwnPID {
-			binary.LittleEndian.PutUint32(one[4:], uint32(pid))
-		}
-	}
-	return p
 }

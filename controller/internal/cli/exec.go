@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"os"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandwitness/sandwitness/controller/internal/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/report"
+)
+
+// exitCannotStart is what sandbox-exec exits with when it cannot run a program.
+const exitCannotStart = 71
+
+func (a *app) execCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "exec [-f FILE | -p TEXT] [-D KEY=VALUE] [--] COMMAND...",
+		Short: "Run a program under a policy, as sandbox-exec does",
+		Long: `Run a program, and all that it starts, under a policy. This is sandwitness-exec,
+which takes the same arguments and starts faster; "sandwitness exec --help" lists them.`,
+		DisableFlagParsing:    true,
+		DisableFlagsInUseLine: true,
+		Run: func(_ *cobra.Command, args []string) {
+			path, err := fleet.Sibling("sandwitness-exec")
+			if err == nil {
+				err = syscall.Exec(path, append([]string{"sandwitness-exec"}, args...), os.Environ())
+			}
+			stderr := report.NewTerminal(os.Stderr)
+			defer stderr.Flush()
+			stderr.Error("cannot start sandwitness-exec", err.Error()+"\nhint: install it beside sandwitness, as \"make install\" does")
+			a.exitCode = exitCannotStart
+		},
+	}
+}

@@ -1,0 +1,89 @@
+// Package confine is sandwitness-exec. It links neither gRPC nor a command line
+// framework, whose start-up alone would take longer than all of its work.
+package confine
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/version"
+)
+
+// The exit statuses of sandbox-exec, from sysexits.h.
+const (
+	exitUsage      = 64
+	exitBadProfile = 65
+	exitOS         = 71
+)
+
+// A failure is an error with the status to exit with. Any other gives exitOS.
+type failure struct {
+	status int
+	error
+}
+
+// Main runs the command. It returns only if it did not become the program.
+func Main(args []string) int {
+	if status, ok := asBroker(args); ok {
+		return status
+	}
+	name := filepath.Base(args[0])
+	request, err := parse(name, args[1:])
+	switch {
+	case err != nil:
+		return complain(name, failure{exitUsage, fmt.Errorf("%w\n%s", err, usage(name))})
+	case request.help:
+		fmt.Print(usage(name), "\n", help)
+		return 0
+	case request.version:
+		fmt.Println("sandwitness-exec", version.Version)
+		return 0
+	}
+	status, err := run(request)
+	if err != nil {
+		return complain(name, err)
+	}
+	return status
+}
+
+func complain(name string, err error) int {
+	fmt.Fprintf(os.Stderr, "%s: %s\n", name, printable(err.Error()))
+	if f, ok := errors.AsType[failure](err); ok {
+		return f.status
+	}
+	return exitOS
+}
+
+// program finds the command on PATH, as execvp would.
+func (r *request) program() (string, error) {
+	if strings.Contains(r.command[0], "/") {
+		return r.command[0], nil
+	}
+	path, err := exec.LookPath(r.command[0])
+	if err != nil && !errors.Is(err, exec.ErrDot) {
+		return "", r.cannotStart(errors.New("no such file or directory on PATH"))
+	}
+	return path, nil
+}
+
+func (r *request) cannotStart(cause error) error {
+	return fmt.Errorf("execvp() of '%s' failed: %w", r.command[0], cause)
+}
+
+// environment is the program's.
+func (r *request) environment() []string {
+	if !r.clearEnv && r.keepEnv == nil {
+		return os.Environ()
+	}
+	var kept []string
+	for _, name := range r.keepEnv {
+		if value, ok := os.LookupEnv(name); ok {
+			kept = append(kept, name+"="+value)
+		}
+	}
+	return kept
+}

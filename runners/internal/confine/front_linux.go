@@ -1,0 +1,98 @@
+package confine
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/sigaction"
+)
+
+// Exact mode takes three processes: front → broker → program. The broker must be
+// the ancestor of the whole sandbox, and outlive any daemon in it. So the front,
+// which is the process that the user started, stands in for the program: its
+// signals go to the broker, and the program's stops and its end come back.
+
+// A message goes from the broker to the front.
+type message struct {
+	Status syscall.WaitStatus
+	PID    int32
+	// TextSize bytes follow, for the front to print.
+	TextSize uint32
+}
+
+var relayed = []unix.Signal{
+	unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGABRT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGTERM,
+	unix.SIGCONT, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU, unix.SIGWINCH, unix.SIGPWR,
+}
+
+func front(r *request) (int, error) {
+	// The broker's end keeps its number, as the program is to inherit all others.
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+	if err != nil {
+		return 0, err
+	}
+	unix.CloseOnExec(pair[0])
+	args := append([]string{brokerName, strconv.Itoa(pair[1]), r.name}, r.args...)
+	if _, err := syscall.ForkExec("/proc/self/exe", args, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}}); err != nil {
+		return 0, fmt.Errorf("cannot start the broker (%w); mount /proc, or use --enforce kernel", err)
+	}
+	sigaction.Relay(pair[0], relayed...)
+	// Whoever is at the other end of a pipe must see the program close it.
+	for _, fd := range inheritedDescriptors() {
+		if fd != unix.Stderr {
+			unix.Close(fd)
+		}
+	}
+
+	broker := os.NewFile(uintptr(pair[0]), "broker")
+	for {
+		var m message
+		if binary.Read(broker, binary.NativeEndian, &m) != nil {
+			return 0, errors.New("the broker has died. The program was killed with it, and whatever it started can no longer " +
+				"make the calls that the policy governs; run it again, and look for what killed " + brokerName)
+		}
+		if m.TextSize > 0 {
+			_, _ = io.CopyN(os.Stderr, broker, int64(m.TextSize)) // the status matters more
+		}
+		switch {
+		case m.Status.Exited():
+			return m.Status.ExitStatus(), nil
+		case m.Status.Signaled():
+			_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) // a core file of ours would help nobody
+			suffer(m.Status.Signal())
+			return 128 + int(m.Status.Signal()), nil
+		}
+		// The news of a stop may be old, if we were stopped too.
+		if program, err := procfs.ReadStat(int(m.PID)); err == nil && program.State == 'T' {
+			suffer(m.Status.StopSignal())
+		}
+	}
+}
+
+// suffer lets a signal do to us what it did to the program.
+func suffer(signal unix.Signal) {
+	usual := sigaction.Of(signal)
+	_ = new(sigaction.Action).Set(signal) // SIGKILL and SIGSTOP need no help
+	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), signal)
+	_ = usual.Set(signal)
+}
+
+// inheritedDescriptors lists those that an execve would pass on.
+func inheritedDescriptors() []int {
+	all, _ := procfs.Numbered("/proc/self/fd") // starting the broker took /proc
+	var inherited []int
+	for _, fd := range all {
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
+			inherited = append(inherited, fd)
+		}
+	}
+	return inherited
+}

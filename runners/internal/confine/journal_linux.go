@@ -1,0 +1,145 @@
+package confine
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
+)
+
+// A journal writes the broker's events to the log, and remembers the latest
+// denials, which are the likeliest to have made a program fail.
+type journal struct {
+	mutex   sync.Mutex
+	file    *os.File
+	lost    error
+	denials int
+	latest  []broker.Event
+}
+
+const remembered = 5
+
+// An entry is a line of the log.
+type entry struct {
+	TimeUnixMS int64  `json:"time_unix_ms"`
+	PID        int    `json:"pid"`
+	Program    string `json:"program"`
+	Operation  string `json:"operation"`
+	Kind       string `json:"kind"`
+	Target     string `json:"target"`
+	Rule       *rule  `json:"rule"`
+	Allowed    bool   `json:"allowed"`
+	Stricter   bool   `json:"stricter"`
+	Message    string `json:"message"`
+}
+
+type rule struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+	Text string `json:"text"`
+}
+
+func openJournal(path string) (*journal, error) {
+	if path == "" {
+		return &journal{}, nil
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("--log: %w", err)
+	}
+	return &journal{file: file}, nil
+}
+
+func (j *journal) record(event broker.Event) {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	if j.file != nil {
+		encoder := json.NewEncoder(j.file)
+		encoder.SetEscapeHTML(false)
+		if err := encoder.Encode(entryOf(event)); err != nil {
+			j.lost = err
+		}
+	}
+	if event.Allowed {
+		return
+	}
+	j.denials++
+	_, target := event.Subject.Describe()
+	j.latest = append(slices.DeleteFunc(j.latest, func(earlier broker.Event) bool {
+		_, earlierTarget := earlier.Subject.Describe()
+		return earlier.Operation == event.Operation && earlierTarget == target
+	}), event)
+	if len(j.latest) > remembered {
+		j.latest = slices.Delete(j.latest, 0, 1)
+	}
+}
+
+func entryOf(event broker.Event) entry {
+	e := entry{
+		TimeUnixMS: time.Now().UnixMilli(), PID: event.PID, Program: event.Program, Operation: string(event.Operation),
+		Allowed: event.Allowed, Stricter: event.Stricter, Message: event.Message,
+	}
+	e.Kind, e.Target = event.Subject.Describe()
+	if r := event.Rule; r != nil {
+		e.Rule = &rule{r.Pos.File, r.Pos.Line, r.Text}
+	}
+	return e
+}
+
+// summary is empty if nothing was denied.
+func (j *journal) summary(name string) string {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	if j.denials == 0 {
+		return ""
+	}
+	lines := []string{fmt.Sprintf("%s: the program failed after a denial:", name)}
+	if j.denials > 1 {
+		lines[0] = fmt.Sprintf("%s: the program failed after %d denials. The last were:", name, j.denials)
+	}
+	for _, event := range j.latest {
+		lines = append(lines, describe(event)...)
+	}
+	for i, line := range lines {
+		lines[i] = oneLine(line)
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
+func describe(event broker.Event) []string {
+	e := entryOf(event)
+	lines := []string{strings.TrimRight(fmt.Sprintf("  %s[%d] %s %s", e.Program, e.PID, e.Operation, e.Target), " ")}
+	if e.Message != "" {
+		lines = append(lines, "    "+e.Message)
+	}
+	if e.Stricter {
+		return lines
+	}
+	where := "denied by"
+	if e.Rule.File != "" {
+		where = fmt.Sprintf("denied by %s:%d", e.Rule.File, e.Rule.Line)
+	}
+	return append(lines, "    "+where+" "+e.Rule.Text, "    to allow it, "+remedy(event))
+}
+
+// trouble says that the log is incomplete, if it is.
+func (j *journal) trouble(name string) string {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	if j.lost == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s: the log is incomplete: %s\n", name, printable(j.lost.Error()))
+}
+
+// remedy names the very operation, as that beats a rule on any wildcard over it.
+func remedy(event broker.Event) string {
+	return "add " + sbpl.RuleFor(policy.Allow, event.Operation, &event.Subject)
+}

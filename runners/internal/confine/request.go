@@ -1,0 +1,179 @@
+package confine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/spelling"
+)
+
+// A request is the command line.
+type request struct {
+	// name is what we were called, and args what followed.
+	name string
+	args []string
+
+	files, texts, names []string
+	params              map[string]string
+	importPaths         []string
+
+	enforce         string
+	allowUnenforced []string
+	log             string
+	clearEnv        bool
+	keepEnv         []string
+
+	verbose, help, version bool
+	command                []string
+}
+
+func usage(name string) string {
+	return "usage: " + name + " [options] (-f FILE... | -p TEXT | -n NAME) [-D KEY=VALUE]... [--] COMMAND [ARGUMENT...]"
+}
+
+const help = `
+Run a program, and all that it starts, under a sandbox profile.
+
+  -f FILE                  read the profile from FILE; repeat it to join fragments
+  -p TEXT                  the profile itself
+  -n NAME                  the profile NAME.sb, from --import-path or the system's
+  -D KEY=VALUE             set a parameter of the profile
+  --import-path DIR        also look for imports in DIR
+  --enforce exact|kernel   on Linux: with the broker (the default), or without
+  --allow-unenforced OPS   accept that kernel mode does not enforce these operations
+  --log FILE               append each denial to FILE, as JSON Lines
+  --clear-env              start the program with an empty environment
+  --keep-env NAME          the same, but keep this variable; it may repeat
+  --verbose                list where enforcement differs from the profile
+
+The exit status is the program's, or else 64 for bad usage, 65 for a bad profile,
+and 71 if the profile could not be applied or the program could not start.
+`
+
+// An option sets a switch, or takes a value.
+type option struct {
+	name string
+	on   *bool
+	take func(value string) error
+}
+
+func appendTo(list *[]string) func(string) error {
+	return func(value string) error {
+		*list = append(*list, value)
+		return nil
+	}
+}
+
+func (r *request) options() []option {
+	return []option{
+		{name: "-f", take: appendTo(&r.files)},
+		{name: "-p", take: appendTo(&r.texts)},
+		{name: "-n", take: appendTo(&r.names)},
+		{name: "-D", take: r.define},
+		{name: "--import-path", take: appendTo(&r.importPaths)},
+		{name: "--enforce", take: r.setMode},
+		{name: "--allow-unenforced", take: r.accept},
+		{name: "--log", take: func(file string) error { r.log = file; return nil }},
+		{name: "--clear-env", on: &r.clearEnv},
+		{name: "--keep-env", take: r.keep},
+		{name: "--verbose", on: &r.verbose},
+		{name: "--help", on: &r.help},
+		{name: "-h", on: &r.help},
+		{name: "--version", on: &r.version},
+	}
+}
+
+// parse reads options as getopt does: up to the first word that is none, and
+// with a value either attached or next.
+func parse(name string, args []string) (*request, error) {
+	r := &request{name: name, args: args, params: map[string]string{}}
+	options := r.options()
+	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' {
+		word := args[0]
+		if args = args[1:]; word == "--" {
+			break
+		}
+		flag, value, attached := word[:2], word[2:], len(word) > 2
+		if flag == "--" {
+			flag, value, attached = strings.Cut(word, "=")
+		}
+		i := slices.IndexFunc(options, func(o option) bool { return o.name == flag })
+		switch {
+		case i < 0:
+			return nil, unknownOption(flag, options)
+		case options[i].on != nil && attached:
+			return nil, fmt.Errorf("%s takes no value", flag)
+		case options[i].on != nil:
+			*options[i].on = true
+			continue
+		case !attached && len(args) == 0:
+			return nil, fmt.Errorf("%s needs a value", flag)
+		case !attached:
+			value, args = args[0], args[1:]
+		}
+		if err := options[i].take(value); err != nil {
+			return nil, fmt.Errorf("%s %q: %w", flag, value, err)
+		}
+	}
+	r.command = args
+	return r, r.check()
+}
+
+func unknownOption(flag string, options []option) error {
+	var names []string
+	for _, o := range options {
+		names = append(names, o.name)
+	}
+	if nearest := spelling.Nearest(flag, names); nearest != "" && len(flag) > 2 {
+		return fmt.Errorf("there is no option %s; did you mean %s?", flag, nearest)
+	}
+	return fmt.Errorf("there is no option %s; --help lists them", flag)
+}
+
+func (r *request) check() error {
+	switch policies := min(len(r.files), 1) + len(r.texts) + len(r.names); {
+	case r.help || r.version:
+		return nil
+	case policies != 1:
+		return errors.New("give exactly one of -f, -p and -n")
+	case len(r.command) == 0:
+		return errors.New("there is no command to run")
+	case r.enforce == "kernel" && r.log != "":
+		return errors.New("kernel mode has no broker, and so no log; drop --log, or use --enforce exact")
+	}
+	return nil
+}
+
+func (r *request) define(definition string) error {
+	key, value, found := strings.Cut(definition, "=")
+	if !found || key == "" {
+		return errors.New("it must be KEY=VALUE")
+	}
+	r.params[key] = value
+	return nil
+}
+
+func (r *request) setMode(mode string) error {
+	if mode != "exact" && mode != "kernel" {
+		return errors.New("it must be exact or kernel")
+	}
+	r.enforce = mode
+	return nil
+}
+
+func (r *request) accept(operations string) error {
+	for operation := range strings.SplitSeq(operations, ",") {
+		r.allowUnenforced = append(r.allowUnenforced, strings.TrimSpace(operation))
+	}
+	return nil
+}
+
+func (r *request) keep(name string) error {
+	if name == "" || strings.Contains(name, "=") {
+		return errors.New("it must be the name of a variable")
+	}
+	r.keepEnv = append(r.keepEnv, name)
+	return nil
+}

@@ -1,0 +1,60 @@
+package confine
+
+import (
+	"errors"
+	"runtime"
+	"syscall"
+
+	"github.com/sandwitness/sandwitness/runners/internal/linux"
+)
+
+// Main stays on the first thread: a policy binds the thread that applies it, and
+// a child dies with the thread that forked it.
+func init() { runtime.LockOSThread() }
+
+func run(r *request) (int, error) {
+	if r.enforce != linux.Kernel {
+		return front(r)
+	}
+	plan, program, err := r.plan()
+	if err != nil {
+		return 0, err
+	}
+	environment := r.environment()
+	if _, err := linux.Apply(plan.RulesetFD(), plan.Filter, false); err != nil {
+		return 0, err
+	}
+	runtime.KeepAlive(plan)
+	err = syscall.Exec(program, r.command, environment)
+	if errors.Is(err, syscall.ENOEXEC) {
+		err = syscall.Exec(linux.Shell, linux.ShellArgs(program, r.command), environment)
+	}
+	return 0, r.cannotStart(err)
+}
+
+func (r *request) plan() (*linux.Plan, string, error) {
+	profile, err := r.compile()
+	if err != nil {
+		return nil, "", err
+	}
+	program, err := r.program()
+	if err != nil {
+		return nil, "", err
+	}
+	plan, err := linux.Prepare(profile.Policy, linux.Options{Mode: r.enforce, AllowUnenforced: r.allowUnenforced, Program: program})
+	if err != nil {
+		return nil, "", err
+	}
+	for _, gap := range plan.Floor.Looser {
+		r.say("not enforced: %s: %s", gap.Operation, gap.Reason)
+	}
+	if r.verbose {
+		for _, gap := range plan.Floor.Stricter {
+			r.say("stricter: %s: %s", gap.Operation, gap.Reason)
+		}
+		for _, operation := range plan.Floor.NotApplicable() {
+			r.say("not applicable on Linux: %s", operation)
+		}
+	}
+	return plan, program, nil
+}

@@ -1,0 +1,179 @@
+//go:build linux
+
+package broker
+
+import (
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
+)
+
+// change pins the call's file, judges the actions, and does work on it. A
+// descriptor is judged too, as even one opened to read can change these things.
+func (c *call) change(work func(*object) error, actions ...policy.Action) error {
+	if c.flags()&^(unix.AT_SYMLINK_NOFOLLOW|unix.AT_EMPTY_PATH) != 0 {
+		return unix.EINVAL
+	}
+	o, _, err := c.target(c.flags())
+	if err != nil {
+		return err
+	}
+	if err := c.judgeFile(&o, actions...); err != nil {
+		return err
+	}
+	return c.act(func() error { return work(&o) })
+}
+
+func (c *call) chmod() error {
+	mode := uint32(c.rest(0))
+	actions := []policy.Action{policy.Chmod}
+	if mode&setIDBits != 0 {
+		actions = append(actions, policy.SetID)
+	}
+	return c.change(func(o *object) error {
+		if o.is(unix.S_IFLNK) {
+			return unix.EOPNOTSUPP
+		}
+		return unix.Chmod(o.link(), mode)
+	}, actions...)
+}
+
+func (c *call) chown() error {
+	return c.change(func(o *object) error {
+		return unix.Fchownat(o.fd, "", int(int32(c.rest(0))), int(int32(c.rest(1))), unix.AT_EMPTY_PATH)
+	}, policy.Chown)
+}
+
+func (c *call) truncate() error {
+	return c.change(func(o *object) error { return unix.Truncate(o.link(), int64(c.rest(0))) }, policy.Truncate)
+}
+
+func (c *call) setTimes() error {
+	times, err := c.times()
+	if err != nil {
+		return err
+	}
+	return c.change(func(o *object) error { return unix.UtimesNanoAt(c.descriptors, o.number(), times, 0) }, policy.SetTimes)
+}
+
+// times reads the access and modification times in any of their three forms.
+// Nil means now.
+func (c *call) times() ([]unix.Timespec, error) {
+	var times [2]unix.Timespec
+	switch {
+	case c.rest(0) == 0:
+		return nil, nil
+	case c.Kind == calls.Utime:
+		var seconds unix.Utimbuf
+		err := c.read(c.rest(0), bytesOf(&seconds))
+		return []unix.Timespec{{Sec: seconds.Actime}, {Sec: seconds.Modtime}}, err
+	}
+	if err := c.read(c.rest(0), bytesOf(&times)); err != nil || c.Kind == calls.Utimens {
+		return times[:], err
+	}
+	for i, micro := range times {
+		if micro.Nsec < 0 || micro.Nsec >= 1e6 {
+			return nil, unix.EINVAL
+		}
+		times[i].Nsec *= 1000
+	}
+	return times[:], nil
+}
+
+const maxXattr = 64 << 10
+
+func (c *call) readXattr() error {
+	var name string
+	var err error
+	address, size := c.rest(0), c.rest(1)
+	if c.Kind == calls.GetXattr {
+		if name, err = c.text(c.rest(0)); err != nil {
+			return err
+		}
+		address, size = c.rest(1), c.rest(2)
+	}
+	value := make([]byte, min(size, maxXattr))
+	err = c.change(func(o *object) (err error) {
+		if c.Kind == calls.GetXattr {
+			c.result, err = unix.Getxattr(o.link(), name, value)
+		} else {
+			c.result, err = unix.Listxattr(o.link(), value)
+		}
+		return err
+	}, policy.ReadXattr)
+	if err != nil || size == 0 {
+		return err
+	}
+	return c.write(address, value[:c.result])
+}
+
+func (c *call) writeXattr() error {
+	name, err := c.text(c.rest(0))
+	if err != nil {
+		return err
+	}
+	actions := []policy.Action{policy.WriteXattr}
+	if c.Kind == calls.RemoveXattr {
+		return c.change(func(o *object) error { return unix.Removexattr(o.link(), name) }, actions...)
+	}
+	if c.rest(2) > maxXattr {
+		return unix.E2BIG
+	}
+	value := make([]byte, c.rest(2))
+	if err := c.read(c.rest(1), value); err != nil {
+		return err
+	}
+	if name == "system.posix_acl_access" { // it sets the mode
+		actions = append(actions, policy.Chmod)
+	}
+	return c.change(func(o *object) error { return unix.Setxattr(o.link(), name, value, int(int32(c.rest(3)))) }, actions...)
+}
+
+func (c *call) ioctl() error {
+	o, err := c.openFile(c.integer(c.From.Dir))
+	if err != nil {
+		return err
+	}
+	request := uint32(c.rest(0))
+	if slices.Contains(calls.FlagRequests[:], request) {
+		return c.setFlags(&o, request)
+	}
+	if (o.is(unix.S_IFCHR) || o.is(unix.S_IFBLK)) && !slices.Contains(c.Inherited, o.stat.Rdev) {
+		if err := c.judgeFile(&o, policy.Ioctl); err != nil {
+			return err
+		}
+	}
+	return errContinue
+}
+
+func (c *call) setFlags(o *object, request uint32) error {
+	if !o.is(unix.S_IFREG) && !o.is(unix.S_IFDIR) {
+		return unix.ENOTTY
+	}
+	var argument [28]byte // struct fsxattr; the other requests take an int
+	given := argument[:4]
+	if request == calls.SetFsxattr {
+		given = argument[:]
+	}
+	if err := c.read(c.rest(1), given); err != nil {
+		return err
+	}
+	if err := c.judgeFile(o, policy.SetFlags); err != nil {
+		return err
+	}
+	return c.act(func() error {
+		_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(o.fd), uintptr(request), uintptr(unsafe.Pointer(&argument)))
+		return orNil(errno)
+	})
+}
+
+func orNil(errno unix.Errno) error {
+	if errno == 0 {
+		return nil
+	}
+	return errno
+}

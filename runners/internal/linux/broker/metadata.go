@@ -1,0 +1,148 @@
+//go:build linux
+
+package broker
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+)
+
+// look judges a call that reveals no more than stat does, and that only the
+// caller can make.
+func (c *call) look(at location, follow bool) error {
+	o, err := c.pin(at, follow)
+	if err == nil {
+		err = c.judgeFile(&o, policy.Stat)
+	}
+	if err != nil {
+		return err
+	}
+	return errContinue
+}
+
+func (c *call) chdir() error {
+	at, err := c.locate(c.From)
+	if err != nil {
+		return err
+	}
+	return c.look(at, true)
+}
+
+// described pins the file whose metadata the call asks for. That of an open
+// descriptor is not governed, so it is neither named nor judged.
+func (c *call) described() (int, error) {
+	at, err := c.locate(c.From)
+	if err != nil || at.path == "" && c.flags()&unix.AT_EMPTY_PATH != 0 {
+		return at.start, err
+	}
+	o, err := c.pin(at, c.flags()&unix.AT_SYMLINK_NOFOLLOW == 0)
+	if err != nil {
+		return -1, err
+	}
+	return o.fd, c.judgeFile(&o, policy.Stat)
+}
+
+func (c *call) stat() error {
+	fd, err := c.described()
+	if err != nil {
+		return err
+	}
+	var stat unix.Stat_t
+	if err := unix.Fstatat(fd, "", &stat, c.flags()|unix.AT_EMPTY_PATH); err != nil {
+		return err
+	}
+	return c.write(c.rest(0), bytesOf(&stat))
+}
+
+func (c *call) statx() error {
+	fd, err := c.described()
+	if err != nil {
+		return err
+	}
+	var stat unix.Statx_t
+	if err := unix.Statx(fd, "", c.flags()|unix.AT_EMPTY_PATH, int(uint32(c.rest(0))), &stat); err != nil {
+		return err
+	}
+	return c.write(c.rest(1), bytesOf(&stat))
+}
+
+func (c *call) statfs() error {
+	fd, err := c.described()
+	if err != nil {
+		return err
+	}
+	var stat unix.Statfs_t
+	if err := unix.Fstatfs(fd, &stat); err != nil {
+		return err
+	}
+	return c.write(c.rest(0), bytesOf(&stat))
+}
+
+func (c *call) access() error {
+	o, _, err := c.target(c.flags())
+	if err != nil {
+		return err
+	}
+	mode := uint32(c.rest(0))
+	if err := c.judgeContent(&o, mode&unix.R_OK != 0, mode&unix.W_OK != 0); err != nil {
+		return err
+	}
+	if err := c.judgeFile(&o, policy.Exists); err != nil {
+		return err
+	}
+	return unix.Faccessat2(o.fd, "", mode, c.flags()|unix.AT_EMPTY_PATH)
+}
+
+func (c *call) readlink() error {
+	size := int(int32(c.rest(1)))
+	if size <= 0 {
+		return unix.EINVAL
+	}
+	flags := unix.AT_SYMLINK_NOFOLLOW
+	if c.From.Dir != 0 {
+		flags |= unix.AT_EMPTY_PATH
+	}
+	o, onDescriptor, err := c.target(flags)
+	switch {
+	case err != nil:
+		return err
+	case !o.is(unix.S_IFLNK) && onDescriptor:
+		return unix.ENOENT
+	case !o.is(unix.S_IFLNK):
+		// realpath asks this of every directory on the way.
+		return unix.EINVAL
+	}
+	if err := c.judgeFile(&o, policy.Stat); err != nil {
+		return err
+	}
+	text, err := c.linkText(&o)
+	if err != nil {
+		return err
+	}
+	c.result = min(len(text), size)
+	return c.write(c.rest(0), []byte(text[:c.result]))
+}
+
+func (c *call) addWatch() error {
+	inotify, err := c.descriptor(c.integer(1))
+	if err != nil {
+		return err
+	}
+	at, err := c.locate(c.From)
+	if err != nil {
+		return err
+	}
+	mask := uint32(c.rest(0))
+	o, err := c.pin(at, mask&unix.IN_DONT_FOLLOW == 0)
+	if err != nil {
+		return err
+	}
+	if err := c.judgeFile(&o, policy.Read); err != nil {
+		return err
+	}
+	return c.act(func() (err error) {
+		c.result, err = unix.InotifyAddWatch(inotify, o.link(), mask&^unix.IN_DONT_FOLLOW)
+		return err
+	})
+}

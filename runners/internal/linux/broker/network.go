@@ -1,0 +1,247 @@
+//go:build linux
+
+package broker
+
+import (
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+)
+
+// A socket is our copy of one of the caller's.
+type socket struct {
+	fd, domain, kind int
+	local            address
+}
+
+func (s *socket) isInternet() bool { return s.domain == unix.AF_INET || s.domain == unix.AF_INET6 }
+
+func (s *socket) describe() *policy.Socket {
+	described := &policy.Socket{Domain: nameIn(domainNames[:], s.domain), Type: nameIn(typeNames[:], s.kind)}
+	if local, err := s.local.internet(); s.isInternet() && err == nil && (local.Port() != 0 || !local.Addr().IsUnspecified()) {
+		described.Local = local
+	}
+	return described
+}
+
+func (c *call) socket() error {
+	const typeMask = 0xf
+	s := socket{domain: c.integer(1), kind: c.integer(2) & typeMask}
+	described, action := s.describe(), policy.SystemSocket
+	described.Protocol = c.integer(3)
+	if s.isInternet() || s.domain == unix.AF_UNIX {
+		action = policy.OpenSocket
+	}
+	if err := c.judge(policy.Subject{Socket: described}, action); err != nil {
+		return err
+	}
+	return errContinue
+}
+
+// callersSocket returns the socket that is the call's first argument.
+func (c *call) callersSocket() (*socket, error) {
+	fd, err := c.descriptor(c.integer(1))
+	if err != nil {
+		return nil, err
+	}
+	s := &socket{fd: fd}
+	if s.domain, err = unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_DOMAIN); err != nil {
+		return nil, err
+	}
+	if s.kind, err = unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TYPE); err != nil {
+		return nil, err
+	}
+	if s.isInternet() || s.domain == unix.AF_UNIX {
+		s.local, err = localAddress(fd)
+	}
+	return s, err
+}
+
+func (c *call) socketAndAddress() (*socket, address, error) {
+	s, err := c.callersSocket()
+	if err != nil {
+		return nil, nil, err
+	}
+	a, err := c.address(c.rest(0), int32(c.rest(1)))
+	return s, a, err
+}
+
+func (c *call) connect() error {
+	s, to, err := c.socketAndAddress()
+	if err != nil {
+		return err
+	}
+	if to.family() != unix.AF_UNSPEC { // which disconnects
+		if to, err = c.destination(s, to); err != nil {
+			return err
+		}
+	}
+	return c.wait(func() error { return to.pass(unix.SYS_CONNECT, s.fd) })
+}
+
+// destination judges where a socket is to connect or send, and returns an address
+// that leads there for us. A socket of another domain was judged when it was made.
+func (c *call) destination(s *socket, to address) (address, error) {
+	subject := policy.Subject{Socket: s.describe()}
+	if s.isInternet() {
+		remote, err := to.internet()
+		if err != nil {
+			return nil, err
+		}
+		subject.Socket.Remote = policy.Destination(remote)
+		return to, c.judge(subject, policy.Connect)
+	}
+	if s.domain != unix.AF_UNIX {
+		return to, nil
+	}
+	name, isPath, err := to.unixName()
+	if err != nil {
+		return nil, err
+	}
+	subject.Path, subject.Vnode = name, policy.SocketFile
+	if isPath {
+		at, err := c.from(unix.AT_FDCWD, name)
+		if err != nil {
+			return nil, err
+		}
+		o, err := c.pin(at, true)
+		if err != nil {
+			return nil, err
+		}
+		subject.Path, subject.Vnode, to = o.physical, vnodeOf(&o.stat), unixAddress(o.link())
+	}
+	return to, c.judge(subject, policy.Connect)
+}
+
+func (c *call) bind() error {
+	s, a, err := c.socketAndAddress()
+	if err != nil {
+		return err
+	}
+	subject := policy.Subject{Socket: s.describe()}
+	switch {
+	case s.isInternet():
+		if subject.Socket.Local, err = a.internet(); err == nil {
+			err = c.judge(subject, policy.Bind)
+		}
+	case s.domain == unix.AF_UNIX:
+		var isPath bool
+		subject.Vnode = policy.SocketFile
+		if subject.Path, isPath, err = a.unixName(); isPath {
+			return c.bindPath(s, subject)
+		}
+		if err == nil {
+			err = c.judge(subject, policy.Bind)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return c.act(func() error { return a.pass(unix.SYS_BIND, s.fd) })
+}
+
+// bindPath binds by the caller's own spelling, since getsockname gives that back
+// and programs pass it on. No name can change meanwhile. A path through /proc
+// would mean something else to us, so it is cut down to its last name.
+func (c *call) bindPath(s *socket, subject policy.Subject) error {
+	at, err := c.from(unix.AT_FDCWD, subject.Path)
+	if err != nil {
+		return err
+	}
+	c.naming.Lock()
+	defer c.naming.Unlock()
+	e, err := c.entryAt(at)
+	if err != nil {
+		return err
+	}
+	if e.exists {
+		return unix.EADDRINUSE
+	}
+	subject.Path = e.physical()
+	if err := c.judge(subject, policy.Bind); err != nil {
+		return err
+	}
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_MAGICLINKS}
+	var ours unix.Stat_t
+	dir, err := c.hold(unix.Openat2(at.start, strings.TrimSuffix(at.path, e.name)+".", &how))
+	if err != nil || unix.Fstat(dir, &ours) != nil || ours.Dev != e.dir.stat.Dev || ours.Ino != e.dir.stat.Ino {
+		at = location{e.dir.fd, e.name}
+	}
+	if at.start != unix.AT_FDCWD {
+		c.workingDir = &at.start
+	}
+	if err := c.useUmask(); err != nil {
+		return err
+	}
+	if err := c.act(func() error { return unixAddress(at.path).pass(unix.SYS_BIND, s.fd) }); err != nil {
+		return err
+	}
+	c.remember(s, subject.Path)
+	return nil
+}
+
+func (c *call) listen() error {
+	s, err := c.callersSocket()
+	if err != nil {
+		return err
+	}
+	subject := policy.Subject{Socket: s.describe()}
+	switch {
+	case s.isInternet() && subject.Socket.Local.Port() == 0:
+		// The kernel binds such a socket to a port of its choosing.
+		if subject.Socket.Local, err = s.local.internet(); err == nil {
+			err = c.judge(subject, policy.Bind, policy.Listen)
+		}
+	case s.isInternet():
+		err = c.judge(subject, policy.Listen)
+	case s.domain == unix.AF_UNIX:
+		subject.Vnode = policy.SocketFile
+		if subject.Path, err = c.boundName(s); err == nil {
+			err = c.judge(subject, policy.Listen)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return c.act(func() error { return unix.Listen(s.fd, int(int32(c.rest(0)))) })
+}
+
+// A binding is where a unix socket was bound. Its own address says only how that
+// was spelled, from a directory and through links that may have changed since.
+type binding struct {
+	cookie   uint64
+	physical string
+}
+
+// maxBindings is how many are remembered. Programs listen right after they bind.
+const maxBindings = 1024
+
+func (c *call) remember(s *socket, physical string) {
+	if cookie, err := unix.GetsockoptUint64(s.fd, unix.SOL_SOCKET, unix.SO_COOKIE); err == nil {
+		c.bindings = append(c.bindings[max(len(c.bindings)-maxBindings+1, 0):], binding{cookie, physical})
+	}
+}
+
+// boundName returns where a unix socket is. One that was bound before the policy
+// was applied is taken at its word.
+func (c *call) boundName(s *socket) (string, error) {
+	name, isPath, err := s.local.unixName()
+	if !isPath {
+		return name, err
+	}
+	cookie, err := unix.GetsockoptUint64(s.fd, unix.SOL_SOCKET, unix.SO_COOKIE)
+	c.naming.Lock()
+	defer c.naming.Unlock()
+	for _, b := range c.bindings {
+		if b.cookie == cookie {
+			return b.physical, err
+		}
+	}
+	if len(c.bindings) < maxBindings {
+		return name, err
+	}
+	return "", c.decline(Event{Action: policy.Listen, Operation: "network-inbound", Subject: policy.Subject{Path: name}}, unix.EPERM,
+		"the socket was bound too long ago for the broker to know where")
+}

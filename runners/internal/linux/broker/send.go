@@ -1,0 +1,179 @@
+//go:build linux
+
+package broker
+
+import (
+	"encoding/binary"
+	"errors"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
+)
+
+// A message has its address in memory, where it could change after it was judged,
+// and so could the socket behind a descriptor. So the broker sends a copy.
+type message struct {
+	to            address
+	data, control []byte
+}
+
+// A header is a struct msghdr that points into the caller.
+type header struct {
+	name                 uint64
+	nameSize             int32
+	_                    int32
+	vectors, vectorCount uint64
+	control, controlSize uint64
+	_                    uint64
+}
+
+type vector struct{ base, size uint64 }
+
+const (
+	maxVectors = 1024
+	maxControl = 128 << 10
+	// maxMessage bounds the copy. A stream is sent that much, as a short write.
+	maxMessage = 8 << 20
+)
+
+func (c *call) send() error {
+	s, err := c.callersSocket()
+	if err != nil {
+		return err
+	}
+	switch c.Kind {
+	case calls.SendTo:
+		var m message
+		if m.to, err = c.address(c.rest(3), int32(c.rest(4))); err != nil {
+			return err
+		}
+		if m.data, err = c.gather(s, []vector{{c.rest(0), c.rest(1)}}); err != nil {
+			return err
+		}
+		return c.transmit(s, &m)
+	case calls.SendMsg:
+		return c.sendFrom(s, c.rest(0))
+	}
+	const headerSize, entrySize = 56, 64 // of struct mmsghdr
+	sent := 0
+	for ; sent < int(min(uint32(c.rest(1)), maxVectors)) && err == nil; sent++ {
+		at := c.rest(0) + uint64(sent)*entrySize
+		if err = c.sendFrom(s, at); err != nil {
+			break
+		}
+		err = c.write(at+headerSize, binary.NativeEndian.AppendUint32(nil, uint32(c.result)))
+	}
+	if c.result = sent; sent > 0 {
+		return nil
+	}
+	return err
+}
+
+// sendFrom sends the message whose header is at an address in the caller.
+func (c *call) sendFrom(s *socket, at uint64) error {
+	var h header
+	err := c.read(at, bytesOf(&h))
+	switch {
+	case err != nil:
+		return err
+	case h.vectorCount > maxVectors:
+		return unix.EMSGSIZE
+	case h.controlSize > maxControl:
+		return unix.ENOBUFS
+	}
+	m := message{control: make([]byte, h.controlSize)}
+	if h.name != 0 {
+		if m.to, err = c.address(h.name, min(h.nameSize, maxAddressSize)); err != nil {
+			return err
+		}
+	}
+	vectors := make([]vector, h.vectorCount)
+	if err := c.read(h.vectors, unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(vectors))), len(vectors)*unix.SizeofIovec)); err != nil {
+		return err
+	}
+	if m.data, err = c.gather(s, vectors); err != nil {
+		return err
+	}
+	if err := c.read(h.control, m.control); err != nil {
+		return err
+	}
+	if err := c.translate(m.control); err != nil {
+		return err
+	}
+	return c.transmit(s, &m)
+}
+
+func (c *call) gather(s *socket, vectors []vector) ([]byte, error) {
+	var data []byte
+	for _, v := range vectors {
+		have := len(data)
+		size := min(v.size, uint64(maxMessage-have))
+		if size < v.size && s.kind != unix.SOCK_STREAM {
+			return nil, unix.EMSGSIZE
+		}
+		data = append(data, make([]byte, size)...)
+		if err := c.read(v.base, data[have:]); err != nil {
+			return nil, err
+		}
+	}
+	return data, nil
+}
+
+// translate rewrites the descriptors and the pid in control messages as ours.
+// It must see every one that the kernel will, or the caller could send ours.
+func (c *call) translate(control []byte) error {
+	const descriptorSize, maxDescriptors = 4, 253
+	for rest := control; len(rest) >= unix.SizeofCmsghdr; {
+		var h unix.Cmsghdr
+		copy(bytesOf(&h), rest)
+		if h.Len < unix.SizeofCmsghdr || h.Len > uint64(len(rest)) {
+			return unix.EINVAL
+		}
+		data := rest[unix.SizeofCmsghdr:h.Len]
+		rest = rest[min(unix.CmsgSpace(len(data)), len(rest)):]
+		switch {
+		case h.Level != unix.SOL_SOCKET:
+		case h.Type == unix.SCM_RIGHTS && len(data)/descriptorSize > maxDescriptors:
+			return unix.EINVAL
+		case h.Type == unix.SCM_RIGHTS:
+			for ; len(data) >= descriptorSize; data = data[descriptorSize:] {
+				ours, err := c.descriptor(int(int32(binary.NativeEndian.Uint32(data))))
+				if err != nil {
+					return err
+				}
+				binary.NativeEndian.PutUint32(data, uint32(ours))
+			}
+		case h.Type == unix.SCM_CREDENTIALS && len(data) == unix.SizeofUcred && int(binary.NativeEndian.Uint32(data)) == c.callerPID():
+			binary.NativeEndian.PutUint32(data, uint32(c.pid))
+		}
+	}
+	return nil
+}
+
+func (c *call) transmit(s *socket, m *message) error {
+	var err error
+	// A stream ignores the address, since TCP fast open is refused.
+	if len(m.to) > 0 && s.kind != unix.SOCK_STREAM {
+		if m.to, err = c.destination(s, m.to); err != nil {
+			return err
+		}
+	}
+	data := unix.Iovec{Base: unsafe.SliceData(m.data), Len: uint64(len(m.data))}
+	h := unix.Msghdr{Iov: &data, Iovlen: 1, Control: unsafe.SliceData(m.control), Controllen: uint64(len(m.control))}
+	if len(m.to) > 0 {
+		h.Name, h.Namelen = &m.to[0], uint32(len(m.to))
+	}
+	// Our copy is gone when the call returns, so it cannot be lent to the kernel.
+	flags := c.flags()&^unix.MSG_ZEROCOPY | unix.MSG_NOSIGNAL
+	err = c.wait(func() error {
+		n, _, errno := unix.Syscall(unix.SYS_SENDMSG, uintptr(s.fd), uintptr(unsafe.Pointer(&h)), uintptr(flags))
+		c.result = int(n)
+		return orNil(errno)
+	})
+	if errors.Is(err, unix.EPIPE) && s.kind == unix.SOCK_STREAM && c.flags()&unix.MSG_NOSIGNAL == 0 {
+		c.raise(unix.SIGPIPE)
+	}
+	return err
+}

@@ -1,0 +1,141 @@
+//go:build linux
+
+package broker
+
+import (
+	"errors"
+	"path"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
+)
+
+const maxLinks = 40
+
+// A walk resolves a path one name at a time. Left to the kernel, links would go
+// unjudged, and those in /proc would lead to the broker's own files.
+type walk struct {
+	*call
+	follow, creating bool
+	links            int
+}
+
+func (w *walk) run(at location) (object, *entry, error) {
+	dir, rest := at.start, at.path
+	for {
+		if strings.HasPrefix(rest, "/") {
+			root, err := w.hold(unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0))
+			if err != nil {
+				return object{}, nil, err
+			}
+			if dir, rest = root, strings.TrimLeft(rest, "/"); rest == "" {
+				rest = "."
+			}
+		}
+		name, after, more := strings.Cut(rest, "/")
+		after = strings.TrimLeft(after, "/")
+		fd, err := w.hold(unix.Openat(dir, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0))
+		if err != nil {
+			return w.stop(dir, rest, after == "", err)
+		}
+		next := object{fd: fd}
+		if err := unix.Fstat(fd, &next.stat); err != nil {
+			return object{}, nil, err
+		}
+		if next.is(unix.S_IFLNK) && (more || w.follow) {
+			var text string
+			if next, text, err = w.through(dir, name, fd); err != nil {
+				return object{}, nil, err
+			}
+			if text != "" {
+				rest = text + rest[len(name):]
+				// Most links lead to a path with no more of them.
+				if fd, err := w.pinWithoutLinks(dir, rest, w.follow); err == nil {
+					o, err := w.examine(fd)
+					return o, nil, err
+				}
+				continue
+			}
+		}
+		if more && !next.is(unix.S_IFDIR) {
+			return w.stop(dir, rest, false, unix.ENOTDIR)
+		}
+		if after == "" {
+			o, err := w.examine(next.fd)
+			o.own = next.own
+			return o, nil, err
+		}
+		dir, rest = next.fd, after
+		w.keepOnly(dir, at.start)
+	}
+}
+
+// keepOnly closes the directory before the last, so that a long path does not
+// use up our descriptors.
+func (w *walk) keepOnly(dir, start int) {
+	const plenty = 32
+	if n := len(w.held); n > plenty && w.held[n-1] == dir && w.held[n-2] != start {
+		unix.Close(w.held[n-2])
+		w.held = append(w.held[:n-2], dir)
+	}
+}
+
+// stop ends a walk that cannot take the next name of rest from dir.
+func (w *walk) stop(dir int, rest string, last bool, cause error) (object, *entry, error) {
+	parent, err := w.examine(dir)
+	if err != nil {
+		return object{}, nil, err
+	}
+	if w.creating && last && errors.Is(cause, unix.ENOENT) {
+		return object{}, &entry{dir: parent, name: rest}, nil
+	}
+	if parent.physical != "" {
+		if err := w.judge(w.subject(path.Join(parent.physical, rest), 0), policy.Lookup); err != nil {
+			return object{}, nil, err
+		}
+	}
+	return object{}, nil, cause
+}
+
+// through follows the link called name in dir. It returns the link's text, or,
+// for one of /proc's links that has no real text, the file that it leads to.
+func (w *walk) through(dir int, name string, fd int) (object, string, error) {
+	const noSymFollow = 0x2000
+	var fs unix.Statfs_t
+	if err := unix.Fstatfs(fd, &fs); err != nil {
+		return object{}, "", err
+	}
+	if w.links++; w.links > maxLinks || fs.Flags&noSymFollow != 0 {
+		return object{}, "", unix.ELOOP
+	}
+	link, err := w.examine(fd)
+	if err != nil {
+		return object{}, "", err
+	}
+	if fs.Type == unix.PROC_SUPER_MAGIC {
+		return w.throughProc(dir, name, &link)
+	}
+	if err := w.judgeFile(&link, policy.Follow); err != nil {
+		return object{}, "", err
+	}
+	if w.planted(dir, &link, "fs/protected_symlinks") {
+		return object{}, "", unix.EACCES
+	}
+	text, err := w.linkText(&link)
+	return object{}, text, err
+}
+
+// planted applies one of the kernel's protections, which acting through a pin
+// would skip: against what another user has left in a directory such as /tmp.
+func (c *call) planted(dir int, o *object, sysctl string) bool {
+	const shared = unix.S_ISVTX | unix.S_IWOTH
+	var parent unix.Stat_t
+	if o.stat.Uid == c.fileUser() || unix.Fstat(dir, &parent) != nil || parent.Mode&shared != shared || parent.Uid == o.stat.Uid {
+		return false
+	}
+	level, known := procfs.Sysctl(sysctl)
+	return level > 0 || !known
+}

@@ -1,0 +1,219 @@
+//go:build linux
+
+package linux
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/sigaction"
+)
+
+// A Child is a process that has applied a plan and waits to execute a program.
+// It is a bare fork, as starting a Go program would take a millisecond more.
+type Child struct {
+	PID int
+	// Listener is the child's descriptor for trapped calls.
+	Listener int
+	socket   int
+}
+
+// A launch is all that the child needs, since it cannot allocate.
+type launch struct {
+	// images are tried in turn while the kernel does not know the file's format.
+	images      [2]image
+	environment []*byte
+	ruleset     int
+	loader      *seccomp.Loader
+	socket      int
+	files       unix.Rlimit
+	mask        unix.Sigset_t
+	// caught has a bit for each signal that must go back to its default.
+	caught    uint64
+	byDefault sigaction.Action
+	report    report
+}
+
+type image struct {
+	path *byte
+	args []*byte
+}
+
+// A report is what the child says when a stage fails, and when it is confined.
+type report struct {
+	stage, value uintptr
+	errno        unix.Errno
+}
+
+const (
+	stageProcess = iota
+	stageLandlock
+	stageFilter
+	stageExec
+)
+
+// Fork starts a child that is to run a program. It must be called on a thread
+// that is locked and lives as long as the process, as the child dies with it.
+func (p *Plan) Fork(program string, args, environment []string) (*Child, error) {
+	l := &launch{ruleset: p.RulesetFD(), files: inheritedFileLimit()}
+	var errs [4]error
+	l.images[0], errs[0] = newImage(program, args)
+	l.images[1], errs[1] = newImage(Shell, ShellArgs(program, args))
+	l.environment, errs[2] = syscall.SlicePtrFromStrings(environment)
+	l.loader, errs[3] = p.Filter.Loader(p.Brokered)
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	for signal := unix.Signal(1); signal <= 64; signal++ {
+		if !sigaction.Of(signal).Ignores() {
+			l.caught |= 1 << (signal - 1)
+		}
+	}
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	l.socket = pair[1]
+
+	everything := unix.Sigset_t{Val: [16]uint64{^uint64(0)}}
+	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &everything, &l.mask); err != nil {
+		return nil, err
+	}
+	pid, errno := l.fork(pair[0])
+	err = unix.PthreadSigmask(unix.SIG_SETMASK, &l.mask, nil)
+	unix.Close(pair[1])
+	if errno != 0 || err != nil {
+		return nil, fmt.Errorf("fork: %w", errors.Join(errno, err))
+	}
+	child := &Child{PID: int(pid), socket: pair[0]}
+	confined, ok := child.receive()
+	switch {
+	case !ok:
+		return nil, errors.New("the child ended before it was confined")
+	case confined.errno == 0:
+		child.Listener = int(confined.value)
+		return child, nil
+	case confined.stage == stageFilter:
+		return nil, l.loader.Explain(confined.errno)
+	case confined.stage == stageLandlock:
+		return nil, fmt.Errorf("landlock_restrict_self: %w", confined.errno)
+	default:
+		return nil, fmt.Errorf("prctl: %w", confined.errno)
+	}
+}
+
+// Shell runs a file that has no #! line, as execvp has it do.
+const Shell = "/bin/sh"
+
+// ShellArgs are the arguments with which Shell runs such a file.
+func ShellArgs(program string, args []string) []string {
+	return append([]string{"sh", program}, args[1:]...)
+}
+
+func newImage(path string, args []string) (image, error) {
+	pointer, pathErr := syscall.BytePtrFromString(path)
+	pointers, argsErr := syscall.SlicePtrFromStrings(args)
+	return image{pointer, pointers}, errors.Join(pathErr, argsErr)
+}
+
+// inheritedFileLimit returns the limit that Go raised at start-up. Go puts it
+// back before any execve, even one that fails, and gives no other way to it.
+func inheritedFileLimit() (inherited unix.Rlimit) {
+	var raised unix.Rlimit
+	_ = unix.Prlimit(0, unix.RLIMIT_NOFILE, nil, &raised)
+	_ = syscall.Exec("", nil, nil)
+	_ = unix.Prlimit(0, unix.RLIMIT_NOFILE, &raised, &inherited)
+	return inherited
+}
+
+func (c *Child) receive() (r report, ok bool) {
+	n, err := unix.Read(c.socket, unsafe.Slice((*byte)(unsafe.Pointer(&r)), unsafe.Sizeof(r)))
+	return r, err == nil && n == int(unsafe.Sizeof(r))
+}
+
+// Run lets the child execute its program. Its calls must be served by now.
+func (c *Child) Run() error {
+	_, err := unix.Write(c.socket, []byte{1})
+	return err
+}
+
+// Failure returns the error of execve, if that is why the child has ended.
+func (c *Child) Failure() error {
+	if r, ok := c.receive(); ok {
+		return r.errno
+	}
+	return nil
+}
+
+// fork returns only in the parent. The child has one thread, with every signal
+// blocked, and must stay out of the runtime.
+//
+//go:nosplit
+//go:norace
+//go:nocheckptr
+func (l *launch) fork(parentsEnd int) (uintptr, unix.Errno) {
+	pid, _, errno := unix.RawSyscall6(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0, 0, 0, 0)
+	if errno != 0 || pid != 0 {
+		return pid, errno
+	}
+	_, _, _ = unix.RawSyscall6(unix.SYS_CLOSE, uintptr(parentsEnd), 0, 0, 0, 0, 0)
+	l.confine()
+	l.send()
+	// If the parent has died, there is nothing to read.
+	if n, _, _ := unix.RawSyscall6(unix.SYS_READ, uintptr(l.socket), uintptr(unsafe.Pointer(&l.report.value)), 1, 0, 0, 0); n == 1 && l.report.errno == 0 {
+		l.exec()
+		l.send()
+	}
+	for {
+		_, _, _ = unix.RawSyscall6(unix.SYS_EXIT_GROUP, 1, 0, 0, 0, 0, 0)
+	}
+}
+
+//go:nosplit
+//go:norace
+//go:nocheckptr
+func (l *launch) confine() {
+	for signal := unix.Signal(1); signal <= 64; signal++ {
+		if l.caught>>uint(signal-1)&1 != 0 {
+			_ = l.byDefault.Set(signal)
+		}
+	}
+	_, _, _ = unix.RawSyscall6(unix.SYS_PRLIMIT64, 0, unix.RLIMIT_NOFILE, uintptr(unsafe.Pointer(&l.files)), 0, 0, 0)
+	_, _, _ = unix.RawSyscall6(unix.SYS_PRCTL, unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0, 0)
+	r := &l.report
+	if _, _, r.errno = unix.RawSyscall6(unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0, 0); r.errno != 0 {
+		return
+	}
+	if r.stage = stageLandlock; l.ruleset >= 0 {
+		if _, _, r.errno = unix.RawSyscall6(unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(l.ruleset), 0, 0, 0, 0, 0); r.errno != 0 {
+			return
+		}
+	}
+	r.stage = stageFilter
+	r.value, r.errno = l.loader.Load()
+}
+
+//go:nosplit
+//go:norace
+//go:nocheckptr
+func (l *launch) exec() {
+	const maskSize = 8
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&l.mask)), 0, maskSize, 0, 0)
+	l.report.stage, l.report.errno = stageExec, unix.ENOEXEC
+	for i := 0; i < len(l.images) && l.report.errno == unix.ENOEXEC; i++ {
+		_, _, l.report.errno = unix.RawSyscall6(unix.SYS_EXECVE, uintptr(unsafe.Pointer(l.images[i].path)),
+			uintptr(unsafe.Pointer(unsafe.SliceData(l.images[i].args))), uintptr(unsafe.Pointer(unsafe.SliceData(l.environment))), 0, 0, 0)
+	}
+}
+
+//go:nosplit
+//go:norace
+//go:nocheckptr
+func (l *launch) send() {
+	_, _, _ = unix.RawSyscall6(unix.SYS_WRITE, uintptr(l.socket), uintptr(unsafe.Pointer(&l.report)), unsafe.Sizeof(l.report), 0, 0, 0)
+}

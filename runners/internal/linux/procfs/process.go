@@ -1,0 +1,82 @@
+//go:build linux
+
+package procfs
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// Stat is where a process stands among others.
+type Stat struct {
+	// State is a letter, such as T for stopped.
+	State         byte
+	Parent, Group int
+	// Terminal is the device number of its controlling terminal, or zero.
+	Terminal uint64
+}
+
+// ReadStat reads the stat file of a process or thread.
+func ReadStat(id int) (Stat, error) {
+	text, err := read(Dir(id) + "/stat")
+	if err != nil {
+		return Stat{}, err
+	}
+	var stat Stat
+	var session int
+	var terminal int32
+	// The fields follow the name, which may hold anything.
+	fields := string(text[bytes.LastIndexByte(text, ')')+1:])
+	_, err = fmt.Sscanf(fields, " %c %d %d %d %d", &stat.State, &stat.Parent, &stat.Group, &session, &terminal)
+	stat.Terminal = uint64(uint32(terminal))
+	return stat, err
+}
+
+// Descends reports whether a process or thread is below ancestor in the tree.
+func Descends(id, ancestor int) bool {
+	for id > 1 {
+		stat, err := ReadStat(id)
+		if err != nil {
+			return false
+		}
+		if id = stat.Parent; id == ancestor {
+			return true
+		}
+	}
+	return false
+}
+
+// Name returns a process's short name, or "" if it is gone.
+func Name(pid int) string {
+	name, _ := read(Dir(pid) + "/comm")
+	return strings.TrimSuffix(string(name), "\n")
+}
+
+// Numbered returns the entries of a directory that are numbers: the processes
+// in /proc, or the descriptors in /proc/self/fd.
+func Numbered(dir string) ([]int, error) {
+	entries, err := os.ReadDir(dir)
+	var numbers []int
+	for _, entry := range entries {
+		if n, err := strconv.Atoi(entry.Name()); err == nil {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers, err
+}
+
+// PidOf returns the process that a pidfd of ours stands for, or zero.
+func PidOf(pidfd int) int {
+	info, _ := read("/proc/self/fdinfo/" + strconv.Itoa(pidfd))
+	return int(Status(info).Number("Pid", 10))
+}
+
+// Sysctl returns a number from /proc/sys, and whether there is one.
+func Sysctl(name string) (int, bool) {
+	text, _ := read("/proc/sys/" + name)
+	n, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	return n, err == nil
+}
