@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"sync"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -43,6 +44,7 @@ func asBroker(args []string) (status int, ok bool) {
 		return complain(brokerName, err), true
 	}
 	unix.CloseOnExec(fd)
+	nameProcess(r.name)
 	s := &supervisor{request: r, front: os.NewFile(uintptr(fd), "front"), frontPID: os.Getppid()}
 	if err := s.start(); err != nil {
 		s.tell(exited(complain(r.name, err)), "")
@@ -51,6 +53,13 @@ func asBroker(args []string) (status int, ok bool) {
 	go s.relaySignals()
 	s.reap()
 	return 0, true
+}
+
+// nameProcess replaces "exe", in ps and in the log until the program has started.
+func nameProcess(name string) {
+	if text, err := unix.BytePtrFromString(name); err == nil {
+		_, _, _ = unix.RawSyscall(unix.SYS_PRCTL, unix.PR_SET_NAME, uintptr(unsafe.Pointer(text)), 0)
+	}
 }
 
 func exited(status int) syscall.WaitStatus { return syscall.WaitStatus(status << 8) }

@@ -5,9 +5,11 @@
 package landlock
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -101,14 +103,31 @@ func New(files Access, ports NetAccess, scopeSignals bool) (Ruleset, error) {
 
 // GrantPath grants access on the object at a physical path, and below it.
 func (r Ruleset) GrantPath(path string, access Access) error {
-	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
-	fd, err := unix.Openat2(unix.AT_FDCWD, path, &how)
+	fd, err := pin(path)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(fd)
 	attr := unix.LandlockPathBeneathAttr{Allowed_access: uint64(access), Parent_fd: int32(fd)}
 	return r.add(unix.LANDLOCK_RULE_PATH_BENEATH, unsafe.Pointer(&attr))
+}
+
+// pin opens a path that must have no links in it.
+func pin(path string) (int, error) {
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	fd, err := unix.Openat2(unix.AT_FDCWD, path, &how)
+	if !errors.Is(err, unix.ENOSYS) {
+		return fd, err
+	}
+	// Inside another sandbox, ours included, there is no openat2.
+	if fd, err = unix.Open(path, int(how.Flags)|unix.O_NOFOLLOW, 0); err != nil {
+		return -1, err
+	}
+	if physical, err := os.Readlink("/proc/self/fd/" + strconv.Itoa(fd)); err != nil || physical != path {
+		unix.Close(fd)
+		return -1, cmp.Or(err, error(unix.ELOOP))
+	}
+	return fd, nil
 }
 
 // GrantPort grants access to a TCP port on every host.
