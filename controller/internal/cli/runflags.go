@@ -44,7 +44,7 @@ func (r *runFlags) register(flags *pflag.FlagSet) {
 	flags.Int64Var(&r.timeoutMS, "timeout-ms", defaultTimeoutMS, "give up on a specimen after `N` milliseconds")
 	flags.StringVar(&o.LogLast, "log-last", defaultLogLast, "read a system log this `SPAN` back")
 	flags.BoolVar(&o.NoLogCapture, "no-log-capture", false, "do not read the sandbox's log")
-	flags.StringVar(&o.Enforce, "enforce", "", "enforce in `MODE` exact or kernel (default: the runner's own)")
+	(*enforceMode)(&o.Enforce).register(flags)
 	flags.StringSliceVar(&o.AllowUnenforced, "allow-unenforced", nil, "let these `OPERATIONS` go unenforced where the back end cannot bind them")
 	flags.BoolVar(&o.AllowDestructive, "allow-destructive", false, "let steps remove or alter what exists outside ${WORK}")
 	flags.StringVar(&o.WorkDir, "work-dir", "", "make ${WORK} under `DIR` (default: the user's cache directory)")
@@ -59,9 +59,6 @@ func (r *runFlags) options() (fleet.Options, error) {
 	}
 	o.Timeout = time.Duration(min(r.timeoutMS, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
 
-	if !slices.Contains([]string{"", "exact", "kernel"}, o.Enforce) {
-		return o, fmt.Errorf("--enforce must be exact or kernel, not %q", o.Enforce)
-	}
 	if !slices.Contains([]string{"", "standard", "debuggable", "byoxpc", "machme"}, o.RunnerMode) {
 		return o, fmt.Errorf("--runner-mode must be standard, debuggable, byoxpc or machme, not %q\nhint: --runner takes a runner's name", o.RunnerMode)
 	}
@@ -101,4 +98,23 @@ func (r *runFlags) ports() ([]*runnerv1.Port, error) {
 	ports, err := specimens.ParseInstrumentation(name, data)
 	// Even an empty list replaces the specimen's.
 	return append([]*runnerv1.Port{}, ports...), err
+}
+
+// An enforceMode is the value of --enforce.
+type enforceMode string
+
+func (m *enforceMode) register(flags *pflag.FlagSet) {
+	flags.Var(m, "enforce", "on Linux, enforce with the broker (exact, the default) or without it (kernel)")
+}
+
+func (m *enforceMode) String() string { return string(*m) }
+
+func (m *enforceMode) Type() string { return "MODE" }
+
+func (m *enforceMode) Set(value string) error {
+	if value != "exact" && value != "kernel" {
+		return errors.New("--enforce must be exact or kernel")
+	}
+	*m = enforceMode(value)
+	return nil
 }

@@ -49,6 +49,9 @@ func enforcementOf(e *runnerv1.Enforcement) *Enforcement {
 		Stricter:      envelope.Map(e.GetStricter(), gapOf),
 		Unenforced:    envelope.Map(e.GetUnenforced(), gapOf),
 		NotApplicable: envelope.List(e.GetNotApplicable()),
+		Layers: envelope.Map(e.GetLayers(), func(layer *runnerv1.Layer) Layer {
+			return Layer{Operation: layer.GetOperation(), By: layer.GetBy(), Note: text(layer.GetNote())}
+		}),
 	}
 }
 

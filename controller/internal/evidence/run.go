@@ -136,6 +136,14 @@ type Enforcement struct {
 	Stricter      []Gap    `json:"stricter"`
 	Unenforced    []Gap    `json:"unenforced"`
 	NotApplicable []string `json:"not_applicable"`
+	Layers        []Layer  `json:"layers"`
+}
+
+// A Layer says what holds an operation that the policy limits.
+type Layer struct {
+	Operation string `json:"operation"`
+	By        string `json:"by"`
+	Note      text   `json:"note"`
 }
 
 // A Gap is an operation that is not enforced as written.

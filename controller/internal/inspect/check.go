@@ -4,6 +4,7 @@ package inspect
 
 import (
 	"github.com/sandwitness/sandwitness/controller/internal/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/evidence"
 	"github.com/sandwitness/sandwitness/controller/internal/loader"
 )
 
@@ -23,6 +24,10 @@ type Checkup struct {
 	ParamsUnused   []string          `json:"params_unused"`
 	ParamsOptional []string          `json:"params_optional"`
 	Imports        []loader.Import   `json:"imports"`
+	// Enforcement is how this machine would hold the policy. It is nil if that was
+	// not asked, or if it cannot, and then EnforcementError says why.
+	Enforcement      *evidence.Enforcement `json:"enforcement"`
+	EnforcementError text                  `json:"enforcement_error"`
 }
 
 // A Finding is an error or a warning.

@@ -39,6 +39,9 @@ type Policy struct {
 	Params                                      map[string]string
 	ParamsMissing, ParamsUnused, ParamsOptional []string
 
+	// Written is the policy as it was read, for a runner.
+	Written *runnerv1.Policy
+
 	// variables is nil unless the policy came from a specimen.
 	variables map[string]string
 }
@@ -99,7 +102,7 @@ func Load(paths []string, options Options) (*Policy, error) {
 		formats := strings.Join(slices.Sorted(maps.Keys(frontEnds)), ", ")
 		return nil, fmt.Errorf("%s: there is no model of the format %q, only of %s\nhint: \"sandwitness run\" passes it to its runner", paths[0], written.Format, formats)
 	}
-	p := &Policy{Format: written.Format, OS: cmp.Or(options.OS, host.OS()), Files: paths, Params: map[string]string{}}
+	p := &Policy{Format: written.Format, OS: cmp.Or(options.OS, host.OS()), Files: paths, Written: written, Params: map[string]string{}}
 	if isSpecimen {
 		p.variables = variables(options.Params)
 	}

@@ -50,6 +50,18 @@ func (t *Terminal) Check(c *inspect.Checkup) {
 		detail := fmt.Sprintf("  sha256 %.*s  from %s", shortHash, imported.SHA256, imported.From)
 		t.labelled("import", span{plain, imported.File}, span{dim, detail}, remark)
 	}
+	if c.EnforcementError != "" {
+		t.line()
+		t.line(span{yellow, "It cannot be enforced here: "}, span{plain, string(c.EnforcementError)})
+	}
+	if e := c.Enforcement; e != nil {
+		t.line()
+		t.layers(e)
+		t.shortfalls(e)
+		if len(e.Unenforced) > 0 {
+			t.line(span{plain, "A run is refused unless --allow-unenforced names what is not enforced."})
+		}
+	}
 }
 
 // finding starts with FILE:LINE:COLUMN, which editors can jump to.

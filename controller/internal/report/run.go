@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/controller/internal/envelope"
@@ -51,37 +50,12 @@ func (t *Terminal) caveats(result *evidence.RunnerResult) {
 	for _, warning := range result.Warnings {
 		t.line(span{yellow, "warning: "}, span{plain, warning})
 	}
-	t.gaps(span{red, "Not enforced, although the policy denies it:"}, result.Enforcement.Unenforced)
-	t.gaps(span{yellow, "Stricter than the policy:"}, result.Enforcement.Stricter)
-	if absent := result.Enforcement.NotApplicable; len(absent) > 0 {
-		t.line(span{dim, "Not on this system: " + strings.Join(absent, ", ")})
-	}
+	t.shortfalls(result.Enforcement)
 	if result.Instrumentation != nil {
 		for _, port := range result.Instrumentation.Ports {
 			words := fmt.Sprintf("port %s (%s): %s  %s %s", port.Kind, port.Phase, port.Status, port.Error, port.Detail)
 			t.line(span{plain, words})
 		}
-	}
-}
-
-// gaps prints each reason once, after the operations that share it.
-func (t *Terminal) gaps(heading span, gaps []evidence.Gap) {
-	if len(gaps) == 0 {
-		return
-	}
-	var reasons []envelope.Text
-	operations := map[envelope.Text][]string{}
-	for _, gap := range gaps {
-		if operations[gap.Reason] == nil {
-			reasons = append(reasons, gap.Reason)
-		}
-		if !slices.Contains(operations[gap.Reason], gap.Operation) {
-			operations[gap.Reason] = append(operations[gap.Reason], gap.Operation)
-		}
-	}
-	t.line(heading)
-	for _, reason := range reasons {
-		t.line(span{plain, "  " + strings.Join(operations[reason], ", ") + "  "}, span{dim, string(reason)})
 	}
 }
 

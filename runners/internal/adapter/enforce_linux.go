@@ -119,7 +119,7 @@ func refusalsOf(p *policy.Policy) (errnos []syscall.Errno, signals []syscall.Sig
 func enforcementOf(plan *linux.Plan) *runnerv1.Enforcement {
 	enforcement := &runnerv1.Enforcement{Mode: plan.Mode, Stricter: wireGaps(plan.Floor.Stricter), Unenforced: wireGaps(plan.Floor.Looser)}
 	for _, layer := range plan.Floor.Layers() {
-		enforcement.Layers = append(enforcement.Layers, &runnerv1.Layer{Operation: string(layer.Operation), By: layer.By})
+		enforcement.Layers = append(enforcement.Layers, &runnerv1.Layer{Operation: string(layer.Operation), By: layer.By, Note: layer.Note})
 	}
 	for _, operation := range plan.Floor.NotApplicable() {
 		enforcement.NotApplicable = append(enforcement.NotApplicable, text(string(operation)))

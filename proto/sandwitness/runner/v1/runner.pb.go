@@ -1991,7 +1991,9 @@ type Layer struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Operation string                 `protobuf:"bytes,1,opt,name=operation,proto3" json:"operation,omitempty"`
 	// Such as "broker", "landlock" or "broker+landlock".
-	By            string `protobuf:"bytes,2,opt,name=by,proto3" json:"by,omitempty"`
+	By string `protobuf:"bytes,2,opt,name=by,proto3" json:"by,omitempty"`
+	// What a reader might wrongly expect of it.
+	Note          string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2036,6 +2038,13 @@ func (x *Layer) GetOperation() string {
 func (x *Layer) GetBy() string {
 	if x != nil {
 		return x.By
+	}
+	return ""
+}
+
+func (x *Layer) GetNote() string {
+	if x != nil {
+		return x.Note
 	}
 	return ""
 }
@@ -3502,10 +3511,11 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"unenforced\x18\x03 \x03(\v2\x1a.sandwitness.runner.v1.GapR\n" +
 	"unenforced\x12%\n" +
 	"\x0enot_applicable\x18\x04 \x03(\tR\rnotApplicable\x124\n" +
-	"\x06layers\x18\x05 \x03(\v2\x1c.sandwitness.runner.v1.LayerR\x06layers\"5\n" +
+	"\x06layers\x18\x05 \x03(\v2\x1c.sandwitness.runner.v1.LayerR\x06layers\"I\n" +
 	"\x05Layer\x12\x1c\n" +
 	"\toperation\x18\x01 \x01(\tR\toperation\x12\x0e\n" +
-	"\x02by\x18\x02 \x01(\tR\x02by\";\n" +
+	"\x02by\x18\x02 \x01(\tR\x02by\x12\x12\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\";\n" +
 	"\x03Gap\x12\x1c\n" +
 	"\toperation\x18\x01 \x01(\tR\toperation\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\"!\n" +

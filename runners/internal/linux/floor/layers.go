@@ -14,6 +14,12 @@ type Layer struct {
 	Operation policy.Operation
 	// By is "broker", "landlock", "seccomp", "nothing", or two of them joined by "+".
 	By string
+	// Note corrects what a reader might expect.
+	Note string
+}
+
+var notes = [policy.ActionCount]string{
+	policy.Exec: "it governs execve, not code: a program that can be read still runs through the dynamic loader",
 }
 
 // Layers lists the operations that the policy limits.
@@ -26,7 +32,7 @@ func (f *Floor) Layers() []Layer {
 			continue
 		}
 		if !slices.ContainsFunc(layers, func(l Layer) bool { return l.Operation == needs[0] }) {
-			layers = append(layers, Layer{needs[0], f.layerOf(action)})
+			layers = append(layers, Layer{needs[0], f.layerOf(action), notes[action]})
 		}
 	}
 	return layers
