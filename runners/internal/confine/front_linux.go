@@ -24,6 +24,8 @@ import (
 type message struct {
 	Status syscall.WaitStatus
 	PID    int32
+	// Last is set when the sandbox is empty, and so the broker is about to exit.
+	Last bool
 	// TextSize bytes follow, for the front to print.
 	TextSize uint32
 }
@@ -41,7 +43,8 @@ func front(r *request) (int, error) {
 	}
 	unix.CloseOnExec(pair[0])
 	args := append([]string{brokerName, strconv.Itoa(pair[1]), r.name}, r.args...)
-	if _, err := syscall.ForkExec("/proc/self/exe", args, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}}); err != nil {
+	brokerPID, err := syscall.ForkExec("/proc/self/exe", args, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}})
+	if err != nil {
 		return 0, fmt.Errorf("cannot start the broker (%w); mount /proc, or use --enforce kernel", err)
 	}
 	sigaction.Relay(pair[0], relayed...)
@@ -61,6 +64,11 @@ func front(r *request) (int, error) {
 		}
 		if m.TextSize > 0 {
 			_, _ = io.CopyN(os.Stderr, broker, int64(m.TextSize)) // the status matters more
+		}
+		if m.Last {
+			// A container's first process may never reap an orphan, and the program's
+			// CPU time reaches our parent only through a chain of waits.
+			_, _ = syscall.Wait4(brokerPID, nil, 0, nil)
 		}
 		switch {
 		case m.Status.Exited():

@@ -47,6 +47,9 @@ func asBroker(args []string) (status int, ok bool) {
 	nameProcess(r.name)
 	s := &supervisor{request: r, front: os.NewFile(uintptr(fd), "front"), frontPID: os.Getppid()}
 	if err := s.start(); err != nil {
+		if s.child != nil {
+			s.child.Abandon()
+		}
 		s.tell(exited(complain(r.name, err)), "")
 		return 0, true
 	}
@@ -128,12 +131,21 @@ func withdraw(inherited []int) error {
 
 // tell has nobody to complain to if the front is gone.
 func (s *supervisor) tell(status syscall.WaitStatus, text string) {
-	m := message{Status: status, TextSize: uint32(len(text))}
+	m := message{Status: status, Last: !status.Stopped() && childless(), TextSize: uint32(len(text))}
 	if s.child != nil {
 		m.PID = int32(s.child.PID)
 	}
 	encoded, _ := binary.Append(nil, binary.NativeEndian, m)
 	_, _ = s.front.Write(append(encoded, text...))
+}
+
+// childless reaps what has ended, and reports whether that was everything.
+func childless() bool {
+	for {
+		if pid, err := syscall.Wait4(-1, nil, unix.WALL|unix.WNOHANG, nil); pid <= 0 {
+			return errors.Is(err, unix.ECHILD)
+		}
+	}
 }
 
 // relaySignals passes on what the front receives. If the front is killed, so is

@@ -92,12 +92,14 @@ func (p *Plan) Fork(program string, args, environment []string) (*Child, error) 
 	}
 	child := &Child{PID: int(pid), socket: pair[0]}
 	confined, ok := child.receive()
+	if ok && confined.errno == 0 {
+		child.Listener = int(confined.value)
+		return child, nil
+	}
+	child.Abandon()
 	switch {
 	case !ok:
 		return nil, errors.New("the child ended before it was confined")
-	case confined.errno == 0:
-		child.Listener = int(confined.value)
-		return child, nil
 	case confined.stage == stageFilter:
 		return nil, l.loader.Explain(confined.errno)
 	case confined.stage == stageLandlock:
@@ -140,6 +142,13 @@ func (c *Child) receive() (r report, ok bool) {
 func (c *Child) Run() error {
 	_, err := unix.Write(c.socket, []byte{1})
 	return err
+}
+
+// Abandon ends and reaps a child that is not to run its program after all.
+func (c *Child) Abandon() {
+	_ = unix.Kill(c.PID, unix.SIGKILL) // it is ours until it is reaped
+	_, _ = unix.Wait4(c.PID, nil, 0, nil)
+	unix.Close(c.socket)
 }
 
 // Failure returns the error of execve, if that is why the child has ended.
