@@ -95,7 +95,7 @@ func (c *call) unlink() error {
 func (c *call) rename() error {
 	c.naming.Lock()
 	defer c.naming.Unlock()
-	from, err := c.occupied(c.From)
+	from, err := c.named(c.From)
 	if err != nil {
 		return err
 	}
@@ -105,8 +105,10 @@ func (c *call) rename() error {
 	}
 	flags := uint(uint32(c.flags()))
 	switch {
-	case from.isDots() || to.isDots():
+	case from.isDots() || to.isDots() && flags&unix.RENAME_NOREPLACE == 0:
 		return unix.EBUSY
+	case !from.exists && !to.isDots():
+		return unix.ENOENT
 	case flags&unix.RENAME_WHITEOUT != 0: // it makes a device
 		return unix.EINVAL
 	case flags&unix.RENAME_NOREPLACE != 0 && to.exists:

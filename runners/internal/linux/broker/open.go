@@ -7,7 +7,6 @@ import (
 	"path"
 	"slices"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -60,9 +59,6 @@ func writes(flags int) bool { return flags&unix.O_ACCMODE != unix.O_RDONLY }
 func (c *call) setsID(flags int) bool { return flags&unix.O_CREAT != 0 && c.rest(0)&setIDBits != 0 }
 
 func (c *call) create(e *entry, flags int) error {
-	if strings.HasSuffix(e.name, "/") {
-		return unix.EISDIR
-	}
 	actions := []policy.Action{policy.Create}
 	if writes(flags) {
 		actions = append(actions, policy.Write)

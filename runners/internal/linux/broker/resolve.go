@@ -100,6 +100,9 @@ func (c *call) reach(at location, follow, creating bool) (object, *entry, error)
 	if at.path == "" {
 		return object{}, nil, unix.ENOENT
 	}
+	if creating && strings.HasSuffix(at.path, "/") {
+		return (&walk{call: c, follow: follow, creating: creating}).run(at)
+	}
 	fd, err := c.pinWithoutLinks(at.start, at.path, follow)
 	if err == nil {
 		o, err := c.examine(fd)

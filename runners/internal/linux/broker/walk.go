@@ -37,6 +37,9 @@ func (w *walk) run(at location) (object, *entry, error) {
 		}
 		name, after, more := strings.Cut(rest, "/")
 		after = strings.TrimLeft(after, "/")
+		if w.creating && more && after == "" && name != "." && name != ".." {
+			return w.refuseSlash(dir, rest)
+		}
 		fd, err := w.hold(unix.Openat(dir, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0))
 		if err != nil {
 			return w.stop(dir, rest, after == "", err)
@@ -52,6 +55,9 @@ func (w *walk) run(at location) (object, *entry, error) {
 			}
 			if text != "" {
 				rest = text + rest[len(name):]
+				if w.creating && strings.HasSuffix(rest, "/") {
+					continue
+				}
 				// Most links lead to a path with no more of them.
 				if fd, err := w.pinWithoutLinks(dir, rest, w.follow); err == nil {
 					o, err := w.examine(fd)
@@ -71,6 +77,16 @@ func (w *walk) run(at location) (object, *entry, error) {
 		dir, rest = next.fd, after
 		w.keepOnly(dir, at.start)
 	}
+}
+
+// refuseSlash answers O_CREAT on a last name with a slash after it: whatever is
+// there, that is EISDIR, once the directory has proved searchable.
+func (w *walk) refuseSlash(dir int, rest string) (object, *entry, error) {
+	_, err := w.pinWithoutLinks(dir, ".", true)
+	if err == nil {
+		err = unix.EISDIR
+	}
+	return w.stop(dir, rest, false, err)
 }
 
 // keepOnly closes the directory before the last, so that a long path does not
