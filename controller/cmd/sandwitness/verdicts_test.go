@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -9,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandwitness/sandwitness/controller/internal/conformance"
 	"github.com/sandwitness/sandwitness/internal/testenv"
 )
 
@@ -45,26 +45,18 @@ func defines(params map[string]string) []string {
 
 func TestExplainAgreesWithMacs(t *testing.T) {
 	bin, dir := testenv.Bin(t), t.TempDir()
-	lines, err := os.ReadFile(filepath.Join(testenv.Root(), "testdata", "seatbelt-verdicts.jsonl"))
-	if err != nil || len(lines) == 0 {
+	records, err := conformance.Cases()
+	if err != nil || len(records) == 0 {
 		t.Fatalf("no verdicts: %v", err)
 	}
-	for line := range bytes.Lines(lines) {
-		var record struct {
-			ID, Profile, Operation, Expect string
-			Params                         map[string]string
-			Filter                         struct{ Kind, Value string }
-		}
-		if err := json.Unmarshal(line, &record); err != nil {
-			t.Fatal(err)
-		}
+	for _, record := range records {
 		t.Run(record.ID, func(t *testing.T) {
 			if err := os.WriteFile(filepath.Join(dir, "p.sb"), []byte(record.Profile), 0o600); err != nil {
 				t.Fatal(err)
 			}
 			args := []string{"explain", "--kind", record.Filter.Kind, "p.sb", record.Operation, record.Filter.Value}
 			if got := askModel(t, bin, dir, 0, append(args, defines(record.Params)...)...).Data.Decision; got != record.Expect {
-				t.Errorf("got %s for %s", got, line)
+				t.Errorf("got %s for %+v", got, record)
 			}
 		})
 	}
