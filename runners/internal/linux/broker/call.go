@@ -104,6 +104,8 @@ func (c *call) handle() error {
 		return errContinue
 	case calls.Restrict:
 		return c.restrict()
+	case calls.AddRule:
+		return c.addRule()
 	default:
 		return unix.ENOSYS
 	}

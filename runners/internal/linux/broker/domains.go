@@ -5,6 +5,7 @@ package broker
 import (
 	"slices"
 	"sync"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -20,7 +21,9 @@ import (
 // resource limit that Linux no longer uses, which children inherit and which the
 // filter lets nobody in the sandbox set.
 type domains struct {
-	mutex sync.RWMutex
+	// entering is held from reading a process's number until it has a new one.
+	entering sync.Mutex
+	mutex    sync.RWMutex
 	// stacks holds each domain's rulesets, outermost first.
 	stacks [][]int
 }
@@ -65,15 +68,21 @@ func (c *call) restrict() error {
 	if err != nil {
 		return err
 	}
+	d := &c.domains
+	d.entering.Lock()
+	defer d.entering.Unlock()
 	outer, err := c.rulesets()
 	if err != nil {
 		return err
+	}
+	// Libraries bind each thread in turn, which must not use up Landlock's 16 layers.
+	if len(outer) > 0 && sameFile(outer[len(outer)-1], ruleset) {
+		return errContinue
 	}
 	// What cannot be applied must not mark the process.
 	if err := c.within(append(slices.Clip(outer), ruleset), func(*thread) error { return c.confirm() }); err != nil {
 		return err
 	}
-	d := &c.domains
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	if len(d.stacks) == maxDomains {
@@ -90,6 +99,55 @@ func (c *call) restrict() error {
 	}
 	d.stacks = append(d.stacks, append(slices.Clip(outer), kept))
 	return errContinue
+}
+
+// addRule adds to a ruleset unless a domain was made from it. The kernel copied
+// the rules then, but we enter the ruleset anew each time, so ours would widen.
+func (c *call) addRule() error {
+	ruleset, err := c.descriptor(c.integer(1))
+	if err != nil {
+		return err
+	}
+	const pathSize, portRule = 12, 2
+	var rule struct {
+		access       uint64
+		object, rest int32
+	}
+	kind := uint32(c.rest(0))
+	switch kind {
+	case unix.LANDLOCK_RULE_PATH_BENEATH:
+		if err = c.read(c.rest(1), bytesOf(&rule)[:pathSize]); err == nil {
+			var ours int
+			ours, err = c.descriptor(int(rule.object))
+			rule.object = int32(ours)
+		}
+	case portRule:
+		err = c.read(c.rest(1), bytesOf(&rule))
+	default:
+		err = unix.EINVAL
+	}
+	if err != nil {
+		return err
+	}
+	d := &c.domains
+	d.entering.Lock()
+	defer d.entering.Unlock()
+	if slices.ContainsFunc(d.stacks, func(stack []int) bool { return sameFile(stack[len(stack)-1], ruleset) }) {
+		return c.decline(Event{Operation: "broker"}, unix.EPERM, "a Landlock ruleset cannot grow once it has been applied; make a new one")
+	}
+	if err := c.confirm(); err != nil {
+		return err
+	}
+	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, uintptr(ruleset), uintptr(kind), uintptr(unsafe.Pointer(&rule)), uintptr(c.flags()), 0, 0)
+	return orNil(errno)
+}
+
+// sameFile is false if the kernel cannot tell. All rulesets share one inode.
+func sameFile(a, b int) bool {
+	const kcmpFile = 0
+	self := uintptr(unix.Gettid())
+	order, _, errno := unix.RawSyscall6(unix.SYS_KCMP, self, self, kcmpFile, uintptr(a), uintptr(b), 0)
+	return errno == 0 && order == 0
 }
 
 // within runs work on a fresh thread that is under the rulesets.

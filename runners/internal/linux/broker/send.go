@@ -5,6 +5,7 @@ package broker
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -54,13 +55,15 @@ func (c *call) send() error {
 		}
 		return c.transmit(s, &m)
 	case calls.SendMsg:
-		return c.sendFrom(s, c.rest(0))
+		_, err := c.sendFrom(s, c.rest(0))
+		return err
 	}
 	const headerSize, entrySize = 56, 64 // of struct mmsghdr
 	sent := 0
-	for ; sent < int(min(uint32(c.rest(1)), maxVectors)) && err == nil; sent++ {
+	// After a short write the next message would leave a hole in the stream.
+	for whole := true; whole && sent < int(min(uint32(c.rest(1)), maxVectors)) && err == nil; sent++ {
 		at := c.rest(0) + uint64(sent)*entrySize
-		if err = c.sendFrom(s, at); err != nil {
+		if whole, err = c.sendFrom(s, at); err != nil {
 			break
 		}
 		err = c.write(at+headerSize, binary.NativeEndian.AppendUint32(nil, uint32(c.result)))
@@ -72,7 +75,16 @@ func (c *call) send() error {
 }
 
 // sendFrom sends the message whose header is at an address in the caller.
-func (c *call) sendFrom(s *socket, at uint64) error {
+func (c *call) sendFrom(s *socket, at uint64) (whole bool, err error) {
+	var m message
+	if err := c.copyMessage(s, at, &m); err != nil {
+		return false, err
+	}
+	err = c.transmit(s, &m)
+	return c.result == len(m.data) && len(m.data) < maxMessage, err
+}
+
+func (c *call) copyMessage(s *socket, at uint64, m *message) error {
 	var h header
 	err := c.read(at, bytesOf(&h))
 	switch {
@@ -83,7 +95,7 @@ func (c *call) sendFrom(s *socket, at uint64) error {
 	case h.controlSize > maxControl:
 		return unix.ENOBUFS
 	}
-	m := message{control: make([]byte, h.controlSize)}
+	m.control = make([]byte, h.controlSize)
 	if h.name != 0 {
 		if m.to, err = c.address(h.name, min(h.nameSize, maxAddressSize)); err != nil {
 			return err
@@ -99,10 +111,7 @@ func (c *call) sendFrom(s *socket, at uint64) error {
 	if err := c.read(h.control, m.control); err != nil {
 		return err
 	}
-	if err := c.translate(m.control); err != nil {
-		return err
-	}
-	return c.transmit(s, &m)
+	return c.translate(m.control)
 }
 
 func (c *call) gather(s *socket, vectors []vector) ([]byte, error) {
@@ -134,6 +143,8 @@ func (c *call) translate(control []byte) error {
 		data := rest[unix.SizeofCmsghdr:h.Len]
 		rest = rest[min(unix.CmsgSpace(len(data)), len(rest)):]
 		switch {
+		case slices.Contains(calls.SourceRoutes[:], calls.Option{Level: uint32(h.Level), Name: uint32(h.Type)}):
+			return unix.EPERM
 		case h.Level != unix.SOL_SOCKET:
 		case h.Type == unix.SCM_RIGHTS && len(data)/descriptorSize > maxDescriptors:
 			return unix.EINVAL

@@ -48,8 +48,10 @@ func (c *call) recipient(id int) (policy.Subject, error) {
 	status, statusErr := procfs.ReadStatus(id)
 	theirs, theirErr := procfs.ReadStat(id)
 	ours, ourErr := procfs.ReadStat(c.tid)
-	if errors.Join(statusErr, theirErr, ourErr) != nil {
+	if err := errors.Join(statusErr, theirErr, ourErr); errors.Is(err, unix.ENOENT) {
 		return policy.Subject{}, unix.ESRCH
+	} else if err != nil {
+		return policy.Subject{}, err
 	}
 	relation := policy.Outside
 	switch {
@@ -80,7 +82,9 @@ func (c *call) signalGroup(id int) error {
 	for _, pid := range members {
 		recipient, err := c.recipient(pid)
 		switch {
+		case errors.Is(err, unix.ESRCH):
 		case err != nil:
+			return err
 		case c.allows(recipient, policy.Signal):
 			allowed = append(allowed, pid)
 		case pid == c.pid || pid == os.Getppid():
@@ -90,7 +94,8 @@ func (c *call) signalGroup(id int) error {
 		}
 	}
 	switch {
-	case refusal == nil && !bystanders && id != -1:
+	// What 0 stands for is not in a register: another thread can change the group.
+	case refusal == nil && !bystanders && id < -1:
 		return errContinue
 	case refusal != nil && (len(allowed) == 0 || c.Kind == calls.SetOwner):
 		return refusal

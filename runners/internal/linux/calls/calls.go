@@ -64,6 +64,7 @@ const (
 	MessageQueue
 	Credentials
 	Restrict
+	AddRule
 )
 
 // Bare gives the action of each kind of call that has no subject.
@@ -192,6 +193,7 @@ var portable = [...]Call{
 	{Number: unix.SYS_CAPSET, Kind: Credentials},
 	{Number: unix.SYS_PRCTL, Kind: Credentials, Rest: 1},
 	{Number: unix.SYS_LANDLOCK_RESTRICT_SELF, Kind: Restrict},
+	{Number: unix.SYS_LANDLOCK_ADD_RULE, Kind: AddRule, Rest: 2, Flags: 4},
 }
 
 // All returns the calls of this architecture.
@@ -215,3 +217,12 @@ const (
 	SetFileOwner   = 0x8901
 	SetSocketOwner = unix.SIOCSPGRP
 )
+
+// An Option is a socket option, or the type of a control message.
+type Option struct{ Level, Name uint32 }
+
+// SourceRoutes can send a packet to another host than the one that was judged.
+var SourceRoutes = [...]Option{
+	{unix.SOL_IP, unix.IP_OPTIONS}, {unix.SOL_IP, unix.IP_RETOPTS},
+	{unix.SOL_IPV6, unix.IPV6_RTHDR}, {unix.SOL_IPV6, unix.IPV6_2292RTHDR}, {unix.SOL_IPV6, unix.IPV6_2292PKTOPTIONS},
+}

@@ -68,6 +68,12 @@ func (f *Floor) closeDoors() {
 		}
 	}, calls.Mknod)
 
+	if f.limits(policy.Signal) {
+		// A limit set on another process has the kernel signal it.
+		for _, null := range seccomp.Null(2) {
+			f.Filter.Add(unix.SYS_PRLIMIT64, refuse, seccomp.Is(0, 0).Not(), null.Not())
+		}
+	}
 	if f.limits(policy.WriteSysctl) {
 		f.Filter.Add(unix.SYS_SETHOSTNAME, refuse)
 		f.Filter.Add(unix.SYS_SETDOMAINNAME, refuse)
@@ -91,6 +97,9 @@ func (f *Floor) closeNetworkDoors() {
 	}
 	for _, domain := range [...]uint32{unix.AF_PACKET, unix.AF_XDP, unix.AF_SMC, unix.AF_RDS, unix.AF_TIPC, unix.AF_RXRPC, unix.AF_VSOCK} {
 		f.Filter.Add(unix.SYS_SOCKET, refuse, seccomp.Is(0, domain))
+	}
+	for _, option := range calls.SourceRoutes {
+		f.Filter.Add(unix.SYS_SETSOCKOPT, refuse, seccomp.Is(1, option.Level), seccomp.Is(2, option.Name))
 	}
 	each(func(c calls.Call) {
 		f.Filter.Add(c.Number, seccomp.Fail(unix.EOPNOTSUPP), seccomp.AnyOf(c.Flags.Index(), unix.MSG_FASTOPEN))

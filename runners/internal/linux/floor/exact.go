@@ -212,7 +212,7 @@ func (f *Floor) bindExec(likely func() []string) {
 
 // followCallers lets the broker know what a caller gives up.
 func (f *Floor) followCallers(privileged bool) {
-	f.answer(trap, calls.Restrict)
+	f.answer(trap, calls.Restrict, calls.AddRule)
 	f.Filter.Add(unix.SYS_SETRLIMIT, refuse, seccomp.Is(0, calls.DomainLimit))
 	f.Filter.Add(unix.SYS_PRLIMIT64, seccomp.Allow, seccomp.Null(2)...)
 	f.Filter.Add(unix.SYS_PRLIMIT64, refuse, seccomp.Is(1, calls.DomainLimit))
