@@ -79,7 +79,7 @@ func (c Case) Specimen(freePort int) ([]byte, error) {
 		s.Policy.Source += "\n(allow process-fork)"
 	}
 	if probe.Action == "spawn" { // the program is a script, whose shell must start
-		s.Policy.Source += "\n(allow process-exec-interpreter file-read*)"
+		s.Policy.Source += ` (allow file-read*) (allow process-exec-interpreter (subpath "/bin" "/usr/bin"))`
 	}
 	switch c.Filter.Kind {
 	case "none":

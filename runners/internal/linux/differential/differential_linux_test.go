@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -51,7 +52,7 @@ func start(t *testing.T, root string, launcher ...string) (*child, error) {
 	defer dir.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	t.Cleanup(cancel)
-	words := append(launcher, self, childFlag, root)
+	words := slices.Concat(launcher, []string{self, childFlag, root})
 	command := exec.CommandContext(ctx, words[0], words[1:]...)
 	var stderr bytes.Buffer
 	command.Dir, command.ExtraFiles, command.Stderr, command.WaitDelay = root, []*os.File{dir}, &stderr, time.Second
