@@ -37,7 +37,7 @@ func TestCommandLine(t *testing.T) {
 		"no value":            {[]string{"-p"}, 64, "^$", "-p needs a value"},
 		"bad parameter":       {[]string{"-p", permissive, "-D", "KEY", "echo"}, 64, "^$", "KEY=VALUE"},
 		"bad mode":            {[]string{"-p", permissive, "--enforce", "none", "echo"}, 64, "^$", "exact or kernel"},
-		"misspelled option":   {[]string{"--enforse", "exact"}, 64, "^$", "did you mean --enforce"},
+		"misspelled option":   {[]string{"--enforc", "exact"}, 64, "^$", "did you mean --enforce"},
 		"log without broker":  {[]string{"-p", permissive, "--enforce", "kernel", "--log", "log", "echo"}, 64, "^$", "no log"},
 		"missing profile":     {[]string{"-f", "absent.sb", "echo"}, 65, "^$", "absent.sb"},
 		"unknown name":        {[]string{"-n", "absent", "echo"}, 65, "^$", `no profile named "absent"`},
