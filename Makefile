@@ -5,7 +5,7 @@ TOOLS := $(CURDIR)/.tools
 SYSTEMS := linux darwin openbsd
 ARCHES := amd64 arm64
 
-.PHONY: build install demo test test-kernels bench lint cross generate clean
+.PHONY: build install demo test test-races test-kernels bench lint cross generate clean
 
 build:
 	go build -trimpath -o bin/ ./controller/cmd/... ./runners/cmd/...
@@ -19,6 +19,9 @@ demo: build
 
 test: build
 	SANDWITNESS_TEST_BIN=$(CURDIR)/bin go test -count=1 ./...
+
+test-races: build
+	SANDWITNESS_TEST_BIN=$(CURDIR)/bin go test -count=1 ./runners/internal/linux/guards -run Race -tries 100000
 
 test-kernels: build
 	SANDWITNESS_TEST_BIN=$(CURDIR)/bin .ci/kernels

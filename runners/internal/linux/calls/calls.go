@@ -5,6 +5,8 @@
 package calls
 
 import (
+	"sync"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -197,7 +199,7 @@ var portable = [...]Call{
 }
 
 // All returns the calls of this architecture.
-func All() []Call { return append(portable[:], legacy[:]...) }
+var All = sync.OnceValue(func() []Call { return append(portable[:], legacy[:]...) })
 
 // NamesFile reports whether the call resolves a path.
 func (c *Call) NamesFile() bool { return c.Kind <= Exec && c.From.Path != 0 }

@@ -142,8 +142,6 @@ func round(t *testing.T, mode string, random *rand.Rand, n *tally) {
 	text := g.profile()
 	if mode == "kernel" { // which refuses to start unless metadata can be read
 		text = strings.ReplaceAll(text, "file-read-metadata", "file-read-data") + "(allow file-read-metadata)\n"
-	} else { // links on the way to a socket are judged only if sockets are limited
-		text += `(deny network-bind network-outbound (literal "/nowhere"))`
 	}
 	profile, err := sbpl.Compile([]sbpl.Source{{Name: "p", Text: []byte(text)}}, sbpl.Options{OS: "linux"})
 	check(t, err)

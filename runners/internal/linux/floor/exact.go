@@ -39,6 +39,8 @@ var traps = [...]struct {
 	{[]policy.Action{policy.OpenSocket}, []calls.Kind{calls.Socket}},
 	{[]policy.Action{policy.Connect}, []calls.Kind{calls.Connect, calls.SendTo, calls.SendMsg, calls.SendMmsg}},
 	{[]policy.Action{policy.Bind, policy.Listen}, []calls.Kind{calls.Bind, calls.Listen}},
+	// The address of a unix socket is a path.
+	{[]policy.Action{policy.Lookup, policy.Follow}, []calls.Kind{calls.Bind, calls.Connect, calls.SendTo, calls.SendMsg, calls.SendMmsg}},
 	{[]policy.Action{policy.SharedMemory}, []calls.Kind{calls.SharedMemory}},
 	{[]policy.Action{policy.Semaphore}, []calls.Kind{calls.Semaphore}},
 	{[]policy.Action{policy.MessageQueue}, []calls.Kind{calls.MessageQueue}},
@@ -98,7 +100,7 @@ func (f *Floor) MayExecute(path string) bool { return f.granted(path, landlock.E
 
 // letThrough comes before the traps, for the calls that the filter can see to be harmless.
 func (f *Floor) letThrough() {
-	if f.limits(policy.Connect) {
+	if f.limits(policy.Connect, policy.Lookup, policy.Follow) {
 		f.Filter.Add(unix.SYS_SENDTO, seccomp.Allow, seccomp.Null(4)...)
 	}
 	if f.limits(policy.Signal) {
@@ -198,6 +200,8 @@ func (f *Floor) bindExec(likely func() []string) {
 	actions := []policy.Action{policy.Exec}
 	if f.coverage[policy.Interpreter] != policy.Always {
 		actions = append(actions, policy.Interpreter)
+	} else {
+		f.stricter("Landlock cannot tell an interpreter from a program, so it must be allowed as one too", policy.Interpreter)
 	}
 	for _, action := range actions {
 		r := right{access: landlock.Execute, actions: []policy.Action{action}}

@@ -3,6 +3,7 @@
 package guards
 
 import (
+	"flag"
 	"os"
 	"strconv"
 	"sync/atomic"
@@ -11,6 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 )
+
+var raceTries = flag.Int("tries", 10_000, "tries in each race; CI makes 100,000")
 
 // race opens a path whose meaning another thread keeps changing.
 func race(args []string) {
@@ -70,7 +73,7 @@ func race(args []string) {
 }
 
 func TestRaces(t *testing.T) {
-	tries := 100_000
+	tries := *raceTries
 	if testing.Short() {
 		tries = 300
 	}
