@@ -43,7 +43,7 @@ mkdir -p tree/deep out; cp public tree/deep/file; chmod 640 tree/deep/file; touc
 ln tree/deep/file tree/hard; ln -s deep/file tree/soft
 tar -czf tree.tgz tree; tar -xzf tree.tgz -C out; cd out/tree
 stat -c '%n %a %h %Y' deep/file hard; readlink soft; cat soft`},
-	{"sed", "sed", "sh", `chmod 640 public; sed -i s/open/edited/ public; cat public; stat -c %a public; ls`},
+	{"sed", "sed", "sh", `chmod 640 public; sed -i s/open/edited/ public; cat public; stat -c %a public; echo *`},
 	{"pipelines", "dash", "dash", `for i in $(seq 100); do echo "line $i" | tr a-z A-Z | cat; done`},
 	{"fifo", "mkfifo", "sh", `mkfifo fifo; cat public >fifo & cat fifo; wait; cat fifo & echo back >fifo; wait`},
 	{"substitution", "bash", "bash", `paste <(cat public) <(echo two); echo three | tee >(tr a-z A-Z) >/dev/null | cat`},
