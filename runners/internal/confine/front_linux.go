@@ -24,6 +24,8 @@ import (
 type message struct {
 	Status syscall.WaitStatus
 	PID    int32
+	// Changes counts the program's changes of state, this one included.
+	Changes int32
 	// Last is set when the sandbox is empty, and so the broker is about to exit.
 	Last bool
 	// TextSize bytes follow, for the front to print.
@@ -32,7 +34,7 @@ type message struct {
 
 var relayed = []unix.Signal{
 	unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGABRT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGTERM,
-	unix.SIGCONT, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU, unix.SIGWINCH, unix.SIGPWR,
+	unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU, unix.SIGWINCH, unix.SIGPWR,
 }
 
 func front(r *request) (int, error) {
@@ -81,6 +83,8 @@ func front(r *request) (int, error) {
 		// The news of a stop may be old, if we were stopped too.
 		if program, err := procfs.ReadStat(int(m.PID)); err == nil && program.State == 'T' {
 			suffer(m.Status.StopSignal())
+			// Relayed as it came, a late SIGCONT could undo the next stop.
+			_ = binary.Write(broker, binary.NativeEndian, sigaction.Info{Signal: int32(unix.SIGCONT), Sender: m.Changes})
 		}
 	}
 }

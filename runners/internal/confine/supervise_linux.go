@@ -32,6 +32,7 @@ type supervisor struct {
 	// reaping is held while the program's pid is used or given up.
 	reaping sync.Mutex
 	ended   bool
+	changes int32
 }
 
 func asBroker(args []string) (status int, ok bool) {
@@ -131,7 +132,7 @@ func withdraw(inherited []int) error {
 
 // tell has nobody to complain to if the front is gone.
 func (s *supervisor) tell(status syscall.WaitStatus, text string) {
-	m := message{Status: status, Last: !status.Stopped() && childless(), TextSize: uint32(len(text))}
+	m := message{Status: status, Changes: s.changes, Last: !status.Stopped() && childless(), TextSize: uint32(len(text))}
 	if s.child != nil {
 		m.PID = int32(s.child.PID)
 	}
@@ -153,7 +154,9 @@ func childless() bool {
 func (s *supervisor) relaySignals() {
 	var info sigaction.Info
 	for binary.Read(s.front, binary.NativeEndian, &info) == nil {
-		if !s.reachedProgram(info) {
+		if unix.Signal(info.Signal) == unix.SIGCONT {
+			s.resume(info.Sender)
+		} else if !s.reachedProgram(info) {
 			s.signalProgram(unix.Signal(info.Signal))
 		}
 	}
@@ -167,7 +170,7 @@ func (s *supervisor) reachedProgram(info sigaction.Info) bool {
 	if info.Code != sigaction.FromKernel {
 		return sender == os.Getpid() || procfs.Descends(sender, os.Getpid())
 	}
-	if signal == unix.SIGHUP || signal == unix.SIGCONT {
+	if signal == unix.SIGHUP {
 		// A terminal that hangs up tells only the leader of its session.
 		session, err := unix.Getsid(0)
 		return err == nil && session != s.frontPID
@@ -180,6 +183,17 @@ func (s *supervisor) signalProgram(signal unix.Signal) {
 	defer s.reaping.Unlock()
 	if !s.ended {
 		_ = unix.Kill(s.child.PID, signal)
+	}
+}
+
+// resume continues the program after the front, if it is still in the same stop.
+func (s *supervisor) resume(stop int32) {
+	s.reaping.Lock()
+	defer s.reaping.Unlock()
+	var unseen unix.Siginfo
+	err := unix.Waitid(unix.P_PID, s.child.PID, &unseen, unix.WSTOPPED|unix.WCONTINUED|unix.WNOHANG|unix.WNOWAIT, nil)
+	if err == nil && unseen.Signo == 0 && s.changes == stop {
+		_ = unix.Kill(s.child.PID, unix.SIGCONT)
 	}
 }
 
@@ -200,6 +214,7 @@ func (s *supervisor) reap() {
 }
 
 func (s *supervisor) mirror(status syscall.WaitStatus) {
+	s.changes++
 	s.ended = status.Exited() || status.Signaled()
 	if s.ended || status.Continued() {
 		defer s.wakeFront()

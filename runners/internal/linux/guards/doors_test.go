@@ -164,7 +164,11 @@ func TestAddressesInMessages(t *testing.T) {
 	f := newFixture(t, `(deny network-outbound)(allow network-outbound (remote tcp "*:1"))`)
 	for _, mode := range []string{exact, kernel} {
 		said := f.expect(mode, command, outcomes{"sendto": "EPERM", "sendmsg": "EPERM"})
-		if !slices.Contains([]string{"ENOTSUP", "EOPNOTSUPP"}, said["fast open"]) || arrives(20*time.Millisecond) {
+		refusals := []string{"ENOTSUP", "EOPNOTSUPP"}
+		if mode == kernel {
+			refusals = append(refusals, "EPERM") // before Linux 6.7 there is no TCP socket to send on
+		}
+		if !slices.Contains(refusals, said["fast open"]) || arrives(20*time.Millisecond) {
 			t.Errorf("%s: something was sent: %v", mode, said)
 		}
 	}
