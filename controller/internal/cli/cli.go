@@ -48,6 +48,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.explainCommand(),
 		a.checkCommand(),
 		a.execCommand(),
+		a.runnerCommand(),
 		a.doctorCommand(),
 	)
 	return root
