@@ -3,7 +3,7 @@ package cli
 import "github.com/spf13/cobra"
 
 func (a *app) runnerCommand() *cobra.Command {
-	return group("runner", "Sign, install and check runners of your own")
+	return group("runner", "Sign, install and check runners of your own", a.conformCommand())
 }
 
 // group returns a command that only holds others. Cobra would answer a mistyped

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"errors"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandwitness/sandwitness/controller/internal/conform"
+	"github.com/sandwitness/sandwitness/controller/internal/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/report"
+)
+
+func (a *app) conformCommand() *cobra.Command {
+	var options conform.Options
+	var id, service string
+	var timeoutMS uint32
+	command := &cobra.Command{
+		Use:   "conform {NAME | PATH | --id ID | --service-name NAME}",
+		Short: "Test whether a runner keeps to the protocol",
+		Long: `Run the protocol's conformance suite against a runner, for the attempts that it
+declares. A PATH has a slash in it, and is run as it is, with no signature.
+
+A runner with a format of its own needs --allow. Each FILE is a specimen, or
+holds what a specimen has under "policy".`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if timeoutMS == 0 {
+				return usageError(command, errors.New("--timeout-ms must be more than 0"))
+			}
+			options.Timeout = time.Duration(timeoutMS) * time.Millisecond
+			binary, err := conformTarget(command, args, id, service)
+			if err != nil {
+				return err
+			}
+			ctx, stop := interruptible()
+			defer stop()
+			result, err := conform.Run(ctx, binary, options)
+			emit(a, command, envelope.New("runner_conform", result, err), (*report.Terminal).Conformance)
+			return nil
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&id, "id", "", "test the installed runner with this `ID`")
+	flags.StringVar(&service, "service-name", "", "test the installed runner with this service `NAME`")
+	flags.StringVar(&options.Allow, "allow", "", "`FILE` holds a policy that allows everything")
+	flags.StringVar(&options.Deny, "deny", "", "`FILE` holds a policy that refuses writing under ${WORK}/guarded")
+	flags.Uint32Var(&timeoutMS, "timeout-ms", 10_000, "give each check `N` milliseconds")
+	return command
+}
+
+func conformTarget(command *cobra.Command, args []string, id, service string) (fleet.Binary, error) {
+	switch {
+	case (len(args) == 1) == (id != "" || service != ""), id != "" && service != "":
+		return fleet.Binary{}, usageError(command, errors.New("name exactly one runner"))
+	case len(args) == 0:
+		return fleet.Named(id + service)
+	case strings.Contains(args[0], "/"):
+		path, err := filepath.Abs(args[0])
+		return fleet.Binary{Name: filepath.Base(path), Path: path}, err
+	}
+	return fleet.Named(args[0])
+}
