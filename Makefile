@@ -4,6 +4,7 @@ PREFIX ?= /usr/local
 TOOLS := $(CURDIR)/.tools
 SYSTEMS := linux darwin openbsd
 ARCHES := amd64 arm64
+PYTHON_BUNDLE := plugins/examples/python/Landlock.xpc/Contents
 
 .PHONY: build install demo test test-races test-kernels bench lint cross generate clean
 
@@ -32,6 +33,8 @@ bench: build
 lint: $(TOOLS)/golangci-lint $(TOOLS)/buf
 	for os in $(SYSTEMS); do GOOS=$$os $(TOOLS)/golangci-lint run ./... || exit; done
 	$(TOOLS)/buf lint
+	cd plugins/examples/bubblewrap && $(TOOLS)/golangci-lint run ./...
+	pyflakes3 $(PYTHON_BUNDLE)/MacOS/runner $(PYTHON_BUNDLE)/Resources/worker.py
 
 # Type-checks and links everything, tests too, for each system that is supported.
 cross:
@@ -42,6 +45,7 @@ cross:
 
 generate: $(TOOLS)/buf
 	$(TOOLS)/buf generate --template proto/buf.gen.yaml
+	$(TOOLS)/buf build --as-file-descriptor-set --exclude-source-info -o $(PYTHON_BUNDLE)/Resources/runner.binpb
 
 # Each tool has a module of its own, so that their dependencies never meet.
 $(TOOLS)/%: .ci/tools/%/go.mod

@@ -1,0 +1,4 @@
+# For "runner conform --allow".
+format: bwrap
+options:
+  args: [--dev-bind, /, /]

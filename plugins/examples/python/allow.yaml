@@ -1,0 +1,3 @@
+# For "runner conform --allow".
+format: landlock
+options: {read: [/], write: [/]}

@@ -1,0 +1,3 @@
+# For "runner conform --deny".
+format: landlock
+options: {read: [/], write: []}
