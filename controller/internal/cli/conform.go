@@ -11,6 +11,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/conform"
 	"github.com/sandwitness/sandwitness/controller/internal/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/registry"
 	"github.com/sandwitness/sandwitness/controller/internal/report"
 )
 
@@ -57,10 +58,10 @@ func conformTarget(command *cobra.Command, args []string, id, service string) (f
 	case (len(args) == 1) == (id != "" || service != ""), id != "" && service != "":
 		return fleet.Binary{}, usageError(command, errors.New("name exactly one runner"))
 	case len(args) == 0:
-		return fleet.Named(id + service)
+		return fleet.Named(registry.Selector{ID: id, ServiceName: service})
 	case strings.Contains(args[0], "/"):
 		path, err := filepath.Abs(args[0])
 		return fleet.Binary{Name: filepath.Base(path), Path: path}, err
 	}
-	return fleet.Named(args[0])
+	return fleet.Named(registry.Selector{Name: args[0]})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/evidence"
+	"github.com/sandwitness/sandwitness/controller/internal/registry"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/specimens"
 )
@@ -71,11 +72,11 @@ func (r *Runner) Dismiss() bool {
 	return r.process.cmd.ProcessState.Exited()
 }
 
-// Named returns the runner that --runner would choose.
-func Named(name string) (Binary, error) {
+// Named returns the built-in or installed runner that a run would choose.
+func Named(selector registry.Selector) (Binary, error) {
 	binaries, err := Builtins()
 	if err != nil {
 		return Binary{}, err
 	}
-	return find(binaries, name)
+	return resolve(binaries, selector)
 }
