@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -35,7 +36,9 @@ func Serve(backend Backend) {
 	case isWorker():
 		err = work(backend)
 	case os.Getenv(runnerv1.CookieKey) == runnerv1.CookieValue:
-		err = serve(backend)
+		err = serve(backend, nil)
+	case slices.Equal(os.Args[1:], []string{"--reattach"}):
+		err = serveReattached(backend)
 	default:
 		os.Exit(introduce(backend.Describe(), os.Args[1:], os.Stdout, os.Stderr))
 	}
@@ -57,14 +60,43 @@ func introduce(description Description, args []string, stdout, stderr io.Writer)
 		out, status = stdout, 0
 	}
 	fmt.Fprintf(out, "This is the %[1]s runner of Sandwitness. The sandwitness command starts it:\n\n"+
-		"  sandwitness run --runner %[1]s SPECIMEN\n\nIts only option is --version.\n", description.Name)
+		"  sandwitness run --runner %[1]s SPECIMEN\n\nIts options are --version, and --reattach to start it by hand, as under a debugger.\n", description.Name)
 	return status
 }
 
-func serve(backend Backend) error {
+// serveReattached serves one controller that did not start us, and says how to reach us.
+func serveReattached(backend Backend) error {
+	// Whoever can reach the socket can run programs as this user.
+	dir, err := os.MkdirTemp("", "sw")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if err := os.Setenv(plugin.EnvUnixSocketDir, dir); err != nil {
+		return err
+	}
+	listening := make(chan *plugin.ReattachConfig)
+	go func() {
+		config := <-listening
+		address := fmt.Sprintf("%d:%s", config.Pid, config.Addr)
+		fmt.Printf("sandwitness run --reattach '%s' SPECIMEN\n", strings.ReplaceAll(address, "'", `'\''`))
+	}()
+	return serve(backend, &plugin.ServeTestConfig{ReattachConfigCh: listening})
+}
+
+func serve(backend Backend, byHand *plugin.ServeTestConfig) error {
 	process.SealDescriptors()
-	life, end := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{syscall.SIGTERM, syscall.SIGHUP}
+	if byHand != nil {
+		signals = append(signals, os.Interrupt)
+	}
+	life, end := signal.NotifyContext(context.Background(), signals...)
 	defer end()
+	// Started by hand, we have no lifeline but the connection.
+	disconnected := func() {}
+	if byHand != nil {
+		disconnected = end
+	}
 	if err := watchLifeline(end); err != nil {
 		return err
 	}
@@ -78,7 +110,8 @@ func serve(backend Backend) error {
 				MagicCookieValue: runnerv1.CookieValue,
 			},
 			Plugins:    plugin.PluginSet{runnerv1.PluginName: &runnerPlugin{service: runner}},
-			GRPCServer: newServer,
+			GRPCServer: func(options []grpc.ServerOption) *grpc.Server { return newServer(options, disconnected) },
+			Test:       byHand,
 			// Errors only: a line to a dead controller raises SIGPIPE before the clean-up.
 			Logger: hclog.New(&hclog.LoggerOptions{Level: hclog.Error, JSONFormat: true}),
 		})
@@ -118,12 +151,14 @@ func watchLifeline(end func()) error {
 
 // newServer unlinks the socket at the first stream, which go-plugin opens on
 // connecting and which Run is too. A worker has the runner's user, and could
-// otherwise ask it for a run with no policy.
-func newServer(options []grpc.ServerOption) *grpc.Server {
+// otherwise ask it for a run with no policy. That stream lasts as long as the
+// connection, so disconnected is called when it ends.
+func newServer(options []grpc.ServerOption, disconnected func()) *grpc.Server {
 	var once sync.Once
 	var unlinkErr error
 	unlink := func(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
 		once.Do(func() {
+			context.AfterFunc(stream.Context(), disconnected)
 			if caller, ok := peer.FromContext(stream.Context()); ok && caller.LocalAddr.Network() == "unix" {
 				unlinkErr = os.Remove(caller.LocalAddr.String())
 			}

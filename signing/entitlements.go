@@ -1,5 +1,3 @@
-// Package signing holds what a runner's identity is made of, such as its
-// entitlements.
 package signing
 
 import (
@@ -22,18 +20,13 @@ type Entitlements map[string]Entitlement
 
 // An Entitlement is a boolean, or a list of strings. A single string is a list of one.
 type Entitlement struct {
-	Flag   bool
-	Values []string
+	Flag   bool     `json:"flag"`
+	Values []string `json:"values,omitempty"`
 }
 
 // LoadEntitlements reads the property list at path.
 func LoadEntitlements(path string) (Entitlements, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxEntitlementBytes+1))
+	data, err := readLimited(path, maxEntitlementBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -106,4 +99,14 @@ func decodeEntitlement(value lazyValue) (Entitlement, error) {
 	}
 	err := value.decode(&list)
 	return Entitlement{Values: list}, err
+}
+
+// readLimited reads one byte past the limit, so that the parser refuses the file.
+func readLimited(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, limit+1))
 }

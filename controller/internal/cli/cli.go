@@ -49,6 +49,8 @@ func (a *app) rootCommand() *cobra.Command {
 		a.checkCommand(),
 		a.execCommand(),
 		a.runnerCommand(),
+		a.keyCommand(),
+		a.trustCommand(),
 		a.doctorCommand(),
 	)
 	return root

@@ -12,9 +12,9 @@ func (a *app) doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what this machine can enforce, and what to do about the rest",
-		Long: `Ask each built-in runner what this machine can enforce, and what to do about the
+		Long: `Ask each runner what this machine can enforce, and what to do about the
 rest. A facility that the kernel lacks is a finding; the exit status is nonzero
-only when the runners are missing or one of them does not start.`,
+only when the built-in runners are missing or one of them does not start.`,
 		Args: exactArgs(0),
 		Run: func(command *cobra.Command, _ []string) {
 			ctx, stop := interruptible()

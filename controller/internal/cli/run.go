@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -40,6 +41,16 @@ usage or an unreadable specimen.`,
 		},
 	}
 	flags.register(command.Flags())
+	command.Flags().StringVar(&flags.direct.Reattach, "reattach", "", "use the runner that was started with --reattach and printed `PID:SOCKET`")
+	command.MarkFlagsMutuallyExclusive("reattach", "runner")
+	command.MarkFlagsMutuallyExclusive("reattach", "runner-mode")
+	command.PreRun = func(*cobra.Command, []string) {
+		// A reattached runner may sit at a breakpoint for as long as its author likes.
+		if flags.direct.Reattach != "" && !command.Flags().Changed("timeout-ms") {
+			flags.timeoutMS = (24 * time.Hour).Milliseconds()
+		}
+	}
+	registerDebugging(command.Flags(), &flags.direct.Debugging)
 	return command
 }
 

@@ -3,7 +3,14 @@ package cli
 import "github.com/spf13/cobra"
 
 func (a *app) runnerCommand() *cobra.Command {
-	return group("runner", "Sign, install and check runners of your own", a.conformCommand())
+	return group("runner", "Sign, install and check runners of your own",
+		a.runnerInstallCommand(),
+		a.runnerListCommand(),
+		a.runnerStatusCommand(),
+		a.runnerVerifyCommand(),
+		a.runnerValidateCommand(),
+		a.runnerRemoveCommand(),
+		a.runnerSignCommand(), a.conformCommand())
 }
 
 // group returns a command that only holds others. Cobra would answer a mistyped

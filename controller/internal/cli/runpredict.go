@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/fleet"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+	"github.com/sandwitness/sandwitness/signing"
 )
 
 // predictFlags turn a run into a question for the model.
@@ -41,12 +42,7 @@ func (p *predictFlags) prediction() (*fleet.Prediction, error) {
 		prediction.Entitlements = []*runnerv1.Entitlement{}
 	}
 	for _, name := range slices.Sorted(maps.Keys(options.Entitlements)) {
-		held := options.Entitlements[name]
-		wire := &runnerv1.Entitlement{Name: name, Values: held.Values}
-		if len(held.Values) == 0 {
-			wire.Flag = &held.Flag
-		}
-		prediction.Entitlements = append(prediction.Entitlements, wire)
+		prediction.Entitlements = append(prediction.Entitlements, fleet.WireEntitlement(name, signing.Entitlement(options.Entitlements[name])))
 	}
 	return prediction, nil
 }

@@ -18,6 +18,7 @@ const (
 	SandboxApplyFailed  Outcome = "sandbox_apply_failed"
 	RunnerFailed        Outcome = "runner_failed"
 	RunnerTimeout       Outcome = "runner_timeout"
+	RunnerUntrusted     Outcome = "runner_untrusted"
 	MissingEntitlements Outcome = "missing_entitlements"
 	NotFound            Outcome = "not_found"
 	Interrupted         Outcome = "interrupted"

@@ -44,7 +44,22 @@ type Provenance struct {
 	Platform     text          `json:"platform"`
 	Arch         text          `json:"arch"`
 	Kernel       text          `json:"kernel"`
+	Origin       Origin        `json:"origin"`
+	// The rest are null unless the runner is an installed one.
+	RunnerID       text `json:"runner_id"`
+	Kind           text `json:"kind"`
+	ManifestSHA256 text `json:"manifest_sha256"`
 }
+
+// An Origin says where a runner came from, and so what was verified of it.
+type Origin string
+
+// Only an installed runner is verified.
+const (
+	BuiltIn    Origin = "built_in"
+	Installed  Origin = "installed"
+	Reattached Origin = "reattached"
+)
 
 // An Entitlement is a flag, or else has values.
 type Entitlement struct {
@@ -59,6 +74,7 @@ func NewProvenance(path, sha256 string, self *runnerv1.DescribeResponse) *Proven
 		Name:    self.GetName(),
 		Version: text(self.GetVersion()),
 		Path:    path,
+		Origin:  BuiltIn,
 		SHA256:  text(sha256),
 		Entitlements: envelope.Map(self.GetEntitlements(), func(e *runnerv1.Entitlement) Entitlement {
 			return Entitlement{Name: e.GetName(), Flag: e.Flag, Values: envelope.List(e.GetValues())}
@@ -172,6 +188,7 @@ type Instrumentation struct {
 type Port struct {
 	Kind        string            `json:"kind"`
 	Phase       string            `json:"phase"`
+	Label       text              `json:"label"`
 	Status      string            `json:"status"`
 	Error       text              `json:"error"`
 	ErrnoName   text              `json:"errno_name"`

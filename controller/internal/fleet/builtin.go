@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandwitness/sandwitness/controller/internal/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/registry"
 	"github.com/sandwitness/sandwitness/internal/spelling"
 )
 
@@ -20,6 +21,9 @@ const (
 type Binary struct {
 	Name string
 	Path string
+
+	// installed is nil for a built-in runner.
+	installed *registry.Runner
 }
 
 // Sibling returns the path of a file beside the controller's resolved path.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sandwitness/sandwitness/controller/internal/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/registry"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/specimens"
 )
@@ -31,55 +32,88 @@ func (c *Crew) Close() {
 }
 
 func (c *Crew) launch(ctx context.Context, binary Binary) (*Runner, error) {
-	if runner := c.launched[binary.Path]; runner != nil {
+	return c.keep(binary.Path, func() (*Runner, error) { return Launch(ctx, binary) })
+}
+
+// keep returns the live runner that has the key, or else starts one.
+func (c *Crew) keep(key string, start func() (*Runner, error)) (*Runner, error) {
+	if runner := c.launched[key]; runner != nil {
 		if !runner.process.hasExited() {
 			return runner, nil
 		}
 		runner.Close()
 	}
-	runner, err := Launch(ctx, binary)
+	runner, err := start()
 	if err != nil {
 		return nil, err
 	}
 	if c.launched == nil {
 		c.launched = map[string]*Runner{}
 	}
-	c.launched[binary.Path] = runner
+	c.launched[key] = runner
 	return runner, nil
 }
 
 // choose returns the runner that the options or the specimen name, or else the
 // one that reads the policy's format.
 func (c *Crew) choose(ctx context.Context, specimen *specimens.Specimen, options Options) (*Runner, error) {
+	format := specimen.Policy.GetFormat()
+	runner, err := c.obtain(ctx, specimen, options)
+	if err != nil {
+		return nil, err
+	}
+	if formats := runner.Self.GetFormats(); !slices.Contains(formats, format) {
+		return nil, envelope.BadRequest.Errorf("runner %q does not read policies of format %q\nhint: it reads: %s",
+			runner.Name, format, cmp.Or(strings.Join(formats, ", "), "none on this machine"))
+	}
+	return runner, nil
+}
+
+func (c *Crew) obtain(ctx context.Context, specimen *specimens.Specimen, options Options) (*Runner, error) {
+	if options.Reattach != "" {
+		return c.keep(options.Reattach, func() (*Runner, error) { return reattach(ctx, options.Reattach) })
+	}
 	if c.binaries == nil {
 		var err error
 		if c.binaries, err = Builtins(); err != nil {
 			return nil, err
 		}
 	}
-	format, asked := specimen.Policy.GetFormat(), specimen.Runner
-	name := cmp.Or(options.Runner, options.RunnerMode, asked.ID, asked.Service, asked.Mode)
-	if name == "" {
-		return c.chooseByFormat(ctx, format)
+	selector := selection(specimen.Runner, options)
+	if selector == (registry.Selector{}) {
+		return c.chooseByFormat(ctx, specimen.Policy.GetFormat())
 	}
-	binary, err := find(c.binaries, name)
+	binary, err := resolve(c.binaries, selector)
 	if err != nil {
 		return nil, err
 	}
-	runner, err := c.launch(ctx, binary)
-	if err != nil {
-		return nil, err
+	if binary.installed != nil {
+		if _, err := entitlements(binary.Name, binary.signedEntitlements(), specimen.Runner.RequiredEntitlements, options.Predict); err != nil {
+			return nil, err
+		}
 	}
-	if formats := runner.Self.GetFormats(); !slices.Contains(formats, format) {
-		return nil, envelope.BadRequest.Errorf("runner %q does not read policies of format %q\nhint: it reads: %s",
-			name, format, cmp.Or(strings.Join(formats, ", "), "none on this machine"))
-	}
-	return runner, nil
+	return c.launch(ctx, binary)
 }
 
+// chooseByFormat turns to the installed runners only if no built-in one will do.
 func (c *Crew) chooseByFormat(ctx context.Context, format string) (*Runner, error) {
+	if runner, err := c.reader(ctx, c.binaries, format); runner != nil || err != nil {
+		return runner, err
+	}
+	installed, err := allInstalled()
+	if err != nil {
+		return nil, err
+	}
+	if runner, err := c.reader(ctx, installed, format); runner != nil || err != nil {
+		return runner, err
+	}
+	return nil, envelope.NotFound.Errorf("no runner here reads policies of format %q\nhint: \"sandwitness doctor\" lists the runners and their formats", format)
+}
+
+// reader returns the one of the binaries that reads the format, or nil.
+func (c *Crew) reader(ctx context.Context, binaries []Binary, format string) (*Runner, error) {
 	var chosen *Runner
-	for _, binary := range c.binaries {
+	for _, binary := range binaries {
 		runner, err := c.launch(ctx, binary)
 		switch {
 		case err != nil:
@@ -94,26 +128,28 @@ func (c *Crew) chooseByFormat(ctx context.Context, format string) (*Runner, erro
 		}
 		chosen = runner
 	}
-	if chosen == nil {
-		return nil, envelope.NotFound.Errorf("no runner here reads policies of format %q\nhint: \"sandwitness doctor\" lists the runners and their formats", format)
-	}
 	return chosen, nil
 }
 
 // entitle gives the request its entitlements, which must include the required ones.
-func (r *Runner) entitle(request *runnerv1.RunRequest, required []string, predict *Prediction) error {
-	holder := fmt.Sprintf("runner %q", r.Name)
-	request.Entitlements = r.Self.GetEntitlements()
+func (r *Runner) entitle(request *runnerv1.RunRequest, required []string, predict *Prediction) (err error) {
+	request.Entitlements, err = entitlements(r.Name, r.Self.GetEntitlements(), required, predict)
+	return err
+}
+
+// entitlements returns those that a run has: the runner's own, unless a prediction replaces them.
+func entitlements(runner string, own []*runnerv1.Entitlement, required []string, predict *Prediction) ([]*runnerv1.Entitlement, error) {
+	holder := fmt.Sprintf("runner %q", runner)
 	if predict != nil && predict.Entitlements != nil {
-		holder, request.Entitlements = "--entitlements", predict.Entitlements
+		holder, own = "--entitlements", predict.Entitlements
 	}
 	missing := slices.DeleteFunc(slices.Clone(required), func(name string) bool {
-		return slices.ContainsFunc(request.Entitlements, func(held *runnerv1.Entitlement) bool {
+		return slices.ContainsFunc(own, func(held *runnerv1.Entitlement) bool {
 			return held.GetName() == name && (held.GetFlag() || len(held.GetValues()) > 0)
 		})
 	})
 	if len(missing) > 0 {
-		return envelope.MissingEntitlements.Errorf("%s lacks entitlements that the specimen requires: %s", holder, strings.Join(missing, ", "))
+		return own, envelope.MissingEntitlements.Errorf("%s lacks entitlements that the specimen requires: %s", holder, strings.Join(missing, ", "))
 	}
-	return nil
+	return own, nil
 }

@@ -10,8 +10,8 @@ import (
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
-// Diagnose asks every built-in runner to examine this machine. The error is
-// that of the first runner that could not be asked.
+// Diagnose asks every runner to examine this machine. The error is
+// that of the first built-in one that could not be asked.
 func Diagnose(ctx context.Context) (*evidence.Diagnosis, error) {
 	parent, warning := defaultParent()
 	diagnosis := &evidence.Diagnosis{
@@ -38,6 +38,7 @@ func Diagnose(ctx context.Context) (*evidence.Diagnosis, error) {
 		}
 		diagnosis.Runners = append(diagnosis.Runners, runner)
 	}
+	diagnoseInstalled(ctx, diagnosis)
 	return diagnosis, firstErr
 }
 

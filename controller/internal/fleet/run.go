@@ -22,6 +22,8 @@ import (
 type Options struct {
 	Runner     string
 	RunnerMode string
+	// Reattach is the PID:SOCKET of a runner that is already running.
+	Reattach string
 	// Params are laid over the policy's.
 	Params      map[string]string
 	ImportPaths []string
@@ -37,6 +39,8 @@ type Options struct {
 	AllowDestructive bool
 	NoLogCapture     bool
 	LogLast          string
+
+	Debugging Debugging
 
 	// Predict, if set, judges every step on the model and attempts none.
 	Predict *Prediction
@@ -67,20 +71,25 @@ func newRun(path string, options Options) *evidence.Run {
 // Run runs a specimen, which it leaves unchanged. Whatever goes wrong is in the
 // result, beside every step that finished.
 func (c *Crew) Run(ctx context.Context, specimen *specimens.Specimen, options Options) evidence.Envelope {
+	suspend := func() bool { return false }
 	if options.Timeout > 0 {
 		late := envelope.RunnerTimeout.Errorf("the run did not finish within %d ms\nhint: the first step that is not_run is the one that hung; --timeout-ms allows longer",
 			options.Timeout.Milliseconds())
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, options.Timeout, late)
-		defer cancel()
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		suspend = time.AfterFunc(options.Timeout, func() { cancel(late) }).Stop
+		defer suspend()
 	}
 	run := newRun(specimen.Path, options)
 	request := newRequest(specimen, options)
 	recorder := evidence.NewRecorder(specimen, request)
+	recorder.OnWaiting = options.Debugging.listener(request, suspend)
+	options.RunnerMode = runnerMode(specimen, options)
 
 	runner, err := c.choose(ctx, specimen, options)
 	if err == nil {
-		run.Client = &evidence.Client{RunnerPID: runner.process.cmd.Process.Pid, StartedAtUnixMS: time.Now().UnixMilli()}
+		run.Client = &evidence.Client{RunnerPID: runner.pid, StartedAtUnixMS: time.Now().UnixMilli()}
 		if err = runner.entitle(request, specimen.Runner.RequiredEntitlements, options.Predict); err == nil {
 			err = runner.serve(ctx, request, options, recorder)
 		}
@@ -100,11 +109,14 @@ func newRequest(specimen *specimens.Specimen, options Options) *runnerv1.RunRequ
 		Steps:      envelope.Map(specimen.Steps, func(step specimens.Step) *runnerv1.Step { return step.Step }),
 		Ports:      specimen.Ports,
 		Options: &runnerv1.RunOptions{
-			Enforce:          options.Enforce,
-			AllowUnenforced:  options.AllowUnenforced,
-			AllowDestructive: options.AllowDestructive,
-			NoLogCapture:     options.NoLogCapture,
-			LogLast:          options.LogLast,
+			Enforce:           options.Enforce,
+			AllowUnenforced:   options.AllowUnenforced,
+			AllowDestructive:  options.AllowDestructive,
+			NoLogCapture:      options.NoLogCapture,
+			LogLast:           options.LogLast,
+			Debug:             options.Debugging.AtStart,
+			BreakAt:           options.Debugging.BreakAt,
+			LoaderEnvironment: loaderEnvironment(),
 		},
 	}
 	if options.Predict != nil {

@@ -31,17 +31,27 @@ type Runner struct {
 	conn    *grpc.ClientConn
 	service runnerv1.RunnerServiceClient
 	sha256  func() string
+	pid     int
+	// discard removes the copy that an installed runner runs from.
+	discard    func()
+	reattached bool
 }
 
-// Launch starts a runner and asks what it can do. The caller must close it.
+// Launch starts a runner, after verifying an installed one, and
+// asks what it can do. The caller must close it.
 func Launch(ctx context.Context, binary Binary) (*Runner, error) {
-	r := &Runner{Binary: binary, process: newProcess(binary.Path)}
-	r.sha256 = hashInBackground(binary.Path)
-
+	r, err := prepare(binary)
+	if err != nil {
+		return nil, err
+	}
 	starting, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	err := r.connect(starting)
-	if err == nil {
+	if err = r.connect(starting); err == nil {
+		r.pid = r.process.cmd.Process.Pid
+		if binary.installed != nil {
+			// What it says of its own entitlements counts for nothing.
+			r.Self.Entitlements = binary.signedEntitlements()
+		}
 		return r, nil
 	}
 	_ = r.process.Kill(ctx)
@@ -69,7 +79,18 @@ func (r *Runner) connect(ctx context.Context) error {
 		unwatch = context.AfterFunc(ctx, func() { _ = r.process.Kill(ctx) })
 	}}
 
-	client := plugin.NewClient(&plugin.ClientConfig{
+	config := r.clientConfig()
+	config.UnixSocketConfig = &plugin.UnixSocketConfig{TempDir: shortTempDir()}
+	config.RunnerFunc = func(_ hclog.Logger, handshake *exec.Cmd, dir string) (runner.Runner, error) {
+		socketDir = dir
+		r.process.cmd.Env = append(r.process.cmd.Env, handshake.Env...)
+		return watched, nil
+	}
+	return r.dial(ctx, config)
+}
+
+func (r *Runner) clientConfig() *plugin.ClientConfig {
+	return &plugin.ClientConfig{
 		HandshakeConfig: plugin.HandshakeConfig{
 			ProtocolVersion:  runnerv1.ProtocolVersion,
 			MagicCookieKey:   runnerv1.CookieKey,
@@ -77,12 +98,6 @@ func (r *Runner) connect(ctx context.Context) error {
 		},
 		Plugins:          plugin.PluginSet{},
 		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
-		RunnerFunc: func(_ hclog.Logger, handshake *exec.Cmd, dir string) (runner.Runner, error) {
-			socketDir = dir
-			r.process.cmd.Env = append(r.process.cmd.Env, handshake.Env...)
-			return watched, nil
-		},
-		UnixSocketConfig: &plugin.UnixSocketConfig{TempDir: shortTempDir()},
 		SkipHostEnv:      true,
 		// The context ends the wait first, and so names the cause.
 		StartTimeout:        2 * startTimeout,
@@ -96,8 +111,11 @@ func (r *Runner) connect(ctx context.Context) error {
 				grpc.MaxCallSendMsgSize(runnerv1.MaxMessageBytes),
 			),
 		},
-	})
-	protocol, err := client.Client()
+	}
+}
+
+func (r *Runner) dial(ctx context.Context, config *plugin.ClientConfig) error {
+	protocol, err := plugin.NewClient(config).Client()
 	if err != nil {
 		return err
 	}
@@ -127,7 +145,15 @@ func (h startHook) Start(ctx context.Context) error {
 
 // Provenance identifies the runner, waiting for its hash if need be.
 func (r *Runner) Provenance() *evidence.Provenance {
-	return evidence.NewProvenance(r.Path, r.sha256(), r.Self)
+	p := evidence.NewProvenance(r.Path, r.sha256(), r.Self)
+	if installed := r.installed; installed != nil {
+		p.Origin, p.Signer = evidence.Installed, envelope.Text(installed.SignedBy)
+		p.RunnerID, p.Kind = envelope.Text(installed.ID), envelope.Text(installed.Kind)
+		p.ManifestSHA256 = envelope.Text(installed.ManifestSHA256)
+	} else if r.reattached {
+		p.Origin = evidence.Reattached
+	}
+	return p
 }
 
 // Close ends the runner and everything in its process group. It may be called again.
@@ -135,6 +161,10 @@ func (r *Runner) Close() {
 	r.process.stop()
 	if r.conn != nil {
 		r.conn.Close()
+	}
+	if r.discard != nil {
+		r.discard()
+		r.discard = nil
 	}
 }
 

@@ -34,7 +34,7 @@ func (t *Terminal) runnerDiagnosis(runner evidence.RunnerDiagnosis) {
 	}
 	p := runner.Provenance
 	formats := cmp.Or(strings.Join(runner.Formats, ", "), "no format on this system")
-	t.line(name, span{plain, fmt.Sprintf("  on %s %s (%s), reads %s", p.Platform, p.Kernel, p.Arch, formats)})
+	t.line(name, span{plain, fmt.Sprintf("  on %s %s (%s), reads %s", p.Platform, p.Kernel, p.Arch, formats) + origin(p)})
 	rows := make([][]span, len(runner.Facilities))
 	for i, facility := range runner.Facilities {
 		status := span{yellow, "no"}

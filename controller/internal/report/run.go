@@ -28,7 +28,7 @@ func (t *Terminal) Run(run *evidence.Run) {
 func setting(run *evidence.Run) string {
 	parts := []string{fmt.Sprintf("%s runner", run.RunnerName)}
 	if p := run.Provenance; p != nil {
-		parts[0] += strings.TrimRight(fmt.Sprintf(" on %s %s", p.Platform, p.Kernel), " ")
+		parts[0] += strings.TrimRight(fmt.Sprintf(" on %s %s", p.Platform, p.Kernel), " ") + origin(p)
 	}
 	if mode := run.Result.Enforcement.Mode; mode != "" {
 		parts = append(parts, fmt.Sprintf("%s mode", mode))

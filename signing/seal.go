@@ -1,0 +1,84 @@
+package signing
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"aead.dev/minisign"
+	"github.com/google/renameio/v2"
+)
+
+// A seal is kept beside its runner, where it does not disturb Apple's signature.
+const (
+	manifestSuffix  = ".manifest.json"
+	signatureSuffix = manifestSuffix + ".minisig"
+)
+
+// A Seal is a manifest as it was signed. Without a signature it is ad hoc.
+type Seal struct {
+	Manifest  []byte
+	Signature []byte
+}
+
+// ReadSeal reads PATH.manifest.json and, if it exists, PATH.manifest.json.minisig.
+func ReadSeal(path string) (Seal, error) {
+	manifest, err := readLimited(path+manifestSuffix, maxManifestBytes)
+	if err != nil {
+		return Seal{}, err
+	}
+	signature, err := readLimited(path+signatureSuffix, maxKeyBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return Seal{Manifest: manifest, Signature: signature}, err
+}
+
+// Write puts the seal beside the runner at path, in place of any other.
+func (s Seal) Write(path string) error {
+	if err := renameio.WriteFile(path+manifestSuffix, s.Manifest, 0o644); err != nil {
+		return err
+	}
+	if s.Signature != nil {
+		return renameio.WriteFile(path+signatureSuffix, s.Signature, 0o644)
+	}
+	if err := os.Remove(path + signatureSuffix); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// Sign signs the manifest in minisign's prehashed form.
+func (s *Seal) Sign(key *SecretKey) {
+	reader := minisign.NewReader(bytes.NewReader(s.Manifest))
+	_, _ = io.Copy(io.Discard, reader) // Memory does not fail.
+	s.Signature = reader.Sign(key.key)
+}
+
+// Verify returns the manifest if one of the trusted keys signed it, and that key.
+func (s Seal) Verify(trusted []PublicKey) (*Manifest, PublicKey, error) {
+	if s.Signature == nil {
+		return nil, PublicKey{}, errors.New("the manifest is not signed")
+	}
+	text := trimBOM(s.Signature)
+	var signature minisign.Signature
+	if err := signature.UnmarshalText(text); err != nil {
+		return nil, PublicKey{}, fmt.Errorf("the signature is unreadable: %w", err)
+	}
+	i := slices.IndexFunc(trusted, func(key PublicKey) bool { return key.key.ID() == signature.KeyID })
+	if i < 0 {
+		return nil, PublicKey{}, fmt.Errorf("it is signed by key %016X, which is not trusted\nhint: \"sandwitness trust add\" takes the signer's public key", signature.KeyID)
+	}
+	if !minisign.Verify(trusted[i].key, s.Manifest, text) {
+		return nil, PublicKey{}, errors.New("the manifest or its signature has changed since it was signed")
+	}
+	manifest, err := parseManifest(s.Manifest)
+	return manifest, trusted[i], err
+}
+
+// Unverified returns the manifest with nobody to vouch for it.
+func (s Seal) Unverified() (*Manifest, error) { return parseManifest(s.Manifest) }
