@@ -9,7 +9,6 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/fleet"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
-	"github.com/sandwitness/sandwitness/signing"
 )
 
 // predictFlags turn a run into a question for the model.
@@ -42,7 +41,7 @@ func (p *predictFlags) prediction() (*fleet.Prediction, error) {
 		prediction.Entitlements = []*runnerv1.Entitlement{}
 	}
 	for _, name := range slices.Sorted(maps.Keys(options.Entitlements)) {
-		prediction.Entitlements = append(prediction.Entitlements, fleet.WireEntitlement(name, signing.Entitlement(options.Entitlements[name])))
+		prediction.Entitlements = append(prediction.Entitlements, fleet.WireEntitlement(name, options.Entitlements[name]))
 	}
 	return prediction, nil
 }
