@@ -34,6 +34,11 @@ type Description struct {
 	Entitlements []*runnerv1.Entitlement
 	// Diagnose, if set, examines the machine for "sandwitness doctor".
 	Diagnose func() []*runnerv1.Facility
+	// Ports are the instrumentation that it offers beside the SDK's debug_wait.
+	Ports []Port
+	// Harden, if set, runs first in each worker. It imposes the restrictions that
+	// the entitlements do not lift, and reports them. An error ends the run.
+	Harden func(entitlements []*runnerv1.Entitlement) ([]*runnerv1.Hardening, error)
 }
 
 // A Job is one specimen to prepare for.
@@ -63,6 +68,8 @@ type Sandbox struct {
 	// Payload and Files reach Apply in each worker. Close releases Files.
 	Payload []byte
 	Files   []*os.File
+	// Env is added to each worker's environment, as NAME=VALUE.
+	Env []string
 
 	// Wrap may rewrite the command that starts a worker, so that a launcher runs
 	// it. The launcher must pass on the environment, the working directory, the

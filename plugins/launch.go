@@ -42,7 +42,7 @@ func (r *run) ensureWorker(ctx context.Context) error {
 	started, err := process.Start(ctx, process.Spec{
 		Name:  "sandwitness-worker",
 		Dir:   r.dir.Path,
-		Env:   workerEnvironment(r.dir.Variables["HOME"]),
+		Env:   append(workerEnvironment(r.dir.Variables["HOME"]), r.sandbox.Env...),
 		Files: r.sandbox.Files,
 		Wrap:  r.sandbox.Wrap,
 	})
@@ -52,13 +52,29 @@ func (r *run) ensureWorker(ctx context.Context) error {
 	r.worker = &workerProcess{Process: started, sandbox: r.sandbox, replies: bufio.NewReader(started.Replies)}
 	pid := int32(started.Pid)
 	r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_WorkerStarted{WorkerStarted: &runnerv1.WorkerStarted{Pid: pid}}})
-	sandboxed, err := r.worker.apply(r.dir.Path)
+	applied, err := r.worker.setUp(r.dir.Path, r.request.GetEntitlements())
 	if err != nil {
 		return err
 	}
-	r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_Applied{Applied: &runnerv1.Applied{Pid: pid, Sandboxed: sandboxed}}})
+	if r.request.GetOptions().GetDebug() {
+		if err := r.awaitDebugger(ctx, "", nil); err != nil {
+			return err
+		}
+	}
+	if err := r.openPorts(ctx, preSandbox); err != nil {
+		return err
+	}
+	applied.Pid = pid
+	applied.Sandboxed, err = r.worker.apply()
+	if err != nil {
+		return err
+	}
+	r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_Applied{Applied: applied}})
+	if err := r.openPorts(ctx, postSandbox); err != nil {
+		return err
+	}
 	for _, attempt := range r.replays {
-		reply, err := r.worker.attempt(ctx, attempt)
+		reply, err := r.worker.attempt(ctx, "", attempt)
 		if err != nil {
 			return err
 		}
@@ -77,9 +93,9 @@ func (r *run) dismissWorker() {
 	}
 }
 
-// apply has the worker confine itself, and returns what was observed of that.
-func (w *workerProcess) apply(workDir string) (sandboxed *bool, err error) {
-	setup := workerSetup{WorkDir: workDir, Files: len(w.sandbox.Files), DenySignals: w.sandbox.DenySignals, RunnerPid: os.Getpid()}
+// setUp returns the hardening that the worker took on.
+func (w *workerProcess) setUp(workDir string, entitlements []*runnerv1.Entitlement) (*runnerv1.Applied, error) {
+	setup := workerSetup{WorkDir: workDir, Files: len(w.sandbox.Files), DenySignals: w.sandbox.DenySignals, RunnerPid: os.Getpid(), Entitlements: entitlements}
 	if w.sandbox.Wrap != nil {
 		setup.PidNamespace = pidNamespace()
 	}
@@ -87,10 +103,17 @@ func (w *workerProcess) apply(workDir string) (sandboxed *bool, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := w.exchange(1, encoded, w.sandbox.Payload); err != nil {
+	parts, err := w.exchange(1, encoded, w.sandbox.Payload)
+	if err != nil {
 		return nil, w.obituary("before it applied the policy")
 	}
-	parts, err := wire.Receive(w.replies, 1)
+	applied := &runnerv1.Applied{}
+	return applied, proto.Unmarshal(parts[0], applied)
+}
+
+// apply has the worker confine itself, and returns what was observed of that.
+func (w *workerProcess) apply() (sandboxed *bool, err error) {
+	parts, err := w.exchange(1, []byte(orderApply), nil, nil)
 	if err != nil {
 		return nil, asApplyFailure(w.obituary("while it applied the policy"))
 	}
@@ -123,12 +146,12 @@ func (w *workerProcess) exchange(replyParts int, request ...[]byte) ([][]byte, e
 
 // attempt returns the attempt's result and deny signal. A worker's death by a
 // signal is a result too.
-func (w *workerProcess) attempt(ctx context.Context, attempt *runnerv1.Attempt) (*runnerv1.StepResult, error) {
+func (w *workerProcess) attempt(ctx context.Context, stepID string, attempt *runnerv1.Attempt) (*runnerv1.StepResult, error) {
 	request, err := proto.Marshal(attempt)
 	if err != nil {
 		return nil, err
 	}
-	parts, err := w.exchange(2, request)
+	parts, err := w.exchange(2, []byte(orderAttempt), []byte(stepID), request)
 	if err != nil {
 		return w.fatalStep(ctx)
 	}

@@ -53,6 +53,8 @@ type run struct {
 	// replays are the attempts that a fresh worker repeats first.
 	replays   []*runnerv1.Attempt
 	logStatus string
+	// unopened are the indexes of the ports that are still to open.
+	unopened []int
 }
 
 // execute leaves nothing behind when it returns.
@@ -60,6 +62,9 @@ func (r *run) execute(ctx context.Context) (err error) {
 	if format := r.request.GetPolicy().GetFormat(); !slices.Contains(r.description.Formats, format) {
 		return &Failure{Outcome: outcomeBadRequest, Err: fmt.Errorf("runner %s does not read the policy format %q: it reads %s",
 			r.description.Name, format, strings.Join(r.description.Formats, ", "))}
+	}
+	if err := r.checkDebugging(); err != nil {
+		return err
 	}
 	if r.dir, err = scratch.Make(r.request.GetOptions().GetScratchDir()); err != nil {
 		return err
@@ -82,7 +87,7 @@ func (r *run) execute(ctx context.Context) (err error) {
 	}
 	defer r.dismissWorker()
 	r.announce()
-	r.declinePorts()
+	r.admitPorts()
 	return r.runSteps(ctx)
 }
 
@@ -137,27 +142,10 @@ func (r *run) announce() {
 	r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_Prepared{Prepared: prepared}})
 }
 
-func (r *run) declinePorts() {
-	for i, port := range r.request.GetPorts() {
-		result := &runnerv1.PortResult{
-			Index:  uint32(i),
-			Kind:   port.GetKind(),
-			Phase:  cmp.Or(port.GetPhase(), "pre_sandbox"),
-			Status: outcomeUnsupported,
-			Error:  fmt.Sprintf("runner %s opens no instrumentation ports", r.description.Name),
-		}
-		if result.Phase != "pre_sandbox" && result.Phase != "post_sandbox" {
-			result.Status = "invalid_phase"
-			result.Error = fmt.Sprintf("unknown phase %q: use pre_sandbox or post_sandbox", result.Phase)
-		}
-		r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_Port{Port: result}})
-	}
-}
-
 func (r *run) runSteps(ctx context.Context) error {
 	// Even a plan with no attempt shows whether the policy can be applied.
 	if !r.predictOnly() {
-		if err := r.ensureWorker(ctx); err != nil {
+		if err := r.firstWorker(ctx); err != nil {
 			return err
 		}
 		r.logStatus = "requested_unavailable"

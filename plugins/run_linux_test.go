@@ -87,8 +87,8 @@ func TestEvents(t *testing.T) {
 		}
 	}}
 	for predictOnly, want := range map[bool]string{
-		false: "prepared port:unsupported port:invalid_phase worker_started applied log:0 step:ok step:unsupported step: finished:captured",
-		true:  "prepared port:unsupported port:invalid_phase step: step: step: finished:",
+		false: "prepared port:missing_entitlement port:invalid_phase worker_started applied log:0 step:ok step:unsupported step: finished:captured",
+		true:  "prepared port:missing_entitlement port:invalid_phase step: step: step: finished:",
 	} {
 		r := request(t, "", "stat file", "bootstrap_look_up x")
 		r.Steps = append(r.Steps, &runnerv1.Step{Query: &runnerv1.Query{}})

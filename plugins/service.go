@@ -38,6 +38,9 @@ func (s *service) Describe(_ context.Context, request *runnerv1.DescribeRequest)
 	for _, probe := range probesOf(description) {
 		response.Attempts = append(response.Attempts, &runnerv1.AttemptKind{Kind: probe.Kind, Action: probe.Action})
 	}
+	for _, port := range portsOf(description) {
+		response.Ports = append(response.Ports, port.Kind)
+	}
 	if request.GetDiagnose() && description.Diagnose != nil {
 		response.Facilities = description.Diagnose()
 	}

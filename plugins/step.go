@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"syscall"
 
 	"google.golang.org/protobuf/proto"
@@ -21,6 +22,11 @@ func (r *run) runStep(ctx context.Context, step *runnerv1.Step) (*runnerv1.StepR
 	wanted := attempt != nil && !r.predictOnly()
 	if wanted && probe != nil {
 		if err := r.ensureWorker(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if wanted && probe != nil && slices.Contains(r.request.GetOptions().GetBreakAt(), step.GetId()) {
+		if err := r.awaitDebugger(ctx, step.GetId(), nil); err != nil {
 			return nil, err
 		}
 	}
@@ -59,7 +65,7 @@ func (r *run) attempt(ctx context.Context, probe *Probe, call *Call, result *run
 	}
 
 	result.WorkerPid = int32(r.worker.Pid)
-	reply, err := r.worker.attempt(ctx, order)
+	reply, err := r.worker.attempt(ctx, result.StepId, order)
 	if err != nil {
 		r.dismissWorker()
 		return nil, errors.Join(err, removeStray(stray, probe.moves))

@@ -23,10 +23,17 @@ import (
 
 // The runner and a worker take turns:
 //
-//	runner: workerSetup, payload   worker: an empty part before Apply, then applyReport
-//	runner: Attempt                worker: StepResult, the descriptor that it opened
+//	runner: workerSetup, payload             worker: Applied, with its hardening
+//	runner: orderPort, nothing, Port         worker: PortResult
+//	runner: orderApply, nothing, nothing     worker: applyReport
+//	runner: orderAttempt, step id, Attempt   worker: StepResult, the descriptor that it opened
 //
-// The second line repeats for each step.
+// Ports come on either side of the one apply, and attempts after it.
+const (
+	orderPort    = "port"
+	orderApply   = "apply"
+	orderAttempt = "attempt"
+)
 
 // workerEnv is set in the environment of a worker.
 const workerEnv = "SANDWITNESS_WORKER"
@@ -37,6 +44,7 @@ type workerSetup struct {
 	DenySignals  []syscall.Signal
 	RunnerPid    int
 	PidNamespace string
+	Entitlements []*runnerv1.Entitlement
 }
 
 type applyReport struct {
@@ -87,43 +95,68 @@ func work(backend Backend) error {
 	if err != nil {
 		return err
 	}
-	probes := probesOf(backend.Describe())
+	description := backend.Describe()
 	worker := &Worker{Payload: parts[1]}
 	for i := range state.Files {
 		worker.Files = append(worker.Files, process.FirstFileFD+i)
 	}
-	if err := wire.Send(replies, nil); err != nil {
-		return err
-	}
-
-	refusal := backend.Apply(worker)
-	report := applyReport{Outcome: outcomeOK, Reply: worker.Reply, Sandboxed: worker.Sandboxed}
-	if refusal != nil {
-		report = applyReport{Outcome: outcomeOf(refusal, outcomeApplyFailed), Error: refusal.Error()}
-	}
-	encoded, err := json.Marshal(report)
+	hardening, err := harden(description, state.Entitlements)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(refusal, wire.Send(replies, encoded)); err != nil {
+	if err := wire.Send(replies, hardening); err != nil {
 		return err
 	}
+
+	probes, confined := probesOf(description), false
 	for {
-		parts, err := wire.Receive(requests, 1)
+		parts, err := wire.Receive(requests, 3)
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err != nil {
 			return err
 		}
-		result, err := state.step(probes, parts[0])
+		reply := make([][]byte, 1)
+		var refusal error
+		switch order := string(parts[0]); {
+		case order == orderPort:
+			reply[0], err = openPort(description.Ports, parts[2])
+		case order == orderApply && !confined:
+			refusal, confined = backend.Apply(worker), true
+			reply[0], err = json.Marshal(reportOf(worker, refusal))
+		case order == orderAttempt && confined:
+			beforeStep(string(parts[1]))
+			reply[0], err = state.step(probes, parts[2])
+			reply = append(reply, []byte(strconv.Itoa(state.held)))
+		default:
+			err = fmt.Errorf("the order %q came out of turn", order)
+		}
 		if err != nil {
 			return err
 		}
-		if err := wire.Send(replies, result, []byte(strconv.Itoa(state.held))); err != nil {
+		if err := errors.Join(refusal, wire.Send(replies, reply...)); err != nil {
 			return err
 		}
 	}
+}
+
+func harden(description Description, entitlements []*runnerv1.Entitlement) (applied []byte, err error) {
+	if description.Harden == nil {
+		return nil, nil
+	}
+	hardening, err := description.Harden(entitlements)
+	if err != nil {
+		return nil, err
+	}
+	return proto.Marshal(&runnerv1.Applied{Hardening: hardening})
+}
+
+func reportOf(worker *Worker, refusal error) applyReport {
+	if refusal != nil {
+		return applyReport{Outcome: outcomeOf(refusal, outcomeApplyFailed), Error: refusal.Error()}
+	}
+	return applyReport{Outcome: outcomeOK, Reply: worker.Reply, Sandboxed: worker.Sandboxed}
 }
 
 func newWorkerState(setup []byte) (*workerState, error) {

@@ -87,13 +87,27 @@ func (d *decoder) instrumentation(n *node) []*runnerv1.Port {
 	d.object(n, "instrumentation", "version", "ports")
 	var ports []*runnerv1.Port
 	for _, item := range d.list(n.get("ports"), "ports") {
-		d.object(item, "a port", "kind", "phase", "label", "sleep_ms", "path", "symbol", "size_bytes", "keys")
+		d.object(item, "a port", "kind", "phase", "label", "sleep_ms", "path", "symbol", "size_bytes", "keys", "expected", "reveal_values")
 		port := &runnerv1.Port{
 			Kind:   d.required(item, "a port", "kind", "debug_wait"),
 			Phase:  d.optional(item, "phase"),
 			Path:   d.optional(item, "path"),
 			Symbol: d.optional(item, "symbol"),
 			Keys:   d.texts(item.get("keys"), "keys"),
+			Label:  d.optional(item, "label"),
+		}
+		for _, e := range d.mapping(item.get("expected"), "expected") {
+			if port.Expected == nil {
+				port.Expected = map[string]string{}
+			}
+			port.Expected[e.key] = d.optional(item.get("expected"), e.key)
+		}
+		switch reveal := d.optional(item, "reveal_values"); strings.ToLower(reveal) {
+		case "true":
+			port.RevealValues = true
+		case "", "false":
+		default:
+			d.fail(item.get("reveal_values").position, "reveal_values is "+quote(reveal), "write true or false")
 		}
 		port.SizeBytes, _ = d.number(item, "size_bytes", math.MaxInt64)
 		if sleep, ok := d.number(item, "sleep_ms", math.MaxUint32); ok {

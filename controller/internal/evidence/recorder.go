@@ -21,6 +21,9 @@ const (
 
 // A Recorder collects the events of one run, and holds the runner to the protocol.
 type Recorder struct {
+	// OnWaiting, if set, hears of each worker that waits for a debugger.
+	OnWaiting func(*runnerv1.Waiting)
+
 	request *runnerv1.RunRequest
 	result  *RunnerResult
 	indexOf map[string]int
@@ -76,7 +79,7 @@ func plannedStep(planned specimens.Step) Step {
 }
 
 func plannedPort(port *runnerv1.Port) Port {
-	return Port{Kind: port.GetKind(), Phase: cmp.Or(port.GetPhase(), "pre_sandbox"), Status: string(NotRun)}
+	return Port{Kind: port.GetKind(), Phase: cmp.Or(port.GetPhase(), "pre_sandbox"), Label: text(port.GetLabel()), Status: string(NotRun)}
 }
 
 // Warn adds a warning of the controller's own.
@@ -112,6 +115,10 @@ func (r *Recorder) Add(event *runnerv1.RunResponse) error {
 		return r.addLog(event.Log)
 	case *runnerv1.RunResponse_Port:
 		return r.addPort(event.Port)
+	case *runnerv1.RunResponse_Waiting:
+		if r.OnWaiting != nil {
+			r.OnWaiting(event.Waiting)
+		}
 	case *runnerv1.RunResponse_Finished:
 		return r.addFinished(event.Finished)
 	}

@@ -8,15 +8,28 @@ import (
 	"github.com/sandwitness/sandwitness/internal/version"
 	"github.com/sandwitness/sandwitness/plugins"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+	"github.com/sandwitness/sandwitness/runners/internal/ports"
 )
 
 // Standard returns the back end of the standard runner.
 func Standard() plugins.Backend { return &backend{name: "standard", format: "sbpl"} }
 
-type backend struct{ name, format string }
+// Debuggable returns the back end of the debuggable runner.
+func Debuggable(entitlements []*runnerv1.Entitlement, load ports.Loader) plugins.Backend {
+	return &backend{name: "debuggable", format: "sbpl", entitlements: entitlements, load: load}
+}
+
+type backend struct {
+	name, format string
+	entitlements []*runnerv1.Entitlement
+	load         ports.Loader
+}
 
 func (b *backend) Describe() plugins.Description {
-	return plugins.Description{Name: b.name, Version: version.Version, Formats: []string{b.format}, Diagnose: diagnose}
+	return plugins.Description{
+		Name: b.name, Version: version.Version, Formats: []string{b.format}, Diagnose: diagnose,
+		Entitlements: b.entitlements, Ports: ports.All(b.load), Harden: ports.Harden,
+	}
 }
 
 func (b *backend) Prepare(_ context.Context, job *plugins.Job) (*plugins.Sandbox, error) {
@@ -29,6 +42,7 @@ func (b *backend) Prepare(_ context.Context, job *plugins.Job) (*plugins.Sandbox
 		Warnings: model.warnings,
 		Rules:    model.rules(),
 		Predict:  model.predict,
+		Env:      ports.LoaderEnvironment(job.Request),
 	}
 	if job.Request.GetOptions().GetPredictOnly() {
 		return sandbox, nil

@@ -1431,9 +1431,12 @@ type RunOptions struct {
 	// Wait for a debugger before the first worker applies the policy.
 	Debug bool `protobuf:"varint,9,opt,name=debug,proto3" json:"debug,omitempty"`
 	// Wait for a debugger before each of these steps.
-	BreakAt       []string `protobuf:"bytes,10,rep,name=break_at,json=breakAt,proto3" json:"break_at,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	BreakAt []string `protobuf:"bytes,10,rep,name=break_at,json=breakAt,proto3" json:"break_at,omitempty"`
+	// The caller's LD_* and DYLD_* variables, as NAME=VALUE, for an entitled
+	// worker. In the runner's environment they would load code into the runner.
+	LoaderEnvironment []string `protobuf:"bytes,11,rep,name=loader_environment,json=loaderEnvironment,proto3" json:"loader_environment,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *RunOptions) Reset() {
@@ -1536,17 +1539,29 @@ func (x *RunOptions) GetBreakAt() []string {
 	return nil
 }
 
+func (x *RunOptions) GetLoaderEnvironment() []string {
+	if x != nil {
+		return x.LoaderEnvironment
+	}
+	return nil
+}
+
 // Port is a piece of instrumentation inside the worker.
 type Port struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Kind  string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	// "pre_sandbox" or "post_sandbox". Empty is "pre_sandbox".
-	Phase         string   `protobuf:"bytes,2,opt,name=phase,proto3" json:"phase,omitempty"`
-	SleepMs       *uint64  `protobuf:"varint,3,opt,name=sleep_ms,json=sleepMs,proto3,oneof" json:"sleep_ms,omitempty"`
-	Path          string   `protobuf:"bytes,4,opt,name=path,proto3" json:"path,omitempty"`
-	Symbol        string   `protobuf:"bytes,5,opt,name=symbol,proto3" json:"symbol,omitempty"`
-	SizeBytes     uint64   `protobuf:"varint,6,opt,name=size_bytes,json=sizeBytes,proto3" json:"size_bytes,omitempty"`
-	Keys          []string `protobuf:"bytes,7,rep,name=keys,proto3" json:"keys,omitempty"`
+	Phase     string   `protobuf:"bytes,2,opt,name=phase,proto3" json:"phase,omitempty"`
+	SleepMs   *uint64  `protobuf:"varint,3,opt,name=sleep_ms,json=sleepMs,proto3,oneof" json:"sleep_ms,omitempty"`
+	Path      string   `protobuf:"bytes,4,opt,name=path,proto3" json:"path,omitempty"`
+	Symbol    string   `protobuf:"bytes,5,opt,name=symbol,proto3" json:"symbol,omitempty"`
+	SizeBytes uint64   `protobuf:"varint,6,opt,name=size_bytes,json=sizeBytes,proto3" json:"size_bytes,omitempty"`
+	Keys      []string `protobuf:"bytes,7,rep,name=keys,proto3" json:"keys,omitempty"`
+	Label     string   `protobuf:"bytes,8,opt,name=label,proto3" json:"label,omitempty"`
+	// The values that dyld_env should find.
+	Expected map[string]string `protobuf:"bytes,9,rep,name=expected,proto3" json:"expected,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Has dyld_env report values, and not only which variables are set.
+	RevealValues  bool `protobuf:"varint,10,opt,name=reveal_values,json=revealValues,proto3" json:"reveal_values,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1628,6 +1643,27 @@ func (x *Port) GetKeys() []string {
 		return x.Keys
 	}
 	return nil
+}
+
+func (x *Port) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *Port) GetExpected() map[string]string {
+	if x != nil {
+		return x.Expected
+	}
+	return nil
+}
+
+func (x *Port) GetRevealValues() bool {
+	if x != nil {
+		return x.RevealValues
+	}
+	return false
 }
 
 // RunResponse is one event. A run sends prepared, then worker_started and
@@ -3234,7 +3270,9 @@ type Waiting struct {
 	// The step that comes next, when the wait belongs to one.
 	StepId string `protobuf:"bytes,2,opt,name=step_id,json=stepId,proto3" json:"step_id,omitempty"`
 	// The function to break on.
-	Symbol        string `protobuf:"bytes,3,opt,name=symbol,proto3" json:"symbol,omitempty"`
+	Symbol string `protobuf:"bytes,3,opt,name=symbol,proto3" json:"symbol,omitempty"`
+	// Set when the wait ends by itself.
+	SleepMs       *uint64 `protobuf:"varint,4,opt,name=sleep_ms,json=sleepMs,proto3,oneof" json:"sleep_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3288,6 +3326,13 @@ func (x *Waiting) GetSymbol() string {
 		return x.Symbol
 	}
 	return ""
+}
+
+func (x *Waiting) GetSleepMs() uint64 {
+	if x != nil && x.SleepMs != nil {
+		return *x.SleepMs
+	}
+	return 0
 }
 
 type Finished struct {
@@ -3457,7 +3502,7 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\toperation\x18\x01 \x01(\tR\toperation\x12\x1f\n" +
 	"\vfilter_kind\x18\x02 \x01(\tR\n" +
 	"filterKind\x12!\n" +
-	"\ffilter_value\x18\x03 \x01(\tR\vfilterValue\"\xd3\x02\n" +
+	"\ffilter_value\x18\x03 \x01(\tR\vfilterValue\"\x82\x03\n" +
 	"\n" +
 	"RunOptions\x12\x18\n" +
 	"\aenforce\x18\x01 \x01(\tR\aenforce\x12)\n" +
@@ -3472,7 +3517,8 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\blog_last\x18\b \x01(\tR\alogLast\x12\x14\n" +
 	"\x05debug\x18\t \x01(\bR\x05debug\x12\x19\n" +
 	"\bbreak_at\x18\n" +
-	" \x03(\tR\abreakAt\"\xbc\x01\n" +
+	" \x03(\tR\abreakAt\x12-\n" +
+	"\x12loader_environment\x18\v \x03(\tR\x11loaderEnvironment\"\xfb\x02\n" +
 	"\x04Port\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
 	"\x05phase\x18\x02 \x01(\tR\x05phase\x12\x1e\n" +
@@ -3481,7 +3527,14 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\x06symbol\x18\x05 \x01(\tR\x06symbol\x12\x1d\n" +
 	"\n" +
 	"size_bytes\x18\x06 \x01(\x04R\tsizeBytes\x12\x12\n" +
-	"\x04keys\x18\a \x03(\tR\x04keysB\v\n" +
+	"\x04keys\x18\a \x03(\tR\x04keys\x12\x14\n" +
+	"\x05label\x18\b \x01(\tR\x05label\x12E\n" +
+	"\bexpected\x18\t \x03(\v2).sandwitness.runner.v1.Port.ExpectedEntryR\bexpected\x12#\n" +
+	"\rreveal_values\x18\n" +
+	" \x01(\bR\frevealValues\x1a;\n" +
+	"\rExpectedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\v\n" +
 	"\t_sleep_ms\"\x82\x04\n" +
 	"\vRunResponse\x12=\n" +
 	"\bprepared\x18\x01 \x01(\v2\x1f.sandwitness.runner.v1.PreparedH\x00R\bprepared\x12M\n" +
@@ -3634,11 +3687,13 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\venvironment\x18\b \x03(\v22.sandwitness.runner.v1.PortResult.EnvironmentEntryR\venvironment\x1a>\n" +
 	"\x10EnvironmentEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"L\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"y\n" +
 	"\aWaiting\x12\x10\n" +
 	"\x03pid\x18\x01 \x01(\x05R\x03pid\x12\x17\n" +
 	"\astep_id\x18\x02 \x01(\tR\x06stepId\x12\x16\n" +
-	"\x06symbol\x18\x03 \x01(\tR\x06symbol\"h\n" +
+	"\x06symbol\x18\x03 \x01(\tR\x06symbol\x12\x1e\n" +
+	"\bsleep_ms\x18\x04 \x01(\x04H\x00R\asleepMs\x88\x01\x01B\v\n" +
+	"\t_sleep_ms\"h\n" +
 	"\bFinished\x12\x18\n" +
 	"\aoutcome\x18\x01 \x01(\tR\aoutcome\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12,\n" +
@@ -3670,7 +3725,7 @@ func file_sandwitness_runner_v1_runner_proto_rawDescGZIP() []byte {
 }
 
 var file_sandwitness_runner_v1_runner_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_sandwitness_runner_v1_runner_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
+var file_sandwitness_runner_v1_runner_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
 var file_sandwitness_runner_v1_runner_proto_goTypes = []any{
 	(Fidelity)(0),            // 0: sandwitness.runner.v1.Fidelity
 	(Decision)(0),            // 1: sandwitness.runner.v1.Decision
@@ -3716,8 +3771,9 @@ var file_sandwitness_runner_v1_runner_proto_goTypes = []any{
 	(*Waiting)(nil),          // 41: sandwitness.runner.v1.Waiting
 	(*Finished)(nil),         // 42: sandwitness.runner.v1.Finished
 	nil,                      // 43: sandwitness.runner.v1.Policy.ParamsEntry
-	nil,                      // 44: sandwitness.runner.v1.Prepared.VariablesEntry
-	nil,                      // 45: sandwitness.runner.v1.PortResult.EnvironmentEntry
+	nil,                      // 44: sandwitness.runner.v1.Port.ExpectedEntry
+	nil,                      // 45: sandwitness.runner.v1.Prepared.VariablesEntry
+	nil,                      // 46: sandwitness.runner.v1.PortResult.EnvironmentEntry
 }
 var file_sandwitness_runner_v1_runner_proto_depIdxs = []int32{
 	4,  // 0: sandwitness.runner.v1.DescribeResponse.attempts:type_name -> sandwitness.runner.v1.AttemptKind
@@ -3741,44 +3797,45 @@ var file_sandwitness_runner_v1_runner_proto_depIdxs = []int32{
 	17, // 18: sandwitness.runner.v1.Fixtures.listeners:type_name -> sandwitness.runner.v1.ListenerFixture
 	19, // 19: sandwitness.runner.v1.Step.attempt:type_name -> sandwitness.runner.v1.Attempt
 	20, // 20: sandwitness.runner.v1.Step.query:type_name -> sandwitness.runner.v1.Query
-	24, // 21: sandwitness.runner.v1.RunResponse.prepared:type_name -> sandwitness.runner.v1.Prepared
-	28, // 22: sandwitness.runner.v1.RunResponse.worker_started:type_name -> sandwitness.runner.v1.WorkerStarted
-	29, // 23: sandwitness.runner.v1.RunResponse.applied:type_name -> sandwitness.runner.v1.Applied
-	31, // 24: sandwitness.runner.v1.RunResponse.step:type_name -> sandwitness.runner.v1.StepResult
-	39, // 25: sandwitness.runner.v1.RunResponse.log:type_name -> sandwitness.runner.v1.LogEvent
-	40, // 26: sandwitness.runner.v1.RunResponse.port:type_name -> sandwitness.runner.v1.PortResult
-	41, // 27: sandwitness.runner.v1.RunResponse.waiting:type_name -> sandwitness.runner.v1.Waiting
-	42, // 28: sandwitness.runner.v1.RunResponse.finished:type_name -> sandwitness.runner.v1.Finished
-	0,  // 29: sandwitness.runner.v1.Prepared.fidelity:type_name -> sandwitness.runner.v1.Fidelity
-	25, // 30: sandwitness.runner.v1.Prepared.enforcement:type_name -> sandwitness.runner.v1.Enforcement
-	44, // 31: sandwitness.runner.v1.Prepared.variables:type_name -> sandwitness.runner.v1.Prepared.VariablesEntry
-	34, // 32: sandwitness.runner.v1.Prepared.rules:type_name -> sandwitness.runner.v1.Rule
-	27, // 33: sandwitness.runner.v1.Enforcement.stricter:type_name -> sandwitness.runner.v1.Gap
-	27, // 34: sandwitness.runner.v1.Enforcement.unenforced:type_name -> sandwitness.runner.v1.Gap
-	26, // 35: sandwitness.runner.v1.Enforcement.layers:type_name -> sandwitness.runner.v1.Layer
-	30, // 36: sandwitness.runner.v1.Applied.hardening:type_name -> sandwitness.runner.v1.Hardening
-	18, // 37: sandwitness.runner.v1.StepResult.step:type_name -> sandwitness.runner.v1.Step
-	32, // 38: sandwitness.runner.v1.StepResult.attempt:type_name -> sandwitness.runner.v1.AttemptResult
-	33, // 39: sandwitness.runner.v1.StepResult.control:type_name -> sandwitness.runner.v1.Control
-	35, // 40: sandwitness.runner.v1.StepResult.model:type_name -> sandwitness.runner.v1.Prediction
-	36, // 41: sandwitness.runner.v1.StepResult.check:type_name -> sandwitness.runner.v1.CheckResult
-	38, // 42: sandwitness.runner.v1.StepResult.deny_signal:type_name -> sandwitness.runner.v1.DenySignal
-	1,  // 43: sandwitness.runner.v1.Prediction.decision:type_name -> sandwitness.runner.v1.Decision
-	34, // 44: sandwitness.runner.v1.Prediction.rule:type_name -> sandwitness.runner.v1.Rule
-	20, // 45: sandwitness.runner.v1.CheckResult.query:type_name -> sandwitness.runner.v1.Query
-	1,  // 46: sandwitness.runner.v1.CheckResult.decision:type_name -> sandwitness.runner.v1.Decision
-	37, // 47: sandwitness.runner.v1.CheckResult.path_diagnostics:type_name -> sandwitness.runner.v1.PathDiagnostics
-	34, // 48: sandwitness.runner.v1.LogEvent.rule:type_name -> sandwitness.runner.v1.Rule
-	45, // 49: sandwitness.runner.v1.PortResult.environment:type_name -> sandwitness.runner.v1.PortResult.EnvironmentEntry
-	2,  // 50: sandwitness.runner.v1.RunnerService.Describe:input_type -> sandwitness.runner.v1.DescribeRequest
-	8,  // 51: sandwitness.runner.v1.RunnerService.Run:input_type -> sandwitness.runner.v1.RunRequest
-	3,  // 52: sandwitness.runner.v1.RunnerService.Describe:output_type -> sandwitness.runner.v1.DescribeResponse
-	23, // 53: sandwitness.runner.v1.RunnerService.Run:output_type -> sandwitness.runner.v1.RunResponse
-	52, // [52:54] is the sub-list for method output_type
-	50, // [50:52] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	44, // 21: sandwitness.runner.v1.Port.expected:type_name -> sandwitness.runner.v1.Port.ExpectedEntry
+	24, // 22: sandwitness.runner.v1.RunResponse.prepared:type_name -> sandwitness.runner.v1.Prepared
+	28, // 23: sandwitness.runner.v1.RunResponse.worker_started:type_name -> sandwitness.runner.v1.WorkerStarted
+	29, // 24: sandwitness.runner.v1.RunResponse.applied:type_name -> sandwitness.runner.v1.Applied
+	31, // 25: sandwitness.runner.v1.RunResponse.step:type_name -> sandwitness.runner.v1.StepResult
+	39, // 26: sandwitness.runner.v1.RunResponse.log:type_name -> sandwitness.runner.v1.LogEvent
+	40, // 27: sandwitness.runner.v1.RunResponse.port:type_name -> sandwitness.runner.v1.PortResult
+	41, // 28: sandwitness.runner.v1.RunResponse.waiting:type_name -> sandwitness.runner.v1.Waiting
+	42, // 29: sandwitness.runner.v1.RunResponse.finished:type_name -> sandwitness.runner.v1.Finished
+	0,  // 30: sandwitness.runner.v1.Prepared.fidelity:type_name -> sandwitness.runner.v1.Fidelity
+	25, // 31: sandwitness.runner.v1.Prepared.enforcement:type_name -> sandwitness.runner.v1.Enforcement
+	45, // 32: sandwitness.runner.v1.Prepared.variables:type_name -> sandwitness.runner.v1.Prepared.VariablesEntry
+	34, // 33: sandwitness.runner.v1.Prepared.rules:type_name -> sandwitness.runner.v1.Rule
+	27, // 34: sandwitness.runner.v1.Enforcement.stricter:type_name -> sandwitness.runner.v1.Gap
+	27, // 35: sandwitness.runner.v1.Enforcement.unenforced:type_name -> sandwitness.runner.v1.Gap
+	26, // 36: sandwitness.runner.v1.Enforcement.layers:type_name -> sandwitness.runner.v1.Layer
+	30, // 37: sandwitness.runner.v1.Applied.hardening:type_name -> sandwitness.runner.v1.Hardening
+	18, // 38: sandwitness.runner.v1.StepResult.step:type_name -> sandwitness.runner.v1.Step
+	32, // 39: sandwitness.runner.v1.StepResult.attempt:type_name -> sandwitness.runner.v1.AttemptResult
+	33, // 40: sandwitness.runner.v1.StepResult.control:type_name -> sandwitness.runner.v1.Control
+	35, // 41: sandwitness.runner.v1.StepResult.model:type_name -> sandwitness.runner.v1.Prediction
+	36, // 42: sandwitness.runner.v1.StepResult.check:type_name -> sandwitness.runner.v1.CheckResult
+	38, // 43: sandwitness.runner.v1.StepResult.deny_signal:type_name -> sandwitness.runner.v1.DenySignal
+	1,  // 44: sandwitness.runner.v1.Prediction.decision:type_name -> sandwitness.runner.v1.Decision
+	34, // 45: sandwitness.runner.v1.Prediction.rule:type_name -> sandwitness.runner.v1.Rule
+	20, // 46: sandwitness.runner.v1.CheckResult.query:type_name -> sandwitness.runner.v1.Query
+	1,  // 47: sandwitness.runner.v1.CheckResult.decision:type_name -> sandwitness.runner.v1.Decision
+	37, // 48: sandwitness.runner.v1.CheckResult.path_diagnostics:type_name -> sandwitness.runner.v1.PathDiagnostics
+	34, // 49: sandwitness.runner.v1.LogEvent.rule:type_name -> sandwitness.runner.v1.Rule
+	46, // 50: sandwitness.runner.v1.PortResult.environment:type_name -> sandwitness.runner.v1.PortResult.EnvironmentEntry
+	2,  // 51: sandwitness.runner.v1.RunnerService.Describe:input_type -> sandwitness.runner.v1.DescribeRequest
+	8,  // 52: sandwitness.runner.v1.RunnerService.Run:input_type -> sandwitness.runner.v1.RunRequest
+	3,  // 53: sandwitness.runner.v1.RunnerService.Describe:output_type -> sandwitness.runner.v1.DescribeResponse
+	23, // 54: sandwitness.runner.v1.RunnerService.Run:output_type -> sandwitness.runner.v1.RunResponse
+	53, // [53:55] is the sub-list for method output_type
+	51, // [51:53] is the sub-list for method input_type
+	51, // [51:51] is the sub-list for extension type_name
+	51, // [51:51] is the sub-list for extension extendee
+	0,  // [0:51] is the sub-list for field type_name
 }
 
 func init() { file_sandwitness_runner_v1_runner_proto_init() }
@@ -3804,13 +3861,14 @@ func file_sandwitness_runner_v1_runner_proto_init() {
 	file_sandwitness_runner_v1_runner_proto_msgTypes[30].OneofWrappers = []any{}
 	file_sandwitness_runner_v1_runner_proto_msgTypes[34].OneofWrappers = []any{}
 	file_sandwitness_runner_v1_runner_proto_msgTypes[35].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[39].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sandwitness_runner_v1_runner_proto_rawDesc), len(file_sandwitness_runner_v1_runner_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   44,
+			NumMessages:   45,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

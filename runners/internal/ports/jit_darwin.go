@@ -1,0 +1,5 @@
+package ports
+
+import "golang.org/x/sys/unix"
+
+const mapJIT = unix.MAP_JIT

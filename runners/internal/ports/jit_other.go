@@ -1,0 +1,5 @@
+//go:build !darwin
+
+package ports
+
+const mapJIT = 0
