@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
 )
 
 // readLimit is one byte more than a policy may hold, so that its compiler can
@@ -77,4 +79,17 @@ func readFirst(dirs []string, name string) (string, []byte, error) {
 		return path, text, err
 	}
 	return "", nil, &fs.PathError{Op: "import", Path: name, Err: fs.ErrNotExist}
+}
+
+// InterpreterOf returns the program that a regular file's #! line names. What
+// cannot be read is no script.
+func InterpreterOf(script string) string {
+	file, err := os.Open(script)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	var head [policy.ScriptHead]byte
+	size, _ := file.Read(head[:])
+	return policy.InterpreterOf(head[:size])
 }

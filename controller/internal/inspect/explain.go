@@ -75,11 +75,27 @@ func Explain(p *loader.Policy, operation, kind, target string) (*Explanation, er
 			return nil, err
 		}
 	}
-	answer := p.Model.Explain(query.Operation, &query.Subject)
+	answer := p.Model.Explain(decisive(p.Model, &query), &query.Subject)
 	e.Decision, e.Rule, e.Why = answer.Verdict.String(), rule(answer.Rule), text(answer.Why)
 	e.Beaten = envelope.Map(answer.Beaten, func(b policy.Beaten) Beaten { return Beaten{rule(b.Rule), b.Why} })
 	e.Notes = notes(p, query, answer.Verdict)
 	return e, nil
+}
+
+// decisive returns the first of a query's needs that is refused, or else the last
+// that a written rule allows.
+func decisive(model *policy.Policy, query *loader.Query) policy.Operation {
+	chosen := query.Operation
+	for i, operation := range query.Needs {
+		decision := model.Decide(operation, &query.Subject)
+		if decision.Verdict != policy.Allow {
+			return operation
+		}
+		if i == 0 || decision.Rule.Pos.Line != 0 {
+			chosen = operation
+		}
+	}
+	return chosen
 }
 
 func rule(r *policy.Rule) Rule {

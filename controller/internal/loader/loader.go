@@ -12,6 +12,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/envelope"
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/signing"
 )
@@ -33,6 +34,8 @@ type Policy struct {
 	// Model and Language are nil if the policy does not compile.
 	Model    *policy.Policy
 	Language Language
+	// Pledge is set if that is the format.
+	Pledge   *pledge.Pledge
 	Findings []Finding
 	Imports  []Import
 	// Params are those in effect. The lists of names are sorted.
@@ -55,8 +58,11 @@ type Language interface {
 // A Query is a question for the model, with its path not yet resolved.
 type Query struct {
 	Operation policy.Operation
-	Kind      string
-	Subject   policy.Subject
+	// Needs, if set, are the operations that Operation stands for, in the order
+	// that they are checked.
+	Needs   []policy.Operation
+	Kind    string
+	Subject policy.Subject
 	// OnLink is set if the operation acts on a symbolic link and not on its target.
 	OnLink bool
 }
@@ -87,7 +93,8 @@ type Import struct {
 
 // frontEnds fill in a Policy from what was written, one for each format.
 var frontEnds = map[string]func(*Policy, *runnerv1.Policy, Options) error{
-	"sbpl": compileSBPL,
+	"sbpl":   compileSBPL,
+	"pledge": compilePledge,
 }
 
 // Load compiles one specimen's policy, or the fragments of a profile in order.

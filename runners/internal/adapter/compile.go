@@ -15,7 +15,9 @@ import (
 
 // A model is a compiled policy, with the view of the files that it predicts on.
 type model struct {
-	policy   *policy.Policy
+	policy *policy.Policy
+	// first, if set, is asked about all that an attempt needs before policy is.
+	first    *policy.Policy
 	system   string
 	workDir  string
 	lookup   policy.PathLookup
@@ -24,14 +26,18 @@ type model struct {
 	stricter func(actions []policy.Action) string
 }
 
-func compile(job *plugins.Job) (*model, error) {
+func newModel(job *plugins.Job) *model {
 	request := job.Request
 	m := &model{system: host.OS(), workDir: job.WorkDir}
 	if request.GetOptions().GetPredictOnly() {
 		m.system = cmp.Or(request.GetOptions().GetPredictOs(), m.system)
 	}
 	m.lookup = host.LookupFor(m.system, job.WorkDir)
+	return m
+}
 
+func compile(job *plugins.Job) (*model, error) {
+	m, request := newModel(job), job.Request
 	var sources []sbpl.Source
 	for _, source := range request.GetPolicy().GetSources() {
 		sources = append(sources, sbpl.Source{Name: source.GetName(), Text: source.GetText()})

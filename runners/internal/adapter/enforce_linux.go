@@ -26,6 +26,20 @@ func enforce(m *model, options *runnerv1.RunOptions, sandbox *plugins.Sandbox) e
 	if err != nil {
 		return err
 	}
+	e := adopt(plan, sandbox)
+	if plan.Mode == linux.Kernel {
+		sandbox.DenialErrnos = []syscall.Errno{syscall.EPERM, syscall.EACCES, syscall.EXDEV}
+		m.stricter = func(actions []policy.Action) string { return reasonFor(plan.Floor.Stricter, actions) }
+		return nil
+	}
+	// The broker marks each refusal of its own, so the gaps need no guessing.
+	sandbox.Log = e.log.drain
+	sandbox.DenialErrnos, sandbox.DenySignals = refusalsOf(m.policy)
+	return nil
+}
+
+// adopt makes a plan the sandbox's.
+func adopt(plan *linux.Plan, sandbox *plugins.Sandbox) *enforcer {
 	e := &enforcer{plan: plan}
 	sandbox.Fidelity = runnerv1.Fidelity_FIDELITY_EMULATED
 	sandbox.Enforcement = enforcementOf(plan)
@@ -37,15 +51,7 @@ func enforce(m *model, options *runnerv1.RunOptions, sandbox *plugins.Sandbox) e
 		sandbox.Files = []*os.File{plan.Ruleset}
 	}
 	sandbox.Attach, sandbox.Close = e.attach, e.close
-	if plan.Mode == linux.Kernel {
-		sandbox.DenialErrnos = []syscall.Errno{syscall.EPERM, syscall.EACCES, syscall.EXDEV}
-		m.stricter = func(actions []policy.Action) string { return reasonFor(plan.Floor.Stricter, actions) }
-		return nil
-	}
-	// The broker marks each refusal of its own, so the gaps need no guessing.
-	sandbox.Log = e.log.drain
-	sandbox.DenialErrnos, sandbox.DenySignals = refusalsOf(m.policy)
-	return nil
+	return e
 }
 
 // An enforcer has a broker for each worker in turn.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
@@ -91,6 +92,9 @@ func (m *model) needsOf(attempt *runnerv1.Attempt) []need {
 	case "memory map_exec":
 		n.add(policy.MapExec, policy.Subject{})
 	case "sysctl read":
+		if n.system == "linux" && len(n.policy.Needs(policy.ReadSysctl)) == 0 {
+			n.on(n.resolve("/proc/sys/"+strings.ReplaceAll(target, ".", "/"), true), policy.Read)
+		}
 		n.add(policy.ReadSysctl, policy.Subject{NameKind: "sysctl-name", Name: target})
 	case "mach_lookup bootstrap_look_up":
 		n.add(policy.MachLookup, policy.Subject{NameKind: "global-name", Name: target})
@@ -170,24 +174,13 @@ func (n *needs) exec(program policy.Resolution) {
 		if program.Vnode != policy.RegularFile {
 			return
 		}
-		interpreter := interpreterOf(program.Path)
+		interpreter := host.InterpreterOf(program.Path)
 		if interpreter == "" {
 			return
 		}
 		program = n.resolve(interpreter, true)
 		n.on(program, policy.Interpreter)
 	}
-}
-
-func interpreterOf(script string) string {
-	file, err := os.Open(script)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	var head [policy.ScriptHead]byte
-	size, _ := file.Read(head[:]) // what cannot be read is no script
-	return policy.InterpreterOf(head[:size])
 }
 
 func (n *needs) signal(target string) {

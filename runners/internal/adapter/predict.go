@@ -17,14 +17,7 @@ var wireDecisions = [...]runnerv1.Decision{
 
 // predict fills in what the model says of a step, before it is attempted.
 func (m *model) predict(step *runnerv1.Step, result *runnerv1.StepResult) {
-	if needs := m.needsOf(step.GetAttempt()); len(needs) > 0 {
-		decision, subject := m.decide(needs)
-		kind, value := subject.Describe()
-		result.Model = prediction(decision, value)
-		query := &runnerv1.Query{Operation: string(decision.Operation), FilterKind: kind, FilterValue: text(value)}
-		result.Check = answer(query, decision, value)
-		result.Stricter = m.whyStricter(needs, decision)
-	}
+	m.predictAttempt(step.GetAttempt(), result)
 	if query := step.GetQuery(); query != nil {
 		var asked *runnerv1.Prediction
 		result.Check, asked = m.ask(query)
@@ -34,15 +27,40 @@ func (m *model) predict(step *runnerv1.Step, result *runnerv1.StepResult) {
 	}
 }
 
+func (m *model) predictAttempt(attempt *runnerv1.Attempt, result *runnerv1.StepResult) {
+	needs := m.needsOf(attempt)
+	if len(needs) == 0 {
+		return
+	}
+	decision, subject := m.decide(needs)
+	kind, value := subject.Describe()
+	result.Model = prediction(decision, value)
+	query := &runnerv1.Query{Operation: string(decision.Operation), FilterKind: kind, FilterValue: text(value)}
+	result.Check = answer(query, decision, value)
+	result.Stricter = m.whyStricter(needs, decision)
+}
+
+func (m *model) decide(needs []need) (policy.Decision, *policy.Subject) {
+	decision, subject := decide(m.policy, needs)
+	if m.first == nil {
+		return decision, subject
+	}
+	// An allow that names a line says more than one that is built in.
+	if earlier, its := decide(m.first, needs); earlier.Verdict != policy.Allow || decision.Verdict == policy.Allow && decision.Rule.Pos.Line == 0 {
+		return earlier, its
+	}
+	return decision, subject
+}
+
 // decide returns the first denial, or else the first doubt, or else the rule
 // that allows the attempt's own action.
-func (m *model) decide(needs []need) (policy.Decision, *policy.Subject) {
+func decide(p *policy.Policy, needs []need) (policy.Decision, *policy.Subject) {
 	const incidental, allowed, doubted = 1, 2, 3
 	var best policy.Decision
 	var subject *policy.Subject
 	bestRank := 0
 	for i := range needs {
-		decision := m.policy.Judge(needs[i].action, &needs[i].subject)
+		decision := p.Judge(needs[i].action, &needs[i].subject)
 		rank := allowed
 		switch {
 		case decision.Verdict == policy.Deny:
@@ -76,16 +94,13 @@ func (m *model) whyStricter(needs []need, decision policy.Decision) string {
 
 // ask answers a step's own query.
 func (m *model) ask(query *runnerv1.Query) (*runnerv1.CheckResult, *runnerv1.Prediction) {
-	failed := func(err error) (*runnerv1.CheckResult, *runnerv1.Prediction) {
-		return &runnerv1.CheckResult{Query: query, Source: "model", Rc: -1, Error: err.Error()}, nil
-	}
 	operation, known := sbpl.Operation(query.GetOperation())
 	if !known {
-		return failed(fmt.Errorf("there is no operation %q", query.GetOperation()))
+		return failedCheck(query, fmt.Errorf("there is no operation %q", query.GetOperation())), nil
 	}
 	subject, _, err := policy.ParseSubject(operation, query.GetFilterKind(), query.GetFilterValue())
 	if err != nil {
-		return failed(err)
+		return failedCheck(query, err), nil
 	}
 	value := query.GetFilterValue()
 	var diagnostics *runnerv1.PathDiagnostics
@@ -101,6 +116,10 @@ func (m *model) ask(query *runnerv1.Query) (*runnerv1.CheckResult, *runnerv1.Pre
 	check := answer(query, decision, value)
 	check.PathDiagnostics = diagnostics
 	return check, prediction(decision, value)
+}
+
+func failedCheck(query *runnerv1.Query, err error) *runnerv1.CheckResult {
+	return &runnerv1.CheckResult{Query: query, Source: "model", Rc: -1, Error: err.Error()}
 }
 
 func answer(query *runnerv1.Query, decision policy.Decision, value string) *runnerv1.CheckResult {

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 )
@@ -93,6 +95,13 @@ func entryOf(event broker.Event) entry {
 	return e
 }
 
+// killed reports whether a process has just broken a promise.
+func (j *journal) killed(pid int) bool {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	return slices.ContainsFunc(j.latest, func(event broker.Event) bool { return event.Fatal && event.PID == pid })
+}
+
 // summary is empty if nothing was denied.
 func (j *journal) summary(name string) string {
 	j.mutex.Lock()
@@ -123,7 +132,7 @@ func describe(event broker.Event) []string {
 		return lines
 	}
 	where := "denied by"
-	if e.Rule.File != "" {
+	if e.Rule.Line != 0 {
 		where = fmt.Sprintf("denied by %s:%d", e.Rule.File, e.Rule.Line)
 	}
 	return append(lines, "    "+where+" "+e.Rule.Text, "    to allow it, "+remedy(event))
@@ -141,5 +150,18 @@ func (j *journal) trouble(name string) string {
 
 // remedy names the very operation, as that beats a rule on any wildcard over it.
 func remedy(event broker.Event) string {
+	operation := string(event.Operation)
+	if letter, ok := strings.CutPrefix(operation, "unveil-"); ok {
+		if len(letter) > 1 {
+			letter = "r"
+		}
+		return fmt.Sprintf("unveil %s with the letter %s", strconv.Quote(event.Subject.Path), letter)
+	}
+	if _, err := pledge.Parse(operation); err == nil {
+		return "add " + operation + " to --promises"
+	}
+	if _, isSBPL := sbpl.Operation(operation); !isSBPL {
+		return "run it without --promises"
+	}
 	return "add " + sbpl.RuleFor(policy.Allow, event.Operation, &event.Subject)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/internal/spelling"
 )
 
@@ -18,6 +19,8 @@ type request struct {
 	files, texts, names []string
 	params              map[string]string
 	importPaths         []string
+	promises            *string
+	unveil              []pledge.Path
 
 	enforce         string
 	allowUnenforced []string
@@ -41,6 +44,8 @@ Run a program, and all that it starts, under a sandbox profile.
   -n NAME                  the profile NAME.sb, from --import-path or the system's
   -D KEY=VALUE             set a parameter of the profile
   --import-path DIR        also look for imports in DIR
+  --promises WORDS         in place of a profile: pledge these, such as "stdio rpath"
+  --unveil LETTERS:PATH    and show only these paths, such as r:/etc; it may repeat
   --enforce exact|kernel   on Linux: with the broker (the default), or without
   --allow-unenforced OPS   accept that kernel mode does not enforce these operations
   --log FILE               append each denial to FILE, as JSON Lines
@@ -73,6 +78,8 @@ func (r *request) options() []option {
 		{name: "-n", take: appendTo(&r.names)},
 		{name: "-D", take: r.define},
 		{name: "--import-path", take: appendTo(&r.importPaths)},
+		{name: "--promises", take: r.promise},
+		{name: "--unveil", take: r.addUnveil},
 		{name: "--enforce", take: r.setMode},
 		{name: "--allow-unenforced", take: r.accept},
 		{name: "--log", take: func(file string) error { r.log = file; return nil }},
@@ -136,8 +143,10 @@ func (r *request) check() error {
 	switch policies := min(len(r.files), 1) + len(r.texts) + len(r.names); {
 	case r.help || r.version:
 		return nil
-	case policies != 1:
-		return errors.New("give exactly one of -f, -p and -n")
+	case r.pledges() && (policies > 0 || len(r.params) > 0):
+		return errors.New("--promises and --unveil take the place of a profile, so they go with none of -f, -p, -n and -D")
+	case !r.pledges() && policies != 1:
+		return errors.New("give exactly one of -f, -p and -n, or else --promises or --unveil")
 	case len(r.command) == 0:
 		return errors.New("there is no command to run")
 	case r.enforce == "kernel" && r.log != "":

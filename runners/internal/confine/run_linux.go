@@ -1,10 +1,12 @@
 package confine
 
 import (
+	"cmp"
 	"errors"
 	"runtime"
 	"syscall"
 
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/runners/internal/linux"
 )
 
@@ -33,16 +35,9 @@ func run(r *request) (int, error) {
 }
 
 func (r *request) plan() (*linux.Plan, string, error) {
-	profile, err := r.compile()
-	if err != nil {
-		return nil, "", err
-	}
-	program, err := r.program()
-	if err != nil {
-		return nil, "", err
-	}
-	plan, err := linux.Prepare(profile.Policy, linux.Options{Mode: r.enforce, AllowUnenforced: r.allowUnenforced, Program: program})
-	if err != nil {
+	program, absent := r.program()
+	plan, err := r.prepare(linux.Options{Mode: r.enforce, AllowUnenforced: r.allowUnenforced, Program: cmp.Or(program, r.command[0])})
+	if err = cmp.Or(err, absent); err != nil {
 		return nil, "", err
 	}
 	for _, gap := range plan.Floor.Looser {
@@ -57,4 +52,19 @@ func (r *request) plan() (*linux.Plan, string, error) {
 		}
 	}
 	return plan, program, nil
+}
+
+func (r *request) prepare(options linux.Options) (*linux.Plan, error) {
+	if r.pledges() {
+		p, err := r.compilePledge(options.Program)
+		if err != nil {
+			return nil, err
+		}
+		return linux.PreparePledge(p, pledge.Unpledged, options)
+	}
+	profile, err := r.compile()
+	if err != nil {
+		return nil, err
+	}
+	return linux.Prepare(profile.Policy, options)
 }

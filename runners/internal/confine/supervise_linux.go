@@ -227,6 +227,9 @@ func (s *supervisor) mirror(status syscall.WaitStatus) {
 		if err := s.child.Failure(); err != nil {
 			status, text = exited(exitOS), fmt.Sprintf("%s: %s\n", s.name, printable(s.cannotStart(err).Error()))
 		}
+		if status.Signal() == unix.SIGKILL && s.journal.killed(s.child.PID) {
+			status = syscall.WaitStatus(unix.SIGABRT) // as on OpenBSD, where it cannot be caught
+		}
 		text += s.journal.summary(s.name)
 	}
 	if s.ended {

@@ -61,11 +61,10 @@ const (
 // that is locked and lives as long as the process, as the child dies with it.
 func (p *Plan) Fork(program string, args, environment []string) (*Child, error) {
 	l := &launch{ruleset: p.RulesetFD(), files: inheritedFileLimit()}
-	var errs [4]error
+	var errs [3]error
 	l.images[0], errs[0] = newImage(program, args)
 	l.images[1], errs[1] = newImage(Shell, ShellArgs(program, args))
 	l.environment, errs[2] = syscall.SlicePtrFromStrings(environment)
-	l.loader, errs[3] = p.Filter.Loader(p.Brokered)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
@@ -79,6 +78,9 @@ func (p *Plan) Fork(program string, args, environment []string) (*Child, error) 
 		return nil, err
 	}
 	l.socket = pair[1]
+	if l.loader, err = p.Filter.Loader(p.Brokered, l.socket); err != nil {
+		return nil, err
+	}
 
 	everything := unix.Sigset_t{Val: [16]uint64{^uint64(0)}}
 	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &everything, &l.mask); err != nil {

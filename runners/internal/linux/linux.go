@@ -51,7 +51,8 @@ type Plan struct {
 	// Brokered is set when the filter traps calls, which Serve must then answer.
 	Brokered bool
 
-	policy *policy.Policy
+	policy   *policy.Policy
+	promises *broker.Promises
 }
 
 // Prepare plans the enforcement of a policy. It fails rather than enforce less.
@@ -96,6 +97,7 @@ func CheckExact(abi landlock.ABI) error {
 func (p *Plan) Serve(pid, listener int, inherited []uint64, log func(broker.Event)) (*broker.Broker, error) {
 	return broker.Start(pid, listener, broker.Config{
 		Policy: p.policy, Watched: p.Floor.Watched(), MayExecute: p.Floor.MayExecute, Inherited: inherited, Log: log,
+		Promises: p.promises,
 	})
 }
 

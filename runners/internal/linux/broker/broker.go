@@ -35,6 +35,8 @@ type Config struct {
 	MayExecute func(path string) bool
 	// Inherited are the devices that were open before the policy was applied.
 	Inherited []uint64
+	// Promises is nil unless the policy is a pledge.
+	Promises *Promises
 	// Log is called, from any thread, before the call in question returns.
 	Log func(Event)
 }
@@ -52,7 +54,9 @@ type Event struct {
 	Allowed bool
 	// Stricter marks a refusal of something that the policy does not deny.
 	Stricter bool
-	Message  string
+	// Fatal marks a broken promise, for which the process is killed.
+	Fatal   bool
+	Message string
 }
 
 // A Broker serves one filter.
@@ -66,6 +70,7 @@ type Broker struct {
 
 	pool    pool
 	domains domains
+	first   pledged
 	// naming is held while a name is judged and then made, moved or removed, so
 	// that the sandbox cannot change what the name means in between.
 	naming   sync.Mutex
@@ -93,6 +98,10 @@ func Start(pid, fd int, config Config) (*Broker, error) {
 	// Only root keeps its capabilities through execve.
 	b.diverged.Store(Privileged() && (os.Getuid() != 0 || os.Geteuid() != 0))
 	b.listener.KeepOnOneCore()
+	if err := b.startPledged(); err != nil {
+		b.release()
+		return nil, err
+	}
 	if err := b.startPool(); err != nil {
 		b.release()
 		return nil, fmt.Errorf("the broker cannot start a thread (%w); use --enforce kernel", err)

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
@@ -33,6 +34,16 @@ type progress struct {
 	// umask and workingDir, if set, are what the acting thread needs.
 	umask, workingDir *int
 	mayBeInterrupted  bool
+
+	// promised are the caller's promises, if wary says that it has made any.
+	promised pledge.Promises
+	wary     bool
+	// unbound is set when the policy does not apply to this call.
+	unbound bool
+	// emptyPath and supplied hold the call to the path or the file that it was
+	// let through for.
+	emptyPath bool
+	supplied  *object
 }
 
 // A handler's other ways to end a call.
@@ -42,6 +53,9 @@ var (
 )
 
 func (c *call) handle() error {
+	if c.Call == nil {
+		return unix.ENOSYS
+	}
 	switch c.Kind {
 	case calls.Open:
 		return c.open()
@@ -113,11 +127,11 @@ func (c *call) handle() error {
 
 func (c *call) serve() {
 	c.progress = progress{Call: c.calls[c.notice.Number], tid: int(c.notice.Thread)}
-	var err error = unix.ENOSYS
-	if c.Call != nil {
-		if err = c.impersonate(c.thread); err == nil {
-			err = c.handle()
-		}
+	err := c.impersonate(c.thread)
+	if err == nil && c.Promises != nil {
+		err = c.keepPromises()
+	} else if err == nil {
+		err = c.handle()
 	}
 	// The caller may go on to unmount or execute what we hold, so we let go first.
 	c.letGo()

@@ -43,18 +43,22 @@ func (c *call) exec() error {
 	return errContinue
 }
 
-// interpreterOf takes a file that cannot be read for no script.
+// interpreterOf takes a file that cannot be run, or read, for no script.
 func (c *call) interpreterOf(program *object) string {
-	fd, err := c.hold(unix.Openat(c.descriptors, program.number(), unix.O_RDONLY|unix.O_NONBLOCK|ourOpenFlags, 0))
-	if err != nil || unix.Faccessat2(fd, "", unix.X_OK, unix.AT_EMPTY_PATH|unix.AT_EACCESS) != nil {
+	if unix.Faccessat2(program.fd, "", unix.X_OK, unix.AT_EMPTY_PATH|unix.AT_EACCESS) != nil {
 		return ""
 	}
-	head := c.thread.buffer[:policy.ScriptHead]
-	n, err := unix.Read(fd, head)
+	return policy.InterpreterOf(c.head(program))
+}
+
+// head returns the start of a regular file, or nothing.
+func (c *call) head(o *object) []byte {
+	fd, err := c.hold(unix.Openat(c.descriptors, o.number(), unix.O_RDONLY|unix.O_NONBLOCK|ourOpenFlags, 0))
 	if err != nil {
-		return ""
+		return nil
 	}
-	return policy.InterpreterOf(head[:n])
+	n, _ := unix.Read(fd, c.thread.buffer[:policy.ScriptHead])
+	return c.thread.buffer[:max(n, 0)]
 }
 
 // memfd makes a memory file that can never be executed, as Landlock ignores them.

@@ -15,7 +15,7 @@ import (
 // the rules that decide, and returns the error of the first refusal.
 func (c *call) judge(subject policy.Subject, actions ...policy.Action) error {
 	for _, action := range actions {
-		if !c.Watched[action] {
+		if !c.Watched[action] || c.unbound {
 			continue
 		}
 		decision := c.Policy.Judge(action, &subject)
@@ -26,6 +26,10 @@ func (c *call) judge(subject policy.Subject, actions ...policy.Action) error {
 		}
 		if decision.Verdict == policy.Unknown {
 			return c.decline(event, unix.EPERM, "what the model cannot decide is refused: "+decision.Why)
+		}
+		// Hiding what is not there changes nothing.
+		if action == policy.Lookup && subject.Vnode == 0 && modifiers.Errno == "ENOENT" && !c.creates() {
+			return unix.ENOENT
 		}
 		if event.Allowed && modifiers.Report || !event.Allowed && !modifiers.NoLog {
 			c.log(event)
@@ -40,9 +44,13 @@ func (c *call) judge(subject policy.Subject, actions ...policy.Action) error {
 	return nil
 }
 
+func (c *call) creates() bool {
+	return c.Kind == calls.Open && c.flags()&unix.O_CREAT != 0 || c.Kind == calls.Mkdir || c.Kind == calls.Mknod || c.Kind == calls.Symlink
+}
+
 // allows is a question with no consequences.
 func (c *call) allows(subject policy.Subject, action policy.Action) bool {
-	return !c.Watched[action] || c.Policy.Judge(action, &subject).Verdict == policy.Allow
+	return !c.Watched[action] || c.unbound || c.Policy.Judge(action, &subject).Verdict == policy.Allow
 }
 
 // decline refuses, with a reason, something that the policy does not deny.

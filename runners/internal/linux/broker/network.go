@@ -84,6 +84,9 @@ func (c *call) connect() error {
 // destination judges where a socket is to connect or send, and returns an address
 // that leads there for us. A socket of another domain was judged when it was made.
 func (c *call) destination(s *socket, to address) (address, error) {
+	if err := c.keepDomain(s); err != nil {
+		return nil, err
+	}
 	subject := policy.Subject{Socket: s.describe()}
 	if s.isInternet() {
 		remote, err := to.internet()
@@ -117,6 +120,9 @@ func (c *call) destination(s *socket, to address) (address, error) {
 
 func (c *call) bind() error {
 	s, a, err := c.socketAndAddress()
+	if err == nil {
+		err = c.keepDomain(s)
+	}
 	if err != nil {
 		return err
 	}

@@ -21,9 +21,15 @@ type location struct {
 
 // locate copies a name out of the caller.
 func (c *call) locate(name calls.Name) (location, error) {
-	path, err := c.text(c.notice.Args[name.Path.Index()])
-	if err != nil {
-		return location{}, err
+	if c.supplied != nil {
+		return location{c.supplied.fd, c.supplied.physical}, nil
+	}
+	var path string
+	if !c.emptyPath {
+		var err error
+		if path, err = c.text(c.notice.Args[name.Path.Index()]); err != nil {
+			return location{}, err
+		}
 	}
 	dir := unix.AT_FDCWD
 	if name.Dir != 0 {
@@ -84,6 +90,9 @@ func (c *call) pin(at location, follow bool) (object, error) {
 // find is pin that, when creating, can instead return the vacant name that the
 // path leads to.
 func (c *call) find(at location, follow, creating bool) (object, *entry, error) {
+	if c.supplied != nil {
+		return *c.supplied, nil, nil
+	}
 	o, vacant, err := c.reach(at, follow, creating)
 	switch {
 	case err != nil:

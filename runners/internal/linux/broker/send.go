@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
 )
 
@@ -146,6 +147,8 @@ func (c *call) translate(control []byte) error {
 		case slices.Contains(calls.SourceRoutes[:], calls.Option{Level: uint32(h.Level), Name: uint32(h.Type)}):
 			return unix.EPERM
 		case h.Level != unix.SOL_SOCKET:
+		case h.Type == unix.SCM_RIGHTS && c.wary && !c.promised.Has(pledge.Sendfd):
+			return c.violate(pledge.Sendfd)
 		case h.Type == unix.SCM_RIGHTS && len(data)/descriptorSize > maxDescriptors:
 			return unix.EINVAL
 		case h.Type == unix.SCM_RIGHTS:

@@ -210,6 +210,9 @@ const SetFsxattr = 0x401c5820
 // FlagRequests are all the requests that change a file's attribute flags.
 var FlagRequests = [...]uint32{unix.FS_IOC_SETFLAGS, 0x40046602, SetFsxattr}
 
+// Pledge is an option of prctl that Linux does not have. The broker answers it.
+const Pledge = 0x504c4447
+
 // DomainLimit is the resource limit in which the broker numbers a process's own
 // Landlock domain. Linux has not used it since 2.4.
 const DomainLimit = unix.RLIMIT_LOCKS

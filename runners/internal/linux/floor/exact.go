@@ -60,10 +60,15 @@ var backstops = [...]right{
 // change their credentials.
 func Exact(p *policy.Policy, abi landlock.ABI, likely func() []string, privileged bool) *Floor {
 	f := newFloor(p, abi)
+	f.planExact(likely, privileged)
+	return f
+}
+
+func (f *Floor) planExact(likely func() []string, privileged bool) {
 	f.brokered = true
 	bindsExec := f.limits(policy.Exec)
 	for action := range policy.ActionCount {
-		if f.coverage[action] == policy.Always && slices.ContainsFunc(p.Reachable(action), hasEffect) {
+		if f.coverage[action] == policy.Always && slices.ContainsFunc(f.policy.Reachable(action), hasEffect) {
 			f.coverage[action] = policy.Mixed
 		}
 	}
@@ -82,7 +87,6 @@ func Exact(p *policy.Policy, abi landlock.ABI, likely func() []string, privilege
 	if f.confines() {
 		f.followCallers(privileged)
 	}
-	return f
 }
 
 func hasEffect(rule *policy.Rule) bool { return rule.Modifiers.Report || rule.Modifiers.Signal != "" }

@@ -33,6 +33,8 @@ type Floor struct {
 	policy   *policy.Policy
 	abi      landlock.ABI
 	brokered bool
+	// pledged is set when promises confine the process, whatever the policy does.
+	pledged  bool
 	coverage [policy.ActionCount]policy.Coverage
 
 	files        landlock.Access
@@ -69,6 +71,9 @@ func (f *Floor) limits(actions ...policy.Action) bool {
 // confines reports whether the policy refuses anything that the side doors lead
 // to. Every SBPL profile refuses set-id bits, which the filter alone can hold.
 func (f *Floor) confines() bool {
+	if f.pledged {
+		return true
+	}
 	for action, coverage := range f.coverage {
 		switch policy.Action(action) {
 		case policy.MachLookup:

@@ -102,7 +102,7 @@ func outliveBroker(args []string) {
 	say("write", os.WriteFile("not/file", nil, 0))
 	var filter seccomp.Filter
 	filter.Add(unix.SYS_OPENAT, seccomp.Trap)
-	_, errno := must(filter.Assemble(calls.Newest).Loader(true)).Load()
+	_, errno := must(filter.Assemble(calls.Newest).Loader(true, -1)).Load()
 	say("new listener", errno)
 }
 

@@ -4,6 +4,7 @@ package procfs
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"strconv"
@@ -79,4 +80,16 @@ func Sysctl(name string) (int, bool) {
 	text, _ := read("/proc/sys/" + name)
 	n, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	return n, err == nil
+}
+
+// LoaderBase returns where a process's dynamic loader is mapped, or zero.
+func LoaderBase(id int) uint64 {
+	const entrySize, atBase = 16, 7
+	vector, _ := read(Dir(id) + "/auxv")
+	for ; len(vector) >= entrySize; vector = vector[entrySize:] {
+		if binary.NativeEndian.Uint64(vector) == atBase {
+			return binary.NativeEndian.Uint64(vector[8:])
+		}
+	}
+	return 0
 }

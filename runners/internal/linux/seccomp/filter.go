@@ -6,6 +6,7 @@ package seccomp
 
 import (
 	"encoding/binary"
+	"maps"
 	"runtime"
 	"slices"
 
@@ -19,7 +20,6 @@ type Result uint32
 const (
 	Allow Result = unix.SECCOMP_RET_ALLOW
 	Trap  Result = unix.SECCOMP_RET_USER_NOTIF
-	Kill  Result = unix.SECCOMP_RET_KILL_PROCESS
 )
 
 // Fail makes the call return errno.
@@ -67,6 +67,9 @@ func (t Test) Not() Test {
 // OwnPID, as a value in a test, stands for the process that installs the filter.
 const OwnPID = 0x7ffffffe
 
+// OwnSocket likewise stands for the descriptor on which it talks to its parent.
+const OwnSocket = 0x7ffffffd
+
 type rule struct {
 	tests  []Test
 	result Result
@@ -74,11 +77,19 @@ type rule struct {
 
 // A Filter gives each call the result of its first rule whose tests all hold.
 type Filter struct {
-	// Otherwise is the result when no rule holds. The zero value allows.
-	Otherwise Result
+	rules map[uint32][]rule
+	// admitted, unless empty, holds the only forms of calls that reach the rules.
+	// Any other is trapped.
+	admitted map[uint32][][]Test
+}
 
-	numbers []uint32
-	rules   map[uint32][]rule
+// Admit lets a form of a call reach the rules. From the first use, every call
+// that is not admitted is trapped.
+func (f *Filter) Admit(number uint32, tests ...Test) {
+	if f.admitted == nil {
+		f.admitted = map[uint32][][]Test{}
+	}
+	f.admitted[number] = append(f.admitted[number], tests)
 }
 
 // Add appends a rule for a system call.
@@ -86,10 +97,7 @@ func (f *Filter) Add(number uint32, result Result, tests ...Test) {
 	if f.rules == nil {
 		f.rules = map[uint32][]rule{}
 	}
-	earlier := f.rules[number]
-	if earlier == nil {
-		f.numbers = append(f.numbers, number)
-	} else if len(earlier[len(earlier)-1].tests) == 0 {
+	if earlier := f.rules[number]; earlier != nil && len(earlier[len(earlier)-1].tests) == 0 {
 		return // it could never be reached
 	}
 	f.rules[number] = append(f.rules[number], rule{tests, result})
@@ -102,7 +110,7 @@ func (f *Filter) Traps() bool {
 			return true
 		}
 	}
-	return f.Otherwise == Trap
+	return len(f.admitted) > 0
 }
 
 // Program is an assembled filter: an array of struct sock_filter.
@@ -133,11 +141,15 @@ func (f *Filter) Assemble(newest uint32) Program {
 	if runtime.GOARCH == "arm64" {
 		arch = unix.AUDIT_ARCH_AARCH64
 	}
+	numbers := slices.Sorted(maps.Keys(f.rules))
+	if len(f.admitted) > 0 {
+		numbers = slices.Sorted(maps.Keys(f.admitted))
+	}
 	unknown := instruction(give, 0, 0, uint32(Fail(unix.ENOSYS)))
 	return slices.Concat(
 		instruction(load, 0, 0, archOffset), instruction(jumpEqual, 1, 0, arch), unknown,
 		instruction(load, 0, 0, numberOffset), instruction(jumpGreater, 0, 1, newest), unknown,
-		f.search(slices.Sorted(slices.Values(f.numbers))),
+		f.search(numbers),
 	)
 }
 
@@ -152,10 +164,13 @@ func (f *Filter) search(numbers []uint32) Program {
 	}
 	var p Program
 	for _, number := range numbers {
-		block := f.block(f.rules[number])
+		block := append(f.admission(number), f.block(f.rules[number])...)
 		p = slices.Concat(p, skipIf(jumpEqual, number, false, block), block)
 	}
-	return append(p, f.otherwise()...)
+	if len(f.admitted) > 0 {
+		return append(p, instruction(give, 0, 0, uint32(Trap))...)
+	}
+	return append(p, instruction(give, 0, 0, uint32(Allow))...)
 }
 
 // skipIf jumps over block when the comparison comes out as outcome. A
@@ -174,28 +189,38 @@ func skipIf(comparison uint16, k uint32, outcome bool, block Program) Program {
 	}
 }
 
+// admission runs on past its own end if the call is admitted, and else traps it.
+func (f *Filter) admission(number uint32) Program {
+	forms := f.admitted[number]
+	if len(forms) == 0 || slices.ContainsFunc(forms, func(tests []Test) bool { return len(tests) == 0 }) {
+		return nil
+	}
+	p := instruction(give, 0, 0, uint32(Trap))
+	for _, tests := range slices.Backward(forms) {
+		p = append(guarded(tests, instruction(jump, 0, 0, uint32(p.length()))), p...)
+	}
+	return p
+}
+
 func (f *Filter) block(rules []rule) Program {
 	var p Program
 	for _, r := range rules {
-		body := instruction(give, 0, 0, uint32(r.result))
-		for _, test := range slices.Backward(r.tests) {
-			head := instruction(load, 0, 0, test.offset)
-			if test.mask != ^uint32(0) {
-				head = append(head, instruction(and, 0, 0, test.mask)...)
-			}
-			body = slices.Concat(head, skipIf(jumpEqual, test.value, test.negate, body), body)
-		}
-		p = append(p, body...)
+		p = append(p, guarded(r.tests, instruction(give, 0, 0, uint32(r.result)))...)
 		if len(r.tests) == 0 {
 			return p
 		}
 	}
-	return append(p, f.otherwise()...)
+	return append(p, instruction(give, 0, 0, uint32(Allow))...)
 }
 
-func (f *Filter) otherwise() Program {
-	if f.Otherwise == 0 {
-		return instruction(give, 0, 0, uint32(Allow))
+// guarded skips body unless all the tests hold.
+func guarded(tests []Test, body Program) Program {
+	for _, test := range slices.Backward(tests) {
+		head := instruction(load, 0, 0, test.offset)
+		if test.mask != ^uint32(0) {
+			head = append(head, instruction(and, 0, 0, test.mask)...)
+		}
+		body = slices.Concat(head, skipIf(jumpEqual, test.value, test.negate, body), body)
 	}
-	return instruction(give, 0, 0, uint32(f.Otherwise))
+	return body
 }

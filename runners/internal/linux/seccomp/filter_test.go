@@ -88,10 +88,14 @@ func TestProgramsFollowTheirRules(t *testing.T) {
 	for seed := range uint64(200) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		// Few numbers make long blocks and many a deep search: both need far jumps.
-		newest, otherwise := uint32(1)<<r.IntN(9), Allow
+		newest := uint32(1) << r.IntN(9)
 		var f Filter
-		if seed%2 == 0 {
-			f.Otherwise, otherwise = Kill, Kill
+		admitted := make([]plainRule, int(seed%2)*r.IntN(400))
+		for i := range admitted {
+			tests, holds := randomTests(r)
+			admitted[i] = plainRule{number: r.Uint32N(newest + 1), result: Allow}
+			admitted[i].holds = append(admitted[i].holds, holds)
+			f.Admit(admitted[i].number, tests...)
 		}
 		rules := make([]plainRule, r.IntN(400))
 		for i := range rules {
@@ -117,7 +121,13 @@ func TestProgramsFollowTheirRules(t *testing.T) {
 			}
 			want := Fail(unix.ENOSYS)
 			if in.Arch == arch && in.Number <= newest {
-				want = firstThatHolds(rules, in, otherwise)
+				want = firstThatHolds(rules, in, Allow)
+				if got := f.Decide(in.Number, &in.Args, nil); got != want {
+					t.Fatalf("seed %d: the rules say %#x of %+v, want %#x", seed, got, in, want)
+				}
+				if len(admitted) > 0 && firstThatHolds(admitted, in, Trap) == Trap {
+					want = Trap
+				}
 			}
 			if got := run(t, program, in); got != want {
 				t.Fatalf("seed %d: %+v gave %#x, want %#x", seed, in, got, want)

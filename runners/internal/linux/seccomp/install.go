@@ -21,8 +21,8 @@ type Loader struct {
 }
 
 // Loader prepares to install the program. With listen, the calls that it traps
-// arrive on a [Listener].
-func (p Program) Loader(listen bool) (*Loader, error) {
+// arrive on a [Listener]. The socket is what [OwnSocket] stands for.
+func (p Program) Loader(listen bool, socket int) (*Loader, error) {
 	if len(p) == 0 || len(p)%instructionSize != 0 {
 		return nil, errors.New("seccomp: the filter is empty or cut short")
 	}
@@ -30,6 +30,9 @@ func (p Program) Loader(listen bool) (*Loader, error) {
 	l := &Loader{program: unix.SockFprog{Len: uint16(p.length()), Filter: unsafe.SliceData(instructions)}}
 	for one := range slices.Chunk(p, instructionSize) {
 		next := unix.SockFilter{Code: binary.LittleEndian.Uint16(one), Jt: one[2], Jf: one[3], K: binary.LittleEndian.Uint32(one[4:])}
+		if next.Code == jumpEqual && next.K == OwnSocket {
+			next.K = uint32(socket)
+		}
 		if instructions = append(instructions, next); next.Code == jumpEqual && next.K == OwnPID {
 			l.pids = append(l.pids, &instructions[len(instructions)-1].K)
 		}
@@ -70,7 +73,7 @@ func (l *Loader) Explain(errno unix.Errno) error {
 
 // Install loads the program on the calling thread. The listener is -1 without listen.
 func (p Program) Install(listen bool) (listener int, err error) {
-	l, err := p.Loader(listen)
+	l, err := p.Loader(listen, -1)
 	if err != nil {
 		return -1, err
 	}

@@ -18,8 +18,9 @@ type Notice struct {
 	_      uint32
 	Number uint32
 	_      uint32
-	_      uint64
-	Args   [6]uint64
+	// Instruction is the address that the call was made from.
+	Instruction uint64
+	Args        [6]uint64
 }
 
 func (l Listener) ioctl(request uintptr, arg unsafe.Pointer) (int, error) {

@@ -1,0 +1,165 @@
+// Package pledge compiles OpenBSD's pledge and unveil to the policy model, as the
+// kernel of 2026 has them. Each promise is an operation of its own name, and each
+// of unveil's letters is one such as "unveil-r".
+package pledge
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+)
+
+// A Spec is a policy as it was written.
+type Spec struct {
+	// Nil promises restrict nothing, and empty ones allow nothing.
+	Promises, ExecPromises *string
+	Unveil                 []Path
+	File                   string
+	Line                   int
+}
+
+// A Path is one call of unveil.
+type Path struct {
+	Name, Letters string
+	Line          int
+}
+
+// Options say where the paths are.
+type Options struct {
+	Lookup policy.PathLookup
+	// Dir is where a relative path starts.
+	Dir string
+	// Programs are physical paths to let run, whatever is unveiled: the program
+	// that is to be confined, and its interpreters.
+	Programs []string
+}
+
+// A Pledge is a compiled Spec.
+type Pledge struct {
+	// Promises and ExecPromises are Unpledged if they were left out.
+	Promises, ExecPromises Promises
+	// Unveiled has the last call for each physical path, outermost first.
+	Unveiled []Unveiled
+	// Warnings say what is valid but may not do what it seems to.
+	Warnings []Problem
+
+	at       policy.Position
+	programs []string
+}
+
+// Unveiled is a path as the kernel holds it.
+type Unveiled struct {
+	Path, Letters string
+	// Vnode is zero if nothing is known of the file, which then counts as a directory.
+	Vnode policy.Vnode
+	Pos   policy.Position
+}
+
+// A Problem is a fault at a place in a Spec.
+type Problem struct {
+	Pos           policy.Position
+	Code, Message string
+}
+
+func (p *Problem) Error() string {
+	if p.Pos.Line == 0 {
+		return p.Pos.File + ": " + p.Message
+	}
+	return fmt.Sprintf("%s:%d: %s", p.Pos.File, p.Pos.Line, p.Message)
+}
+
+// maxUnveiled is the kernel's limit on directories, and also on names.
+const maxUnveiled = 128
+
+// Compile checks a spec and resolves its paths. Its error is a [*Problem].
+func Compile(spec Spec, options Options) (*Pledge, error) {
+	p := &Pledge{Promises: Unpledged, ExecPromises: Unpledged, programs: options.Programs}
+	p.at = policy.Position{File: spec.File, Line: spec.Line, Column: 1}
+	for _, list := range []struct {
+		text *string
+		into *Promises
+	}{{spec.Promises, &p.Promises}, {spec.ExecPromises, &p.ExecPromises}} {
+		var err error
+		if list.text != nil {
+			*list.into, err = Parse(*list.text)
+		}
+		if err != nil {
+			return nil, fault(p.at, err.Error())
+		}
+	}
+	for _, written := range spec.Unveil {
+		at := policy.Position{File: spec.File, Line: written.Line, Column: 1}
+		next, err := resolve(written, at, options)
+		if err != nil {
+			return nil, fault(at, err.Error())
+		}
+		p.Unveiled = append(slices.DeleteFunc(p.Unveiled, func(u Unveiled) bool { return u.Path == next.Path }), next)
+		if len(p.Unveiled) > 2*maxUnveiled {
+			break
+		}
+	}
+	slices.SortStableFunc(p.Unveiled, func(a, b Unveiled) int { return cmp.Compare(len(a.Path), len(b.Path)) })
+	if p.Promises != Unpledged && p.Promises.Has(Exec) && p.ExecPromises == Unpledged {
+		p.Warnings = append(p.Warnings, Problem{p.at, "unpledged_exec",
+			`with "exec" and no execpromises, a program that is started has neither promises nor unveil`})
+	}
+	return p, p.checkLimits()
+}
+
+func fault(at policy.Position, message string) error { return &Problem{at, "bad_policy", message} }
+
+func resolve(written Path, at policy.Position, options Options) (Unveiled, error) {
+	u := Unveiled{Pos: at}
+	for _, letter := range written.Letters {
+		if !strings.ContainsRune(letters, letter) {
+			return u, fmt.Errorf("unveil has no permission %q\nhint: the letters are r (read), w (write), x (execute) and c (create and remove)", letter)
+		}
+	}
+	for _, letter := range letters {
+		if strings.ContainsRune(written.Letters, letter) {
+			u.Letters += string(letter)
+		}
+	}
+	name := written.Name
+	switch {
+	case name == "":
+		return u, fmt.Errorf("unveil needs a path")
+	case !path.IsAbs(name):
+		name = options.Dir + "/" + name
+	}
+	found := policy.Resolve(name, true, options.Lookup)
+	if found.Err != nil {
+		return u, fmt.Errorf("cannot unveil %s: %w", written.Name, found.Err)
+	}
+	u.Path, u.Vnode = found.Path, found.Vnode
+	if _, _, absent := options.Lookup(u.Path); absent != nil {
+		if _, _, err := options.Lookup(path.Dir(u.Path)); err != nil {
+			return u, fmt.Errorf("cannot unveil %s: its directory does not exist\nhint: only the last name may be absent", written.Name)
+		}
+		u.Vnode = policy.RegularFile
+	}
+	return u, nil
+}
+
+// IsTree reports whether the call covers what is below its path too.
+func (u Unveiled) IsTree() bool { return u.Vnode == policy.Directory || u.Vnode == 0 }
+
+func (p *Pledge) checkLimits() error {
+	dirs, files := map[string]bool{}, 0
+	for _, u := range p.Unveiled {
+		if u.IsTree() {
+			dirs[u.Path] = true
+		} else {
+			dirs[path.Dir(u.Path)] = true
+			files++
+		}
+		if len(dirs) > maxUnveiled || files > maxUnveiled {
+			return &Problem{u.Pos, "policy_too_large", fmt.Sprintf("unveil has a limit of %d directories and %[1]d files", maxUnveiled)}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,159 @@
+//go:build linux
+
+package broker
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/gate"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
+)
+
+// Promises are pledge's half of a policy. A filter cannot be lifted or swapped, so
+// it traps whatever any process may come to lack, and the broker keeps track.
+type Promises struct {
+	Pledge *pledge.Pledge
+	// Launcher is set if the first process is only there to execute the program.
+	// Otherwise it is a worker, which has Pledge.Promises until it narrows them.
+	Launcher bool
+	// Floor gives the answer to a call that the promises allow.
+	Floor *seccomp.Filter
+}
+
+// pledged is where the first process, and its forks, stand.
+type pledged struct {
+	// image is our own executable, which they share until they execute another.
+	image    os.FileInfo
+	promises atomic.Uint64
+	// launched is set once the launcher has become the program.
+	launched atomic.Bool
+}
+
+func (b *Broker) startPledged() (err error) {
+	if b.Promises != nil {
+		b.first.promises.Store(uint64(b.Promises.Pledge.Promises))
+		b.first.image, err = os.Stat("/proc/self/exe")
+	}
+	return err
+}
+
+// promisesHeld also reports whether the caller is a program that was executed.
+func (c *call) promisesHeld() (held pledge.Promises, executed bool, err error) {
+	first := &c.first
+	if !first.launched.Load() {
+		image, err := os.Stat(procfs.Dir(c.tid) + "/exe")
+		if err != nil {
+			return 0, false, c.unreachable(err)
+		}
+		switch ours := os.SameFile(image, first.image); {
+		case ours && c.Promises.Launcher:
+			return pledge.Unpledged, false, nil
+		case ours:
+			return pledge.Promises(first.promises.Load()), false, nil
+		}
+		first.launched.Store(c.Promises.Launcher)
+	}
+	return c.Promises.Pledge.ExecPromises, true, nil
+}
+
+// keepPromises serves a call in the kernel's order: promises, and then unveil.
+func (c *call) keepPromises() error {
+	held, executed, err := c.promisesHeld()
+	if err != nil {
+		return err
+	}
+	c.promised, c.wary = held, held != pledge.Unpledged
+	args := &c.notice.Args
+	if !executed && c.notice.Number == unix.SYS_PRCTL && uint32(args[0]) == calls.Pledge {
+		return c.narrow(held, pledge.Promises(args[1]))
+	}
+	// Without execpromises, OpenBSD lifts unveil too.
+	c.unbound = executed && held == pledge.Unpledged && !c.Promises.Launcher
+
+	missing, allowed := gate.Check(held, gate.Call{Number: c.notice.Number, Args: args, PID: c.callerPID, Pathless: c.pathless})
+	if executed {
+		if err := c.supply(held, allowed); !errors.Is(err, errNotSupplied) {
+			return err
+		}
+	}
+	if !allowed {
+		if c.Call != nil && (executed || c.Kind == calls.Chown) {
+			if errno := gate.Optional(held, c.Call, args); errno != 0 {
+				return errno
+			}
+		}
+		return c.violate(missing)
+	}
+	if c.emptyPath {
+		return c.handle()
+	}
+	switch result := c.Promises.Floor.Decide(c.notice.Number, args, c.callerPID); result {
+	case seccomp.Allow:
+		return errContinue
+	case seccomp.Trap:
+		return c.handle()
+	default:
+		return result.Errno()
+	}
+}
+
+// pathless reports whether the call's path is empty, and holds it to that.
+func (c *call) pathless() bool {
+	path, err := c.text(c.notice.Args[c.From.Path.Index()])
+	c.emptyPath = err == nil && path == ""
+	return c.emptyPath
+}
+
+func (c *call) narrow(held, next pledge.Promises) error {
+	next, err := held.Narrow(next)
+	if err != nil {
+		return unix.EPERM
+	}
+	c.first.promises.Store(uint64(next))
+	return nil
+}
+
+// keepDomain checks a socket's promise when it is given an address. A socket pair
+// needs none to be made.
+func (c *call) keepDomain(s *socket) error {
+	needed := pledge.Route
+	if s.isInternet() {
+		needed = pledge.Inet
+	} else if s.domain == unix.AF_UNIX {
+		needed = pledge.Unix
+	}
+	if c.wary && !c.promised.Has(needed) {
+		return c.violate(needed)
+	}
+	return nil
+}
+
+// violate ends the caller with SIGABRT, or under "error" fails its call. Nothing
+// can catch OpenBSD's, so a process that might is sent SIGKILL.
+func (c *call) violate(missing pledge.Promises) error {
+	rule := c.Promises.Pledge.Violation(c.promised, missing)
+	event := Event{Operation: rule.Operation, Rule: rule, Message: fmt.Sprintf("pledge %q, syscall %d", missing, c.notice.Number)}
+	if c.Call != nil && c.NamesFile() {
+		event.Subject.Path, _ = c.text(c.notice.Args[c.From.Path.Index()])
+	}
+	event.Fatal = !c.promised.Has(pledge.Error)
+	c.log(event)
+	if !event.Fatal {
+		return unix.ENOSYS
+	}
+	status, _ := c.callerStatus()
+	if (status.Number("SigCgt", 16)|status.Number("SigIgn", 16)|status.Number("SigBlk", 16))&(1<<(unix.SIGABRT-1)) != 0 {
+		c.raise(unix.SIGKILL)
+	} else {
+		c.raise(unix.SIGABRT)
+	}
+	return unix.ENOSYS
+}

@@ -1,0 +1,96 @@
+//go:build linux
+
+package broker
+
+import (
+	"encoding/binary"
+	"errors"
+	"path"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/gate"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
+)
+
+var errNotSupplied = errors.New("the call is the program's own")
+
+// supply gives a program what its loader and its C library need, whatever it has
+// promised. A program could pose as its loader, so each thing is checked as well:
+// it gets libraries, and nothing else.
+func (c *call) supply(held pledge.Promises, allowed bool) error {
+	if c.notice.Number == unix.SYS_MMAP && !allowed {
+		protection, flags := c.notice.Args[2], c.notice.Args[3]
+		if held.Has(pledge.Stdio) && protection&unix.PROT_WRITE == 0 && flags&unix.MAP_ANONYMOUS == 0 && c.inLoader() {
+			return errContinue
+		}
+	}
+	if c.Call == nil || !c.NamesFile() || c.emptyPath || c.unbound || allowed && len(c.Promises.Pledge.Unveiled) == 0 {
+		return errNotSupplied
+	}
+	writing, follow := false, c.Kind != calls.Readlink && c.flags()&unix.AT_SYMLINK_NOFOLLOW == 0
+	switch c.Kind {
+	case calls.Open:
+		follow = c.flags()&unix.O_NOFOLLOW == 0
+		if writing = writes(c.flags()) || c.flags()&unix.O_TRUNC != 0; c.flags()&unix.O_PATH != 0 {
+			return errNotSupplied
+		}
+	case calls.Stat, calls.Statx, calls.Access, calls.Readlink:
+	default:
+		return errNotSupplied
+	}
+	at, err := c.locate(c.From)
+	if err != nil || at.path == "" {
+		return errNotSupplied
+	}
+	dir, forLibc := gate.LibcFile(held, path.Clean(at.path), writing)
+	if forLibc = forLibc && !strings.Contains(at.path, ".."); !forLibc && (writing || !c.inLoader()) {
+		return errNotSupplied
+	}
+
+	c.unbound = true
+	o, err := c.pin(at, follow)
+	if err == nil && (forLibc && staysIn(dir, &o) || !forLibc && c.isLoaders(at.path, &o)) {
+		c.supplied = &o
+		return c.handle()
+	}
+	if c.unbound = false; allowed && err == nil {
+		return errNotSupplied
+	}
+	return unix.ENOENT
+}
+
+// staysIn keeps a link from leading the C library out of its directory, but for
+// the two that distributions make.
+func staysIn(dir string, o *object) bool {
+	return strings.HasPrefix(o.physical, dir) || o.physical == "/etc/locale.alias" || o.physical == "/etc/localtime"
+}
+
+// isLoaders reports whether the loader has a use for the file: its configuration,
+// a library, a directory to search, or the name of the program.
+func (c *call) isLoaders(name string, o *object) bool {
+	switch {
+	case c.Kind == calls.Readlink:
+		return name == "/proc/self/exe"
+	case o.is(unix.S_IFDIR):
+		return c.Kind != calls.Open
+	case !o.is(unix.S_IFREG):
+		return false
+	case strings.HasPrefix(o.physical, "/etc/ld.so.") || strings.HasPrefix(o.physical, "/etc/ld-musl-"):
+		return true
+	}
+	const typeOffset, sharedObject = 16, 3
+	head := c.head(o)
+	return strings.Contains(path.Base(o.physical), ".so") && len(head) > typeOffset+2 &&
+		strings.HasPrefix(string(head), "\x7fELF") && binary.NativeEndian.Uint16(head[typeOffset:]) == sharedObject
+}
+
+// inLoader reports whether the call was made by the dynamic loader's code.
+func (c *call) inLoader() bool {
+	const mostCode = 1 << 20
+	base := procfs.LoaderBase(c.tid)
+	return base != 0 && c.notice.Instruction-base < mostCode
+}
