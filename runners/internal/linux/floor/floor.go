@@ -107,7 +107,11 @@ func (f *Floor) withGap(gaps []Gap, reason string, actions []policy.Action) []Ga
 		return gaps
 	}
 	operation := policy.Operation("socket")
-	if needs := f.policy.Needs(actions[0]); len(needs) > 0 {
+	needs := f.policy.Needs(actions[0])
+	if len(needs) == 0 && actions[0] == policy.Interpreter {
+		needs = f.policy.Needs(policy.Exec)
+	}
+	if len(needs) > 0 {
 		operation = needs[len(needs)-1]
 	}
 	return append(gaps, Gap{Actions: actions, Operation: operation, Reason: reason})
