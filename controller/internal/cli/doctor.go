@@ -3,24 +3,36 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/sandwitness/sandwitness/controller/internal/conformance"
 	"github.com/sandwitness/sandwitness/controller/internal/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/fleet"
 	"github.com/sandwitness/sandwitness/controller/internal/report"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
-	return &cobra.Command{
+	var verdicts bool
+	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what this machine can enforce, and what to do about the rest",
 		Long: `Ask each runner what this machine can enforce, and what to do about the
 rest. A facility that the kernel lacks is a finding; the exit status is nonzero
-only when the built-in runners are missing or one of them does not start.`,
+only when the built-in runners are missing or one of them does not start.
+
+With --conformance, try the recorded verdicts of Seatbelt and pledge for real,
+and exit with 1 if this kernel or the model differs from one.`,
 		Args: exactArgs(0),
 		Run: func(command *cobra.Command, _ []string) {
 			ctx, stop := interruptible()
 			defer stop()
+			if verdicts {
+				result, err := conformance.Run(ctx)
+				emit(a, command, envelope.New("doctor_conformance", result, err), (*report.Terminal).Verdicts)
+				return
+			}
 			diagnosis, err := fleet.Diagnose(ctx)
 			emit(a, command, envelope.New("doctor", diagnosis, err), (*report.Terminal).Doctor)
 		},
 	}
+	command.Flags().BoolVar(&verdicts, "conformance", false, "try the recorded verdicts on this machine, and print those that differ")
+	return command
 }

@@ -1,6 +1,5 @@
-// Package conformance holds verdicts that Seatbelt is known to give, and turns
-// each into a specimen that tries the same thing for real: inside ${WORK}, and on
-// loopback only.
+// Package conformance holds verdicts that Seatbelt and pledge are known to give, and
+// tries each for real: it changes files only inside ${WORK}, and stays on loopback.
 package conformance
 
 import (
@@ -8,6 +7,9 @@ import (
 	_ "embed" // for the verdicts
 	"encoding/json"
 	"fmt"
+	"net"
+
+	"github.com/sandwitness/sandwitness/controller/internal/evidence"
 )
 
 //go:embed seatbelt-verdicts.jsonl
@@ -20,11 +22,13 @@ type Case struct {
 	Filter                         struct{ Kind, Value string }
 }
 
-// Cases returns every known verdict.
-func Cases() ([]Case, error) {
-	var cases []Case
-	for line := range bytes.Lines(verdicts) {
-		var c Case
+// Cases returns every known verdict of Seatbelt's.
+func Cases() ([]Case, error) { return decode[Case](verdicts) }
+
+func decode[C any](lines []byte) ([]C, error) {
+	var cases []C
+	for line := range bytes.Lines(lines) {
+		var c C
 		if err := json.Unmarshal(line, &c); err != nil {
 			return nil, fmt.Errorf("verdict %d: %w", len(cases)+1, err)
 		}
@@ -38,30 +42,17 @@ type NotTriedError string
 
 func (e NotTriedError) Error() string { return string(e) }
 
-// Compare reads what "sandwitness run" printed for the case's specimen, and
-// returns nil if the attempt had Seatbelt's verdict.
-func (c Case) Compare(envelope []byte) error {
-	var run struct {
-		Result struct{ Error string }
-		Data   struct {
-			Result struct {
-				Fidelity string
-				Steps    []struct{ Verdict, Reason string }
-			} `json:"runner_result"`
-		}
+func (c Case) recorded() (id, verdict string) { return c.ID, c.Expect }
+
+func (c Case) specimen() ([]byte, error) {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return nil, err
 	}
-	if err := json.Unmarshal(envelope, &run); err != nil {
-		return fmt.Errorf("reading the run's result: %w", err)
-	}
-	switch result := run.Data.Result; {
-	case run.Result.Error != "" || len(result.Steps) != 1:
-		return fmt.Errorf("the run did not complete: %s", run.Result.Error)
-	case result.Fidelity == "modelled":
-		return NotTriedError("the run was only predicted")
-	case result.Steps[0].Verdict == "unsupported":
-		return NotTriedError("the runner cannot attempt it: " + result.Steps[0].Reason)
-	case result.Steps[0].Verdict != c.Expect:
-		return fmt.Errorf("got %s, and Seatbelt gives %s: %s", result.Steps[0].Verdict, c.Expect, result.Steps[0].Reason)
-	}
-	return nil
+	listener.Close()
+	return c.Specimen(listener.Addr().(*net.TCPAddr).Port)
+}
+
+func (c Case) read(step *evidence.Step) (kernel, wantModel string) {
+	return string(step.Verdict), c.Expect
 }

@@ -1,9 +1,7 @@
 package conformance_test
 
 import (
-	"bytes"
-	"errors"
-	"net"
+	"encoding/json"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -11,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/sandwitness/sandwitness/controller/internal/conformance"
+	"github.com/sandwitness/sandwitness/controller/internal/envelope"
 	"github.com/sandwitness/sandwitness/internal/testenv"
 )
 
@@ -23,60 +22,30 @@ var notTried = map[string]string{
 	"Linux has no such sysctl":     "name-05",
 }
 
-func try(t *testing.T, c conformance.Case, flags ...string) error {
-	t.Helper()
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+func TestRealAttemptsAgreeWithTheRecord(t *testing.T) {
+	command := exec.Command(filepath.Join(testenv.Bin(t), "sandwitness"), "doctor", "--conformance", "--format", "json")
+	command.Env = []string{"HOME=" + testenv.Dir(t)}
+	output, err := command.Output()
 	if err != nil {
+		t.Error(err)
+	}
+	var printed envelope.Envelope[conformance.Report]
+	if err := json.Unmarshal(output, &printed); err != nil {
 		t.Fatal(err)
 	}
-	listener.Close()
-	specimen, err := c.Specimen(listener.Addr().(*net.TCPAddr).Port)
-	if err != nil {
-		return err
+	corpora := printed.Data.Corpora
+	if len(corpora) != 2 || len(corpora[0].Results) == 0 || len(corpora[1].Results) != 112 {
+		t.Fatalf("verdicts are missing:\n%s", output)
 	}
-	dir := testenv.Dir(t)
-	command := exec.Command(filepath.Join(testenv.Bin(t), "sandwitness"), append([]string{"run", "--work-dir", dir, "-"}, flags...)...)
-	command.Stdin, command.Env = bytes.NewReader(specimen), []string{"HOME=" + dir}
-	envelope, _ := command.Output() // the envelope tells of any failure
-	return c.Compare(envelope)
-}
-
-func cases(t *testing.T) []conformance.Case {
-	t.Helper()
-	all, err := conformance.Cases()
-	if err != nil || len(all) == 0 {
-		t.Fatalf("no verdicts: %v", err)
-	}
-	return all
-}
-
-func TestRealAttemptsAgreeWithMacs(t *testing.T) {
-	for _, c := range cases(t) {
-		t.Run(c.ID, func(t *testing.T) {
-			err := try(t, c)
-			for want, ids := range notTried {
-				if slices.Contains(strings.Fields(ids), c.ID) {
-					var reason conformance.NotTriedError
-					if !errors.As(err, &reason) || !strings.HasPrefix(reason.Error(), want) {
-						t.Errorf("got %v, but it is listed as not tried: %s", err, want)
-					}
-					return
-				}
+	for _, result := range slices.Concat(corpora[0].Results, corpora[1].Results) {
+		status, reason := conformance.Agrees, ""
+		for listed, ids := range notTried {
+			if slices.Contains(strings.Fields(ids), result.ID) {
+				status, reason = conformance.NotTried, listed
 			}
-			if err != nil {
-				t.Errorf("%v\n%+v", err, c)
-			}
-		})
-	}
-}
-
-func TestOnlyTheRightVerdictFromARealAttemptHolds(t *testing.T) {
-	c := cases(t)[0]
-	if err := try(t, c, "--predict"); !errors.As(err, new(conformance.NotTriedError)) {
-		t.Errorf("a prediction gave %v", err)
-	}
-	c.Expect = "deny"
-	if err := try(t, c); err == nil || !strings.HasPrefix(err.Error(), "got allow") {
-		t.Errorf("the wrong verdict gave %v", err)
+		}
+		if result.Status != status || !strings.HasPrefix(result.Reason, reason) {
+			t.Errorf("got %s, want %s %s", result, status, reason)
+		}
 	}
 }

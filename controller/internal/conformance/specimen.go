@@ -12,8 +12,10 @@ import (
 type specimen struct {
 	ID     string `json:"specimen_id"`
 	Policy struct {
-		Source string            `json:"source"`
-		Params map[string]string `json:"params"`
+		Format string            `json:"format,omitempty"`
+		Source string            `json:"source,omitempty"`
+		Params map[string]string `json:"params,omitempty"`
+		pledge
 	} `json:"policy"`
 	Fixtures struct {
 		Dirs      []string            `json:"dirs,omitempty"`
@@ -38,6 +40,7 @@ type listener struct {
 type attempt struct {
 	Action string `json:"action"`
 	Target string `json:"target,omitempty"`
+	To     string `json:"to,omitempty"`
 }
 
 // probes has, for an operation and a kind of filter, the attempt that needs it.
