@@ -5,11 +5,17 @@ TOOLS := $(CURDIR)/.tools
 SYSTEMS := linux darwin openbsd
 ARCHES := amd64 arm64
 PYTHON_BUNDLE := plugins/examples/python/Landlock.xpc/Contents
+# On a Mac, IDENTITY names a certificate. Without one the signature is ad hoc.
+SIGN = codesign --force --options runtime --sign "$${IDENTITY:--}"
 
 .PHONY: build install demo test test-races test-kernels bench lint cross generate clean
 
 build:
 	go build -trimpath -o bin/ ./controller/cmd/... ./runners/cmd/...
+ifeq ($(shell uname -s),Darwin)
+	$(SIGN) bin/sandwitness-runner-standard bin/sandwitness-runner-pledge
+	$(SIGN) --entitlements runners/cmd/sandwitness-runner-debuggable/entitlements.plist bin/sandwitness-runner-debuggable
+endif
 
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"
@@ -30,9 +36,10 @@ test-kernels: build
 bench: build
 	SANDWITNESS_TEST_BIN=$(CURDIR)/bin go test -p 1 -run '^$$' -bench . ./...
 
-lint: $(TOOLS)/golangci-lint $(TOOLS)/buf
+lint: $(TOOLS)/golangci-lint $(TOOLS)/buf $(TOOLS)/actionlint
 	for os in $(SYSTEMS); do GOOS=$$os $(TOOLS)/golangci-lint run ./... || exit; done
 	$(TOOLS)/buf lint
+	$(TOOLS)/actionlint
 	cd plugins/examples/bubblewrap && $(TOOLS)/golangci-lint run ./...
 	pyflakes3 $(PYTHON_BUNDLE)/MacOS/runner $(PYTHON_BUNDLE)/Resources/worker.py
 

@@ -20,7 +20,8 @@ func (r *run) runStep(ctx context.Context, step *runnerv1.Step) (*runnerv1.StepR
 	attempt := step.GetAttempt()
 	probe := r.probes.find(attempt)
 	wanted := attempt != nil && !r.predictOnly()
-	if wanted && probe != nil {
+	// A native back end may ask the system about the worker, also with no attempt.
+	if wanted && probe != nil || !r.predictOnly() && r.sandbox.Fidelity == runnerv1.Fidelity_FIDELITY_NATIVE {
 		if err := r.ensureWorker(ctx); err != nil {
 			return nil, err
 		}

@@ -52,7 +52,9 @@ func Compile(sources []Source, options Options) (*Profile, error) {
 		switch {
 		case c.again:
 		case failure != nil || len(c.missing) > 0:
-			return nil, c.refusal(failure)
+			refusal := c.refusal(failure)
+			refusal.Fallbacks = c.fallbacks
+			return nil, refusal
 		default:
 			return c.finish(), nil
 		}

@@ -99,8 +99,9 @@ type Error struct {
 	Excerpt string
 	// ParamsMissing is sorted.
 	ParamsMissing []string
-	// Imports are those found before the error.
-	Imports []Import
+	// Imports are those found before the error, and Fallbacks those supplied.
+	Imports   []Import
+	Fallbacks map[string]string
 }
 
 func (e *Error) Error() string {

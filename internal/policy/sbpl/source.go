@@ -31,6 +31,16 @@ func (c *compilation) decode(source Source) (*scheme.Source, *scheme.Error) {
 	return decoded, nil
 }
 
+// Decode returns a source as it is evaluated: in UTF-8, with no byte order mark
+// and with LF line ends.
+func Decode(source Source) (string, error) {
+	decoded, failure := new(compilation).decode(source)
+	if failure != nil {
+		return "", newError(failure)
+	}
+	return decoded.Text, nil
+}
+
 // refuseWrapped names the cause for a file that is meant for a C++ #include,
 // as some of Nix's are.
 func refuseWrapped(source *scheme.Source) {

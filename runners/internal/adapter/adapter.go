@@ -28,7 +28,7 @@ type backend struct {
 func (b *backend) Describe() plugins.Description {
 	return plugins.Description{
 		Name: b.name, Version: version.Version, Formats: []string{b.format}, Diagnose: diagnose,
-		Entitlements: b.entitlements, Ports: ports.All(b.load), Harden: ports.Harden,
+		Entitlements: b.entitlements, Ports: ports.All(b.load), Harden: ports.Harden, Probes: systemProbes(),
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/plugins"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+	"github.com/sandwitness/sandwitness/runners/internal/seatbelt"
 )
 
 // A model is a compiled policy, with the view of the files that it predicts on.
@@ -22,6 +23,8 @@ type model struct {
 	workDir  string
 	lookup   policy.PathLookup
 	warnings []string
+	// program is set for a run under libsandbox.
+	program *seatbelt.Program
 	// stricter, if set, says why the back end may refuse one of these actions.
 	stricter func(actions []policy.Action) string
 }
@@ -46,7 +49,11 @@ func compile(job *plugins.Job) (*model, error) {
 	for _, e := range request.GetEntitlements() {
 		entitlements[e.GetName()] = sbpl.Entitlement{Flag: e.GetFlag(), Values: e.GetValues()}
 	}
-	profile, err := sbpl.Compile(sources, sbpl.Options{
+	evaluate := sbpl.Compile
+	if m.system == "macos" && !request.GetOptions().GetPredictOnly() {
+		evaluate = m.link
+	}
+	profile, err := evaluate(sources, sbpl.Options{
 		Params:       request.GetPolicy().GetParams(),
 		Fallbacks:    host.Fallbacks(),
 		Implicit:     map[string]string{"WORK": job.WorkDir},

@@ -29,13 +29,6 @@ func diagnose() []*runnerv1.Facility {
 	}
 }
 
-func facility(name, detail string, lack error) *runnerv1.Facility {
-	if lack != nil {
-		return &runnerv1.Facility{Name: name, Advice: lack.Error()}
-	}
-	return &runnerv1.Facility{Name: name, Available: true, Detail: detail}
-}
-
 // tryFilter installs a filter that allows everything, on a thread that then ends.
 func tryFilter(listen bool) error {
 	result := make(chan error)

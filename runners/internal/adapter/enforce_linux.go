@@ -6,9 +6,6 @@ import (
 	"strconv"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/plugins"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
@@ -106,20 +103,6 @@ func reasonFor(gaps []floor.Gap, actions []policy.Action) string {
 		}
 	}
 	return ""
-}
-
-// refusalsOf returns the errors and the signals with which the broker refuses.
-func refusalsOf(p *policy.Policy) (errnos []syscall.Errno, signals []syscall.Signal) {
-	errnos = []syscall.Errno{syscall.EPERM}
-	for _, rule := range p.Rules() {
-		if errno := host.Errno(rule.Modifiers.Errno); !slices.Contains(errnos, errno) {
-			errnos = append(errnos, errno)
-		}
-		if signal := unix.SignalNum(rule.Modifiers.Signal); signal != 0 && !slices.Contains(signals, signal) {
-			signals = append(signals, signal)
-		}
-	}
-	return errnos, signals
 }
 
 func enforcementOf(plan *linux.Plan) *runnerv1.Enforcement {

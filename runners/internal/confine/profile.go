@@ -55,10 +55,14 @@ func (r *request) compile() (*sbpl.Profile, error) {
 	if err != nil {
 		return nil, failure{exitBadProfile, err}
 	}
+	r.warn(profile)
+	return profile, nil
+}
+
+func (r *request) warn(profile *sbpl.Profile) {
 	for _, w := range profile.Warnings {
 		r.say("%s:%d: warning: %s", w.Pos.File, w.Pos.Line, w.Message)
 	}
-	return profile, nil
 }
 
 func (r *request) say(format string, args ...any) {

@@ -1,0 +1,7 @@
+//go:build !darwin
+
+package adapter
+
+import "github.com/sandwitness/sandwitness/plugins"
+
+func systemProbes() []plugins.Probe { return nil }

@@ -1,0 +1,155 @@
+// Package seatbelt is all of the macOS back end that needs no Mac: what is handed
+// to libsandbox, what sandbox_check can be asked, and how the log is read. The
+// calls themselves are in the package libsandbox, which Linux builds must not link.
+package seatbelt
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+)
+
+// importsParam is the parameter that names the directory of a program's imports.
+const importsParam = "SANDWITNESS_IMPORTS"
+
+// A Program is a profile as libsandbox takes it, which knows nothing of fragments,
+// import paths or fallbacks.
+type Program struct {
+	Source []byte
+	Params map[string]string
+	// Imports are the files that Source may import, by their number.
+	Imports [][]byte
+
+	// Model is our reading of the profile. If it is nil, Fault says why.
+	Model *sbpl.Profile `json:"-"`
+	Fault *sbpl.Error   `json:"-"`
+}
+
+// Link evaluates a profile to learn its imports and fallbacks. One that the model
+// cannot compile is left for libsandbox to judge, unless it is past a limit or an
+// import is unreadable, which a system profile of that name must not replace.
+func Link(sources []sbpl.Source, options sbpl.Options) (*Program, error) {
+	unreadable := false
+	if find := options.Import; find != nil {
+		options.Import = func(from, name string) (string, []byte, error) {
+			file, text, err := find(from, name)
+			unreadable = unreadable || err != nil && !errors.Is(err, fs.ErrNotExist)
+			return file, text, err
+		}
+	}
+	p := &Program{Params: map[string]string{}}
+	var imports []sbpl.Import
+	var err error
+	if p.Model, err = sbpl.Compile(sources, options); err == nil {
+		imports = p.Model.Imports
+		maps.Copy(p.Params, p.Model.Params)
+	} else if errors.As(err, &p.Fault) && p.Fault.Outcome != sbpl.PolicyTooLarge && !unreadable {
+		imports = p.Fault.Imports
+		maps.Copy(p.Params, p.Fault.Fallbacks)
+	} else {
+		return nil, err
+	}
+	maps.Copy(p.Params, options.Implicit)
+	maps.Copy(p.Params, options.Params)
+	return p, p.join(sources, carried(imports))
+}
+
+// carried leaves Apple's files to libsandbox, unless one of them imports a user's.
+func carried(imports []sbpl.Import) []sbpl.Import {
+	imports = slices.DeleteFunc(slices.Clone(imports), func(i sbpl.Import) bool { return i.StandIn })
+	if slices.ContainsFunc(imports, func(i sbpl.Import) bool { return apples(i.From) && !apples(i.File) }) {
+		return imports
+	}
+	return slices.DeleteFunc(imports, func(i sbpl.Import) bool { return apples(i.File) })
+}
+
+func apples(file string) bool {
+	return path.Dir(file) == "/System/Library/Sandbox/Profiles" || path.Dir(file) == "/usr/share/sandbox"
+}
+
+func (p *Program) join(sources []sbpl.Source, imports []sbpl.Import) error {
+	for n, source := range sources {
+		text, err := p.redirect(source, fmt.Sprint("%import-from-fragment-", n), imports)
+		if err != nil {
+			return err
+		}
+		p.Source = append(append(p.Source, text...), '\n')
+	}
+	for n, i := range imports {
+		text, err := p.redirect(sbpl.Source{Name: i.File, Text: i.Text}, fmt.Sprint("%import-from-file-", n), imports)
+		if err != nil {
+			return err
+		}
+		p.Imports = append(p.Imports, []byte(text))
+	}
+	return nil
+}
+
+// token matches a comment, a regular expression, a character, a string or an atom.
+const token = `;.*|#"[^"]*"|#\\.|"(?s:[^"\\]|\\.)*"|[^\s()";]+`
+
+// redirect has a file import through a procedure of its own, which leads the names
+// that it is known to ask for to their copies. A name may be computed, so it is
+// not the names that are replaced. Every line keeps its number.
+func (p *Program) redirect(source sbpl.Source, procedure string, imports []sbpl.Import) (string, error) {
+	text, err := sbpl.Decode(source)
+	if err != nil {
+		return "", err
+	}
+	if strings.Contains(text, "\x00") {
+		return "", fmt.Errorf("%q holds a NUL byte, where libsandbox would stop reading", source.Name)
+	}
+	var clauses strings.Builder
+	for n, i := range imports {
+		if i.From != source.Name {
+			continue
+		}
+		names := []string{i.Name}
+		if dir, set := p.Params["IMPORT_DIR"]; set {
+			names = append(names, strings.TrimPrefix(i.Name, path.Clean(dir)+"/"))
+		}
+		for _, name := range names {
+			fmt.Fprintf(&clauses, `((equal? name %s) (string-append (param %q) "/%d.sb")) `, sbpl.Quote(name), importsParam, n)
+		}
+	}
+	if clauses.Len() == 0 {
+		return text, nil
+	}
+	text = regexp.MustCompile(token).ReplaceAllStringFunc(text, func(word string) string {
+		if word == "import" {
+			return procedure
+		}
+		return word
+	})
+	return fmt.Sprintf("(define (%s name) (import (cond %s(#t name)))) %s", procedure, &clauses, text), nil
+}
+
+// Stage calls compile with the program's parameters. The imports are on disk only
+// meanwhile, so that nothing that the profile confines can alter them.
+func (p *Program) Stage(compile func(source string, params map[string]string) error) error {
+	if len(p.Imports) == 0 {
+		return compile(string(p.Source), p.Params)
+	}
+	dir, err := os.MkdirTemp("/tmp", "sandwitness-imports-") // $TMPDIR may be relative
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	for n, text := range p.Imports {
+		if err := os.WriteFile(fmt.Sprintf("%s/%d.sb", dir, n), text, 0o600); err != nil {
+			return err
+		}
+	}
+	params := map[string]string{}
+	maps.Copy(params, p.Params)
+	params[importsParam] = dir
+	return compile(string(p.Source), params)
+}
