@@ -30,10 +30,11 @@ type Promises struct {
 
 // pledged is where the first process, and its forks, stand.
 type pledged struct {
-	// image is our own executable, which they share until they execute another.
+	// image is our own executable, which a worker and its forks share until they execute another.
 	image    os.FileInfo
 	promises atomic.Uint64
-	// launched is set once the launcher has become the program.
+	// launcher is the first caller, and launched is set once it has become the program.
+	launcher atomic.Int64
 	launched atomic.Bool
 }
 
@@ -47,21 +48,41 @@ func (b *Broker) startPledged() (err error) {
 
 // promisesHeld also reports whether the caller is a program that was executed.
 func (c *call) promisesHeld() (held pledge.Promises, executed bool, err error) {
-	first := &c.first
-	if !first.launched.Load() {
-		image, err := os.Stat(procfs.Dir(c.tid) + "/exe")
-		if err != nil {
-			return 0, false, c.unreachable(err)
+	if c.Promises.Launcher {
+		if launching, err := c.isLauncher(); launching || err != nil {
+			return pledge.Unpledged, false, err
 		}
-		switch ours := os.SameFile(image, first.image); {
-		case ours && c.Promises.Launcher:
-			return pledge.Unpledged, false, nil
-		case ours:
-			return pledge.Promises(first.promises.Load()), false, nil
-		}
-		first.launched.Store(c.Promises.Launcher)
+		return c.Promises.Pledge.ExecPromises, true, nil
+	}
+	image, err := os.Stat(procfs.Dir(c.tid) + "/exe")
+	if err != nil {
+		return 0, false, c.unreachable(err)
+	}
+	if os.SameFile(image, c.first.image) {
+		return pledge.Promises(c.first.promises.Load()), false, nil
 	}
 	return c.Promises.Pledge.ExecPromises, true, nil
+}
+
+// isLauncher reports whether the caller is the first process, before it has become
+// the program. Its executable would not tell, as the program may be our own.
+func (c *call) isLauncher() (bool, error) {
+	first := &c.first
+	if first.launched.Load() {
+		return false, nil
+	}
+	// Its execve is always trapped, so no other caller can come before it.
+	if first.launcher.CompareAndSwap(0, int64(c.tid)); first.launcher.Load() == int64(c.tid) {
+		stat, err := procfs.ReadStat(c.tid)
+		if err != nil {
+			return false, c.unreachable(err)
+		}
+		if stat.Forked {
+			return true, nil
+		}
+	}
+	first.launched.Store(true)
+	return false, nil
 }
 
 // keepPromises serves a call in the kernel's order: promises, and then unveil.

@@ -18,6 +18,8 @@ type Stat struct {
 	Parent, Group int
 	// Terminal is the device number of its controlling terminal, or zero.
 	Terminal uint64
+	// Forked is set until it first executes a program.
+	Forked bool
 }
 
 // ReadStat reads the stat file of a process or thread.
@@ -27,11 +29,13 @@ func ReadStat(id int) (Stat, error) {
 		return Stat{}, err
 	}
 	var stat Stat
-	var session int
+	var session, foreground, flags int
 	var terminal int32
 	// The fields follow the name, which may hold anything.
 	fields := string(text[bytes.LastIndexByte(text, ')')+1:])
-	_, err = fmt.Sscanf(fields, " %c %d %d %d %d", &stat.State, &stat.Parent, &stat.Group, &session, &terminal)
+	_, err = fmt.Sscanf(fields, " %c %d %d %d %d %d %d", &stat.State, &stat.Parent, &stat.Group, &session, &terminal, &foreground, &flags)
+	const forkNoExec = 0x40 // PF_FORKNOEXEC
+	stat.Forked = flags&forkNoExec != 0
 	stat.Terminal = uint64(uint32(terminal))
 	return stat, err
 }
