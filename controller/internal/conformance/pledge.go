@@ -39,12 +39,12 @@ func (c pledgeCase) specimen() ([]byte, error) {
 		s.Fixtures.Files[name] = file{Mode: "0644"}
 	}
 	probe := c.Attempt
-	switch {
-	case probe.Action == "fork" || probe.Action == "map_exec":
+	switch probe.Action {
+	case "fork", "map_exec":
 		probe.Target = ""
-	case probe.Action == "socket":
+	case "socket":
 		probe.Target = strings.Replace(probe.Target, "inet", "tcp", 1)
-	case probe.Action == "tcp_connect":
+	case "tcp_connect":
 		probe.Target, s.Fixtures.Listeners = "${peer}", map[string]listener{"peer": {Network: "tcp"}}
 	}
 	s.Plan[0].Attempt = probe
