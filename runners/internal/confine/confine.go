@@ -43,9 +43,12 @@ func Main(args []string) int {
 		fmt.Println("sandwitness-exec", version.Version)
 		return 0
 	}
-	status, err := run(request)
+	return request.conclude(run(request))
+}
+
+func (r *request) conclude(status int, err error) int {
 	if err != nil {
-		return complain(name, err)
+		return complain(r.name, err)
 	}
 	return status
 }
@@ -86,4 +89,8 @@ func (r *request) environment() []string {
 		}
 	}
 	return kept
+}
+
+func (r *request) say(format string, args ...any) {
+	fmt.Fprintf(os.Stderr, "%s: %s\n", r.name, printable(fmt.Sprintf(format, args...)))
 }

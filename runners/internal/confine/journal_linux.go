@@ -165,3 +165,6 @@ func remedy(event broker.Event) string {
 	}
 	return "add " + sbpl.RuleFor(policy.Allow, event.Operation, &event.Subject)
 }
+
+// oneLine is printable for what must not pose as further lines.
+func oneLine(text string) string { return strings.ReplaceAll(printable(text), "\n", `\n`) }

@@ -1,10 +1,11 @@
+//go:build linux || darwin
+
 package confine
 
 import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
@@ -45,26 +46,8 @@ func (r *request) find(from, name string) (string, []byte, error) {
 	return file, text, err
 }
 
-// compile prints the warnings, as a misspelled deny denies nothing.
-func (r *request) compile() (*sbpl.Profile, error) {
-	sources, err := r.sources()
-	if err != nil {
-		return nil, failure{exitBadProfile, err}
-	}
-	profile, err := sbpl.Compile(sources, sbpl.Options{Params: r.params, Fallbacks: host.Fallbacks(), OS: host.OS(), Import: r.find})
-	if err != nil {
-		return nil, failure{exitBadProfile, err}
-	}
-	r.warn(profile)
-	return profile, nil
-}
-
 func (r *request) warn(profile *sbpl.Profile) {
 	for _, w := range profile.Warnings {
 		r.say("%s:%d: warning: %s", w.Pos.File, w.Pos.Line, w.Message)
 	}
-}
-
-func (r *request) say(format string, args ...any) {
-	fmt.Fprintf(os.Stderr, "%s: %s\n", r.name, printable(fmt.Sprintf(format, args...)))
 }

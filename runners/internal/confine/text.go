@@ -18,6 +18,3 @@ func printable(text string) string {
 	}
 	return safe.String()
 }
-
-// oneLine is printable for what must not pose as further lines.
-func oneLine(text string) string { return strings.ReplaceAll(printable(text), "\n", `\n`) }
