@@ -163,3 +163,6 @@ func (p *Pledge) checkLimits() error {
 	}
 	return nil
 }
+
+// Programs are those of [Options], for a kernel that has to be told of them.
+func (p *Pledge) Programs() []string { return p.programs }
