@@ -1,0 +1,66 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+# Conformance runs even after a test has failed: its report is the evidence of
+# where a kernel and the model differ.
+jobs:
+  linux:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version: stable
+      - run: .ci/install
+      - name: Let bubblewrap make user namespaces
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: make "$PWD/.tools/dlv" test
+      - run: bin/sandwitness doctor --conformance
+        if: ${{ !cancelled() }}
+      - run: make lint
+
+  macos:
+    runs-on: macos-15
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version: stable
+      - run: brew install minisign
+      - run: make test
+      - run: bin/sandwitness doctor --conformance
+        if: ${{ !cancelled() }}
+
+  openbsd:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: vmactions/openbsd-vm@v1
+        with:
+          release: "7.9"
+          usesh: true
+          copyback: false
+          prepare: pkg_add -I gmake go minisign
+          # The Makefile is GNU's, and the copy of the checkout has another owner.
+          run: |
+            export CI=true GOTOOLCHAIN=auto GOFLAGS=-buildvcs=false
+            status=0
+            gmake test || status=1
+            bin/sandwitness doctor --conformance || status=1
+            exit "$status"
