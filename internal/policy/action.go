@@ -1,5 +1,7 @@
 package policy
 
+import "slices"
+
 // An Action is one thing that a system call does, in no policy language's
 // terms. Each front end has a table from actions to the operations that they
 // need, and prediction and enforcement both go through that table.
@@ -51,3 +53,18 @@ const (
 	// ActionCount is the number of actions.
 	ActionCount
 )
+
+var actionNames = [ActionCount]string{
+	"Lookup", "Follow", "Exists", "Stat", "Read", "Write", "Truncate", "Create", "Reopen", "Mknod", "Remove", "RenameFrom",
+	"RenameTo", "LinkFrom", "LinkTo", "Chmod", "SetID", "Chown", "SetTimes", "SetFlags", "ReadXattr", "WriteXattr", "Ioctl",
+	"Exec", "Interpreter", "MapExec", "Fork", "Signal", "OpenSocket", "SystemSocket", "Connect", "Bind", "Listen",
+	"ReadSysctl", "WriteSysctl", "MachLookup", "SharedMemory", "Semaphore", "MessageQueue",
+}
+
+func (a Action) String() string { return actionNames[a] }
+
+// ActionNamed is the inverse of [Action.String].
+func ActionNamed(name string) (Action, bool) {
+	i := slices.Index(actionNames[:], name)
+	return Action(max(i, 0)), i >= 0
+}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -39,7 +40,7 @@ func (p *Policy) Explain(op Operation, s *Subject) Explanation {
 		if result == no {
 			continue
 		}
-		why := whyBeaten(rule, winner)
+		why := cmp.Or(p.vocabulary.Precedence, whyBeaten(rule, winner))
 		switch {
 		case !pastWinner && explanation.Verdict == Unknown:
 			why = "it may match too, and would then decide: " + doubt

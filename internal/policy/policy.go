@@ -29,6 +29,8 @@ type Vocabulary struct {
 	Builtin func(Operation) (Verdict, bool)
 	// Needs returns the operations that must all be allowed for an action.
 	Needs func(Action) []Operation
+	// Precedence, if set, is the language's own account of why one rule beats another.
+	Precedence string
 }
 
 // Options describe the system that a policy is evaluated for.

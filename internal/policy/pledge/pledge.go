@@ -107,6 +107,7 @@ func Compile(spec Spec, options Options) (*Pledge, error) {
 		p.Warnings = append(p.Warnings, Problem{p.at, "unpledged_exec",
 			`with "exec" and no execpromises, a program that is started has neither promises nor unveil`})
 	}
+	p.warnOfHalves()
 	return p, p.checkLimits()
 }
 
@@ -166,3 +167,28 @@ func (p *Pledge) checkLimits() error {
 
 // Programs are those of [Options], for a kernel that has to be told of them.
 func (p *Pledge) Programs() []string { return p.programs }
+
+// warnOfHalves finds access that has its letter and not its promise, or the reverse.
+func (p *Pledge) warnOfHalves() {
+	if p.Promises == Unpledged || len(p.Unveiled) == 0 {
+		return
+	}
+	held := p.Promises
+	if p.ExecPromises != Unpledged {
+		held |= p.ExecPromises
+	}
+	for _, pair := range [...]struct {
+		letter        string
+		usual, others Promises
+	}{{"r", Rpath, 0}, {"w", Wpath, Fattr | Unix}, {"x", Exec, 0}, {"c", Cpath, Dpath | Unix}} {
+		i := slices.IndexFunc(p.Unveiled, func(u Unveiled) bool { return strings.Contains(u.Letters, pair.letter) })
+		switch {
+		case i >= 0 && held&(pair.usual|pair.others) == 0:
+			p.Warnings = append(p.Warnings, Problem{p.Unveiled[i].Pos, "missing_promise",
+				fmt.Sprintf("the letter %q on %s allows nothing without the promise %q", pair.letter, p.Unveiled[i].Path, pair.usual)})
+		case i < 0 && held.Has(pair.usual):
+			p.Warnings = append(p.Warnings, Problem{p.at, "missing_letter",
+				fmt.Sprintf("the promise %q reaches no file, as no path is unveiled with the letter %q", pair.usual, pair.letter)})
+		}
+	}
+}

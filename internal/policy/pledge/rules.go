@@ -100,9 +100,10 @@ func (p *Pledge) Veil() *policy.Policy { return model(p.veilRules(), false, true
 
 func model(rules []*policy.Rule, promises, veil bool) *policy.Policy {
 	return policy.New(policy.Vocabulary{
-		Parent:  func(policy.Operation) (policy.Operation, bool) { return "", false },
-		Builtin: func(policy.Operation) (policy.Verdict, bool) { return policy.Allow, true },
-		Needs:   func(action policy.Action) []policy.Operation { return needs(action, promises, veil) },
+		Parent:     func(policy.Operation) (policy.Operation, bool) { return "", false },
+		Builtin:    func(policy.Operation) (policy.Verdict, bool) { return policy.Allow, true },
+		Needs:      func(action policy.Action) []policy.Operation { return needs(action, promises, veil) },
+		Precedence: "the nearest unveil decides alone",
 	}, rules, policy.Options{})
 }
 

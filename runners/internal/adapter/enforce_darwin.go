@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -19,8 +18,7 @@ import (
 var system = sync.OnceValues(libsandbox.Open)
 
 func enforce(m *model, options *runnerv1.RunOptions, sandbox *plugins.Sandbox) error {
-	// "*" is how "sandwitness check" asks for a list, which is empty here.
-	if unenforced := options.GetAllowUnenforced(); options.GetEnforce() != "" || len(unenforced) > 0 && !slices.Contains(unenforced, "*") {
+	if hasLinuxOptions(options) {
 		return &plugins.Failure{Outcome: "bad_request", Err: errors.New("--enforce and --allow-unenforced are for Linux; macOS enforces the whole profile")}
 	}
 	library, err := system()

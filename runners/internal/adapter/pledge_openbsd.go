@@ -12,7 +12,7 @@ import (
 )
 
 func enforcePledge(p *pledge.Pledge, request *runnerv1.RunRequest, sandbox *plugins.Sandbox) error {
-	if options := request.GetOptions(); options.GetEnforce() != "" || len(options.GetAllowUnenforced()) > 0 {
+	if hasLinuxOptions(request.GetOptions()) {
 		return errors.New("enforce and allow_unenforced are for Linux: on OpenBSD the kernel enforces all of a pledge")
 	}
 	var narrowings []pledge.Promises

@@ -73,6 +73,8 @@ func front(r *request) (int, error) {
 			_, _ = syscall.Wait4(brokerPID, nil, 0, nil)
 		}
 		switch {
+		case m.Status.Continued():
+			continue
 		case m.Status.Exited():
 			return m.Status.ExitStatus(), nil
 		case m.Status.Signaled():

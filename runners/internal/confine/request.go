@@ -24,7 +24,7 @@ type request struct {
 
 	enforce         string
 	allowUnenforced []string
-	log             string
+	log, record     string
 	clearEnv        bool
 	keepEnv         []string
 
@@ -49,6 +49,7 @@ Run a program, and all that it starts, under a sandbox profile.
   --enforce exact|kernel   on Linux: with the broker (the default), or without
   --allow-unenforced OPS   accept that kernel mode does not enforce these operations
   --log FILE               append each denial to FILE, as JSON Lines
+  --record FILE            append each distinct access to FILE, and wait for every process
   --clear-env              start the program with an empty environment
   --keep-env NAME          the same, but keep this variable; it may repeat
   --verbose                list where enforcement differs from the profile
@@ -83,6 +84,7 @@ func (r *request) options() []option {
 		{name: "--enforce", take: r.setMode},
 		{name: "--allow-unenforced", take: r.accept},
 		{name: "--log", take: func(file string) error { r.log = file; return nil }},
+		{name: "--record", take: func(file string) error { r.record = file; return nil }},
 		{name: "--clear-env", on: &r.clearEnv},
 		{name: "--keep-env", take: r.keep},
 		{name: "--verbose", on: &r.verbose},
@@ -149,6 +151,8 @@ func (r *request) check() error {
 		return errors.New("give exactly one of -f, -p and -n, or else --promises or --unveil")
 	case len(r.command) == 0:
 		return errors.New("there is no command to run")
+	case r.record != "" && (r.enforce == "kernel" || r.pledges()):
+		return errors.New("--record needs a profile, in exact mode")
 	case r.enforce == "kernel" && r.log != "":
 		return errors.New("kernel mode has no broker, and so no log; drop --log, or use --enforce exact")
 	}

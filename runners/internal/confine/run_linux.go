@@ -7,6 +7,7 @@ import (
 	"syscall"
 
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/runners/internal/linux"
 )
 
@@ -18,7 +19,7 @@ func run(r *request) (int, error) {
 	if r.enforce != linux.Kernel {
 		return front(r)
 	}
-	plan, program, err := r.plan()
+	plan, program, err := r.plan(nil)
 	if err != nil {
 		return 0, err
 	}
@@ -34,9 +35,12 @@ func run(r *request) (int, error) {
 	return 0, r.cannotStart(err)
 }
 
-func (r *request) plan() (*linux.Plan, string, error) {
+// An observer is given the profile, and returns [linux.Options.Observe].
+type observer func(*sbpl.Profile) (func(pledge.Promises), error)
+
+func (r *request) plan(observe observer) (*linux.Plan, string, error) {
 	program, absent := r.program()
-	plan, err := r.prepare(linux.Options{Mode: r.enforce, AllowUnenforced: r.allowUnenforced, Program: cmp.Or(program, r.command[0])})
+	plan, err := r.prepare(linux.Options{Mode: r.enforce, AllowUnenforced: r.allowUnenforced, Program: cmp.Or(program, r.command[0])}, observe)
 	if err = cmp.Or(err, absent); err != nil {
 		return nil, "", err
 	}
@@ -54,7 +58,7 @@ func (r *request) plan() (*linux.Plan, string, error) {
 	return plan, program, nil
 }
 
-func (r *request) prepare(options linux.Options) (*linux.Plan, error) {
+func (r *request) prepare(options linux.Options, observe observer) (*linux.Plan, error) {
 	if r.pledges() {
 		p, err := r.compilePledge(options.Program)
 		if err != nil {
@@ -65,6 +69,15 @@ func (r *request) prepare(options linux.Options) (*linux.Plan, error) {
 	profile, err := r.compile()
 	if err != nil {
 		return nil, err
+	}
+	switch {
+	case profile.Trace == "" && r.record == "":
+	case observe == nil:
+		r.say("warning: kernel mode writes no trace")
+	default:
+		if options.Observe, err = observe(profile); err != nil {
+			return nil, err
+		}
 	}
 	return linux.Prepare(profile.Policy, options)
 }

@@ -51,6 +51,7 @@ func (r *request) checkForOpenBSD() error {
 		{"--enforce", r.enforce != ""},
 		{"--allow-unenforced", r.allowUnenforced != nil},
 		{"--log", r.log != ""},
+		{"--record", r.record != ""},
 		{"--import-path", r.importPaths != nil},
 	} {
 		if option.given {

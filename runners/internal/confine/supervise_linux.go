@@ -1,11 +1,9 @@
 package confine
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -13,8 +11,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/runners/internal/linux"
-	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/sigaction"
 )
 
@@ -27,12 +27,16 @@ type supervisor struct {
 	front    *os.File
 	frontPID int
 	journal  *journal
+	// recorder is nil unless the run is recorded or traced.
+	recorder *recorder
 	child    *linux.Child
 
 	// reaping is held while the program's pid is used or given up.
 	reaping sync.Mutex
 	ended   bool
 	changes int32
+	// ending, if set, tells the front of the end, which waits for the other processes.
+	ending func()
 }
 
 func asBroker(args []string) (status int, ok bool) {
@@ -56,6 +60,7 @@ func asBroker(args []string) (status int, ok bool) {
 	}
 	go s.relaySignals()
 	s.reap()
+	s.end()
 	return 0, true
 }
 
@@ -69,7 +74,7 @@ func nameProcess(name string) {
 func exited(status int) syscall.WaitStatus { return syscall.WaitStatus(status << 8) }
 
 func (s *supervisor) start() error {
-	plan, program, err := s.plan()
+	plan, program, err := s.plan(s.observe)
 	if err != nil {
 		return err
 	}
@@ -85,7 +90,7 @@ func (s *supervisor) start() error {
 		return err
 	}
 	if plan.Brokered {
-		if _, err := plan.Serve(s.child.PID, s.child.Listener, devicesOf(inherited), s.journal.record); err != nil {
+		if _, err := plan.Serve(s.child.PID, s.child.Listener, devicesOf(inherited), s.hear); err != nil {
 			return err
 		}
 	}
@@ -93,6 +98,30 @@ func (s *supervisor) start() error {
 		return err
 	}
 	return s.child.Run()
+}
+
+func (s *supervisor) observe(profile *sbpl.Profile) (_ func(pledge.Promises), err error) {
+	s.recorder, err = openRecorder(profile, s.record)
+	return s.recorder.promise, err
+}
+
+func (s *supervisor) hear(event broker.Event) {
+	if s.recorder != nil {
+		s.recorder.note(event)
+	}
+	if !event.Quiet {
+		s.journal.record(event)
+	}
+}
+
+// end lets the front go, if it was kept waiting.
+func (s *supervisor) end() {
+	s.reaping.Lock()
+	defer s.reaping.Unlock()
+	if s.ending != nil {
+		s.ending()
+		s.ending = nil
+	}
 }
 
 func devicesOf(descriptors []int) []uint64 {
@@ -128,119 +157,4 @@ func withdraw(inherited []int) error {
 		}
 	}
 	return nil
-}
-
-// tell has nobody to complain to if the front is gone.
-func (s *supervisor) tell(status syscall.WaitStatus, text string) {
-	m := message{Status: status, Changes: s.changes, Last: !status.Stopped() && childless(), TextSize: uint32(len(text))}
-	if s.child != nil {
-		m.PID = int32(s.child.PID)
-	}
-	encoded, _ := binary.Append(nil, binary.NativeEndian, m)
-	_, _ = s.front.Write(append(encoded, text...))
-}
-
-// childless reaps what has ended, and reports whether that was everything.
-func childless() bool {
-	for {
-		if pid, err := syscall.Wait4(-1, nil, unix.WALL|unix.WNOHANG, nil); pid <= 0 {
-			return errors.Is(err, unix.ECHILD)
-		}
-	}
-}
-
-// relaySignals passes on what the front receives. If the front is killed, so is
-// the program that it stands for.
-func (s *supervisor) relaySignals() {
-	var info sigaction.Info
-	for binary.Read(s.front, binary.NativeEndian, &info) == nil {
-		if unix.Signal(info.Signal) == unix.SIGCONT {
-			s.resume(info.Sender)
-		} else if !s.reachedProgram(info) {
-			s.signalProgram(unix.Signal(info.Signal))
-		}
-	}
-	s.signalProgram(unix.SIGKILL)
-}
-
-// reachedProgram reports whether a signal went to the whole process group: from
-// the terminal, or from inside the sandbox.
-func (s *supervisor) reachedProgram(info sigaction.Info) bool {
-	signal, sender := unix.Signal(info.Signal), int(info.Sender)
-	if info.Code != sigaction.FromKernel {
-		return sender == os.Getpid() || procfs.Descends(sender, os.Getpid())
-	}
-	if signal == unix.SIGHUP {
-		// A terminal that hangs up tells only the leader of its session.
-		session, err := unix.Getsid(0)
-		return err == nil && session != s.frontPID
-	}
-	return slices.Contains([]unix.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU, unix.SIGWINCH}, signal)
-}
-
-func (s *supervisor) signalProgram(signal unix.Signal) {
-	s.reaping.Lock()
-	defer s.reaping.Unlock()
-	if !s.ended {
-		_ = unix.Kill(s.child.PID, signal)
-	}
-}
-
-// resume continues the program after the front, if it is still in the same stop.
-func (s *supervisor) resume(stop int32) {
-	s.reaping.Lock()
-	defer s.reaping.Unlock()
-	var unseen unix.Siginfo
-	err := unix.Waitid(unix.P_PID, s.child.PID, &unseen, unix.WSTOPPED|unix.WCONTINUED|unix.WNOHANG|unix.WNOWAIT, nil)
-	if err == nil && unseen.Signo == 0 && s.changes == stop {
-		_ = unix.Kill(s.child.PID, unix.SIGCONT)
-	}
-}
-
-// reap returns when the last process of the sandbox has ended.
-func (s *supervisor) reap() {
-	const changes = unix.WUNTRACED | unix.WCONTINUED | unix.WALL
-	for {
-		if err := unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), changes|unix.WEXITED|unix.WNOWAIT, nil); errors.Is(err, unix.ECHILD) {
-			return
-		}
-		var status syscall.WaitStatus
-		s.reaping.Lock()
-		if pid, _ := syscall.Wait4(-1, &status, changes|unix.WNOHANG, nil); pid == s.child.PID && !s.ended {
-			s.mirror(status)
-		}
-		s.reaping.Unlock()
-	}
-}
-
-func (s *supervisor) mirror(status syscall.WaitStatus) {
-	s.changes++
-	s.ended = status.Exited() || status.Signaled()
-	if s.ended || status.Continued() {
-		defer s.wakeFront()
-	}
-	var text string
-	switch {
-	case status.Continued():
-		return
-	case s.ended && status != exited(0):
-		if err := s.child.Failure(); err != nil {
-			status, text = exited(exitOS), fmt.Sprintf("%s: %s\n", s.name, printable(s.cannotStart(err).Error()))
-		}
-		if status.Signal() == unix.SIGKILL && s.journal.killed(s.child.PID) {
-			status = syscall.WaitStatus(unix.SIGABRT) // as on OpenBSD, where it cannot be caught
-		}
-		text += s.journal.summary(s.name)
-	}
-	if s.ended {
-		text += s.journal.trouble(s.name)
-	}
-	s.tell(status, text)
-}
-
-// wakeFront is for a program that was continued or killed by its own pid.
-func (s *supervisor) wakeFront() {
-	if os.Getppid() == s.frontPID {
-		_ = unix.Kill(s.frontPID, unix.SIGCONT)
-	}
 }

@@ -15,9 +15,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/floor"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/gate"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/landlock"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
@@ -39,6 +41,9 @@ type Options struct {
 	AllowUnenforced []string
 	// Program, if known, is what will be started first.
 	Program string
+	// Observe, if set, has exact mode log every access, and is told each promise
+	// that a pledge would need.
+	Observe func(pledge.Promises)
 }
 
 // A Plan is a policy made ready for this kernel.
@@ -53,6 +58,7 @@ type Plan struct {
 
 	policy   *policy.Policy
 	promises *broker.Promises
+	observer *broker.Observer
 }
 
 // Prepare plans the enforcement of a policy. It fails rather than enforce less.
@@ -63,10 +69,14 @@ func Prepare(p *policy.Policy, options Options) (*Plan, error) {
 	}
 	plan := &Plan{Mode: cmp.Or(options.Mode, Exact), policy: p}
 	likely := func() []string { return likelyDirs(options.Program) }
-	switch plan.Mode {
-	case Exact:
+	switch {
+	case plan.Mode == Exact && options.Observe != nil:
+		plan.Floor, err = floor.Observing(p, abi, likely, broker.Privileged()), CheckExact(abi)
+		plan.observer = &broker.Observer{Promise: options.Observe, Floor: &plan.Floor.Filter}
+		gate.Observe(&plan.Floor.Filter)
+	case plan.Mode == Exact:
 		plan.Floor, err = floor.Exact(p, abi, likely, broker.Privileged()), CheckExact(abi)
-	case Kernel:
+	case plan.Mode == Kernel:
 		plan.Floor = floor.Kernel(p, abi, likely)
 		err = refuseLooser(plan.Floor.Looser, options.AllowUnenforced)
 	default:
@@ -97,7 +107,7 @@ func CheckExact(abi landlock.ABI) error {
 func (p *Plan) Serve(pid, listener int, inherited []uint64, log func(broker.Event)) (*broker.Broker, error) {
 	return broker.Start(pid, listener, broker.Config{
 		Policy: p.policy, Watched: p.Floor.Watched(), MayExecute: p.Floor.MayExecute, Inherited: inherited, Log: log,
-		Promises: p.promises,
+		Promises: p.promises, Observer: p.observer,
 	})
 }
 

@@ -37,6 +37,8 @@ type Config struct {
 	Inherited []uint64
 	// Promises is nil unless the policy is a pledge.
 	Promises *Promises
+	// Observer is nil unless a policy is being learned.
+	Observer *Observer
 	// Log is called, from any thread, before the call in question returns.
 	Log func(Event)
 }
@@ -54,6 +56,8 @@ type Event struct {
 	Allowed bool
 	// Stricter marks a refusal of something that the policy does not deny.
 	Stricter bool
+	// Quiet marks an event that only an observer is to hear of.
+	Quiet bool
 	// Fatal marks a broken promise, for which the process is killed.
 	Fatal   bool
 	Message string

@@ -128,9 +128,13 @@ func (c *call) handle() error {
 func (c *call) serve() {
 	c.progress = progress{Call: c.calls[c.notice.Number], tid: int(c.notice.Thread)}
 	err := c.impersonate(c.thread)
-	if err == nil && c.Promises != nil {
+	switch {
+	case err != nil:
+	case c.Promises != nil:
 		err = c.keepPromises()
-	} else if err == nil {
+	case c.Observer != nil:
+		err = c.observe()
+	default:
 		err = c.handle()
 	}
 	// The caller may go on to unmount or execute what we hold, so we let go first.

@@ -31,7 +31,8 @@ func (c *call) judge(subject policy.Subject, actions ...policy.Action) error {
 		if action == policy.Lookup && subject.Vnode == 0 && modifiers.Errno == "ENOENT" && !c.creates() {
 			return unix.ENOENT
 		}
-		if event.Allowed && modifiers.Report || !event.Allowed && !modifiers.NoLog {
+		event.Quiet = event.Allowed && !modifiers.Report || !event.Allowed && modifiers.NoLog
+		if !event.Quiet || c.Observer != nil {
 			c.log(event)
 		}
 		if modifiers.Signal != "" {

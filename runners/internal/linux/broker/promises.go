@@ -116,14 +116,7 @@ func (c *call) keepPromises() error {
 	if c.emptyPath {
 		return c.handle()
 	}
-	switch result := c.Promises.Floor.Decide(c.notice.Number, args, c.callerPID); result {
-	case seccomp.Allow:
-		return errContinue
-	case seccomp.Trap:
-		return c.handle()
-	default:
-		return result.Errno()
-	}
+	return c.followFloor(c.Promises.Floor)
 }
 
 // pathless reports whether the call's path is empty, and holds it to that.

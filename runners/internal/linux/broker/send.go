@@ -152,6 +152,9 @@ func (c *call) translate(control []byte) error {
 		case h.Type == unix.SCM_RIGHTS && len(data)/descriptorSize > maxDescriptors:
 			return unix.EINVAL
 		case h.Type == unix.SCM_RIGHTS:
+			if c.Observer != nil {
+				c.notePromise(pledge.Sendfd)
+			}
 			for ; len(data) >= descriptorSize; data = data[descriptorSize:] {
 				ours, err := c.descriptor(int(int32(binary.NativeEndian.Uint32(data))))
 				if err != nil {

@@ -64,11 +64,21 @@ func Exact(p *policy.Policy, abi landlock.ABI, likely func() []string, privilege
 	return f
 }
 
+// Observing is Exact with every action watched, but for those that no call makes
+// and the look-up that is a part of each.
+func Observing(p *policy.Policy, abi landlock.ABI, likely func() []string, privileged bool) *Floor {
+	f := newFloor(p, abi)
+	f.observing = true
+	f.planExact(likely, privileged)
+	return f
+}
+
 func (f *Floor) planExact(likely func() []string, privileged bool) {
 	f.brokered = true
 	bindsExec := f.limits(policy.Exec)
 	for action := range policy.ActionCount {
-		if f.coverage[action] == policy.Always && slices.ContainsFunc(f.policy.Reachable(action), hasEffect) {
+		observed := f.observing && action != policy.Lookup && action != policy.MachLookup && action != policy.MapExec
+		if f.coverage[action] == policy.Always && (observed || slices.ContainsFunc(f.policy.Reachable(action), hasEffect)) {
 			f.coverage[action] = policy.Mixed
 		}
 	}

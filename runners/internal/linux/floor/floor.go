@@ -30,9 +30,9 @@ type Floor struct {
 	// where it allows what the policy denies.
 	Stricter, Looser []Gap
 
-	policy   *policy.Policy
-	abi      landlock.ABI
-	brokered bool
+	policy              *policy.Policy
+	abi                 landlock.ABI
+	brokered, observing bool
 	// pledged is set when promises confine the process, whatever the policy does.
 	pledged  bool
 	coverage [policy.ActionCount]policy.Coverage

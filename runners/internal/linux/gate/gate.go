@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
 )
 
@@ -59,6 +60,17 @@ func Guard(filter *seccomp.Filter, held pledge.Promises) {
 			if held.Has(w.needs) && !w.pathless && !slices.ContainsFunc(w.tests, seccomp.Test.NamesOwnPID) {
 				filter.Admit(number, w.tests...)
 			}
+		}
+	}
+}
+
+// Observe is Guard for finding out which promises a program needs. It leaves fork
+// alone, as a signal makes a trapped call fail, which no shell expects of that.
+func Observe(filter *seccomp.Filter) {
+	Guard(filter, pledge.Stdio)
+	for _, c := range calls.All() {
+		if c.Kind == calls.Fork {
+			filter.Admit(c.Number)
 		}
 	}
 }

@@ -1,0 +1,154 @@
+package confine
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"syscall"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
+)
+
+// A recorder writes each distinct thing that a sandbox does: as JSON for --record,
+// and as a rule for a profile's (trace "file").
+type recorder struct {
+	policy       *policy.Policy
+	mutex        sync.Mutex
+	record, rule *os.File
+	seen         map[access]bool
+	traced       map[string]bool
+	firstPID     int
+	lost         error
+}
+
+type access struct {
+	action       policy.Action
+	kind, target string
+	vnode        policy.Vnode
+	allowed      bool
+}
+
+// A recordEntry is a line of the record.
+type recordEntry struct {
+	entry
+	Action string `json:"action"`
+	Type   string `json:"type"`
+}
+
+const traceHead = "; A trace by Sandwitness: \"sandwitness simplify\" folds it.\n(version 1)\n"
+
+func openRecorder(profile *sbpl.Profile, record string) (r *recorder, err error) {
+	r = &recorder{policy: profile.Policy, seen: map[access]bool{}, traced: map[string]bool{}}
+	if record != "" {
+		if r.record, err = os.OpenFile(record, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+			return nil, fmt.Errorf("--record: %w", err)
+		}
+	}
+	if profile.Trace != "" {
+		if r.rule, err = openTrace(profile.Trace); err != nil {
+			return nil, fmt.Errorf("trace: %w", err)
+		}
+	}
+	return r, nil
+}
+
+// openTrace adds only to a trace, since it is the profile that names the file.
+func openTrace(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	head := make([]byte, len(traceHead))
+	switch n, err := file.ReadAt(head, 0); {
+	case n == 0 && errors.Is(err, io.EOF):
+		_, err = file.WriteString(traceHead)
+		return file, err
+	case string(head) != traceHead:
+		return nil, fmt.Errorf("%s exists and is no trace; remove it, or name another file", path)
+	}
+	return file, nil
+}
+
+func (r *recorder) note(event broker.Event) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.firstPID == 0 {
+		r.firstPID = event.PID
+	}
+	if event.PID != r.firstPID {
+		r.addFork()
+	}
+	if !event.Stricter {
+		r.add(event)
+	}
+}
+
+// forked notes a fork that was seen some other way. The call is never trapped.
+func (r *recorder) forked() {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.addFork()
+}
+
+func (r *recorder) addFork() {
+	r.add(broker.Event{Action: policy.Fork, Operation: "process-fork", Allowed: true})
+	r.addPromise(pledge.Proc)
+}
+
+func (r *recorder) promise(promise pledge.Promises) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.addPromise(promise)
+}
+
+func (r *recorder) addPromise(promise pledge.Promises) {
+	if r.isNew(access{kind: "promise", target: promise.String()}) {
+		r.write(recordEntry{entry: entry{Kind: "promise", Target: promise.String(), Allowed: true}})
+	}
+}
+
+func (r *recorder) isNew(a access) bool {
+	seen := r.seen[a]
+	r.seen[a] = true
+	return !seen
+}
+
+func (r *recorder) add(event broker.Event) {
+	kind, target := event.Subject.Describe()
+	if !r.isNew(access{event.Action, kind, target, event.Subject.Vnode, event.Allowed}) {
+		return
+	}
+	r.write(recordEntry{entryOf(event), event.Action.String(), event.Subject.Vnode.String()})
+	for _, operation := range r.policy.Needs(event.Action) {
+		if rule := sbpl.RuleFor(policy.Allow, operation, &event.Subject); r.rule != nil && !r.traced[rule] {
+			r.traced[rule] = true
+			_, err := fmt.Fprintln(r.rule, rule)
+			r.keep(err)
+		}
+	}
+}
+
+func (r *recorder) write(line recordEntry) {
+	if r.record != nil {
+		r.keep(json.NewEncoder(r.record).Encode(line))
+	}
+}
+
+func (r *recorder) keep(err error) {
+	if err != nil {
+		r.lost = err
+	}
+}
+
+// trouble is the error that left the record incomplete, if any did.
+func (r *recorder) trouble() error {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.lost
+}
