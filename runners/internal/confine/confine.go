@@ -63,6 +63,9 @@ func complain(name string, err error) int {
 
 // program finds the command on PATH, as execvp would.
 func (r *request) program() (string, error) {
+	if r.file != "" {
+		return r.file, nil
+	}
 	if strings.Contains(r.command[0], "/") {
 		return r.command[0], nil
 	}

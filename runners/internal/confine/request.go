@@ -29,7 +29,9 @@ type request struct {
 	keepEnv         []string
 
 	verbose, help, version bool
-	command                []string
+	// file is executed in place of command[0], which is then only its name.
+	file    string
+	command []string
 }
 
 func usage(name string) string {
@@ -50,6 +52,7 @@ Run a program, and all that it starts, under a sandbox profile.
   --allow-unenforced OPS   accept that kernel mode does not enforce these operations
   --log FILE               append each denial to FILE, as JSON Lines
   --record FILE            append each distinct access to FILE, and wait for every process
+  --program FILE           execute FILE, with COMMAND as the name that it sees
   --clear-env              start the program with an empty environment
   --keep-env NAME          the same, but keep this variable; it may repeat
   --verbose                list where enforcement differs from the profile
@@ -85,6 +88,7 @@ func (r *request) options() []option {
 		{name: "--allow-unenforced", take: r.accept},
 		{name: "--log", take: func(file string) error { r.log = file; return nil }},
 		{name: "--record", take: func(file string) error { r.record = file; return nil }},
+		{name: "--program", take: func(file string) error { r.file = file; return nil }},
 		{name: "--clear-env", on: &r.clearEnv},
 		{name: "--keep-env", take: r.keep},
 		{name: "--verbose", on: &r.verbose},

@@ -1,0 +1,110 @@
+package apps
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+type pavoEntry struct {
+	Command      string   `json:"command"`
+	ExecPromises *string  `json:"execpromises"`
+	Unveil       []unveil `json:"unveil"`
+	Commands     []string `json:"commandstounveil"`
+}
+
+type unveil struct {
+	Path        string `json:"path"`
+	Permissions string `json:"permissions"`
+}
+
+func (l Library) readPavo() ([]*Profile, error) {
+	named := cmp.Or(l.PavoConfig, os.Getenv("PAVO_CONFIG_FILE"))
+	dir := cmp.Or(os.Getenv("PAVO_CONFIG_DIR"), os.Getenv("XDG_CONFIG_HOME"), os.Getenv("HOME")+"/.config")
+	file, err := filepath.Abs(cmp.Or(named, filepath.Join(dir, "pavo.json")))
+	if err != nil {
+		return nil, err
+	}
+	data, err := readRegular(file)
+	if named == "" && errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var config struct {
+		Entries []*pavoEntry `json:"config"`
+	}
+	// A misspelt execpromises would otherwise leave the program unpledged.
+	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\uFEFF"))))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&config); err != nil {
+		return nil, fmt.Errorf("%s is not a pavo configuration: %w", file, err)
+	}
+	var profiles []*Profile
+	for i, entry := range config.Entries {
+		if entry == nil || entry.Command == "" {
+			return nil, fmt.Errorf("%s: entry %d has no command", file, i+1)
+		}
+		text, err := json.MarshalIndent(entry, "", "  ")
+		if err != nil {
+			return nil, err
+		}
+		profiles = append(profiles, &Profile{Name: entry.Command, Origin: pavo, File: file, Text: string(text), pledge: entry})
+	}
+	return profiles, nil
+}
+
+// arguments are those that make sandwitness-exec enforce the entry.
+func (e *pavoEntry) arguments(grants []grant) ([]string, error) {
+	wanted := []unveil{{"/dev/null", "r"}, {"/dev/urandom", "r"}}
+	for _, command := range e.Commands {
+		if path, err := exec.LookPath(command); err == nil {
+			wanted = append(wanted, unveil{path, "rx"})
+		}
+	}
+	var unveiled []unveil
+	for _, u := range append(wanted, e.Unveil...) {
+		path, err := physical(u.Path)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) { // pavo skips these.
+			unveiled = append(unveiled, unveil{path, u.Permissions})
+		}
+	}
+	for _, g := range grants {
+		if e.ExecPromises != nil && !slices.Contains(strings.Fields(*e.ExecPromises), g.promise) {
+			return nil, fmt.Errorf("granting %s needs the promise %s\nhint: add it to the execpromises of %s", g.path, g.promise, e.Command)
+		}
+		letters := []byte(lettersAt(unveiled, g.path) + g.letters)
+		slices.Sort(letters)
+		unveiled = append(unveiled, unveil{g.path, string(slices.Compact(letters))})
+	}
+	var args []string
+	if e.ExecPromises != nil {
+		args = []string{"--promises", *e.ExecPromises}
+	}
+	for _, u := range unveiled {
+		args = append(args, "--unveil", u.Permissions+":"+u.Path)
+	}
+	return args, nil
+}
+
+// lettersAt returns what the nearest unveil permits, which a new one would replace.
+func lettersAt(unveiled []unveil, path string) string {
+	var nearest unveil
+	for _, u := range unveiled {
+		if strings.HasPrefix(path+"/", strings.TrimSuffix(u.Path, "/")+"/") && len(u.Path) >= len(nearest.Path) {
+			nearest = u
+		}
+	}
+	return nearest.Permissions
+}

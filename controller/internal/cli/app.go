@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/sandwitness/sandwitness/controller/internal/apps"
+	"github.com/sandwitness/sandwitness/controller/internal/report"
+)
+
+// What sandbox-exec exits with for bad usage and for a bad profile.
+const (
+	exitAppUsage   = 64
+	exitAppProfile = 65
+)
+
+type appFlags struct {
+	library apps.Library
+	options apps.Options
+	shim    string
+}
+
+func (f *appFlags) location(flags *pflag.FlagSet) {
+	flags.StringVarP(&f.options.Program, "app", "a", "", "the program is at `PATH` (default: the header's, else on PATH)")
+}
+
+func (f *appFlags) shimDir(flags *pflag.FlagSet) {
+	flags.StringVar(&f.shim, "shim", "", "the wrapper is in `DIR`, and the program is not touched")
+}
+
+func (f *appFlags) confinement(flags *pflag.FlagSet) {
+	f.location(flags)
+	flags.StringArrayVar(&f.options.AllowRead, "allow-read", nil, "also allow reading `PATH` and what is below it")
+	flags.StringArrayVar(&f.options.AllowWrite, "allow-write", nil, "also allow writing `PATH` and what is below it")
+	flags.BoolVar(&f.options.ClearEnv, "clear-env", false, "start the program with an empty environment")
+	flags.StringArrayVar(&f.options.KeepEnv, "keep-env", nil, "the same, but keep the variable `NAME`")
+}
+
+func (a *app) appCommand() *cobra.Command {
+	f := &appFlags{}
+	list := &cobra.Command{
+		Use: "list", Short: "List the profiles", Args: exactArgs(0),
+		RunE: perform(a, "app_list", (*report.Terminal).Apps, func(context.Context, []string) (*apps.Listing, error) {
+			return f.library.List()
+		}),
+	}
+	show := &cobra.Command{
+		Use: "show NAME", Short: "Print a profile", Args: exactArgs(1),
+		RunE: perform(a, "app_show", (*report.Terminal).App, func(_ context.Context, args []string) (*apps.Profile, error) {
+			return f.library.Find(args[0])
+		}),
+	}
+	patch := &cobra.Command{
+		Use: "patch NAME", Short: "Put a wrapper in a program's place, so that it always runs confined", Args: exactArgs(1),
+		RunE: perform(a, "app_patch", (*report.Terminal).Patched, func(_ context.Context, args []string) (*apps.Change, error) {
+			profile, err := f.library.Find(args[0])
+			if err != nil {
+				return nil, err
+			}
+			return profile.Patch(f.options, f.shim)
+		}),
+	}
+	f.confinement(patch.Flags())
+	f.shimDir(patch.Flags())
+	unpatch := &cobra.Command{
+		Use: "unpatch NAME|PROGRAM", Short: "Put a patched program back", Args: exactArgs(1),
+		RunE: perform(a, "app_unpatch", (*report.Terminal).Unpatched, func(_ context.Context, args []string) (*apps.Change, error) {
+			return f.library.Unpatch(args[0], f.options.Program, f.shim)
+		}),
+	}
+	f.location(unpatch.Flags())
+	f.shimDir(unpatch.Flags())
+	run := a.appRunCommand(f)
+
+	command := group("app", "Run and patch programs that have a profile", list, show, run, patch, unpatch)
+	command.Long = `Run and patch programs that have a profile. NAME is a short name, or a profile's path.
+SBPL cannot limit the network by host name: a profile that allows a port allows it on every host.`
+	command.PersistentFlags().StringArrayVar(&f.library.Dirs, "profiles", nil, "look for profiles in `DIR` first")
+	command.PersistentFlags().StringVar(&f.library.PavoConfig, "pavo-config", "", "read pavo's configuration from `FILE`")
+	f.confinement(command.Flags())
+	f.shimDir(command.Flags())
+	spellAsFlags(command, list, run, patch, unpatch)
+	return command
+}
+
+// spellAsFlags gives parent Buckle Up's spellings: -l, -r NAME, -p NAME and -u NAME.
+func spellAsFlags(parent, list *cobra.Command, named ...*cobra.Command) {
+	flags := parent.Flags()
+	flags.SetInterspersed(false)
+	flags.BoolP("list", "l", false, `the same as "app list"`)
+	names := []string{"list"}
+	for _, c := range named {
+		flags.StringP(c.Name(), c.Name()[:1], "", "the same as \"app "+c.Name()+" `NAME`\"")
+		names = append(names, c.Name())
+	}
+	parent.MarkFlagsMutuallyExclusive(names...)
+	parent.Args = cobra.ArbitraryArgs
+	parent.RunE = func(_ *cobra.Command, args []string) error {
+		for _, c := range append(named, list) {
+			if !flags.Changed(c.Name()) {
+				continue
+			}
+			if c != list {
+				args = append([]string{flags.Lookup(c.Name()).Value.String()}, args...)
+			}
+			if err := c.ValidateArgs(args); err != nil {
+				return err
+			}
+			return c.RunE(c, args)
+		}
+		if err := cobra.NoArgs(parent, args); err != nil {
+			return usageError(parent, err)
+		}
+		return parent.Help()
+	}
+}
+
+func (a *app) appRunCommand(f *appFlags) *cobra.Command {
+	fail := func(status int, err error) error {
+		stderr := report.NewTerminal(os.Stderr)
+		defer stderr.Flush()
+		stderr.Error("cannot run", err.Error())
+		a.exitCode = status
+		return nil
+	}
+	command := &cobra.Command{
+		Use:   "run [flags] NAME [ARGUMENT...]",
+		Short: "Run a program under its profile; all after NAME is the program's",
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return fail(exitAppUsage, usageError(command, errors.New("name a profile")))
+			}
+			profile, err := f.library.Find(args[0])
+			if err != nil {
+				return fail(exitAppProfile, err)
+			}
+			confined, err := profile.Arguments(f.options)
+			if errors.Is(err, apps.ErrNoProgram) {
+				return fail(exitCannotStart, err)
+			} else if err != nil {
+				return fail(exitAppProfile, err)
+			}
+			a.execCommand().Run(command, append(confined, args[1:]...))
+			return nil
+		},
+	}
+	command.Flags().SetInterspersed(false)
+	command.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return fail(exitAppUsage, usageError(c, err)) })
+	f.confinement(command.Flags())
+	return command
+}
