@@ -48,6 +48,7 @@ func (r *runFlags) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.AllowUnenforced, "allow-unenforced", nil, "let these `OPERATIONS` go unenforced where the back end cannot bind them")
 	flags.BoolVar(&o.AllowDestructive, "allow-destructive", false, "let steps remove or alter what exists outside ${WORK}")
 	flags.StringVar(&o.WorkDir, "work-dir", "", "make ${WORK} under `DIR` (default: the user's cache directory)")
+	flags.StringVar(&o.RemoteBinary, "remote-binary", "", "the `PATH` of sandwitness on an ssh host (default: found on its PATH)")
 }
 
 // options checks the flags. They are returned even beside an error, for its envelope.

@@ -24,6 +24,11 @@ type Options struct {
 	RunnerMode string
 	// Reattach is the PID:SOCKET of a runner that is already running.
 	Reattach string
+	// Host is ssh://[user@]host[:port][/path], or else empty or "local" for this
+	// machine. A crew serves one host only.
+	Host string
+	// RemoteBinary is sandwitness on a host whose address has no path.
+	RemoteBinary string
 	// Params are laid over the policy's.
 	Params      map[string]string
 	ImportPaths []string
