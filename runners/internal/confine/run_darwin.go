@@ -20,6 +20,8 @@ func run(r *request) (int, error) {
 		return 0, failure{exitUsage, errors.New("--enforce and --allow-unenforced are for Linux; macOS enforces the whole profile")}
 	case r.log != "":
 		return 0, failure{exitUsage, errors.New("--log is for Linux; macOS reports denials in the unified log")}
+	case r.record != "":
+		return r.recordFromLog()
 	}
 	linked, err := r.link()
 	if err != nil {

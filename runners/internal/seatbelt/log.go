@@ -45,12 +45,17 @@ func parseEvent(message string) (Event, bool) {
 // ReadLog returns the reports about some processes, and a capture status. The log
 // drops, merges and delays records, so a missing one proves nothing.
 func ReadLog(ctx context.Context, program string, since time.Time, pids []int32) (events []Event, status string) {
-	ctx, cancel := context.WithTimeout(ctx, logTimeout)
-	defer cancel()
 	var mentions []string
 	for _, pid := range pids {
 		mentions = append(mentions, fmt.Sprintf(`eventMessage CONTAINS "(%d)"`, pid))
 	}
+	events, status = readLog(ctx, program, since, mentions)
+	return slices.DeleteFunc(events, func(e Event) bool { return !slices.Contains(pids, e.PID) }), status
+}
+
+func readLog(ctx context.Context, program string, since time.Time, mentions []string) (events []Event, status string) {
+	ctx, cancel := context.WithTimeout(ctx, logTimeout)
+	defer cancel()
 	predicate := `((processID == 0 AND senderImagePath CONTAINS "/Sandbox") OR subsystem == "com.apple.sandbox.reporting") AND (` +
 		strings.Join(mentions, " OR ") + ")"
 	cmd := exec.CommandContext(ctx, program, "show", "--style", "ndjson", "--info", "--debug",
@@ -72,7 +77,7 @@ func ReadLog(ctx context.Context, program string, since time.Time, pids []int32)
 		var record struct{ EventMessage string }
 		if json.Unmarshal(line, &record) != nil {
 			status = "parse_error"
-		} else if event, ok := parseEvent(record.EventMessage); ok && slices.Contains(pids, event.PID) {
+		} else if event, ok := parseEvent(record.EventMessage); ok {
 			events = append(events, event)
 		}
 	}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandwitness/sandwitness/controller/internal/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/learn"
+	"github.com/sandwitness/sandwitness/controller/internal/report"
+	"github.com/sandwitness/sandwitness/internal/host"
+)
+
+// exitLearnUsage is what sandbox-exec exits with for bad usage.
+const exitLearnUsage = 64
+
+func (a *app) learnCommand() *cobra.Command {
+	var output learn.Output
+	var within string
+	command := &cobra.Command{
+		Use:   "learn -o FILE [flags] -- COMMAND...",
+		Short: "Run a program, and write a policy that allows what it did",
+		Run: func(_ *cobra.Command, args []string) {
+			output.Places = host.Fallbacks()
+			var err error
+			if a.exitCode, err = learnFrom(args, within, output); err != nil {
+				tell("cannot learn", err.Error())
+			}
+		},
+	}
+	command.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		tell("cannot learn", usageError(command, err).Error())
+		a.exitCode = exitLearnUsage
+		return nil
+	})
+	flags := command.Flags()
+	flags.SetInterspersed(false)
+	flags.StringVarP(&output.File, "output", "o", "", "write the policy to `FILE`")
+	flags.StringVar(&output.Format, "policy-format", "sbpl", "write sbpl or pledge")
+	flags.BoolVar(&output.Merge, "merge", false, "add this run to the policy, keeping your edits")
+	flags.StringVar(&output.Specimen, "specimen", "", "also write a specimen that pins the profile to `FILE`")
+	flags.StringVar(&within, "within", "", "confine the program by `PROFILE` while it is learned")
+	return command
+}
+
+func learnFrom(command []string, within string, output learn.Output) (int, error) {
+	if len(command) == 0 {
+		return exitLearnUsage, errors.New("there is no command to run")
+	}
+	if err := output.Check(); err != nil {
+		return exitLearnUsage, err
+	}
+	launcher, err := fleet.Sibling("sandwitness-exec")
+	if err != nil {
+		return exitCannotStart, err
+	}
+	if within == "" {
+		tell("note", "the program runs unconfined while it is learned; --within PROFILE bounds it")
+	}
+	run, status, err := learn.Record(launcher, within, command)
+	if err != nil {
+		return exitCannotStart, err
+	} else if run == nil {
+		return max(status, 1), errors.New("nothing was recorded, so nothing is written")
+	}
+	if err := output.Write(run); err != nil {
+		return exitCannotStart, err
+	}
+	if status != 0 {
+		tell("note", "the program failed, so the policy may lack what a full run needs")
+	}
+	tell("note", run.Notes...)
+	return status, nil
+}
+
+// tell prints on stderr, as stdout is the program's or the policy's.
+func tell(label string, messages ...string) {
+	stderr := report.NewTerminal(os.Stderr)
+	defer stderr.Flush()
+	for _, message := range messages {
+		stderr.Error(label, message)
+	}
+}

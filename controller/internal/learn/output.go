@@ -1,0 +1,95 @@
+package learn
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/sandwitness/sandwitness/internal/host"
+)
+
+// An Output says where and how a policy is written.
+type Output struct {
+	File, Format, Specimen string
+	Merge                  bool
+	Places                 Places
+}
+
+// Check finds what would keep [Output.Write] from working, before the program runs.
+func (o Output) Check() error {
+	switch {
+	case o.File == "":
+		return errors.New("give the file to write with -o")
+	case o.Format != "sbpl" && o.Format != "pledge":
+		return fmt.Errorf("--policy-format is %q; it must be sbpl or pledge", o.Format)
+	case o.Format == "pledge" && (o.Specimen != "" || host.OS() != "linux"):
+		return errors.New("--policy-format pledge needs Linux, and does not go with --specimen")
+	case o.Specimen != "" && filepath.Clean(o.Specimen) == filepath.Clean(o.File):
+		return errors.New("-o and --specimen name the same file")
+	case o.Places["HOME"] == "":
+		return errors.New("HOME is not set, so there is no telling what to keep shut")
+	}
+	for _, file := range []string{o.File, o.Specimen} {
+		if file == "" {
+			continue
+		}
+		if _, err := os.Lstat(file); err == nil && (!o.Merge || file == o.Specimen) {
+			return fmt.Errorf("%s exists\nhint: remove it or name another file; --merge adds a run to a policy", file)
+		}
+		trial, err := renameio.TempFile(filepath.Dir(file), file)
+		if err != nil {
+			return fmt.Errorf("cannot write %s: %w", file, err)
+		}
+		_ = trial.Cleanup() // It is empty.
+	}
+	_, err := o.policy(&Run{})
+	return err
+}
+
+func (o Output) policy(r *Run) ([]byte, error) {
+	old, err := host.ReadPolicy(o.File)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if o.Format == "pledge" {
+		return r.Pledge(o.File, old, o.Places)
+	}
+	return r.SBPL(o.File, old, o.Places)
+}
+
+// Write writes each file whole or not at all.
+func (o Output) Write(r *Run) error {
+	target, err := filepath.EvalSymlinks(o.File)
+	if err != nil {
+		target = o.File
+	} else if !o.Merge {
+		return fmt.Errorf("%s appeared while the program ran, and is left as it is", o.File)
+	}
+	text, err := o.policy(r)
+	if err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(target, text, 0o644); err != nil || o.Specimen == "" {
+		return err
+	}
+	from, to := o.absolute(filepath.Dir(o.Specimen)), o.absolute(o.File)
+	relative, err := filepath.Rel(from, to)
+	if err != nil {
+		return err
+	}
+	if text, err = r.Specimen(relative, o.Places); err != nil {
+		return err
+	}
+	return renameio.WriteFile(o.Specimen, text, 0o644)
+}
+
+func (o Output) absolute(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(o.Places["CWD"], name)
+}

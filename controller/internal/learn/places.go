@@ -1,0 +1,94 @@
+package learn
+
+import (
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Places are the physical paths of HOME, CWD and TMPDIR, by those names.
+type Places map[string]string
+
+// credentials are relative to a home directory.
+var credentials = []string{
+	".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".git-credentials", ".npmrc", ".pypirc",
+	".password-store", ".config/gcloud", ".config/gh", ".local/share/keyrings", ".cargo/credentials.toml", "Library/Keychains",
+}
+
+var systemCredentials = []string{"/etc/shadow", "/etc/ssh", "/etc/ssl/private", "/etc/pki/tls/private", "/Library/Keychains"}
+
+// shared directories hold the files of many programs or people, as does each
+// directory right under the root.
+var shared = []string{
+	"/home/*", "/Users/*", "/usr/local", "/usr/share", "/var/*", "/private/*", "/private/var/*", "/run/user", "/run/user/*", "/dev/*", "/proc/*",
+}
+
+var sharedInHome = []string{"/.config", "/.cache", "/.local", "/.local/share", "/.local/state", "/Library", "/Library/Caches", "/Library/Application Support"}
+
+func under(name, dir string) bool {
+	return dir != "" && (name == dir || dir == "/" || strings.HasPrefix(name, dir+"/"))
+}
+
+func appendNew(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+// split returns the parameter that a path is best spelled from, and the rest.
+func (p Places) split(name string) (param, rest string) {
+	rest = name
+	for _, candidate := range []string{"HOME", "TMPDIR", "CWD"} {
+		dir := p[candidate]
+		if candidate == "CWD" && under(p["HOME"], dir) {
+			continue
+		}
+		if dir != "/" && under(name, dir) && len(name)-len(dir) < len(rest) {
+			param, rest = candidate, name[len(dir):]
+		}
+	}
+	return param, rest
+}
+
+func (p Places) isTemporary(dir string) bool {
+	return slices.Contains([]string{p["TMPDIR"], "/tmp", "/var/tmp", "/private/tmp", "/dev/shm"}, dir)
+}
+
+// exposes reports whether the paths that start with prefix include the home
+// directory or a well-known credential.
+func (p Places) exposes(prefix string) bool {
+	guarded := append([]string{p["HOME"]}, systemCredentials...)
+	for _, name := range credentials {
+		guarded = append(guarded, p["HOME"]+"/"+name)
+	}
+	return slices.ContainsFunc(guarded, func(name string) bool { return strings.HasPrefix(name+"/", prefix) })
+}
+
+// mayWiden reports whether a directory may be granted whole.
+func (p Places) mayWiden(dir string) bool {
+	if dir == "/" || p.exposes(dir+"/") || p.isTemporary(dir) {
+		return false
+	}
+	if rest, ok := strings.CutPrefix(dir, p["HOME"]); ok && slices.Contains(sharedInHome, rest) {
+		return false
+	}
+	isShared := path.Dir(dir) == "/" || slices.ContainsFunc(shared, func(pattern string) bool {
+		matches, _ := path.Match(pattern, dir) // The patterns are well formed.
+		return matches
+	})
+	return (!isShared || dir == p["CWD"] && !under(dir, "/home") && !under(dir, "/Users")) && (under(dir, "/usr") || !holdsCredentials(dir))
+}
+
+// holdsCredentials finds those that are kept outside the home directory too.
+func holdsCredentials(dir string) (found bool) {
+	_ = filepath.WalkDir(dir, func(name string, _ fs.DirEntry, _ error) error { // What cannot be listed is passed over.
+		if found = slices.ContainsFunc(credentials, func(c string) bool { return strings.HasSuffix(name, "/"+c) }); found {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
+}

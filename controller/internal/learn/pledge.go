@@ -1,0 +1,146 @@
+package learn
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+)
+
+const emptyPledge = `# Learned from what a program did. Read it before you rely on it.
+format: pledge
+promises: stdio
+unveil:
+  - {path: /dev/null, permissions: rw}
+`
+
+type unveiled struct {
+	Path        string `yaml:"path"`
+	Permissions string `yaml:"permissions"`
+}
+
+func field(mapping *yaml.Node, key string) *yaml.Node {
+	for i := 0; i+1 < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value == key {
+			return mapping.Content[i+1]
+		}
+	}
+	return nil
+}
+
+// Pledge writes promises and unveils that allow the run, added to old if that is
+// not empty. Its comments and its hidden paths are kept.
+func (r *Run) Pledge(name string, old []byte, places Places) ([]byte, error) {
+	if len(old) == 0 {
+		old = []byte(emptyPledge)
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(old, &document); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if len(document.Content) != 1 || field(document.Content[0], "promises") == nil || field(document.Content[0], "unveil") == nil {
+		return nil, fmt.Errorf("%s is not a policy with promises and unveil", name)
+	}
+	promises, list := field(document.Content[0], "promises"), field(document.Content[0], "unveil")
+	held, err := pledge.Parse(promises.Value)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	promises.Value = (held | r.promises).String()
+	if r.unpromisable {
+		r.note(`it made a call that no promise allows; promise "error" to have that fail and not kill`)
+	}
+	var entries []unveiled
+	if err := list.Decode(&entries); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	had := map[string]string{}
+	for _, entry := range entries {
+		had[places.expand(entry.Path)] = entry.Permissions
+	}
+	wanted := r.unveils(places)
+	for _, target := range slices.Sorted(maps.Keys(wanted)) {
+		// Only the nearest unveil counts, so it needs the letters of those above it.
+		letters, nearest, hidden := "", "", false
+		for _, step := range lineage(target) {
+			if given, ok := had[step]; ok {
+				nearest, hidden = given, given == ""
+			}
+			letters += wanted[step]
+		}
+		if letters = union(letters + nearest); hidden {
+			r.note("left out %q, which the policy hides", target)
+		} else if letters != union(nearest) {
+			had[target] = letters
+			entry := &yaml.Node{}
+			if err := entry.Encode(unveiled{places.contract(target), letters}); err != nil {
+				return nil, err
+			}
+			entry.Style = yaml.FlowStyle
+			list.Content = append(list.Content, entry)
+		}
+	}
+	return yaml.Marshal(&document)
+}
+
+func union(letters string) string {
+	return strings.Map(func(letter rune) rune {
+		if strings.ContainsRune(letters, letter) {
+			return letter
+		}
+		return -1
+	}, "rwxc")
+}
+
+func (r *Run) unveils(places Places) map[string]string {
+	wanted := map[string]string{}
+	for _, a := range r.accesses {
+		if a.subject.Socket != nil && path.IsAbs(a.subject.Path) {
+			wanted[a.subject.Path] += "w"
+		}
+	}
+	for p, grants := range r.fold(r.accesses, places, nil) {
+		for _, g := range grants {
+			target := g.path
+			if g.match == policy.Prefix || g.match == nameless {
+				target = path.Dir(target + "x")
+			}
+			// Unveil has no way to name a directory without all that is below it.
+			info, err := os.Lstat(target)
+			isTree := err == nil && info.IsDir()
+			switch {
+			case p == looking && g.match == policy.Literal && (err != nil || !info.Mode().IsRegular()):
+			case !isTree || places.mayWiden(target) || places.isTemporary(target) && !places.exposes(target+"/"):
+				wanted[target] += p.letters
+			default:
+				r.note("left out %q, as unveiling it would show all that is below it", target)
+			}
+		}
+	}
+	return wanted
+}
+
+func escapeVariables(text string) string { return strings.ReplaceAll(text, "${", "$${") }
+
+func (p Places) contract(name string) string {
+	if param, rest := p.split(name); param == "CWD" {
+		return "." + escapeVariables(rest)
+	} else if p["HOME"] != "/" && under(name, p["HOME"]) {
+		return "${HOME}" + escapeVariables(name[len(p["HOME"]):])
+	}
+	return escapeVariables(name)
+}
+
+func (p Places) expand(name string) string {
+	if name = strings.NewReplacer("$${", "${", "${HOME}", p["HOME"]).Replace(name); path.IsAbs(name) {
+		return path.Clean(name)
+	}
+	return path.Join(p["CWD"], name)
+}

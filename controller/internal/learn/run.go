@@ -1,0 +1,134 @@
+// Package learn turns what a program did into a short policy. A record or a trace
+// becomes a [Run], its paths are folded into grants, and those are written as
+// SBPL or as pledge and unveil.
+package learn
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+)
+
+// A Run is what a process tree did.
+type Run struct {
+	// Program is the command's path, or empty for a trace.
+	Program string
+	// Notes say what the policy leaves out, or grants beyond what was done.
+	Notes []string
+
+	accesses []access
+	// rules need no folding.
+	rules    []string
+	promises pledge.Promises
+	// unpromisable is set by a call that no promise allows.
+	unpromisable bool
+}
+
+type access struct {
+	operation policy.Operation
+	subject   policy.Subject
+}
+
+func (r *Run) note(format string, args ...any) {
+	r.Notes = appendNew(r.Notes, fmt.Sprintf(format, args...))
+}
+
+type recordLine struct {
+	Operation                  policy.Operation
+	Kind, Target, Action, Type string
+	Allowed                    bool
+}
+
+// readRecord reads what "sandwitness-exec --record" wrote. What was denied is not learned.
+func (r *Run) readRecord(record io.Reader) error {
+	empty, err := compile("record", "(version 1)", nil)
+	if err != nil {
+		return err
+	}
+	for decoder := json.NewDecoder(record); ; {
+		var line recordLine
+		if err := decoder.Decode(&line); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := r.addLine(line, empty); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *Run) addLine(line recordLine, vocabulary *policy.Policy) error {
+	switch {
+	case line.Kind == "promise":
+		promise, err := pledge.Parse(line.Target)
+		r.promises |= promise
+		r.unpromisable = r.unpromisable || promise == 0
+		return err
+	case !line.Allowed:
+		r.note("denied while learning, and so left out: %s %q", line.Operation, line.Target)
+		return nil
+	case strings.ContainsRune(line.Target, '\uFFFD'):
+		r.note("%q may not be UTF-8, and then only a rule on its directory allows it", line.Target)
+	}
+	operations := []policy.Operation{line.Operation}
+	if action, ok := policy.ActionNamed(line.Action); ok {
+		operations = vocabulary.Needs(action)
+	}
+	for _, operation := range operations {
+		subject, _, err := policy.ParseSubject(operation, line.Kind, line.Target)
+		if err != nil {
+			r.note("left out %s: %v", operation, err)
+			continue
+		}
+		if line.Type == policy.Directory.String() {
+			subject.Vnode = policy.Directory
+		}
+		r.add(operation, subject)
+	}
+	return nil
+}
+
+func (r *Run) add(operation policy.Operation, subject policy.Subject) {
+	if strings.HasPrefix(subject.Path, "/proc/") {
+		subject.Path = regexp.MustCompile(`^/proc/\d+`).ReplaceAllString(subject.Path, "/proc/self")
+	}
+	r.accesses = append(r.accesses, access{operation, subject})
+	// The next run finds what this one made, and looks at it.
+	if operation == "file-write-create" {
+		r.accesses = append(r.accesses, access{"file-read-metadata", subject})
+	}
+}
+
+// ReadTrace reads the rules that (trace "file") wrote.
+func ReadTrace(name string, text []byte) (*Run, error) {
+	trace, err := compile(name, string(text), nil)
+	if err != nil {
+		return nil, err
+	}
+	r := &Run{}
+	for _, rule := range trace.Rules() {
+		filter, isText := rule.Filter.(policy.Text)
+		switch {
+		case rule.Verdict != policy.Allow || rule.Operation == "default" || rule.Pos.File != name:
+			return nil, fmt.Errorf("%s:%d: a trace has only rules that each allow one access\nhint: (trace \"file\") in a profile writes one", rule.Pos.File, rule.Pos.Line)
+		case isText && filter.Key == policy.PathKey && filter.Match == policy.Literal:
+			r.add(rule.Operation, policy.Subject{Path: filter.Value})
+		default:
+			r.rules = appendNew(r.rules, rule.Text)
+		}
+	}
+	if len(r.accesses)+len(r.rules) == 0 {
+		return nil, fmt.Errorf("%s has no rules\nhint: run a program under a profile with (trace \"file\")", name)
+	}
+	return r, nil
+}
+
+func (a access) String() string { return sbpl.RuleFor(policy.Allow, a.operation, &a.subject) }

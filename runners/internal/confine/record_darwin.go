@@ -1,0 +1,56 @@
+package confine
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/sandwitness/sandwitness/runners/internal/seatbelt"
+)
+
+// logDelay is how long the log is given to catch up.
+const logDelay = 2 * time.Second
+
+// recordFromLog runs the program in a child, as a sandboxed process cannot read the log.
+func (r *request) recordFromLog() (int, error) {
+	if !slices.Equal(r.texts, []string{"(version 1)(allow default)"}) {
+		return 0, failure{exitUsage, errors.New("macOS cannot record within a profile; give -p '(version 1)(allow default)'")}
+	}
+	record, err := os.OpenFile(r.record, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	defer record.Close()
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	tag, began := rand.Text(), time.Now()
+	child := exec.Command(self, append([]string{"-p", seatbelt.Reporting(tag), "--"}, r.command...)...)
+	child.Stdin, child.Stdout, child.Stderr, child.Env = os.Stdin, os.Stdout, os.Stderr, r.environment()
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	if err := child.Start(); err != nil {
+		return 0, err
+	}
+	go func() {
+		for received := range signals {
+			_ = child.Process.Signal(received) // It may have ended.
+		}
+	}()
+	if err := child.Wait(); child.ProcessState == nil {
+		return 0, err
+	}
+	status := child.ProcessState.ExitCode()
+	if wait, ok := child.ProcessState.Sys().(syscall.WaitStatus); ok && wait.Signaled() {
+		status = 128 + int(wait.Signal())
+	}
+	time.Sleep(logDelay)
+	return status, seatbelt.Record(context.Background(), seatbelt.LogProgram, seatbelt.LogStart(began, time.Now(), ""), tag, record)
+}

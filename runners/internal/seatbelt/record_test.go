@@ -1,0 +1,16 @@
+package seatbelt
+
+import "testing"
+
+func TestReportsBecomeRecordLines(t *testing.T) {
+	for report, want := range map[string]recorded{
+		"allow file-read-data /Users/a/b c":   {"file-read-data", "path", "/Users/a/b c", true},
+		"allow mach-lookup com.apple.logd":    {"mach-lookup", "global_name", "com.apple.logd", true},
+		"allow network-outbound remote:*:443": {"network-outbound", "remote_tcp", "0.0.0.0:443", true},
+		"deny(1) process-fork":                {"process-fork", "none", "", false},
+	} {
+		if event, _ := parseEvent("Sandbox: curl(12) " + report + "\ntag"); event.recorded() != want {
+			t.Errorf("%s: got %+v, want %+v", report, event.recorded(), want)
+		}
+	}
+}
