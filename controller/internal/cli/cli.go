@@ -45,8 +45,10 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().Var(&a.format, "format", "print text or json")
 	root.AddCommand(
 		a.runCommand(),
+		a.testCommand(),
 		a.explainCommand(),
 		a.checkCommand(),
+		a.diffCommand(),
 		a.execCommand(),
 		a.learnCommand(),
 		a.simplifyCommand(),
@@ -55,6 +57,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.keyCommand(),
 		a.trustCommand(),
 		a.doctorCommand(),
+		serveCommand(),
 	)
 	return root
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -72,46 +71,15 @@ func isAnsweredQuery(step *evidence.Step) bool {
 }
 
 // refusal is the kernel's answer in a word.
-func refusal(attempt *evidence.Attempt) string {
-	switch {
-	case attempt == nil:
-		return ""
-	case attempt.ErrnoName != "" || attempt.Signal != "":
-		return string(cmp.Or(attempt.ErrnoName, attempt.Signal))
-	case attempt.KR != nil && *attempt.KR != 0:
-		return fmt.Sprintf("kr %d", *attempt.KR)
-	case attempt.ExitCode != nil && *attempt.ExitCode != 0 && *attempt.ExitCode != attempt.RC:
-		return fmt.Sprintf("exit %d", *attempt.ExitCode)
-	default:
-		return ""
-	}
-}
+func refusal(attempt *evidence.Attempt) string { return attempt.Refusal() }
 
-func subject(step *evidence.Step) string {
-	var words []string
-	if probe := step.Probe; probe != nil {
-		words = append([]string{probe.Action, string(probe.Target)}, probe.Args...)
-		if probe.To != "" {
-			words = append(words, "to", string(probe.To))
-		}
-	} else if check := step.Check; check != nil {
-		words = []string{string(check.Operation), string(check.FilterValue)}
-	}
-	return strings.TrimSpace(strings.Join(words, " "))
-}
+func subject(step *evidence.Step) string { return step.Subject() }
 
-// decidingRule prefers the rule that the sandbox logged to the one predicted.
 func decidingRule(step *evidence.Step) string {
-	var rule *evidence.Rule
-	if step.Model != nil {
-		rule = step.Model.Rule
-	}
-	for _, event := range step.Log {
-		if step.Verdict == evidence.Deny && !event.Allowed && event.Rule != nil {
-			rule = event.Rule
-			break
-		}
-	}
+	return ruleLine(step.DecidingRule())
+}
+
+func ruleLine(rule *evidence.Rule) string {
 	if rule == nil {
 		return ""
 	}

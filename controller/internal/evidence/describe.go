@@ -1,0 +1,52 @@
+package evidence
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
+// Refusal is the kernel's answer in a word. There is none without an attempt.
+func (a *Attempt) Refusal() string {
+	switch {
+	case a == nil:
+		return ""
+	case a.ErrnoName != "" || a.Signal != "":
+		return string(cmp.Or(a.ErrnoName, a.Signal))
+	case a.KR != nil && *a.KR != 0:
+		return fmt.Sprintf("kr %d", *a.KR)
+	case a.ExitCode != nil && *a.ExitCode != 0 && *a.ExitCode != a.RC:
+		return fmt.Sprintf("exit %d", *a.ExitCode)
+	default:
+		return ""
+	}
+}
+
+// Subject says what the step attempts or asks.
+func (s *Step) Subject() string {
+	var words []string
+	if probe := s.Probe; probe != nil {
+		words = append([]string{probe.Action, string(probe.Target)}, probe.Args...)
+		if probe.To != "" {
+			words = append(words, "to", string(probe.To))
+		}
+	} else if check := s.Check; check != nil {
+		words = []string{string(check.Operation), string(check.FilterValue)}
+	}
+	return strings.TrimSpace(strings.Join(words, " "))
+}
+
+// DecidingRule prefers the rule that the sandbox logged to the one predicted. It may be nil.
+func (s *Step) DecidingRule() *Rule {
+	var rule *Rule
+	if s.Model != nil {
+		rule = s.Model.Rule
+	}
+	for _, event := range s.Log {
+		if s.Verdict == Deny && !event.Allowed && event.Rule != nil {
+			rule = event.Rule
+			break
+		}
+	}
+	return rule
+}
