@@ -20,6 +20,12 @@ func Compare(b *testing.B, subject, baseline func()) float64 {
 		subject()
 		baseline()
 	}
+	return CompareLong(b, subject, baseline)
+}
+
+// CompareLong is [Compare] for work that takes seconds, and needs no warming up.
+func CompareLong(b *testing.B, subject, baseline func()) float64 {
+	b.Helper()
 	var subjectTimes, baselineTimes []time.Duration
 	for b.Loop() {
 		subjectTimes = append(subjectTimes, timed(subject))

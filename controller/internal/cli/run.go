@@ -2,22 +2,21 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandwitness/sandwitness/controller/internal/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/evidence"
 	"github.com/sandwitness/sandwitness/controller/internal/fleet"
 	"github.com/sandwitness/sandwitness/controller/internal/report"
+	"github.com/sandwitness/sandwitness/controller/internal/suite"
 	"github.com/sandwitness/sandwitness/specimens"
 )
 
 func (a *app) runCommand() *cobra.Command {
 	var flags runFlags
+	var cell string
 	command := &cobra.Command{
 		Use:   "run SPECIMEN",
 		Short: "Apply a specimen's policy in a fresh process, and report what the kernel did",
@@ -37,11 +36,13 @@ usage or an unreadable specimen.`,
 			defer stop()
 			var crew fleet.Crew
 			defer crew.Close()
-			emit(a, command, runSpecimen(ctx, &crew, args[0], &flags), (*report.Terminal).Run)
+			emit(a, command, runSpecimen(ctx, &crew, args[0], cell, &flags), (*report.Terminal).Run)
 		},
 	}
 	flags.register(command.Flags())
+	command.Flags().StringVar(&cell, "cell", "", "run the cell `NAME` of the specimen's matrix")
 	command.Flags().StringVar(&flags.direct.Reattach, "reattach", "", "use the runner that was started with --reattach and printed `PID:SOCKET`")
+	command.Flags().StringVar(&flags.direct.Host, "host", "local", "run on the machine at `ssh://[USER@]HOST[:PORT]`")
 	command.MarkFlagsMutuallyExclusive("reattach", "runner")
 	command.MarkFlagsMutuallyExclusive("reattach", "runner-mode")
 	command.PreRun = func(*cobra.Command, []string) {
@@ -54,7 +55,7 @@ usage or an unreadable specimen.`,
 	return command
 }
 
-func runSpecimen(ctx context.Context, crew *fleet.Crew, path string, flags *runFlags) evidence.Envelope {
+func runSpecimen(ctx context.Context, crew *fleet.Crew, path, cell string, flags *runFlags) evidence.Envelope {
 	options, err := flags.options()
 	if err != nil {
 		return fleet.Refusal(path, options, err)
@@ -63,8 +64,7 @@ func runSpecimen(ctx context.Context, crew *fleet.Crew, path string, flags *runF
 	if err != nil {
 		return fleet.Refusal(path, options, err)
 	}
-	if len(specimen.Matrix) > 0 {
-		err := fmt.Errorf("%s has a matrix, and \"run\" does not run one\nhint: remove it, and choose a cell's runner and parameters with --runner and -D", specimen.Path)
+	if specimen, err = suite.InCell(specimen, cell); err != nil {
 		return fleet.Refusal(path, options, err)
 	}
 	return crew.Run(ctx, specimen, options)
@@ -88,9 +88,6 @@ func loadSpecimen(ctx context.Context, path string) (*specimens.Specimen, error)
 	case <-ctx.Done():
 		return nil, fleet.Stopped(ctx)
 	case err := <-done:
-		if fault, ok := errors.AsType[*specimens.Error](err); ok {
-			return nil, envelope.Outcome(fault.Outcome).Errorf("%w", err)
-		}
-		return specimen, err
+		return specimen, fleet.Unreadable(err)
 	}
 }

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandwitness/sandwitness/controller/internal/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/htmlreport"
+	"github.com/sandwitness/sandwitness/controller/internal/report"
+	"github.com/sandwitness/sandwitness/controller/internal/suite"
+)
+
+func (a *app) testCommand() *cobra.Command {
+	var flags testFlags
+	command := &cobra.Command{
+		Use:   "test PATH...",
+		Short: "Run specimens, and folders of them, in parallel",
+		Long: `Run specimens, and folders of them, on a pool of runners, and report in a stable
+order. The exit status is 0 if none failed, 1 if one did, and 2 if none was found.`,
+		Example: `  sandwitness test policies/
+  sandwitness test --coverage --junit report.xml --shard 1/4 policies/
+  sandwitness test --host local --host ssh://mac policies/`,
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return usageError(command, errors.New("no specimen or folder is named"))
+			}
+			options, err := flags.options(command.Flags())
+			if err != nil {
+				return err
+			}
+			options.Keep = options.Keep || a.wantsJSON(command) || flags.html != ""
+			progress := report.NewProgress()
+			options.Done = narrate(progress, !a.wantsJSON(command))
+			ctx, stop := interruptible()
+			defer stop()
+			result, err := suite.Test(ctx, args, options)
+			progress.Clear()
+			if result != nil {
+				page := func(w io.Writer) error { return htmlreport.Write(w, result, err) }
+				unwritten := errors.Join(save(flags.junit, result.WriteJUnit), save(flags.html, page))
+				err = cmp.Or(unwritten, err)
+			}
+			emit(a, command, envelope.New("test", result, err), (*report.Terminal).Suite)
+			return nil
+		},
+	}
+	flags.register(command.Flags())
+	return command
+}
+
+// narrate keeps up the progress line and, with aloud, prints each specimen.
+func narrate(progress *report.Progress, aloud bool) func(*suite.Specimen, int) {
+	terminal := report.NewTerminal(os.Stdout)
+	done, failed := 0, 0
+	return func(specimen *suite.Specimen, total int) {
+		if done++; specimen.Status() == suite.Failed {
+			failed++
+		}
+		if aloud {
+			progress.Clear()
+			terminal.Specimen(specimen)
+			_ = terminal.Flush() // Printing the totals reports it.
+		}
+		progress.Show(done, total, failed)
+	}
+}
+
+// save writes a report, unless path is empty.
+func save(path string, write func(io.Writer) error) error {
+	if path == "" {
+		return nil
+	}
+	file, err := os.Create(path)
+	if err == nil {
+		buffer := bufio.NewWriter(file)
+		err = errors.Join(write(buffer), buffer.Flush(), file.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write the report: %w", err)
+	}
+	return nil
+}
