@@ -45,6 +45,8 @@ type Provenance struct {
 	Arch         text          `json:"arch"`
 	Kernel       text          `json:"kernel"`
 	Origin       Origin        `json:"origin"`
+	// Host is null for this machine.
+	Host text `json:"host"`
 	// The rest are null unless the runner is an installed one.
 	RunnerID       text `json:"runner_id"`
 	Kind           text `json:"kind"`

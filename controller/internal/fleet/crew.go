@@ -22,6 +22,7 @@ import (
 type Crew struct {
 	binaries []Binary
 	launched map[string]*Runner
+	outage   outage
 }
 
 // Close ends the crew's runners.
@@ -70,6 +71,9 @@ func (c *Crew) choose(ctx context.Context, specimen *specimens.Specimen, options
 }
 
 func (c *Crew) obtain(ctx context.Context, specimen *specimens.Specimen, options Options) (*Runner, error) {
+	if !isLocal(options.Host) {
+		return c.obtainRemote(ctx, specimen, options)
+	}
 	if options.Reattach != "" {
 		return c.keep(options.Reattach, func() (*Runner, error) { return reattach(ctx, options.Reattach) })
 	}

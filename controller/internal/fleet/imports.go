@@ -17,7 +17,7 @@ import (
 // findImports returns the files that a request must carry for a runner on the
 // given system. An import's name can be computed, so the only way to learn it is
 // to evaluate the profile. Its errors are left for the runner to report.
-func findImports(request *runnerv1.RunRequest, system string, searchPath []string) ([]*runnerv1.Import, error) {
+func findImports(request *runnerv1.RunRequest, system string, searchPath []string, fallbacks map[string]string) ([]*runnerv1.Import, error) {
 	policy := request.Policy
 	if policy.Format != "sbpl" || !slices.ContainsFunc(policy.Sources, mayImport) {
 		return nil, nil
@@ -40,7 +40,7 @@ func findImports(request *runnerv1.RunRequest, system string, searchPath []strin
 
 	options := sbpl.Options{
 		Params:       map[string]string{},
-		Fallbacks:    host.Fallbacks(),
+		Fallbacks:    fallbacks,
 		Implicit:     map[string]string{"WORK": request.Options.ScratchDir},
 		OS:           system,
 		Import:       record,

@@ -114,15 +114,17 @@ func newRequest(specimen *specimens.Specimen, options Options) *runnerv1.RunRequ
 		Steps:      envelope.Map(specimen.Steps, func(step specimens.Step) *runnerv1.Step { return step.Step }),
 		Ports:      specimen.Ports,
 		Options: &runnerv1.RunOptions{
-			Enforce:           options.Enforce,
-			AllowUnenforced:   options.AllowUnenforced,
-			AllowDestructive:  options.AllowDestructive,
-			NoLogCapture:      options.NoLogCapture,
-			LogLast:           options.LogLast,
-			Debug:             options.Debugging.AtStart,
-			BreakAt:           options.Debugging.BreakAt,
-			LoaderEnvironment: loaderEnvironment(),
+			Enforce:          options.Enforce,
+			AllowUnenforced:  options.AllowUnenforced,
+			AllowDestructive: options.AllowDestructive,
+			NoLogCapture:     options.NoLogCapture,
+			LogLast:          options.LogLast,
+			Debug:            options.Debugging.AtStart,
+			BreakAt:          options.Debugging.BreakAt,
 		},
+	}
+	if isLocal(options.Host) {
+		request.Options.LoaderEnvironment = loaderEnvironment()
 	}
 	if options.Predict != nil {
 		request.Options.PredictOnly, request.Options.PredictOs = true, options.Predict.OS
@@ -137,28 +139,36 @@ func newRequest(specimen *specimens.Specimen, options Options) *runnerv1.RunRequ
 	return request
 }
 
-// serve completes the request with what depends on this machine, and sends it.
+// serve completes the request with what depends on the runner's machine, and sends it.
 func (r *Runner) serve(ctx context.Context, request *runnerv1.RunRequest, options Options, recorder *evidence.Recorder) error {
-	scratch, warning, err := nameScratch(options.WorkDir)
+	where, err := r.site(options.WorkDir)
 	if err != nil {
 		return err
 	}
-	if warning != "" {
-		recorder.Warn(warning)
+	if where.Warning != "" {
+		recorder.Warn(where.Warning)
 	}
-	request.Options.ScratchDir = scratch
+	request.Options.ScratchDir = where.Scratch
 	system := cmp.Or(request.Options.PredictOs, r.Self.GetPlatform().GetOs())
-	if request.Policy.Imports, err = findImports(request, system, options.ImportPaths); err != nil {
+	if request.Policy.Imports, err = findImports(request, system, options.ImportPaths, where.Fallbacks); err != nil {
 		return err
 	}
+	return r.execute(ctx, request, recorder.Add, recorder.Warn)
+}
 
-	err = r.stream(ctx, request, recorder)
+// execute sends a complete request, and cleans up after it.
+func (r *Runner) execute(ctx context.Context, request *runnerv1.RunRequest, add func(*runnerv1.RunResponse) error, warn func(string)) error {
+	err := r.stream(ctx, request, add, warn)
 	if err != nil {
 		// It may be hung or confused, and must be gone before its files are.
 		r.Close()
 	}
-	if err := removeScratch(scratch); err != nil {
-		recorder.Warn("the scratch directory was left behind: " + err.Error())
+	var onHost string
+	if r.remote != nil {
+		// The scratch directory is the host's to remove: here that path is not ours.
+		onHost = "on " + string(r.remote.Provenance.Host) + " "
+	} else if err := removeScratch(request.Options.ScratchDir); err != nil {
+		warn("the scratch directory was left behind: " + err.Error())
 	}
 	switch {
 	case err == nil:
@@ -166,16 +176,16 @@ func (r *Runner) serve(ctx context.Context, request *runnerv1.RunRequest, option
 	case ctx.Err() != nil:
 		return Stopped(ctx)
 	default:
-		return envelope.RunnerFailed.Errorf("runner %q %w%s", r.Name, err, r.process.epitaph())
+		return envelope.RunnerFailed.Errorf("runner %q %s%w%s", r.Name, onHost, err, r.process.epitaph())
 	}
 }
 
 // resultGrace lets the results of finished steps arrive after a run is cut short.
 const resultGrace = 250 * time.Millisecond
 
-// stream feeds the events of one run to the recorder. Its error completes a
+// stream feeds the events of one run to add. Its error completes a
 // sentence about the runner.
-func (r *Runner) stream(ctx context.Context, request *runnerv1.RunRequest, recorder *evidence.Recorder) error {
+func (r *Runner) stream(ctx context.Context, request *runnerv1.RunRequest, add func(*runnerv1.RunResponse) error, warn func(string)) error {
 	// A deadline would travel to the runner, whose answer to it could overtake
 	// our own timer and pass for a failure. So only cancellation is passed on.
 	call, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -186,9 +196,12 @@ func (r *Runner) stream(ctx context.Context, request *runnerv1.RunRequest, recor
 	for err == nil {
 		var event *runnerv1.RunResponse
 		if event, err = events.Recv(); err != nil {
+			for _, warning := range events.Trailer().Get(warningKey) {
+				warn(warning)
+			}
 			break
 		}
-		if violation := recorder.Add(event); violation != nil {
+		if violation := add(event); violation != nil {
 			return errors.New("broke the protocol: " + violation.Error())
 		}
 	}

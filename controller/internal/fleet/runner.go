@@ -35,6 +35,8 @@ type Runner struct {
 	// discard removes the copy that an installed runner runs from.
 	discard    func()
 	reattached bool
+	// remote is set when the process is ssh, and describes the runner at its far end.
+	remote *placement
 }
 
 // Launch starts a runner, after verifying an installed one, and
@@ -145,6 +147,9 @@ func (h startHook) Start(ctx context.Context) error {
 
 // Provenance identifies the runner, waiting for its hash if need be.
 func (r *Runner) Provenance() *evidence.Provenance {
+	if r.remote != nil {
+		return &r.remote.Provenance
+	}
 	p := evidence.NewProvenance(r.Path, r.sha256(), r.Self)
 	if installed := r.installed; installed != nil {
 		p.Origin, p.Signer = evidence.Installed, envelope.Text(installed.SignedBy)

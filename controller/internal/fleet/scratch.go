@@ -16,11 +16,27 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/controller/internal/envelope"
+	"github.com/sandwitness/sandwitness/internal/host"
 )
 
 // longestParent leaves room, in the 104 bytes that macOS gives a socket's path,
 // for a directory and a socket beneath.
 const longestParent = 60
+
+// A site is what a run needs to know of the runner's machine.
+type site struct {
+	Scratch, Warning string
+	// Fallbacks are the values of parameters that a profile reads and nobody set.
+	Fallbacks map[string]string
+}
+
+func (r *Runner) site(workDir string) (site, error) {
+	if r.remote != nil {
+		return r.remote.Site, nil
+	}
+	scratch, warning, err := nameScratch(workDir)
+	return site{Scratch: scratch, Warning: warning, Fallbacks: host.Fallbacks()}, err
+}
 
 // nameScratch chooses the physical path at which a runner is to make ${WORK}.
 func nameScratch(workDir string) (path, warning string, err error) {

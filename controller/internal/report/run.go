@@ -29,6 +29,9 @@ func setting(run *evidence.Run) string {
 	parts := []string{fmt.Sprintf("%s runner", run.RunnerName)}
 	if p := run.Provenance; p != nil {
 		parts[0] += strings.TrimRight(fmt.Sprintf(" on %s %s", p.Platform, p.Kernel), " ") + origin(p)
+		if p.Host != "" {
+			parts = append(parts, string(p.Host))
+		}
 	}
 	if mode := run.Result.Enforcement.Mode; mode != "" {
 		parts = append(parts, fmt.Sprintf("%s mode", mode))
