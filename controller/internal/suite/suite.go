@@ -126,7 +126,9 @@ func (s *session) dispatch(files []string, ordered chan<- *Specimen) {
 }
 
 func (s *session) plan(path string) *Specimen {
-	picks := func(name string) bool { return s.Pattern == nil || s.Pattern.MatchString(name) || s.Pattern.MatchString(path) }
+	picks := func(name string) bool {
+		return s.Pattern == nil || s.Pattern.MatchString(name) || s.Pattern.MatchString(path)
+	}
 	loaded, err := specimens.Load(path)
 	specimen := &Specimen{loaded: loaded}
 	if err != nil {
