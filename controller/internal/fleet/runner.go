@@ -178,7 +178,7 @@ func Stopped(ctx context.Context) error {
 	if cause := context.Cause(ctx); envelope.OutcomeOf(cause) == envelope.RunnerTimeout {
 		return cause
 	}
-	return envelope.Interrupted.Errorf("interrupted")
+	return envelope.Interrupted.Errorf("stopped by a signal")
 }
 
 // hashInBackground starts on a binary's hash, and returns a function that waits for it.

@@ -74,7 +74,7 @@ func (t *Terminal) Suite(r *suite.Report) {
 		t.line()
 	}
 	status := span{green, "ok"}
-	if r.Failed > 0 {
+	if !r.OK {
 		status = span{red, "FAIL"}
 	}
 	totals := fmt.Sprintf("  %d passed, %d failed, %d skipped", r.Passed, r.Failed, r.Skipped)

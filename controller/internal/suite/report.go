@@ -32,6 +32,8 @@ type Report struct {
 	Coverage *Coverage `json:"coverage"`
 
 	Elapsed time.Duration `json:"-"`
+	// OK is false for any reason that fails the suite, such as an interrupt.
+	OK bool `json:"-"`
 }
 
 // A Run is one cell of a specimen on one host.

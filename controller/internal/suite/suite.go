@@ -99,7 +99,9 @@ func Test(ctx context.Context, paths []string, options Options) (*Report, error)
 	if ctx.Err() != nil {
 		return report, fleet.Stopped(ctx)
 	}
-	return report, report.verdict(&options)
+	err = report.verdict(&options)
+	report.OK = err == nil
+	return report, err
 }
 
 func shard(files []string, index, count int) (picked []string) {
