@@ -192,3 +192,12 @@ func (p *Pledge) warnOfHalves() {
 		}
 	}
 }
+
+// Executed returns the pledge of a program that this process executes.
+func (p *Pledge) Executed() *Pledge {
+	next := *p
+	if next.Promises = p.ExecPromises; next.Promises == Unpledged {
+		next.Unveiled = nil
+	}
+	return &next
+}

@@ -1,0 +1,194 @@
+// Package review compares policies by what they mean.
+package review
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+)
+
+// maxStates bounds a comparison to a few seconds, and a few hundred MiB.
+const maxStates = 1_000_000
+
+// A Change is a set of requests whose verdict changed, by the same two rules.
+type Change struct {
+	Operation string
+	// Example is the simplest of them.
+	Example  policy.Subject
+	From, To policy.Decision
+}
+
+// Widens reports whether the change may allow something new.
+func (c Change) Widens() bool { return c.From.Verdict == policy.Deny || c.To.Verdict == policy.Allow }
+
+// A Difference is all that changed from one policy to another.
+type Difference struct {
+	Changes []Change
+	// Doubts say why there may be more. With none, the answer is exact.
+	Doubts []string
+}
+
+func (d *Difference) doubt(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(d.Doubts, text) {
+		d.Doubts = append(d.Doubts, text)
+	}
+}
+
+// A question is something that both policies answer.
+type question struct {
+	name string
+	// like is the operation that takes the same kind of subject, and needs are those
+	// that must all be allowed.
+	like  policy.Operation
+	needs []policy.Operation
+}
+
+type comparison struct {
+	Difference
+	old, new *policy.Policy
+	budget   policy.Budget
+	// classes are shared by the operations that the same rules decide.
+	classes map[string]classes
+	ids     map[*policy.Rule]int
+}
+
+type classes struct {
+	subjects []policy.Subject
+	exact    bool
+}
+
+func newComparison(old, new *policy.Policy) *comparison {
+	return &comparison{old: old, new: new, budget: policy.Budget{States: maxStates}, classes: map[string]classes{}, ids: map[*policy.Rule]int{}}
+}
+
+// Profiles compares two SBPL profiles that were compiled for the same system.
+func Profiles(old, new *policy.Policy) *Difference {
+	names := sbpl.Operations()
+	for _, rule := range slices.Concat(old.Rules(), new.Rules()) {
+		names = append(names, string(rule.Operation))
+	}
+	slices.Sort(names)
+	isParent := map[policy.Operation]bool{}
+	for _, name := range names {
+		if parent, ok := old.Parent(policy.Operation(name)); ok {
+			isParent[parent] = true
+		}
+	}
+	c := newComparison(old, new)
+	for _, name := range slices.Compact(names) {
+		// No call asks about a wildcard, but for this one.
+		op := policy.Operation(name)
+		if !isParent[op] || name == "process-exec*" || name != "default" && !strings.HasSuffix(name, "*") {
+			c.compare(question{name, op, []policy.Operation{op}})
+		}
+	}
+	return &c.Difference
+}
+
+func (c *comparison) compare(q question) {
+	var before, after []*policy.Rule
+	for _, op := range q.needs {
+		before, after = append(before, c.old.Deciders(op)...), append(after, c.new.Deciders(op)...)
+	}
+	if slices.EqualFunc(before, after, sameRule) {
+		return
+	}
+	found := c.classesOf(q.like, slices.Concat(before, after))
+	if !found.exact {
+		c.doubt("%s: the filters are too intricate to search in full", q.name)
+	}
+	type rules struct{ from, to *policy.Rule }
+	var changes, unsure []Change
+	seen := map[rules]bool{}
+	for i := range found.subjects {
+		subject := &found.subjects[i]
+		change := Change{q.name, *subject, decide(c.old, q.needs, subject), decide(c.new, q.needs, subject)}
+		from, to := change.From, change.To
+		if to.Verdict == policy.Allow && to.Rule.Modifiers.NoSandbox && !from.Rule.Modifiers.NoSandbox {
+			c.doubt("%s: %s lets a program leave the sandbox", q.name, to.Rule.Text)
+		}
+		isUnsure := from.Verdict == policy.Unknown || to.Verdict == policy.Unknown
+		if isUnsure {
+			c.weighDoubt(change)
+		}
+		switch {
+		case from.Verdict == to.Verdict:
+		case isUnsure:
+			unsure = append(unsure, change)
+		case !seen[rules{from.Rule, to.Rule}]:
+			seen[rules{from.Rule, to.Rule}], changes = true, append(changes, change)
+		}
+	}
+	// What is in doubt is worth a line only where nothing certain says as much.
+	for _, change := range unsure {
+		if key := (rules{change.From.Rule, change.To.Rule}); !seen[key] {
+			seen[key], changes = true, append(changes, change)
+		}
+	}
+	c.Changes = append(c.Changes, changes...)
+}
+
+func sameRule(a, b *policy.Rule) bool {
+	if a.Filter == nil || b.Filter == nil {
+		return a.Filter == nil && b.Filter == nil && a.Verdict == b.Verdict && a.Modifiers.NoSandbox == b.Modifiers.NoSandbox
+	}
+	return a.Verdict == b.Verdict && a.Modifiers.NoSandbox == b.Modifiers.NoSandbox && policy.SameFilter(a.Filter, b.Filter)
+}
+
+func (c *comparison) classesOf(like policy.Operation, rules []*policy.Rule) classes {
+	key := string(like)
+	if strings.HasPrefix(key, "file-") {
+		key = "file-"
+	}
+	ids := []byte(key)
+	for _, rule := range rules {
+		if rule.Filter == nil {
+			continue
+		}
+		if c.ids[rule] == 0 {
+			c.ids[rule] = len(c.ids) + 1
+		}
+		ids = fmt.Append(ids, " ", c.ids[rule])
+	}
+	found, known := c.classes[string(ids)]
+	if !known {
+		// No one search may take all that is left.
+		share := policy.Budget{States: c.budget.States/2 + 1000}
+		had := share.States
+		found.subjects, found.exact = c.old.Classes(like, rules, &share)
+		c.budget.States = max(c.budget.States-(had-share.States), 0)
+		c.classes[string(ids)] = found
+	}
+	return found
+}
+
+// decide returns the first need that is not allowed, or else the last that a written rule allows.
+func decide(p *policy.Policy, needs []policy.Operation, subject *policy.Subject) (decision policy.Decision) {
+	for i, op := range needs {
+		next := p.Decide(op, subject)
+		if next.Verdict != policy.Allow {
+			return next
+		}
+		if i == 0 || next.Rule.Pos.Line != 0 {
+			decision = next
+		}
+	}
+	return decision
+}
+
+// weighDoubt lets an unknown verdict pass if both sides hang on the very same filters.
+func (c *comparison) weighDoubt(change Change) {
+	before, wasOpaque := c.old.Doubts(change.From.Operation, &change.Example)
+	after, isOpaque := c.new.Doubts(change.To.Operation, &change.Example)
+	if before == after || !wasOpaque && !isOpaque {
+		return
+	}
+	unknown := change.To
+	if unknown.Verdict != policy.Unknown {
+		unknown = change.From
+	}
+	c.doubt("%s: %s", change.Operation, unknown.Why)
+}
