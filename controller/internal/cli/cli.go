@@ -46,6 +46,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(
 		a.runCommand(),
 		a.testCommand(),
+		initCommand(),
 		a.explainCommand(),
 		a.checkCommand(),
 		a.diffCommand(),
