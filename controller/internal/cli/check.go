@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"github.com/sandwitness/sandwitness/controller/internal/envelope"
@@ -14,17 +16,22 @@ import (
 func (a *app) checkCommand() *cobra.Command {
 	var flags modelFlags
 	var mode enforceMode
+	var strict bool
+	var sarif string
 	command := &cobra.Command{
 		Use:   "check POLICY",
-		Short: "Compile a policy, and say how this machine would enforce it",
-		Long: `Compile a policy, and list its errors, warnings, parameters and imports. POLICY is
-a profile or a specimen. Unless it is for another system or other entitlements,
-also apply it to an idle process, and say which layer enforces what.
+		Short: "Compile and lint a policy, and say how this machine would enforce it",
+		Long: `Compile a policy, and list its errors, likely mistakes, parameters and imports.
+POLICY is a profile or a specimen. Unless it is for another system or other
+entitlements, also apply it to an idle process, and say which layer enforces what.
 
-The exit status is 0 if it compiles, even with warnings, 1 if it does not, and 2
-for bad usage.`,
+The comment "; sandwitness:ignore CODE" on or above a line silences a finding.
+
+The exit status is 0 if it compiles, 1 if it does not or if --strict meets a
+finding, and 2 for bad usage.`,
 		Example: `  sandwitness check -D WORKSPACE="$PWD" agent.sb
-  sandwitness check --os macos -f base.sb -f net.sb`,
+  sandwitness check --os macos -f base.sb -f net.sb
+  sandwitness check --strict --sarif lint.sarif agent.sb`,
 		RunE: func(command *cobra.Command, args []string) error {
 			loaded, _, err := flags.load(command, args, 0, 0)
 			if loaded == nil {
@@ -38,12 +45,18 @@ for bad usage.`,
 			if err == nil && loaded.OS == host.OS() && flags.entitlements == "" {
 				rehearse(checkup, loaded, &flags, mode)
 			}
+			if strict && err == nil && len(checkup.Findings) > 0 {
+				err = envelope.ExpectationFailed.Errorf("the policy has findings, and --strict allows none")
+			}
+			err = cmp.Or(save(sarif, checkup.WriteSARIF), err)
 			emit(a, command, envelope.New("check", checkup, err), (*report.Terminal).Check)
 			return nil
 		},
 	}
 	flags.register(command.Flags())
 	mode.register(command.Flags())
+	command.Flags().BoolVar(&strict, "strict", false, "exit with status 1 if there is any finding")
+	command.Flags().StringVar(&sarif, "sarif", "", "write the findings to `FILE` as SARIF, for code scanning")
 	return command
 }
 

@@ -48,7 +48,7 @@ func Check(p *loader.Policy) *Checkup {
 		Files:          p.Files,
 		Format:         p.Format,
 		OS:             p.OS,
-		Findings:       envelope.Map(p.Findings, finding),
+		Findings:       envelope.Map(p.Lint(), finding),
 		Params:         p.Params,
 		ParamsMissing:  envelope.List(p.ParamsMissing),
 		ParamsUnused:   envelope.List(p.ParamsUnused),

@@ -13,6 +13,7 @@ import (
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/signing"
 )
@@ -45,6 +46,9 @@ type Policy struct {
 	// Written is the policy as it was read, for a runner.
 	Written *runnerv1.Policy
 
+	// profile and its sources are set if that is the format, and it compiles.
+	profile *sbpl.Profile
+	sources []sbpl.Source
 	// variables is nil unless the policy came from a specimen.
 	variables map[string]string
 }

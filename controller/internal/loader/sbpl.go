@@ -9,6 +9,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/envelope"
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/review/lint"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/internal/spelling"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
@@ -30,13 +31,8 @@ func compileSBPL(p *Policy, written *runnerv1.Policy, options Options) error {
 	}
 	p.Model, p.Language, p.Imports = profile.Policy, seatbelt{}, envelope.Map(profile.Imports, hashed)
 	p.Params, p.ParamsUnused, p.ParamsOptional = profile.Params, profile.ParamsUnused, profile.ParamsOptional
-	for _, imported := range profile.Imports {
-		sources = append(sources, sbpl.Source{Name: imported.File, Text: imported.Text})
-	}
-	excerpts := sbpl.Excerpts(sources, profile.Warnings)
-	for i, w := range profile.Warnings {
-		p.Findings = append(p.Findings, Finding{Code: w.Code, Severity: Warning, Pos: w.Pos, Message: w.Message, Excerpt: excerpts[i]})
-	}
+	p.profile, p.sources = profile, sources
+	p.Findings = p.excerpted(envelope.Map(profile.Warnings, func(w sbpl.Warning) lint.Finding { return lint.Finding{Warning: w} }))
 	return nil
 }
 

@@ -25,7 +25,7 @@ func (t *Terminal) Check(c *inspect.Checkup) {
 	case c.Rules == nil:
 		t.line(name, span{red, " does not compile"})
 	case len(c.Findings) > 0:
-		t.line(name, span{yellow, " compiles with " + count(len(c.Findings), "warning")}, span{plain, ": " + count(*c.Rules, "rule")})
+		t.line(name, span{yellow, " compiles with " + tally(c.Findings)}, span{plain, ": " + count(*c.Rules, "rule")})
 	default:
 		t.line(name, span{green, " compiles"}, span{plain, ": " + count(*c.Rules, "rule")})
 	}
@@ -62,6 +62,14 @@ func (t *Terminal) Check(c *inspect.Checkup) {
 			t.line(span{plain, "A run is refused unless --allow-unenforced names what is not enforced."})
 		}
 	}
+}
+
+// tally calls findings warnings unless there is an error among them.
+func tally(findings []inspect.Finding) string {
+	if slices.ContainsFunc(findings, func(f inspect.Finding) bool { return f.Severity == loader.Error }) {
+		return count(len(findings), "finding")
+	}
+	return count(len(findings), "warning")
 }
 
 // finding starts with FILE:LINE:COLUMN, which editors can jump to.

@@ -1,0 +1,62 @@
+package lint
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+)
+
+// maxPatternBytes is the most that macOS's compiler serialises for one rule's paths.
+const maxPatternBytes = 65535
+
+func (l *linter) checkFilters() {
+	for _, rule := range l.rules {
+		size := 0
+		for _, at := range leaves(rule) {
+			opens := rule.Verdict == policy.Allow && !at.narrowed
+			switch f := at.filter.(type) {
+			case policy.Text:
+				size += len(f.Value)
+			case *policy.Regex:
+				if opens && f.Key == policy.PathKey && floats(f.Pattern) {
+					l.report(rule, f.Pattern, finding(unanchoredRegex,
+						f.String()+" is sought anywhere in a path, so it also allows a look-alike under any other directory",
+						"start it with ^, or with ^.* if that is meant"))
+				}
+			case policy.Address:
+				if opens && !f.Remote && f.Port < 0 && l.within("network-outbound", rule.Operation) && !l.hasRemoteTwin(rule, f) {
+					l.report(rule, "", finding(localOnOutbound,
+						f.String()+" lets connections out to every host, as a socket is still unbound when it connects",
+						"use (remote ...) for network-outbound, and keep (local ...) for network-bind and network-inbound"))
+				}
+			}
+		}
+		if size > maxPatternBytes {
+			l.report(rule, "", finding(ruleTooLarge,
+				fmt.Sprintf("the rule holds %d bytes of names, and macOS refuses one that compiles to more than %d", size, maxPatternBytes),
+				"split it into several rules, or replace literals with subpaths"))
+		}
+	}
+}
+
+// hasRemoteTwin reports whether the rule says outright that every host is allowed.
+func (l *linter) hasRemoteTwin(rule *policy.Rule, local policy.Address) bool {
+	local.Remote, local.Localhost = true, false
+	for _, at := range leaves(rule) {
+		if remote, ok := at.filter.(policy.Address); ok && remote == local && !at.narrowed {
+			return true
+		}
+	}
+	return false
+}
+
+// floats reports whether a pattern lacks a ^ and does not look meant to: one for
+// the end of a name, such as \.txt$, has no use for it.
+func floats(pattern string) bool {
+	start := strings.TrimLeft(pattern, "(")
+	if strings.HasPrefix(start, "^") || strings.HasPrefix(start, ".*") {
+		return false
+	}
+	return !strings.HasSuffix(pattern, "$") || strings.HasPrefix(start, "/") && strings.Count(start, "/") > 1
+}

@@ -1,0 +1,141 @@
+// Package lint finds the mistakes that recur in SBPL profiles: rules that compile
+// and do not do what they seem to. It makes no system calls.
+package lint
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+)
+
+// The codes of findings. They are stable, as comments and CI settings name them.
+const (
+	shadowedRule    = "shadowed_rule"
+	neverMatches    = "never_matches"
+	wildcardBeaten  = "wildcard_deny_beaten"
+	symlinkedPath   = "symlinked_path"
+	unnormalised    = "unnormalised_path"
+	regexInLiteral  = "regex_in_literal"
+	relativePath    = "relative_path"
+	placeholder     = "placeholder"
+	unanchoredRegex = "unanchored_regex"
+	renameBypass    = "rename_bypass"
+	openSocket      = "connectable_socket"
+	localOnOutbound = "local_on_outbound"
+	ruleTooLarge    = "rule_too_large"
+	tooManyFindings = "too_many_findings"
+)
+
+const maxFindings = 200
+
+// A Finding is a likely mistake, with why it matters and how to mend it.
+type Finding struct {
+	sbpl.Warning
+	Hint string
+	// FailsOpen is set if something that the profile seems to deny is never denied.
+	FailsOpen bool
+}
+
+type linter struct {
+	model  *policy.Policy
+	lookup policy.PathLookup
+	files  sourceFiles
+	// rules are those that the author can change, which leaves out the stand-ins'.
+	rules    []*policy.Rule
+	findings []Finding
+	seen     map[findingKey]bool
+}
+
+// findingKey is the same for each operation of a form.
+type findingKey struct {
+	pos         policy.Position
+	code, about string
+}
+
+// Check returns the compiler's warnings and its own findings, in order of place,
+// less those that a comment silences. The sources are the profile's fragments, and
+// lookup is the file system that it will meet.
+func Check(profile *sbpl.Profile, sources []sbpl.Source, lookup policy.PathLookup) []Finding {
+	l := &linter{model: profile.Policy, lookup: remembered(lookup), files: readFiles(profile, sources), seen: map[findingKey]bool{}}
+	for _, rule := range l.model.Rules() {
+		if l.files[rule.Pos.File] != nil {
+			l.rules = append(l.rules, rule)
+		}
+	}
+	for _, warning := range profile.Warnings {
+		if !l.files.silences(warning.Pos, warning.Code) {
+			l.findings = append(l.findings, Finding{Warning: warning})
+		}
+	}
+	l.checkDenies()
+	l.checkPaths()
+	l.checkFilters()
+	l.checkDeadRules()
+	slices.SortStableFunc(l.findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.Pos.File, b.Pos.File), cmp.Compare(a.Pos.Line, b.Pos.Line))
+	})
+	return l.findings
+}
+
+// report adds a finding about a string in a rule, or about all of it if about is empty.
+func (l *linter) report(rule *policy.Rule, about string, f Finding) {
+	key := findingKey{rule.Pos, f.Code, about}
+	if l.seen[key] || len(l.findings) > maxFindings {
+		return
+	}
+	l.seen[key], l.seen[findingKey{rule.Pos, f.Code, ""}] = true, true
+	if l.files.silences(rule.Pos, f.Code) {
+		return
+	}
+	if f.Pos = l.files.locate(rule, about); l.files.silences(f.Pos, f.Code) {
+		return
+	}
+	if len(l.findings) == maxFindings {
+		f.Code, f.Message = tooManyFindings, fmt.Sprintf("only the first %d findings are listed", maxFindings)
+		f.Hint = "mend or silence those, and check again"
+	}
+	l.findings = append(l.findings, f)
+}
+
+func finding(code, message, hint string) Finding {
+	return Finding{Warning: sbpl.Warning{Code: code, Message: message}, Hint: hint}
+}
+
+// cite names a rule and its place.
+func cite(rule *policy.Rule) string {
+	if rule.Pos.Line == 0 {
+		return rule.Text
+	}
+	return fmt.Sprintf("%s at %s:%d", rule.Text, rule.Pos.File, rule.Pos.Line)
+}
+
+// within reports whether op is wildcard or lies under it.
+func (l *linter) within(op, wildcard policy.Operation) bool {
+	for more := true; more; op, more = l.model.Parent(op) {
+		if op == wildcard {
+			return true
+		}
+	}
+	return false
+}
+
+// remembered asks once about each directory, however many rules lie below it.
+func remembered(lookup policy.PathLookup) policy.PathLookup {
+	type answer struct {
+		vnode  policy.Vnode
+		target string
+		err    error
+	}
+	answers := map[string]answer{}
+	return func(path string) (policy.Vnode, string, error) {
+		a, ok := answers[path]
+		if !ok {
+			a.vnode, a.target, a.err = lookup(path)
+			answers[path] = a
+		}
+		return a.vnode, a.target, a.err
+	}
+}

@@ -1,0 +1,138 @@
+package lint
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+)
+
+// dataVolume is where macOS mounts what it shows under /.
+const dataVolume = "/System/Volumes/Data"
+
+// A misspelling is a way to write a path that no file has.
+type misspelling struct {
+	code      string
+	pattern   *regexp.Regexp
+	why, hint string
+}
+
+func misspellings() []misspelling {
+	return []misspelling{
+		{
+			placeholder, regexp.MustCompile(`^~|\$\{\w+\}|(^|/)\$[A-Z_]+(/|$)|\{\{.*\}\}|(^|/)(__[A-Z_]+__|%[sA-Z_]+%?|@\w+@|<[\w -]+>)(/|$)`),
+			"holds a placeholder, which nothing expands", `build the path from a parameter, as in (string-append (param "HOME") "/x")`,
+		},
+		{
+			regexInLiteral, regexp.MustCompile(`^\^|\[\^|\*|[.\])]\+|\\\.|\(.*\|.*\)|\$$`),
+			"is compared letter for letter, not as a pattern", `use (regex #"^...$"), or subpath for all that is in a directory`,
+		},
+		{relativePath, regexp.MustCompile(`^[^/]`), "is relative, and the kernel checks absolute paths", "write the whole path, or pass its start as a parameter"},
+	}
+}
+
+// A spelling is a path as some rule for an operation has it.
+type spelling struct {
+	op     policy.Operation
+	grants bool
+	path   string
+}
+
+func (l *linter) checkPaths() {
+	written := map[spelling]bool{}
+	l.eachPath(func(rule *policy.Rule, at leaf, text policy.Text) {
+		written[spelling{rule.Operation, at.grants(rule), strings.TrimSuffix(text.Value, "/")}] = true
+	})
+	table := misspellings()
+	l.eachPath(func(rule *policy.Rule, at leaf, text policy.Text) {
+		f, found := l.misspelt(text, table)
+		if !found {
+			var twin policy.Text
+			f, twin, found = l.unphysical(rule, text)
+			found = found && !written[spelling{rule.Operation, at.grants(rule), twin.Value}] && (at.negated || !l.holdsAnyway(rule, twin))
+		}
+		if found {
+			if f.FailsOpen = !at.grants(rule); f.FailsOpen {
+				f.Message += ", so it protects nothing"
+			} else {
+				f.Message += ", so it grants nothing"
+			}
+			l.report(rule, text.Value, f)
+		}
+	})
+}
+
+func (l *linter) eachPath(visit func(*policy.Rule, leaf, policy.Text)) {
+	for _, rule := range l.rules {
+		for _, at := range leaves(rule) {
+			if text, ok := at.path(); ok {
+				visit(rule, at, text)
+			}
+		}
+	}
+}
+
+func (l *linter) misspelt(text policy.Text, table []misspelling) (Finding, bool) {
+	if path.IsAbs(text.Value) && !strings.ContainsAny(text.Value, `${_%@<[*+\|`) {
+		return Finding{}, false // Most paths are spared the patterns.
+	}
+	for _, m := range table {
+		if m.pattern.MatchString(text.Value) && !policy.Resolve(text.Value, false, l.lookup).Exists {
+			return finding(m.code, sbpl.Quote(text.Value)+" "+m.why, m.hint), true
+		}
+	}
+	return Finding{}, false
+}
+
+// unphysical finds a path that the kernel knows by another name, its twin.
+func (l *linter) unphysical(rule *policy.Rule, text policy.Text) (f Finding, twin policy.Text, found bool) {
+	name, partial := text.Value, ""
+	if text.Match == policy.Prefix {
+		name, partial = path.Split(name)
+	}
+	if !path.IsAbs(name) || perProcess(name) {
+		return f, twin, false
+	}
+	start := name
+	if strings.HasPrefix(name, dataVolume+"/") && !strings.HasPrefix(name, dataVolume+"/.") && name != dataVolume+"/" {
+		start = name[len(dataVolume):]
+	}
+	resolved := policy.Resolve(start, !namesLinkItself(rule, text), l.lookup)
+	if resolved.Path == name || resolved.Path+"/" == name {
+		return f, twin, false
+	}
+	twin = text
+	if twin.Value = resolved.Path; text.Match == policy.Prefix {
+		twin.Value = strings.TrimSuffix(resolved.Path, "/") + "/" + partial
+	}
+	f = finding(unnormalised, sbpl.Quote(text.Value)+" is not normalised as the kernel's paths are", "write "+sbpl.Quote(twin.Value))
+	if len(resolved.Links) > 0 {
+		f.Code = symlinkedPath
+		f.Message = fmt.Sprintf("%s goes through the link %s, and the kernel checks where that leads", sbpl.Quote(text.Value), sbpl.Quote(resolved.Links[0].Path))
+	}
+	return f, twin, true
+}
+
+// perProcess reports whether a path leads somewhere else for each process, so that
+// where it leads for this one says nothing.
+func perProcess(name string) bool {
+	return slices.ContainsFunc([]string{"/proc/", "/dev/fd/", "/dev/std"}, func(start string) bool { return strings.HasPrefix(name+"/", start) })
+}
+
+// namesLinkItself reports whether a rule has a use if its path ends at a link:
+// passing through one needs its metadata, and replacing one is a write.
+func namesLinkItself(rule *policy.Rule, text policy.Text) bool {
+	if slices.Contains([]policy.Operation{"file-read-metadata", "file-test-existence", "file-write-unlink", "file-write-create"}, rule.Operation) {
+		return true
+	}
+	return text.Match == policy.Literal && rule.Verdict == policy.Allow && (rule.Operation == "file-read*" || rule.Operation == "file*")
+}
+
+// holdsAnyway reports whether other rules give a path the verdict that rule would.
+func (l *linter) holdsAnyway(rule *policy.Rule, text policy.Text) bool {
+	return l.decide(rule.Operation, sample(text)).Verdict == rule.Verdict
+}

@@ -1,0 +1,88 @@
+package lint
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+)
+
+// directive starts a comment that lists the codes to silence.
+const directive = "sandwitness:ignore "
+
+// sourceFiles holds the lines of each file, by its name.
+type sourceFiles map[string][]string
+
+func readFiles(profile *sbpl.Profile, sources []sbpl.Source) sourceFiles {
+	sources = slices.Clone(sources)
+	for _, imported := range profile.Imports {
+		if !imported.StandIn {
+			sources = append(sources, sbpl.Source{Name: imported.File, Text: imported.Text})
+		}
+	}
+	files := sourceFiles{}
+	for _, source := range sources {
+		text, _ := sbpl.Decode(source) // It has compiled, so it decodes.
+		files[source.Name] = strings.Split(text, "\n")
+	}
+	return files
+}
+
+func (s sourceFiles) line(file string, number int) string {
+	if lines := s[file]; number >= 1 && number <= len(lines) {
+		return lines[number-1]
+	}
+	return ""
+}
+
+// locate returns where a rule spells out a string, or else where the rule starts.
+func (s sourceFiles) locate(rule *policy.Rule, text string) policy.Position {
+	from, quoted := rule.Pos.Column-1, `"`+text+`"`
+	for number := rule.Pos.Line; text != "" && number <= rule.EndLine; number++ {
+		line := s.line(rule.Pos.File, number)
+		code, _ := cutComment(line[min(from, len(line)):])
+		if at := strings.Index(code, quoted); at >= 0 {
+			return policy.Position{File: rule.Pos.File, Line: number, Column: from + at + 1}
+		}
+		from = 0
+	}
+	return rule.Pos
+}
+
+// silences looks at the end of the line, and at the comment lines just above it.
+func (s sourceFiles) silences(pos policy.Position, code string) bool {
+	for number := pos.Line; number >= 1; number-- {
+		line := s.line(pos.File, number)
+		if number == pos.Line && !strings.Contains(line, directive) {
+			continue
+		}
+		before, comment := cutComment(line)
+		if number < pos.Line && (comment == "" || strings.TrimSpace(before) != "") {
+			break
+		}
+		list, ok := strings.CutPrefix(strings.TrimLeft(comment, "; \t"), directive)
+		list, _, _ = strings.Cut(list, "--")
+		if ok && slices.Contains(strings.FieldsFunc(list, func(c rune) bool { return c == ',' || unicode.IsSpace(c) }), code) {
+			return true
+		}
+	}
+	return false
+}
+
+// cutComment splits a line before its first semicolon outside a string.
+func cutComment(line string) (code, comment string) {
+	var quoted, raw bool
+	for i := 0; i < len(line); i++ {
+		switch c := line[i]; {
+		case c == '\\' && (!quoted || !raw):
+			i++
+		case c == '"':
+			quoted, raw = !quoted, i > 0 && line[i-1] == '#'
+		case c == ';' && !quoted:
+			return line[:i], line[i:]
+		}
+	}
+	return line, ""
+}
