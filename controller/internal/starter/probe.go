@@ -102,7 +102,7 @@ func (p *plan) locate(subject *policy.Subject) bool {
 			subject.Vnode = made
 		}
 		return name == path.Clean(name)
-	case strings.HasPrefix(strings.ToLower(name), path.Dir(work)):
+	case !path.IsAbs(name), strings.HasPrefix(strings.ToLower(name), path.Dir(work)):
 		return false
 	}
 	file := policy.Resolve(subject.Path, true, p.lookup)

@@ -10,7 +10,7 @@ import (
 )
 
 // budget bounds the search for one operation's examples.
-const budget = 20_000
+const budget = 100_000
 
 // preferred are the operations that best stand for a wildcard above them.
 var preferred = []string{"file-read-data", "file-write-data", "network-outbound", "process-fork", "mach-lookup", "sysctl-read"}
@@ -36,13 +36,42 @@ func (p *plan) probeProfile() {
 // members returns the operations that a rule on wildcard may decide.
 func (p *plan) members(wildcard policy.Operation) (members []policy.Operation) {
 	for _, name := range slices.Concat(preferred, []string{string(wildcard)}, sbpl.Operations()) {
-		for op, ok := policy.Operation(name), true; ok; op, ok = p.Model.Parent(op) {
-			if op == wildcard {
-				members = append(members, policy.Operation(name))
-			}
+		if p.governs(wildcard, policy.Operation(name)) {
+			members = append(members, policy.Operation(name))
 		}
 	}
 	return members
+}
+
+func (p *plan) governs(wildcard, op policy.Operation) bool {
+	for ok := true; ok; op, ok = p.Model.Parent(op) {
+		if op == wildcard {
+			return true
+		}
+	}
+	return false
+}
+
+// named returns the paths and names that a filter spells out.
+func named(filter policy.Filter) (subjects []policy.Subject) {
+	var parts []policy.Filter
+	switch f := filter.(type) {
+	case policy.Any:
+		parts = f
+	case policy.All:
+		parts = f
+	case policy.Text:
+		if f.Key != policy.PathKey {
+			return []policy.Subject{{NameKind: f.Key, Name: f.Value}}
+		} else if f.Match == policy.Subpath && inWork(f.Value) {
+			return []policy.Subject{{Path: f.Value + "/file"}, {Path: f.Value}}
+		}
+		return []policy.Subject{{Path: f.Value}}
+	}
+	for _, part := range parts {
+		subjects = append(subjects, named(part)...)
+	}
+	return subjects
 }
 
 // straddle adds a probe that the rule decides, and the nearest with the other verdict.
@@ -91,6 +120,13 @@ func (p *plan) candidates(op policy.Operation) (probes []probe) {
 			probes = append(probes, c)
 		}
 	}
+	// What the rules spell out reads best, and is found whatever the budget.
+	var spelled []policy.Subject
+	for _, rule := range p.Model.Rules() {
+		if p.governs(rule.Operation, op) {
+			spelled = append(spelled, named(rule.Filter)...)
+		}
+	}
 	if op == "network-outbound" {
 		ask("remote_tcp", listenerAddress)
 	}
@@ -99,7 +135,7 @@ func (p *plan) candidates(op policy.Operation) (probes []probe) {
 			ask("path", root+"/file")
 		}
 	}
-	for _, example := range examples {
+	for _, example := range slices.Concat(spelled, examples) {
 		kind, value := example.Describe()
 		ask(kind, value)
 		if kind != "path" || value == "/" {
@@ -108,10 +144,14 @@ func (p *plan) candidates(op policy.Operation) (probes []probe) {
 		ask(kind, value+"-other")
 		if inWork(value) {
 			ask(kind, value+"/file")
-			continue
 		}
+	}
+	// An unanchored regex matches among the fixtures too, where it can be really tried.
+	for _, example := range examples {
 		for _, root := range p.roots {
-			ask(kind, path.Join(root, value))
+			if example.Path != "" && !inWork(example.Path) {
+				ask("path", path.Join(root, example.Path))
+			}
 		}
 	}
 	ask("none", "")

@@ -31,10 +31,10 @@ type plan struct {
 	notes []string
 }
 
-// A step is a probe with the reason that it is there.
+// A step is a probe with the reasons that it is there.
 type step struct {
 	probe
-	comment string
+	comments []string
 }
 
 // Specimen returns a specimen for the policy in paths, to be kept in dir.
@@ -110,13 +110,16 @@ func (p *plan) addRoot(name string) {
 	}
 }
 
-// add appends a step, unless the plan has it already.
+// add appends a step, or if the plan has it already, names the rule that decides it.
 func (p *plan) add(next probe, comment string) {
-	if slices.ContainsFunc(p.steps, func(s step) bool { return s.question == next.question }) {
+	if i := slices.IndexFunc(p.steps, func(s step) bool { return s.question == next.question }); i >= 0 {
+		if s := &p.steps[i]; !slices.Contains(s.comments, comment) && comment == cite(next.decision.Rule) {
+			s.comments = append(s.comments, comment)
+		}
 		return
 	}
 	p.fixtures.add(next.value, next.vnode)
-	p.steps = append(p.steps, step{next, comment})
+	p.steps = append(p.steps, step{next, []string{comment}})
 }
 
 func cite(rule *policy.Rule) string {

@@ -1,7 +1,6 @@
 package starter
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -10,6 +9,8 @@ import (
 	"unicode"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/sandwitness/sandwitness/controller/internal/envelope"
 )
 
 const (
@@ -70,6 +71,8 @@ func comment(text string) string {
 	return "# " + string(line)
 }
 
+func comments(texts []string) string { return strings.Join(envelope.Map(texts, comment), "\n") }
+
 func (p *plan) marshal(dir string) ([]byte, error) {
 	var d document
 	var err error
@@ -103,15 +106,12 @@ func (p *plan) marshal(dir string) ([]byte, error) {
 		for _, word := range []string{"expect", s.decision.Verdict.String()} {
 			node.Content = append(node.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: word})
 		}
-		node.HeadComment = comment(s.comment)
+		node.HeadComment = comments(s.comments)
 		d.Steps = append(d.Steps, node)
 	}
-	var text bytes.Buffer
-	for _, note := range slices.Concat([]string{heading}, slices.Compact(p.notes)) {
-		fmt.Fprintln(&text, comment(note))
-	}
+	head := comments(slices.Concat([]string{heading}, slices.Compact(p.notes)))
 	body, err := yaml.Dump(d, yaml.WithIndent(2), yaml.WithLineWidth(-1))
-	return append(text.Bytes(), body...), err
+	return append([]byte(head+"\n"), body...), err
 }
 
 // written names a profile's files from dir. A policy that has none is copied.
