@@ -50,6 +50,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.explainCommand(),
 		a.checkCommand(),
 		a.diffCommand(),
+		a.auditCommand(),
 		a.execCommand(),
 		a.learnCommand(),
 		a.simplifyCommand(),

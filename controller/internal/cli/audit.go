@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandwitness/sandwitness/controller/internal/audit"
+	"github.com/sandwitness/sandwitness/controller/internal/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/report"
+)
+
+func (a *app) auditCommand() *cobra.Command {
+	var flags modelFlags
+	var output string
+	options := fleet.Options{Timeout: time.Minute, NoLogCapture: true}
+	command := &cobra.Command{
+		Use:   "audit POLICY",
+		Short: "Try the known ways round each deny, and say which rules would close them",
+		Long: `Try to get round each deny of a profile by renaming, linking, replacing and
+connecting. The attempts are real, and are made on stand-ins in a scratch
+directory, never on the files that the profile names.
+
+The exit status is 0 if no way works, 1 if one does or the audit could not be
+finished, and 2 for bad usage.`,
+		Example: `  sandwitness audit -D SECRETS="$HOME/.ssh" -o found agent.sb`,
+		RunE: func(command *cobra.Command, args []string) error {
+			loaded, _, err := flags.load(command, args, 0, 0)
+			if err != nil {
+				return err
+			}
+			if loaded.Format != "sbpl" {
+				return errors.New("audit tries the deny rules of SBPL, and a " + loaded.Format + " policy has none")
+			}
+			ctx, stop := interruptible()
+			defer stop()
+			var crew fleet.Crew
+			defer crew.Close()
+			found, err := audit.Run(ctx, &crew, loaded, options)
+			if output != "" {
+				err = cmp.Or(found.Save(output), err)
+			}
+			emit(a, command, envelope.New("audit", found, err), (*report.Terminal).Audit)
+			return nil
+		},
+	}
+	flags.policy.register(command.Flags())
+	command.Flags().StringArrayVarP(&flags.files, "file", "f", nil, "take the policy from `FILE`, in place of POLICY; repeat it to join fragments")
+	command.Flags().StringVarP(&output, "output", "o", "", "write a specimen for each way that works into `DIR`")
+	command.Flags().StringVar(&options.WorkDir, "work-dir", "", "make the stand-ins in `DIR`")
+	return command
+}
