@@ -13,13 +13,15 @@ import (
 // maxDestinations bounds the directories that a rename is tried into.
 const maxDestinations = 8
 
+// widelyOpened is allowed over denies on purpose, as little starts without it.
+const widelyOpened = "file-read-metadata"
+
 // checkDenies looks for ways to a path that a rule denies.
 func (l *linter) checkDenies() {
 	var allowed []policy.Operation
 	var writable []string
 	for _, rule := range l.model.Rules() {
-		// Profiles open metadata widely on purpose, as little starts without it.
-		if rule.Verdict == policy.Allow && rule.Operation != "file-read-metadata" && !slices.Contains(allowed, rule.Operation) {
+		if rule.Verdict == policy.Allow && rule.Operation != widelyOpened && !slices.Contains(allowed, rule.Operation) {
 			allowed = append(allowed, rule.Operation)
 		}
 	}
@@ -50,18 +52,11 @@ func (l *linter) checkDenies() {
 func (l *linter) checkOverridden(rule *policy.Rule, text policy.Text, op policy.Operation) {
 	decision := l.decide(op, sample(text))
 	winner := decision.Rule
-	if decision.Verdict != policy.Allow || winner.Operation != op {
+	if decision.Verdict != policy.Allow || winner.Operation != op || revokes(winner, rule) {
 		return
 	}
-	if op == rule.Operation {
-		l.report(rule, text.Value, finding(shadowedRule,
-			fmt.Sprintf("%s is not denied: the later %s decides", text, cite(winner)), "move the deny below the allow"))
-		return
-	}
-	if !isException(winner, rule, text) {
-		l.report(rule, text.Value, finding(wildcardBeaten,
-			fmt.Sprintf("%s is still allowed on %s: %s beats a rule for the wider %s, in either order", op, text, cite(winner), rule.Operation),
-			fmt.Sprintf("name %s in the deny too, and put it below the allow", op)))
+	if op == rule.Operation || !isException(winner, rule, text) {
+		l.report(rule, text.Value, overridden(rule, winner, text.String()))
 	}
 }
 

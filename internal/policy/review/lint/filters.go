@@ -19,13 +19,13 @@ func (l *linter) checkFilters() {
 			case policy.Text:
 				size += len(f.Value)
 			case *policy.Regex:
-				if opens && f.Key == policy.PathKey && floats(f.Pattern) {
+				if opens && f.Key == policy.PathKey && floats(f.Pattern) && !l.readsDeepPath(rule, f.Pattern) {
 					l.report(rule, f.Pattern, finding(unanchoredRegex,
 						f.String()+" is sought anywhere in a path, so it also allows a look-alike under any other directory",
 						"start it with ^, or with ^.* if that is meant"))
 				}
 			case policy.Address:
-				if opens && !f.Remote && f.Port < 0 && l.within("network-outbound", rule.Operation) && !l.hasRemoteTwin(rule, f) {
+				if opens && !f.Remote && f.Port < 0 && l.within("network-outbound", rule.Operation) && !hasRemoteTwin(rule, f) {
 					l.report(rule, "", finding(localOnOutbound,
 						f.String()+" lets connections out to every host, as a socket is still unbound when it connects",
 						"use (remote ...) for network-outbound, and keep (local ...) for network-bind and network-inbound"))
@@ -41,7 +41,7 @@ func (l *linter) checkFilters() {
 }
 
 // hasRemoteTwin reports whether the rule says outright that every host is allowed.
-func (l *linter) hasRemoteTwin(rule *policy.Rule, local policy.Address) bool {
+func hasRemoteTwin(rule *policy.Rule, local policy.Address) bool {
 	local.Remote, local.Localhost = true, false
 	for _, at := range leaves(rule) {
 		if remote, ok := at.filter.(policy.Address); ok && remote == local && !at.narrowed {
@@ -49,6 +49,13 @@ func (l *linter) hasRemoteTwin(rule *policy.Rule, local policy.Address) bool {
 		}
 	}
 	return false
+}
+
+// readsDeepPath reports whether a rule only reads, by a pattern too long to match by
+// chance. Reading a look-alike that was planted gains nothing.
+func (l *linter) readsDeepPath(rule *policy.Rule, pattern string) bool {
+	const deep = 4
+	return l.within(rule.Operation, "file-read*") && strings.Count(pattern, "/") >= deep
 }
 
 // floats reports whether a pattern lacks a ^ and does not look meant to: one for

@@ -47,6 +47,8 @@ type linter struct {
 	rules    []*policy.Rule
 	findings []Finding
 	seen     map[findingKey]bool
+	// flawed holds the rules with a path that the kernel never sees.
+	flawed map[policy.Position]bool
 }
 
 // findingKey is the same for each operation of a form.
@@ -59,7 +61,10 @@ type findingKey struct {
 // less those that a comment silences. The sources are the profile's fragments, and
 // lookup is the file system that it will meet.
 func Check(profile *sbpl.Profile, sources []sbpl.Source, lookup policy.PathLookup) []Finding {
-	l := &linter{model: profile.Policy, lookup: remembered(lookup), files: readFiles(profile, sources), seen: map[findingKey]bool{}}
+	l := &linter{
+		model: profile.Policy, lookup: remembered(lookup), files: readFiles(profile, sources),
+		seen: map[findingKey]bool{}, flawed: map[policy.Position]bool{},
+	}
 	for _, rule := range l.model.Rules() {
 		if l.files[rule.Pos.File] != nil {
 			l.rules = append(l.rules, rule)
@@ -71,6 +76,7 @@ func Check(profile *sbpl.Profile, sources []sbpl.Source, lookup policy.PathLooku
 		}
 	}
 	l.checkDenies()
+	l.checkDeniedPatterns()
 	l.checkPaths()
 	l.checkFilters()
 	l.checkDeadRules()

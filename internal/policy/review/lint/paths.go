@@ -24,7 +24,7 @@ type misspelling struct {
 func misspellings() []misspelling {
 	return []misspelling{
 		{
-			placeholder, regexp.MustCompile(`^~|\$\{\w+\}|(^|/)\$[A-Z_]+(/|$)|\{\{.*\}\}|(^|/)(__[A-Z_]+__|%[sA-Z_]+%?|@\w+@|<[\w -]+>)(/|$)`),
+			placeholder, regexp.MustCompile(`^~|^_[A-Z_]+/|%%\w+%%|\$\{\w+\}|(^|/)\$[A-Z_]+(/|$)|\{\{.*\}\}|(^|/)(__[A-Z_]+__|%[sA-Z_]+%?|@\w+@|<[\w -]+>)(/|$)`),
 			"holds a placeholder, which nothing expands", `build the path from a parameter, as in (string-append (param "HOME") "/x")`,
 		},
 		{
@@ -53,9 +53,11 @@ func (l *linter) checkPaths() {
 		if !found {
 			var twin policy.Text
 			f, twin, found = l.unphysical(rule, text)
+			l.flawed[rule.Pos] = l.flawed[rule.Pos] || found
 			found = found && !written[spelling{rule.Operation, at.grants(rule), twin.Value}] && (at.negated || !l.holdsAnyway(rule, twin))
 		}
 		if found {
+			l.flawed[rule.Pos] = true
 			if f.FailsOpen = !at.grants(rule); f.FailsOpen {
 				f.Message += ", so it protects nothing"
 			} else {
@@ -98,7 +100,9 @@ func (l *linter) unphysical(rule *policy.Rule, text policy.Text) (f Finding, twi
 		return f, twin, false
 	}
 	start := name
-	if strings.HasPrefix(name, dataVolume+"/") && !strings.HasPrefix(name, dataVolume+"/.") && name != dataVolume+"/" {
+	// The volume's own children are firmlinks, which are passed through like links.
+	passedThrough := path.Dir(name) == dataVolume && namesLinkItself(rule, text)
+	if strings.HasPrefix(name, dataVolume+"/") && !passedThrough {
 		start = name[len(dataVolume):]
 	}
 	resolved := policy.Resolve(start, !namesLinkItself(rule, text), l.lookup)
