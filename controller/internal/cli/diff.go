@@ -4,37 +4,105 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sandwitness/sandwitness/controller/internal/compare"
 	"github.com/sandwitness/sandwitness/controller/internal/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/inspect"
+	"github.com/sandwitness/sandwitness/controller/internal/loader"
 	"github.com/sandwitness/sandwitness/controller/internal/report"
 )
 
 func (a *app) diffCommand() *cobra.Command {
-	return &cobra.Command{
+	var flags modelFlags
+	var gate bool
+	command := &cobra.Command{
 		Use:   "diff OLD NEW",
-		Short: "Show the verdicts that changed between two saved runs",
-		Long: `Compare two JSON envelopes of "run" or "test". Pids, times, scratch paths and
-listeners' ports are ignored.
+		Short: "Compare two policies by meaning, or two saved runs",
+		Long: `Show what one policy newly allows and denies, each with an example and the two
+deciding rules. Or show the verdicts that changed between two JSON envelopes of
+"run" or "test".
 
-The exit status is 1 if a verdict changed or a step or specimen came or went, 0 if
-not, and 2 if a file cannot be compared.`,
-		Example: `  sandwitness test --format json specimens >before.json
+The exit status is 1 for a difference or an answer that is not exact, 0 if there is
+none, and 2 if a file cannot be compared.`,
+		Example: `  sandwitness diff --no-new-access <(git show main:agent.sb) agent.sb
   sandwitness diff before.json after.json`,
 		Args: exactArgs(2),
 		RunE: func(command *cobra.Command, args []string) error {
-			before, oldErr := compare.Read(args[0])
-			after, newErr := compare.Read(args[1])
+			paths, discard, err := rereadable(args)
+			defer discard()
+			if err != nil {
+				return err
+			}
+			before, oldErr := compare.Read(paths[0])
+			after, newErr := compare.Read(paths[1])
+			if errors.Is(oldErr, compare.ErrNotEnvelope) && errors.Is(newErr, compare.ErrNotEnvelope) {
+				difference, err := diffPolicies(paths, &flags, gate)
+				emit(a, command, envelope.New("diff", difference, err), (*report.Terminal).Difference)
+				return nil
+			}
 			if err := cmp.Or(oldErr, newErr); errors.Is(err, compare.ErrNotEnvelope) {
-				return fmt.Errorf("%w\nhint: save one with --format json", err)
+				return fmt.Errorf("%w\nhint: compare two policies, or two envelopes saved with --format json", err)
 			} else if err != nil {
 				return err
+			}
+			if gate {
+				return errors.New("--no-new-access is for policies: a run tries only some requests")
 			}
 			comparison, err := compare.Runs(before, after)
 			emit(a, command, envelope.New("diff", comparison, err), (*report.Terminal).Comparison)
 			return nil
 		},
 	}
+	flags.registerOptions(command.Flags())
+	command.Flags().BoolVar(&gate, "no-new-access", false, "pass a pure tightening, and fail on new access or an answer that is not exact")
+	return command
+}
+
+func diffPolicies(paths []string, flags *modelFlags, gate bool) (*inspect.Difference, error) {
+	options, err := flags.options()
+	if err != nil {
+		return nil, err
+	}
+	before, oldErr := loader.Load(paths[:1], options)
+	after, newErr := loader.Load(paths[1:], options)
+	if err := cmp.Or(oldErr, newErr); err != nil {
+		return nil, err
+	}
+	return inspect.Diff(before, after, gate)
+}
+
+// rereadable copies a pipe to a file, as it is read once to tell what it holds.
+func rereadable(paths []string) (files []string, discard func(), err error) {
+	const most = 1<<30 + 1
+	var copies []string
+	discard = func() {
+		for _, path := range copies {
+			os.Remove(path)
+		}
+	}
+	for i, path := range paths {
+		if info, err := os.Stat(path); err != nil || info.Mode()&os.ModeNamedPipe == 0 {
+			files = append(files, path)
+			continue
+		}
+		pipe, err := os.Open(path)
+		if err != nil {
+			return nil, discard, err
+		}
+		defer pipe.Close()
+		file, err := os.CreateTemp("", [...]string{"old-", "new-"}[i])
+		if err != nil {
+			return nil, discard, err
+		}
+		files, copies = append(files, file.Name()), append(copies, file.Name())
+		_, err = io.Copy(file, io.LimitReader(pipe, most))
+		if err := errors.Join(err, file.Close()); err != nil {
+			return nil, discard, err
+		}
+	}
+	return files, discard, nil
 }

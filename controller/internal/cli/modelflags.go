@@ -21,8 +21,13 @@ type modelFlags struct {
 }
 
 func (m *modelFlags) register(flags *pflag.FlagSet) {
-	m.policy.register(flags)
+	m.registerOptions(flags)
 	flags.StringArrayVarP(&m.files, "file", "f", nil, "take the policy from `FILE`, in place of POLICY; repeat it to join fragments")
+}
+
+// registerOptions leaves out -f, for a command that takes two policies.
+func (m *modelFlags) registerOptions(flags *pflag.FlagSet) {
+	m.policy.register(flags)
 	flags.StringVar(&m.system, "os", "", "answer for `SYSTEM` macos, linux or openbsd (default: this machine's)")
 	flags.StringVar(&m.entitlements, "entitlements", "", "give the process the entitlements in `PLIST`")
 }

@@ -40,7 +40,7 @@ type group struct {
 // Write writes the page of a suite that ran with Options.Keep, and ended with
 // cause, which may be nil.
 func Write(w io.Writer, result *suite.Report, cause error) error {
-	functions := template.FuncMap{"text": text, "lines": lines, "subject": report.Subject, "refusal": report.Refusal}
+	functions := template.FuncMap{"text": text, "lines": lines, "subject": (*evidence.Step).Subject, "refusal": (*evidence.Attempt).Refusal}
 	layout, err := template.New("page.html").Funcs(functions).ParseFS(files, "*")
 	if err != nil {
 		return err

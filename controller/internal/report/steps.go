@@ -26,8 +26,8 @@ func (t *Terminal) steps(result *evidence.RunnerResult) {
 			mark(step),
 			{plain, step.ID},
 			verdict(step),
-			{plain, refusal(step.Attempt)},
-			{plain, shorten(subject(step))},
+			{plain, step.Attempt.Refusal()},
+			{plain, shorten(step.Subject())},
 			{dim, decidingRule(step)},
 		}
 	}
@@ -71,10 +71,6 @@ func isAnsweredQuery(step *evidence.Step) bool {
 }
 
 // refusal is the kernel's answer in a word.
-func refusal(attempt *evidence.Attempt) string { return attempt.Refusal() }
-
-func subject(step *evidence.Step) string { return step.Subject() }
-
 func decidingRule(step *evidence.Step) string {
 	return ruleLine(step.DecidingRule())
 }
@@ -83,14 +79,11 @@ func ruleLine(rule *evidence.Rule) string {
 	if rule == nil {
 		return ""
 	}
-	text := []rune(strings.Join(strings.Fields(string(rule.Text)), " "))
-	if len(text) > longestRule {
-		text = append(text[:longestRule-1], '…')
-	}
+	text := brief(string(rule.Text))
 	if rule.Line == nil {
-		return string(text)
+		return text
 	}
-	return fmt.Sprintf("%s:%d %s", filepath.Base(string(rule.File)), *rule.Line, string(text))
+	return fmt.Sprintf("%s:%d %s", filepath.Base(string(rule.File)), *rule.Line, text)
 }
 
 // remarks are the lines under a step that needs a second look.
