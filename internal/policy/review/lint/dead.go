@@ -22,10 +22,10 @@ func (l *linter) checkDeadRules() {
 		if i := slices.IndexFunc(stronger, func(other *policy.Rule) bool { return other.Verdict != rule.Verdict && !revokes(other, rule) }); i >= 0 {
 			l.report(rule, "", finding(shadowedRule,
 				"the rule can never decide: it is shadowed by the later "+cite(stronger[i]), "move it below that rule, or remove it"))
-		} else if len(stronger) == 0 && !l.flawed[rule.Pos] && !slices.ContainsFunc(leaves(rule), alreadyWarned) {
+		} else if len(stronger) == 0 && !l.flawed[rule.Pos] && !slices.ContainsFunc(leaves(rule), beyondPaths) {
 			l.report(rule, "", finding(neverMatches,
 				fmt.Sprintf("the rule can never decide: its filter matches nothing that %s is done to", rule.Operation),
-				"look for a require-all of filters that exclude each other, or a filter of the wrong kind"))
+				"look for a require-all of filters that exclude each other"))
 		}
 	}
 }
@@ -55,8 +55,17 @@ func circumstantial(rule *policy.Rule) bool {
 	})
 }
 
-// alreadyWarned reports whether the compiler has said that a leaf matches nothing.
-func alreadyWarned(at leaf) bool {
-	regex, ok := at.filter.(*policy.Regex)
-	return ok && regex.NeverMatches()
+// beyondPaths reports whether a leaf tests what the model's subjects may lack, such
+// as the class of an extension, or is a regex that the compiler has warned of.
+func beyondPaths(at leaf) bool {
+	switch f := at.filter.(type) {
+	case policy.Text:
+		return f.Key != policy.PathKey
+	case *policy.Regex:
+		return f.Key != policy.PathKey || f.NeverMatches()
+	case policy.VnodeIs:
+		return false
+	default:
+		return true
+	}
 }

@@ -59,6 +59,7 @@ func TestFindings(t *testing.T) {
 		{"redundant", `(allow file-read* (literal "/w/f")) (allow file-read* (subpath "/w"))`, ""},
 		{"contradiction", `(allow file-read* (require-all (subpath "/a") (subpath "/b")))`, "never_matches"},
 		{"extension and entitlement", `(allow file-read* (extension "x")) (allow file-write* (require-entitlement "y"))`, ""},
+		{"a name that files lack in the model", `(allow file-issue-extension (extension-class "x"))`, ""},
 		{"member beats wildcard", `(allow file-read-data (subpath "/w")) (deny file-read* (literal "/w/f"))`, "wildcard_deny_beaten"},
 		{"member named too", `(allow file-read-data (subpath "/w")) (deny file-read* file-read-data (literal "/w/f"))`, ""},
 		{"regex in literal", `(allow file-read* (literal "/Users/[^.]+/f") (subpath "/a/*"))`, "regex_in_literal regex_in_literal"},
