@@ -43,7 +43,7 @@ func (p *Policy) findOvershadowed(op Operation, budget *Budget, dead map[*Rule][
 	fold := p.options.CaseInsensitive
 	winners, wins := make([]int, len(subjects)), map[int]bool{}
 	for i := range subjects {
-		winners[i] = int(list.search(&subjects[i], fold && subjects[i].Path != "").rank)
+		winners[i] = list.search(&subjects[i], fold && subjects[i].Path != "").rank
 		wins[winners[i]] = true
 	}
 	for i, rule := range list.filtered {

@@ -60,7 +60,7 @@ type Info struct {
 const FromKernel = 0x80
 
 // The handler in the assembly files writes an Info to relayFD.
-var relayFD, relayHandler uint64
+var relayFD, relayHandler uint64 //nolint:unused // The assembly reads relayFD.
 
 // Relay has each of the signals write its Info to fd, unless it is ignored. That
 // tells who sent a signal, which os/signal does not.
