@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// exampleBudget bounds the search for one operation's classes of path.
+	// exampleBudget bounds one search for classes of path.
 	exampleBudget = 20_000
 	// mostTargets bounds the paths considered for one deny, and mostPlaces those to move them to.
 	mostTargets = 200
@@ -31,33 +31,63 @@ type planner struct {
 	// paths has some of each class that the rules tell apart, and places are unused
 	// names at which the policy lets something be made.
 	paths, places []string
+	seen          map[string]bool
 	exhaustive    bool
 }
 
 func newPlanner(model *policy.Policy) *planner {
-	p := &planner{model: model, exhaustive: true}
-	seen := map[string]bool{}
-	for _, op := range []policy.Operation{"file-read-data", "file-read-metadata", "file-write-data", "file-write-create", "file-write-unlink", "network-outbound"} {
-		examples, exact := model.Examples(op, exampleBudget)
-		p.exhaustive = p.exhaustive && exact
-		for _, example := range examples {
-			name := example.Path
-			if !path.IsAbs(name) || seen[name] || !utf8.ValidString(name) {
-				continue
-			}
-			seen[name] = true
-			p.paths = append(p.paths, path.Join(name, "file"))
-			p.addPlace(path.Join(name, "moved"))
-			if name != "/" {
-				p.paths = append(p.paths, name)
-				p.addPlace(name)
+	p := &planner{model: model, seen: map[string]bool{}}
+	// A way lies where the rules of several operations meet, so they are classed together.
+	all := relevantRules(model)
+	p.exhaustive = p.addClasses(all)
+	if !p.exhaustive {
+		// No deny must go untried because the others used up the budget.
+		movers := slices.DeleteFunc(model.Reachable(policy.RenameFrom), func(r *policy.Rule) bool { return r.Verdict != policy.Allow })
+		coarse := p.paths
+		p.paths = nil
+		for _, rule := range all {
+			if rule.Verdict == policy.Deny {
+				p.addClasses(append([]*policy.Rule{rule}, movers...))
 			}
 		}
+		p.paths = append(p.paths, coarse...)
 	}
 	if len(p.places) > mostPlaces {
 		p.places, p.exhaustive = p.places[:mostPlaces], false
 	}
 	return p
+}
+
+// relevantRules are those that can decide a step of some way, oldest first.
+func relevantRules(model *policy.Policy) []*policy.Rule {
+	relevant := map[*policy.Rule]bool{}
+	for _, action := range []policy.Action{
+		policy.Lookup, policy.Stat, policy.Read, policy.Write, policy.Create, policy.Remove, policy.LinkFrom, policy.Connect,
+	} {
+		for _, rule := range model.Reachable(action) {
+			relevant[rule] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(model.Rules()), func(rule *policy.Rule) bool { return !relevant[rule] })
+}
+
+// addClasses notes a path of each class that rules tell apart, and reports whether that was all.
+func (p *planner) addClasses(rules []*policy.Rule) bool {
+	examples, exact := p.model.Classes("file-read-data", rules, &policy.Budget{States: exampleBudget})
+	for _, example := range examples {
+		name := example.Path
+		if !path.IsAbs(name) || p.seen[name] || !utf8.ValidString(name) {
+			continue
+		}
+		p.seen[name] = true
+		p.paths = append(p.paths, path.Join(name, "file"))
+		p.addPlace(path.Join(name, "moved"))
+		if name != "/" {
+			p.paths = append(p.paths, name)
+			p.addPlace(name)
+		}
+	}
+	return exact
 }
 
 func (p *planner) addPlace(name string) {

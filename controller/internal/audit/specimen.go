@@ -76,20 +76,13 @@ func standIn(name string) string {
 // They are the compiled ones, so it does not matter how the profile came by a path.
 // Modifiers are dropped: they change no verdict, and a signal would end the trial.
 func standInProfile(model *policy.Policy) string {
-	relevant := map[*policy.Rule]bool{}
-	for _, action := range []policy.Action{
-		policy.Lookup, policy.Follow, policy.Stat, policy.Read, policy.Write, policy.Create, policy.Remove, policy.LinkFrom, policy.Connect,
-	} {
-		for _, rule := range model.Reachable(action) {
-			relevant[rule] = true
-		}
-	}
+	relevant := relevantRules(model)
 	lines := []string{"(version 1)"}
 	for _, rule := range model.Rules() {
 		switch {
 		case rule.Filter == nil:
 			lines = append(lines, fmt.Sprintf("(%s %s)", rule.Verdict, rule.Operation))
-		case relevant[rule]:
+		case slices.Contains(relevant, rule):
 			lines = append(lines, fmt.Sprintf("(%s %s %s)", rule.Verdict, rule.Operation, write(rule.Filter, inWork{})))
 		}
 	}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sandwitness/sandwitness/controller/internal/audit"
+	"github.com/sandwitness/sandwitness/controller/internal/envelope"
+	"github.com/sandwitness/sandwitness/internal/testenv"
+)
+
+func TestAuditAdviceClosesEveryWay(t *testing.T) {
+	const read, write = "read-by-rename read-by-rename-ancestor", "write-by-rename write-by-rename-ancestor"
+	for _, c := range []struct{ name, rules, ways string }{
+		{"read", `(deny file-read* (subpath (param "S")))`, read + " reach-by-connect"},
+		{"write", `(deny file-write* (subpath (param "S")))`, "write-by-rename-ancestor"},
+		{"write data", `(deny file-write-data (literal "/etc/app/conf"))`, write + " write-by-replace"},
+		{"regex", `(deny file-read* (regex #"^/srv/[^/]+/keys/.*\.pem$"))`, read + " reach-by-connect"},
+		{"unanchored regex", `(deny file-write* (regex #"/\.git/(hooks|config)"))`, "write-by-rename-ancestor"},
+		{"alternatives", `(deny file-read-data (regex #"^/a/b$|(^/c|^/d)/e$"))`, read},
+		{"member allowed", `(allow file-write-unlink (subpath "/")) (deny file-read-data (prefix "/a/b"))`, read},
+		{"socket", `(deny network-outbound (remote unix-socket (path-literal "/run/d.sock")))`, "connect-by-rename connect-by-rename-ancestor connect-by-hard-link"},
+		{"one writable place", `(deny file-write*) (allow file-write* (subpath "/w")) (deny file-read-data (regex #"/\.env$"))`, "read-by-rename"},
+		{"odd name", `(deny file-read-data (literal "/a \"b\"/${HOME}"))`, read},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			profile := "(version 1) (allow default) " + c.rules + "\n"
+			first := auditOf(t, profile)
+			var ways []string
+			for _, finding := range first.Data.Findings {
+				ways = append(ways, finding.Goal+"-by-"+finding.Way)
+			}
+			if !slices.Equal(ways, strings.Fields(c.ways)) || first.Result.ExitCode != 1 {
+				t.Fatalf("found %v, want %s; result %+v; not tried %+v", ways, c.ways, first.Result, first.Data.NotTried)
+			}
+			second := auditOf(t, profile+strings.Join(first.Data.Advice, "\n"))
+			if !second.Result.OK || len(second.Data.Held) < len(ways)+len(first.Data.Held) {
+				t.Errorf("after %q: %+v, with %d held and the advice %q", first.Data.Advice, second.Result, len(second.Data.Held), second.Data.Advice)
+			}
+		})
+	}
+}
+
+func auditOf(t *testing.T, profile string) (result envelope.Envelope[audit.Report]) {
+	t.Helper()
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "p.sb"), []byte(profile), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	command := exec.CommandContext(t.Context(), filepath.Join(testenv.Bin(t), "sandwitness"), "audit", "--format", "json", "-D", "S=/home/me/secret", "p.sb")
+	command.Dir, command.Env = dir, append(os.Environ(), "HOME="+dir)
+	output, status := command.Output()
+	if err := json.Unmarshal(output, &result); err != nil {
+		t.Fatalf("%v: %v: %s", status, err, output)
+	}
+	return result
+}
