@@ -43,8 +43,9 @@ func (p *Policy) Classes(like Operation, rules []*Rule, budget *Budget) (subject
 	switch {
 	case like.startsWith("file", "process-exec", "unveil-"):
 		subjects = a.files()
+		subjects = append(subjects, a.named(subjects)...)
 	case like.startsWith("network"):
-		subjects = append(a.addresses(like), a.unixSockets()...)
+		subjects = slices.Concat(a.addresses(like), a.unixSockets(), a.named([]Subject{{}}))
 	case like == "signal":
 		subjects = relatives()
 	default:
@@ -184,17 +185,33 @@ func relatives() (subjects []Subject) {
 	return subjects
 }
 
-// others serves an operation whose subjects are known only by the filters on it.
-func (a *atoms) others() (subjects []Subject) {
+// named gives each of the subjects a name of each class, as a request may have both:
+// an extension is issued for a path and is of a class.
+func (a *atoms) named(unnamed []Subject) (subjects []Subject) {
 	for _, key := range slices.Sorted(maps.Keys(a.texts)) {
 		if key == PathKey {
-			subjects = append(subjects, a.files()...)
 			continue
 		}
 		for _, name := range a.words(key) {
-			subjects = a.add(subjects, Subject{NameKind: key, Name: name})
+			for _, subject := range unnamed {
+				subject.NameKind, subject.Name = key, name
+				if subjects = a.add(subjects, subject); a.budget.States < 0 {
+					a.exact = false
+					return subjects
+				}
+			}
 		}
 	}
+	return subjects
+}
+
+// others serves an operation whose subjects are known only by the filters on it.
+func (a *atoms) others() (subjects []Subject) {
+	var files []Subject
+	if len(a.texts[PathKey]) > 0 {
+		files = a.files()
+	}
+	subjects = slices.Concat(a.named([]Subject{{}}), files, a.named(files))
 	if a.hasTarget {
 		subjects = append(subjects, relatives()...)
 	}

@@ -83,6 +83,8 @@ func given(subject *policy.Subject, kind string) string {
 	_, plain := subject.Describe()
 	usual, _, _ := policy.ParseSubject("signal", kind, plain)
 	switch {
+	case subject.Path != "" && subject.NameKind != "":
+		return fmt.Sprintf("the %s is %q", subject.NameKind, subject.Name)
 	case socket == nil && subject.Vnode != 0:
 		return "the file is of type " + subject.Vnode.String()
 	case socket != nil && socket.Local.IsValid() && socket.Remote.IsValid():

@@ -157,6 +157,21 @@ func TestRefactoringIsNoDifference(t *testing.T) {
 	}
 }
 
+func TestNamesOnFilesAndSocketsAreCompared(t *testing.T) {
+	for _, c := range []struct{ before, after, path, name string }{
+		{``, `(allow network-outbound (control-name "com.apple.netsrc"))`, "", "com.apple.netsrc"},
+		{
+			`(allow file-issue-extension (require-all (extension-class "read") (literal "/a")))`,
+			`(allow file-issue-extension (require-all (extension-class "read" "write") (literal "/a")))`, "/a", "write",
+		},
+	} {
+		d := review.Profiles(compile(t, "macos", c.before), compile(t, "macos", c.after))
+		if len(d.Changes) != 1 || d.Changes[0].Example.Path != c.path || d.Changes[0].Example.Name != c.name || !d.Changes[0].Widens() {
+			t.Errorf("%s against %s: %+v", c.before, c.after, d)
+		}
+	}
+}
+
 // blowUp has an automaton of 2^40 states.
 func blowUp(letter string) string {
 	return `(allow file-read* (regex #"` + letter + strings.Repeat(".", 40) + `$"))`
