@@ -1,14 +1,20 @@
 export CGO_ENABLED := 0
 
 PREFIX ?= /usr/local
+# Not every shell expands the ~ of PREFIX=~/.local, and none does between quotes.
+override PREFIX := $(if $(filter ~/%,$(firstword $(PREFIX))),$(subst ^~,$(HOME),^$(PREFIX)),$(PREFIX))
+DIST := dist
 TOOLS := $(CURDIR)/.tools
 SYSTEMS := linux darwin openbsd
 ARCHES := amd64 arm64
 PYTHON_BUNDLE := plugins/examples/python/Landlock.xpc/Contents
 # On a Mac, IDENTITY names a certificate. Without one the signature is ad hoc.
 SIGN = codesign --force --options runtime --sign "$${IDENTITY:--}"
+# It runs on this machine, whatever the binaries are for, and dates its work by the commit.
+PACKAGE = SOURCE_DATE_EPOCH=$${SOURCE_DATE_EPOCH:-$$(git log -1 --format=%ct 2>/dev/null || date +%s)} \
+	GOOS= GOARCH= go run -trimpath ./controller/internal/dist
 
-.PHONY: build install demo test test-races test-kernels bench lint cross generate clean
+.PHONY: build install dist demo test test-races test-kernels bench lint cross generate clean
 
 build:
 	go build -trimpath -o bin/ ./controller/cmd/... ./runners/cmd/...
@@ -20,6 +26,10 @@ endif
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install -m 755 bin/sandwitness* "$(DESTDIR)$(PREFIX)/bin"
+	$(PACKAGE) share "$(DESTDIR)$(PREFIX)"
+
+dist:
+	$(PACKAGE) archives "$(DIST)" $(foreach os,$(SYSTEMS),$(addprefix $(os)/,$(ARCHES)))
 
 demo: build
 	bin/sandwitness run --format text specimens/examples/workspace.yaml
@@ -44,10 +54,11 @@ lint: $(TOOLS)/golangci-lint $(TOOLS)/buf $(TOOLS)/actionlint
 	pyflakes3 $(PYTHON_BUNDLE)/MacOS/runner $(PYTHON_BUNDLE)/Resources/worker.py
 
 # Type-checks and links everything, tests too, for each system that is supported.
+# With -trimpath, it shares what it compiles with dist.
 cross:
 	for os in $(SYSTEMS); do for arch in $(ARCHES); do \
 		echo "$$os/$$arch"; export GOOS=$$os GOARCH=$$arch; \
-		go vet ./... && go build ./... && go test -exec true ./... >/dev/null || exit; \
+		go vet -trimpath ./... && go build -trimpath ./... && go test -trimpath -exec true ./... >/dev/null || exit; \
 	done; done
 
 generate: $(TOOLS)/buf

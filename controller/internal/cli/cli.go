@@ -32,6 +32,9 @@ func Main(args []string) int {
 	return a.exitCode
 }
 
+// Commands returns the tree of commands, for writing manuals and completions.
+func Commands() *cobra.Command { return new(app).rootCommand() }
+
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "sandwitness",
