@@ -19,6 +19,8 @@ import (
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
+const workerName = "sandwitness-worker"
+
 // exitGrace is how long a worker that has stopped answering has to end.
 const exitGrace = 5 * time.Second
 
@@ -27,6 +29,7 @@ type workerProcess struct {
 	*process.Process
 	sandbox *Sandbox
 	replies *bufio.Reader
+	stoodBy bool
 }
 
 // ensureWorker leaves r.worker confined and waiting for a step.
@@ -39,18 +42,10 @@ func (r *run) ensureWorker(ctx context.Context) error {
 			return nil
 		}
 	}
-	started, err := process.Start(ctx, process.Spec{
-		Name:  "sandwitness-worker",
-		Dir:   r.dir.Path,
-		Env:   append(workerEnvironment(r.dir.Variables["HOME"]), r.sandbox.Env...),
-		Files: r.sandbox.Files,
-		Wrap:  r.sandbox.Wrap,
-	})
-	if err != nil {
+	if err := r.startWorker(ctx); err != nil {
 		return fmt.Errorf("start a worker: %w", err)
 	}
-	r.worker = &workerProcess{Process: started, sandbox: r.sandbox, replies: bufio.NewReader(started.Replies)}
-	pid := int32(started.Pid)
+	pid := int32(r.worker.Pid)
 	r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_WorkerStarted{WorkerStarted: &runnerv1.WorkerStarted{Pid: pid}}})
 	applied, err := r.worker.setUp(r.dir.Path, r.request.GetEntitlements())
 	if err != nil {
@@ -86,6 +81,25 @@ func (r *run) ensureWorker(ctx context.Context) error {
 	return nil
 }
 
+func (r *run) startWorker(ctx context.Context) (err error) {
+	spec := process.Spec{
+		Name:  workerName,
+		Dir:   r.dir.Path,
+		Env:   append(workerEnvironment(r.dir.Variables["HOME"]), r.sandbox.Env...),
+		Files: r.sandbox.Files,
+		Wrap:  r.sandbox.Wrap,
+	}
+	started := r.standby().become(ctx, spec)
+	stoodBy := started != nil
+	if !stoodBy {
+		if started, err = process.Start(ctx, spec); err != nil {
+			return err
+		}
+	}
+	r.worker = &workerProcess{Process: started, sandbox: r.sandbox, replies: bufio.NewReader(started.Replies), stoodBy: stoodBy}
+	return nil
+}
+
 func (r *run) dismissWorker() {
 	if r.worker != nil {
 		r.worker.Close()
@@ -95,7 +109,10 @@ func (r *run) dismissWorker() {
 
 // setUp returns the hardening that the worker took on.
 func (w *workerProcess) setUp(workDir string, entitlements []*runnerv1.Entitlement) (*runnerv1.Applied, error) {
-	setup := workerSetup{WorkDir: workDir, Files: len(w.sandbox.Files), DenySignals: w.sandbox.DenySignals, RunnerPid: os.Getpid(), Entitlements: entitlements}
+	setup := workerSetup{
+		WorkDir: workDir, Files: len(w.sandbox.Files), StoodBy: w.stoodBy,
+		DenySignals: w.sandbox.DenySignals, RunnerPid: os.Getpid(), Entitlements: entitlements,
+	}
 	if w.sandbox.Wrap != nil {
 		setup.PidNamespace = pidNamespace()
 	}

@@ -45,6 +45,8 @@ type run struct {
 	request     *runnerv1.RunRequest
 	// send ends the run's context when it fails.
 	send func(*runnerv1.RunResponse)
+	// standby returns nil unless a worker is already waiting.
+	standby func() *standby
 
 	dir     *scratch.Dir
 	sandbox *Sandbox

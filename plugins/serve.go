@@ -119,6 +119,7 @@ func serve(backend Backend, byHand *plugin.ServeTestConfig) error {
 	<-life.Done()
 	select {
 	case runner.turn <- struct{}{}:
+		runner.takeStandby().dismiss()
 		return nil
 	case <-time.After(cleanupGrace):
 		return errors.New("gave up waiting for the run to end")

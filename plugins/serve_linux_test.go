@@ -31,7 +31,7 @@ func startRunner(t *testing.T, program string) *servedRunner {
 	defer theirs.Close()
 	cmd := exec.Command(program)
 	cmd.ExtraFiles = []*os.File{theirs}
-	cmd.Env = []string{runnerv1.LifelineEnv + "=3", plugin.EnvUnixSocketDir + "=" + testenv.Dir(t)}
+	cmd.Env = []string{runnerv1.LifelineEnv + "=3", runnerv1.StandbyEnv + "=1", plugin.EnvUnixSocketDir + "=" + testenv.Dir(t)}
 	client := plugin.NewClient(&plugin.ClientConfig{
 		HandshakeConfig: plugin.HandshakeConfig{
 			ProtocolVersion: runnerv1.ProtocolVersion, MagicCookieKey: runnerv1.CookieKey, MagicCookieValue: runnerv1.CookieValue,

@@ -3,6 +3,7 @@ package plugins
 import (
 	"context"
 	"errors"
+	"os"
 	"runtime"
 
 	"golang.org/x/sys/unix"
@@ -20,11 +21,22 @@ type service struct {
 	turn chan struct{}
 	// life ends when the runner is to exit.
 	life context.Context
+	// standby yields the first worker, if one was started early, and then nil.
+	standby chan *standby
 }
 
 func newService(life context.Context, backend Backend) *service {
-	return &service{backend: backend, turn: make(chan struct{}, 1), life: life}
+	s := &service{backend: backend, turn: make(chan struct{}, 1), life: life, standby: make(chan *standby, 1)}
+	go func() {
+		defer close(s.standby)
+		if os.Getenv(runnerv1.StandbyEnv) != "" {
+			s.standby <- startStandby(life)
+		}
+	}()
+	return s
 }
+
+func (s *service) takeStandby() *standby { return <-s.standby }
 
 func (s *service) Describe(_ context.Context, request *runnerv1.DescribeRequest) (*runnerv1.DescribeResponse, error) {
 	description := s.backend.Describe()
@@ -73,7 +85,7 @@ func (s *service) Run(request *runnerv1.RunRequest, stream grpc.ServerStreamingS
 	}
 
 	description := s.backend.Describe()
-	r := &run{backend: s.backend, description: description, probes: probesOf(description), request: request}
+	r := &run{backend: s.backend, description: description, probes: probesOf(description), request: request, standby: s.takeStandby}
 	var sendErr error
 	r.send = func(event *runnerv1.RunResponse) {
 		if sendErr != nil {

@@ -41,6 +41,7 @@ const workerEnv = "SANDWITNESS_WORKER"
 type workerSetup struct {
 	WorkDir      string
 	Files        int
+	StoodBy      bool
 	DenySignals  []syscall.Signal
 	RunnerPid    int
 	PidNamespace string
@@ -58,6 +59,8 @@ type applyReport struct {
 type workerState struct {
 	workerSetup
 	pid int
+	// files are the descriptors of the sandbox's files.
+	files []int
 	// isolated is set in another pid namespace than the runner's.
 	isolated bool
 	// environment is for the programs that spawn starts.
@@ -86,6 +89,10 @@ func runtimeEnvironment() []string {
 
 // work is the life of a worker.
 func work(backend Backend) error {
+	// Protobuf builds a message's tables at its first use. A standby has time for that now.
+	for _, message := range []proto.Message{&runnerv1.Attempt{}, &runnerv1.StepResult{}, &runnerv1.AttemptResult{}} {
+		proto.Size(message)
+	}
 	requests, replies := bufio.NewReader(wire.FD(process.RequestFD)), wire.FD(process.ReplyFD)
 	parts, err := wire.Receive(requests, 2)
 	if err != nil {
@@ -96,10 +103,7 @@ func work(backend Backend) error {
 		return err
 	}
 	description := backend.Describe()
-	worker := &Worker{Payload: parts[1]}
-	for i := range state.Files {
-		worker.Files = append(worker.Files, process.FirstFileFD+i)
-	}
+	worker := &Worker{Payload: parts[1], Files: state.files}
 	hardening, err := harden(description, state.Entitlements)
 	if err != nil {
 		return err
@@ -164,6 +168,10 @@ func newWorkerState(setup []byte) (*workerState, error) {
 	if err := json.Unmarshal(setup, &state.workerSetup); err != nil {
 		return nil, err
 	}
+	var err error
+	if state.files, err = state.openFiles(); err != nil {
+		return nil, fmt.Errorf("take the set-up: %w", err)
+	}
 	if state.PidNamespace != "" {
 		ours := pidNamespace()
 		state.isolated = ours != "" && ours != state.PidNamespace
@@ -175,18 +183,25 @@ func newWorkerState(setup []byte) (*workerState, error) {
 		return nil, err
 	}
 	process.SealDescriptors()
-	for fd := process.RequestFD; fd < process.FirstFileFD+state.Files; fd++ {
+	for _, fd := range append([]int{process.RequestFD, process.ReplyFD, state.gate[0], state.gate[1]}, state.files...) {
 		unix.CloseOnExec(fd)
 	}
-	unix.CloseOnExec(state.gate[0])
-	unix.CloseOnExec(state.gate[1])
 	process.FollowParent()
 	if err := setLimits(); err != nil {
 		return nil, err
 	}
-	var err error
 	state.signals, err = countSignals(state.DenySignals)
 	return state, err
+}
+
+func (s workerSetup) openFiles() (files []int, err error) {
+	if s.StoodBy {
+		return takeOver(s)
+	}
+	for i := range s.Files {
+		files = append(files, process.FirstFileFD+i)
+	}
+	return files, nil
 }
 
 func setLimits() error {

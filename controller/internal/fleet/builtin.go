@@ -24,6 +24,8 @@ type Binary struct {
 
 	// installed is nil for a built-in runner.
 	installed *registry.Runner
+	// standby is set if it is launched for a run that needs a worker.
+	standby bool
 }
 
 // Sibling returns the path of a file beside the controller's resolved path.

@@ -23,6 +23,8 @@ type Crew struct {
 	binaries []Binary
 	launched map[string]*Runner
 	outage   outage
+	// attempting is set while the specimen in hand needs a worker.
+	attempting bool
 }
 
 // Close ends the crew's runners.
@@ -33,6 +35,7 @@ func (c *Crew) Close() {
 }
 
 func (c *Crew) launch(ctx context.Context, binary Binary) (*Runner, error) {
+	binary.standby = c.attempting
 	return c.keep(binary.Path, func() (*Runner, error) { return Launch(ctx, binary) })
 }
 
@@ -83,6 +86,7 @@ func (c *Crew) obtain(ctx context.Context, specimen *specimens.Specimen, options
 			return nil, err
 		}
 	}
+	c.attempting = options.Predict == nil
 	selector := selection(specimen.Runner, options)
 	if selector == (registry.Selector{}) {
 		return c.chooseByFormat(ctx, specimen.Policy.GetFormat())

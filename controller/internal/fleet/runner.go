@@ -46,6 +46,9 @@ func Launch(ctx context.Context, binary Binary) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
+	if binary.standby {
+		r.process.cmd.Env = append(r.process.cmd.Env, runnerv1.StandbyEnv+"=1")
+	}
 	starting, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	if err = r.connect(starting); err == nil {
@@ -79,6 +82,7 @@ func (r *Runner) connect(ctx context.Context) error {
 	defer func() { unwatch() }()
 	watched := startHook{r.process, func() {
 		unwatch = context.AfterFunc(ctx, func() { _ = r.process.Kill(ctx) })
+		go warmCodecs()
 	}}
 
 	config := r.clientConfig()

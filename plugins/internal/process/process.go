@@ -106,13 +106,14 @@ func (p *Process) supervise(ctx context.Context, started chan<- error) {
 	}
 	p.Pid = p.cmd.Process.Pid
 	started <- nil
-	stop := context.AfterFunc(ctx, p.kill)
+	stop := context.AfterFunc(ctx, p.Kill)
 	defer stop()
 	_ = p.cmd.Wait() // the status is in ProcessState
 	killDescendants()
 }
 
-func (p *Process) kill() {
+// Kill does not wait for the end.
+func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill() // fails only when it has ended already
 }
 
@@ -140,7 +141,7 @@ func (p *Process) Wait() (syscall.Signal, string) {
 
 // Close kills whatever still runs, waits for it, and releases the pipes.
 func (p *Process) Close() {
-	p.kill()
+	p.Kill()
 	<-p.gone
 	closeAll([]*os.File{p.Requests, p.Replies, p.Stdout.file, p.Stderr.file})
 }

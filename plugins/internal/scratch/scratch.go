@@ -32,14 +32,22 @@ func Make(path string) (*Dir, error) {
 		return nil, errors.Join(err, os.Remove(path))
 	}
 	dir := &Dir{Path: physical, Variables: Variables{"WORK": physical}}
-	if home, err := os.UserHomeDir(); err == nil {
-		// Policies match physical paths.
-		if resolved, err := filepath.EvalSymlinks(home); err == nil {
-			home = resolved
-		}
+	if home := Home(); home != "" {
 		dir.Variables["HOME"] = home
 	}
 	return dir, nil
+}
+
+// Home is the value of ${HOME}, if there is one. It is physical, as policies match such paths.
+func Home() string {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return ""
+	}
+	if resolved, err := filepath.EvalSymlinks(home); err == nil {
+		return resolved
+	}
+	return home
 }
 
 func makePrivate(path string) (string, error) {

@@ -21,6 +21,10 @@ const (
 // kills its worker, removes its scratch directory and exits.
 const LifelineEnv = "SANDWITNESS_LIFELINE_FD"
 
+// StandbyEnv names a variable that is set when a run with a worker is likely to
+// follow. It is a hint: the runner may start that worker at once, or ignore it.
+const StandbyEnv = "SANDWITNESS_STANDBY"
+
 // MaxMessageBytes is the largest message that either side accepts. It holds the
 // largest specimen together with the largest policy and its imports.
 const MaxMessageBytes = 320 << 20

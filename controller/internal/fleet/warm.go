@@ -1,0 +1,21 @@
+package fleet
+
+import (
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+)
+
+// warmCodecs has protobuf build the tables for a run's messages, which it would
+// otherwise do at their first use. It fills the wait for a runner's start.
+var warmCodecs = sync.OnceFunc(func() {
+	for _, message := range []proto.Message{
+		&runnerv1.DescribeResponse{}, &runnerv1.Platform{}, &runnerv1.AttemptKind{},
+		&runnerv1.RunRequest{}, &runnerv1.RunOptions{}, &runnerv1.Fixtures{}, &runnerv1.Step{}, &runnerv1.Attempt{},
+		&runnerv1.RunResponse{}, &runnerv1.Prepared{}, &runnerv1.StepResult{}, &runnerv1.AttemptResult{},
+	} {
+		proto.Size(message)
+	}
+})
