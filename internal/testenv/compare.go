@@ -11,20 +11,19 @@ import (
 // warmUps are rounds that fill the page cache and are not counted.
 const warmUps = 3
 
-// Compare times a subject beside a baseline, reports the median of each and
-// their ratio, and returns that ratio. The two take turns, so that a busy
-// machine slows both alike.
-func Compare(b *testing.B, subject, baseline func()) float64 {
+// Compare times a subject beside a baseline, and reports the median of each and
+// their ratio. The two take turns, so that a busy machine slows both alike.
+func Compare(b *testing.B, subject, baseline func()) {
 	b.Helper()
 	for range warmUps {
 		subject()
 		baseline()
 	}
-	return CompareLong(b, subject, baseline)
+	CompareLong(b, subject, baseline)
 }
 
 // CompareLong is [Compare] for work that takes seconds, and needs no warming up.
-func CompareLong(b *testing.B, subject, baseline func()) float64 {
+func CompareLong(b *testing.B, subject, baseline func()) {
 	b.Helper()
 	var subjectTimes, baselineTimes []time.Duration
 	for b.Loop() {
@@ -36,7 +35,6 @@ func CompareLong(b *testing.B, subject, baseline func()) float64 {
 	b.ReportMetric(ours, "median-ms")
 	b.ReportMetric(theirs, "baseline-ms")
 	b.ReportMetric(ours/theirs, "x-baseline")
-	return ours / theirs
 }
 
 // Command returns a function that runs a program, for [Compare]. The program

@@ -22,8 +22,9 @@ const (
 	benchWorkspace = `(version 1) (deny default) (import "system.sb") (allow process* file-read-metadata signal)
 		(allow file-read* (subpath "/usr" "/etc" "/proc" (param "TREE")))`
 	benchWrites = `(version 1) (allow default) (deny file-write*) (allow file-write* (subpath "/dev" (param "OUT")))`
-	// benchReads has every open and stat go through the broker.
-	benchReads = `(version 1) (allow default) (deny file-read* (regex #"/\.env$"))`
+	// benchSecrets has every open and stat go through the broker.
+	benchSecrets = `(deny file-read* (regex #"/\.env$"))`
+	benchReads   = `(version 1) (allow default)` + benchSecrets
 )
 
 func benchConfined(b *testing.B, mode, profile string, params ...string) []string {
@@ -71,6 +72,22 @@ func BenchmarkGrep(b *testing.B) {
 			testenv.Compare(b, benchCommand(b, c.cores, c.wrapper, grep), benchCommand(b, c.cores, grep))
 		})
 	}
+}
+
+// BenchmarkGoBuild builds this project from an empty cache, with reads and writes brokered.
+func BenchmarkGoBuild(b *testing.B) {
+	dir := testenv.Dir(b)
+	build := func(wrapper []string) func() {
+		return func() {
+			out, err := os.MkdirTemp(dir, "")
+			if err != nil {
+				b.Fatal(err)
+			}
+			benchCommand(b, wrapper, []string{"env", "GOCACHE=" + out, "GOTMPDIR=" + out, "go", "-C", "../../..",
+				"build", "-buildvcs=false", "-o", out + "/bin/", "./controller/cmd/...", "./runners/cmd/..."})()
+		}
+	}
+	testenv.CompareLong(b, build(benchConfined(b, "exact", benchWrites+benchSecrets, "-DOUT="+dir)), build(nil))
 }
 
 // BenchmarkBrokerMemory reports the broker's resident memory after 100,000 calls,

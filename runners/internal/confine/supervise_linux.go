@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strconv"
 	"sync"
 	"syscall"
@@ -90,6 +91,10 @@ func (s *supervisor) start() error {
 		return err
 	}
 	if plan.Brokered {
+		// With no processor to spare, Go's monitor wakes every 20 µs to take back the one that waits for calls.
+		if runtime.GOMAXPROCS(0) == 1 {
+			runtime.GOMAXPROCS(2)
+		}
 		if _, err := plan.Serve(s.child.PID, s.child.Listener, devicesOf(inherited), s.hear); err != nil {
 			return err
 		}
