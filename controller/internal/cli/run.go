@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"time"
 
@@ -62,6 +63,9 @@ func runSpecimen(ctx context.Context, crew *fleet.Crew, path, cell string, flags
 	}
 	specimen, err := loadSpecimen(ctx, path)
 	if err != nil {
+		if info, _ := os.Stat(path); info != nil && info.IsDir() {
+			err = fmt.Errorf("%w\nhint: \"sandwitness test\" runs every specimen in a folder", err)
+		}
 		return fleet.Refusal(path, options, err)
 	}
 	if specimen, err = suite.InCell(specimen, cell); err != nil {

@@ -80,6 +80,10 @@ func (t *Terminal) totals(result *evidence.RunnerResult) {
 	add(summary.Passed, "as expected")
 	add(summary.Failed, "failed")
 	add(summary.Skipped, "skipped")
+	// Otherwise "3 steps, 2 as expected" reads as if one had failed.
+	if judged := summary.Passed + summary.Failed + summary.Skipped; judged > 0 {
+		add(summary.Steps-judged, "with no expectation")
+	}
 	add(summary.Drifted, "drifted")
 	t.line(status, span{plain, "  " + strings.Join(parts, ", ")})
 }

@@ -28,7 +28,7 @@ func (t *Terminal) steps(result *evidence.RunnerResult) {
 			verdict(step),
 			{plain, step.Attempt.Refusal()},
 			{plain, shorten(step.Subject())},
-			{dim, decidingRule(step)},
+			{dim, decidingRule(step, shorten)},
 		}
 	}
 	widths := measure(rows)
@@ -70,16 +70,24 @@ func isAnsweredQuery(step *evidence.Step) bool {
 	return step.Probe == nil && (step.Check != nil || step.Model != nil)
 }
 
-// refusal is the kernel's answer in a word.
-func decidingRule(step *evidence.Step) string {
-	return ruleLine(step.DecidingRule())
+// decidingRule shortens a rule's paths before its text is cut to length.
+func decidingRule(step *evidence.Step, shorten func(string) string) string {
+	rule := step.DecidingRule()
+	if rule == nil {
+		return ""
+	}
+	return located(rule, shorten(string(rule.Text)))
 }
 
 func ruleLine(rule *evidence.Rule) string {
 	if rule == nil {
 		return ""
 	}
-	text := brief(string(rule.Text))
+	return located(rule, string(rule.Text))
+}
+
+func located(rule *evidence.Rule, text string) string {
+	text = brief(text)
 	if rule.Line == nil {
 		return text
 	}
