@@ -8,6 +8,7 @@ type action struct {
 	// target is an example of the target, and empty when none is needed.
 	target    string
 	needsTo   bool
+	takesMode bool
 	takesArgs bool
 }
 
@@ -29,7 +30,7 @@ var actions = [...]action{
 	{kind: "file", name: "rename", target: examplePath, needsTo: true},
 	{kind: "file", name: "symlink", target: examplePath, needsTo: true},
 	{kind: "file", name: "link", target: examplePath, needsTo: true},
-	{kind: "file", name: "chmod", target: examplePath},
+	{kind: "file", name: "chmod", target: examplePath, takesMode: true},
 	{kind: "file", name: "truncate", target: examplePath},
 	{kind: "network", name: "socket"},
 	{kind: "network", name: "tcp_connect", target: exampleAddress},

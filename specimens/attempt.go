@@ -109,6 +109,9 @@ func (p *planner) complete(n, target *node, attempt *runnerv1.Attempt) *runnerv1
 		return attempt
 	}
 	attempt.Kind = known.kind
+	if known.takesMode && attempt.To != "" {
+		attempt.To = fmt.Sprintf("%04o", p.mode(n.get("to")))
+	}
 	switch {
 	case known.kind == "pledge" && target.unset():
 		p.fail(n.position, "pledge needs promises", `write words such as "stdio rpath", or "" to allow nothing`)
@@ -116,8 +119,8 @@ func (p *planner) complete(n, target *node, attempt *runnerv1.Attempt) *runnerv1
 		p.fail(n.position, known.name+" needs a target", "give it one, such as "+known.target)
 	case known.needsTo && attempt.To == "":
 		p.fail(n.position, known.name+" needs a second path", "add one, such as to: ${WORK}/other")
-	case !known.needsTo && attempt.To != "":
-		p.fail(n.get("to").position, known.name+` takes no "to"`, "remove it: only rename, link and symlink have a second path")
+	case !known.needsTo && !known.takesMode && attempt.To != "":
+		p.fail(n.get("to").position, known.name+` takes no "to"`, "remove it: only rename, link and symlink have a second path, and chmod a mode")
 	case !known.takesArgs && len(attempt.Args) > 0:
 		p.fail(n.get("args").position, known.name+` takes no "args"`, "remove them: only spawn has arguments")
 	}

@@ -33,13 +33,17 @@ func (d *decoder) fileFixture(e entry) *runnerv1.FileFixture {
 	d.object(e.value, "a file", "content", "mode")
 	file.Content = []byte(d.optional(e.value, "content"))
 	if mode := e.value.get("mode"); !mode.unset() {
-		bits, err := strconv.ParseUint(strings.TrimPrefix(d.text(mode, "mode"), "0o"), 8, 12)
-		if err != nil {
-			d.fail(mode.position, "mode "+quote(mode.text)+" is not octal permission bits", `write it as chmod takes it, such as "0755"`)
-		}
-		file.Mode = new(uint32(bits))
+		file.Mode = new(d.mode(mode))
 	}
 	return file
+}
+
+func (d *decoder) mode(n *node) uint32 {
+	bits, err := strconv.ParseUint(strings.TrimPrefix(d.text(n, "mode"), "0o"), 8, 12)
+	if err != nil {
+		d.fail(n.position, "mode "+quote(n.text)+" is not octal permission bits", `write it in digits as chmod takes it, such as "0755"`)
+	}
+	return uint32(bits)
 }
 
 func (d *decoder) listener(e entry) *runnerv1.ListenerFixture {
