@@ -88,7 +88,7 @@ func classify(n *node, source *yaml.Node) *Error {
 	default:
 		return n.fault("the YAML tag "+quote(tag)+" means nothing in a specimen", "put quotes around a value that starts with !")
 	}
-	return nil
+	return checkUnquoted(source)
 }
 
 func (e *expander) mapping(n *node, source *yaml.Node, depth int) *Error {

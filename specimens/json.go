@@ -25,7 +25,12 @@ func jsonSyntaxError(text []byte) *Error {
 	if !ok {
 		return position{1, 1}.fault("invalid JSON", hint)
 	}
-	at := positionAt(text, int(syntax.Offset)-1)
+	offset := max(int(syntax.Offset)-1, 0)
+	at := positionAt(text, offset)
+	culprit, _ := utf8.DecodeRune(text[offset:])
+	if fault := lookAlike(at, culprit); fault != nil {
+		return fault
+	}
 	switch message := syntax.Error(); {
 	case strings.Contains(message, "exceeded max depth"):
 		return tooDeep(at)

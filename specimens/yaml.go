@@ -62,6 +62,9 @@ func yamlSyntaxError(text []byte, err error) *Error {
 	if strings.Contains(load.Message, "exceeded max depth") {
 		return tooDeep(at)
 	}
+	if fault := falseSpace(text); fault != nil && fault.Line <= int(at.line) {
+		return fault
+	}
 	return at.fault("invalid YAML: "+printable(load.Message), yamlHint(load.Message))
 }
 

@@ -1,0 +1,64 @@
+package specimens
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Web pages and word processors swap quotes and spaces for look-alikes, which
+// YAML takes as letters: a path would name another file, and nothing would say so.
+
+func isCurlyQuote(r rune) bool { return strings.ContainsRune("“”„‘’", r) }
+
+// isInvisible holds for the no-break and other wide spaces, and those of no width.
+func isInvisible(r rune) bool {
+	return r > unicode.MaxASCII && unicode.Is(unicode.Zs, r) || r == '\u200b' || r == '\ufeff'
+}
+
+// lookAlike returns the fault for a character that stands where syntax belongs, or nil.
+func lookAlike(at position, r rune) *Error {
+	switch {
+	case isCurlyQuote(r):
+		return at.fault(fmt.Sprintf("smart quote %c (%[1]U) where a plain quote belongs", r),
+			`replace each curly quote with ", or put plain quotes around text that is meant to have them`)
+	case isInvisible(r):
+		return at.fault(fmt.Sprintf("invisible character %U", r),
+			"replace it with a plain space, or put plain quotes around text that is meant to have it")
+	}
+	return nil
+}
+
+// checkUnquoted refuses a scalar that only looks quoted, or only looks trimmed.
+func checkUnquoted(scalar *yaml.Node) *Error {
+	if scalar.Style != 0 {
+		return nil
+	}
+	at := yamlPosition(scalar)
+	first, _ := utf8.DecodeRuneInString(scalar.Value)
+	last, _ := utf8.DecodeLastRuneInString(scalar.Value)
+	switch {
+	case isInvisible(first), isCurlyQuote(first) && isCurlyQuote(last):
+		return lookAlike(at, first)
+	case isInvisible(last):
+		fault := lookAlike(at, last)
+		fault.Message += " at the end of " + quote(scalar.Value)
+		return fault
+	}
+	return nil
+}
+
+// falseSpace finds a no-break space in an indent or after a key. It only explains a
+// syntax error, as inside a block of text such a line is harmless.
+func falseSpace(text []byte) *Error {
+	const noBreak = '\u00a0'
+	found := regexp.MustCompile(`(?m)^[ -]*(?:[^\s#"']+:)?\x{a0}`).FindIndex(text)
+	if found == nil {
+		return nil
+	}
+	return lookAlike(positionAt(text, found[1]-utf8.RuneLen(noBreak)), noBreak)
+}
