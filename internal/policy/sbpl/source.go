@@ -28,7 +28,24 @@ func (c *compilation) decode(source Source) (*scheme.Source, *scheme.Error) {
 		return nil, &scheme.Error{Span: start, Message: "cannot decode the text: " + err.Error(), Hint: "save the file as UTF-8"}
 	}
 	decoded.Text = strings.ReplaceAll(string(text), "\r\n", "\n")
+	if at := loneReturn(decoded.Text); at >= 0 {
+		start.Start = int32(at)
+		return nil, &scheme.Error{Span: start, Message: "a line ends with a carriage return alone", Hint: "save the file with LF or CRLF line ends"}
+	}
 	return decoded, nil
+}
+
+// loneReturn finds a carriage return with more text after it on its line, or gives -1.
+// An editor shows a new line there, but a comment would run on and swallow the rule.
+func loneReturn(text string) int {
+	offset := 0
+	for line := range strings.Lines(text) {
+		if at := strings.IndexByte(line, '\r'); at >= 0 && strings.TrimSpace(line[at:]) != "" {
+			return offset + at
+		}
+		offset += len(line)
+	}
+	return -1
 }
 
 // Decode returns a source as it is evaluated: in UTF-8, with no byte order mark

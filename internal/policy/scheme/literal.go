@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // skipString passes a "string" or a #"raw string" and reports whether it ended.
@@ -33,6 +34,7 @@ func (r *reader) stringBody() string {
 		r.runaway = start
 	}
 	if closed {
+		r.checkEncoding(start)
 		return body[:len(body)-1]
 	}
 	if line, _, _ := strings.Cut(r.text[r.runaway:], "\n"); strings.ContainsAny(line, "“”") {
@@ -40,6 +42,16 @@ func (r *reader) stringBody() string {
 	}
 	r.fail(r.runaway, "unterminated string", `add the closing "`)
 	return ""
+}
+
+// checkEncoding refuses a string from a file in Latin-1 or the like. Its bytes are
+// not those of the name that it shows, so a deny would protect nothing.
+func (r *reader) checkEncoding(start int) {
+	for i, c := range r.text[start:r.offset] {
+		if at := start + i; c == utf8.RuneError && !strings.HasPrefix(r.text[at:], "\uFFFD") {
+			r.fail(at, "the text is not valid UTF-8", fmt.Sprintf(`save the file as UTF-8, or write \x%02x if the name has that very byte`, r.text[at]))
+		}
+	}
 }
 
 func (r *reader) quotedString() Value {

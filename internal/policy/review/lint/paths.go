@@ -14,6 +14,9 @@ import (
 // dataVolume is where macOS mounts what it shows under /.
 const dataVolume = "/System/Volumes/Data"
 
+// invisibles are the no-break space and the spaces of no width.
+const invisibles = "\u00a0\u200b\ufeff"
+
 // A misspelling is a way to write a path that no file has.
 type misspelling struct {
 	code      string
@@ -30,6 +33,10 @@ func misspellings() []misspelling {
 		{
 			regexInLiteral, regexp.MustCompile(`^\^|\[\^|\*|[.\])]\+|\\\.|\(.*\|.*\)|\$$`),
 			"is compared letter for letter, not as a pattern", `use (regex #"^...$"), or subpath for all that is in a directory`,
+		},
+		{
+			unnormalised, regexp.MustCompile("[" + invisibles + "]"),
+			"holds an invisible character, as text from a web page may", "type the path again, with plain spaces",
 		},
 		{relativePath, regexp.MustCompile(`^[^/]`), "is relative, and the kernel checks absolute paths", "write the whole path, or pass its start as a parameter"},
 	}
@@ -79,7 +86,7 @@ func (l *linter) eachPath(visit func(*policy.Rule, leaf, policy.Text)) {
 }
 
 func (l *linter) misspelt(text policy.Text, table []misspelling) (Finding, bool) {
-	if path.IsAbs(text.Value) && !strings.ContainsAny(text.Value, `${_%@<[*+\|`) {
+	if path.IsAbs(text.Value) && !strings.ContainsAny(text.Value, `${_%@<[*+\|`+invisibles) {
 		return Finding{}, false // Most paths are spared the patterns.
 	}
 	for _, m := range table {

@@ -10,7 +10,7 @@ import (
 )
 
 // directive starts a comment that lists the codes to silence.
-const directive = "sandwitness:ignore "
+const directive = "sandwitness:ignore"
 
 // sourceFiles holds the lines of each file, by its name.
 type sourceFiles map[string][]string
@@ -62,9 +62,9 @@ func (s sourceFiles) silences(pos policy.Position, code string) bool {
 		if number < pos.Line && (comment == "" || strings.TrimSpace(before) != "") {
 			break
 		}
-		list, ok := strings.CutPrefix(strings.TrimLeft(comment, "; \t"), directive)
-		list, _, _ = strings.Cut(list, "--")
-		if ok && slices.Contains(strings.FieldsFunc(list, func(c rune) bool { return c == ',' || unicode.IsSpace(c) }), code) {
+		list, _, _ := strings.Cut(strings.TrimLeft(comment, "; \t"), "--")
+		words := strings.FieldsFunc(list, func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
+		if len(words) > 0 && words[0] == directive && slices.Contains(words[1:], code) {
 			return true
 		}
 	}
