@@ -2,6 +2,7 @@ package signing
 
 import (
 	"bytes"
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,8 @@ import (
 	"os"
 	"slices"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"howett.net/plist"
 )
 
@@ -72,8 +75,10 @@ func decodePlist(data []byte) (root map[string]lazyValue, err error) {
 			err = fmt.Errorf("it is corrupt: %v", cause)
 		}
 	}()
-	if !bytes.HasPrefix(data, []byte("bplist")) && !bytes.Contains(data, []byte("<plist")) {
-		return nil, errors.New("it has no <plist> element")
+	if !bytes.HasPrefix(data, []byte("bplist")) {
+		if data, err = plistXML(data); err != nil {
+			return nil, err
+		}
 	}
 	var document lazyValue
 	if _, err := plist.Unmarshal(data, &document); err != nil {
@@ -83,6 +88,34 @@ func decodePlist(data []byte) (root map[string]lazyValue, err error) {
 		return nil, errors.New("its top level must be a <dict>")
 	}
 	return root, nil
+}
+
+// plistXML returns well-formed XML in UTF-8. The library would take anything else
+// for an OpenStep list, and report that syntax's errors.
+func plistXML(data []byte) ([]byte, error) {
+	text := decodeText(data)
+	if !bytes.Contains(text, []byte("<plist")) {
+		return nil, errors.New("it has no <plist> element")
+	}
+	// The declaration may name the encoding that the text no longer has.
+	if bytes.HasPrefix(text, []byte("<?xml")) {
+		_, text, _ = bytes.Cut(text, []byte("?>"))
+	}
+	for decoder := xml.NewDecoder(bytes.NewReader(text)); ; {
+		token, err := decoder.Token()
+		if err != nil {
+			return nil, err
+		}
+		if end, ok := token.(xml.EndElement); ok && end.Name.Local == "plist" {
+			return text, nil
+		}
+	}
+}
+
+// decodeText returns UTF-8. What cannot be decoded is left for the parser to refuse.
+func decodeText(data []byte) []byte {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text
 }
 
 func decodeEntitlement(value lazyValue) (Entitlement, error) {

@@ -86,4 +86,4 @@ func (k PublicKey) MarshalText() ([]byte, error) { return []byte(k.String()), ni
 // UnmarshalText reads a key, with or without its comment line.
 func (k *PublicKey) UnmarshalText(text []byte) error { return k.key.UnmarshalText(tidy(text)) }
 
-func tidy(text []byte) []byte { return bytes.TrimSpace(trimBOM(text)) }
+func tidy(text []byte) []byte { return bytes.TrimSpace(decodeText(text)) }

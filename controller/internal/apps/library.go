@@ -36,6 +36,8 @@ func (l Library) shelves() []shelf {
 	return append(shelves, shelf{user, readUserFolder}, shelf{pavo, l.readPavo}, shelf{builtin, readBuiltins})
 }
 
+func namesProfile(name string) bool { return strings.EqualFold(filepath.Ext(name), ".sb") }
+
 func readFolder(origin Origin, dir string) ([]*Profile, error) {
 	entries, err := os.ReadDir(dir)
 	if origin == user && errors.Is(err, fs.ErrNotExist) {
@@ -43,7 +45,7 @@ func readFolder(origin Origin, dir string) ([]*Profile, error) {
 	}
 	var profiles []*Profile
 	for _, entry := range entries {
-		if name := entry.Name(); filepath.Ext(name) != ".sb" || name[0] == '.' {
+		if name := entry.Name(); !namesProfile(name) || name[0] == '.' {
 			continue
 		}
 		p, fault := readProfile(origin, filepath.Join(dir, entry.Name()))
@@ -87,7 +89,7 @@ func (l Library) Find(name string) (*Profile, error) {
 	only, short, qualified := strings.Cut(name, ":")
 	if qualified = qualified && (Origin(only) == builtin || Origin(only) == pavo); qualified {
 		name = short
-	} else if strings.Contains(name, "/") || filepath.Ext(name) == ".sb" {
+	} else if strings.Contains(name, "/") || namesProfile(name) {
 		return readProfile(given, name)
 	}
 	var names []string

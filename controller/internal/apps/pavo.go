@@ -12,6 +12,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 type pavoEntry struct {
@@ -39,17 +43,12 @@ func (l Library) readPavo() ([]*Profile, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	var config struct {
-		Entries []*pavoEntry `json:"config"`
-	}
-	// A misspelt execpromises would otherwise leave the program unpledged.
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\uFEFF"))))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&config); err != nil {
+	entries, err := parsePavo(data)
+	if err != nil {
 		return nil, fmt.Errorf("%s is not a pavo configuration: %w", file, err)
 	}
 	var profiles []*Profile
-	for i, entry := range config.Entries {
+	for i, entry := range entries {
 		if entry == nil || entry.Command == "" {
 			return nil, fmt.Errorf("%s: entry %d has no command", file, i+1)
 		}
@@ -60,6 +59,31 @@ func (l Library) readPavo() ([]*Profile, error) {
 		profiles = append(profiles, &Profile{Name: entry.Command, Origin: pavo, File: file, Text: string(text), pledge: entry})
 	}
 	return profiles, nil
+}
+
+func parsePavo(data []byte) ([]*pavoEntry, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	// encoding/json would replace the stray bytes, and so unveil or hide another path.
+	if err != nil || !utf8.Valid(text) {
+		return nil, errors.New("the text is not valid UTF-8\nhint: save the file as UTF-8")
+	}
+	// Unlike a Decoder, Unmarshal also refuses text after the end.
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
+		offset := max(syntax.Offset-1, 0)
+		line := bytes.Count(text[:offset], []byte("\n")) + 1
+		if culprit, size := utf8.DecodeRune(text[offset:]); size > 1 { // The library names only its first byte.
+			return nil, fmt.Errorf("line %d: invalid character %#U\nhint: JSON needs plain quotes and plain spaces", line, culprit)
+		}
+		return nil, fmt.Errorf("line %d: %w", line, syntax)
+	}
+	var config struct {
+		Entries []*pavoEntry `json:"config"`
+	}
+	// A misspelt execpromises would otherwise leave the program unpledged.
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	err = decoder.Decode(&config)
+	return config.Entries, err
 }
 
 // arguments are those that make sandwitness-exec enforce the entry.

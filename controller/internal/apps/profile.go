@@ -54,7 +54,7 @@ func parseProfile(origin Origin, file string, data []byte) (*Profile, error) {
 		if fields == nil {
 			return nil, fmt.Errorf("%s:1: the header must be ;:buckleup:0.1:SHORT:LONG NAME:PATH:", file) //nolint:staticcheck // The colon is the header's.
 		}
-		p.Name, p.Title, p.Program = fields[1], fields[2], fields[3]
+		p.Name, p.Title, p.Program = strings.TrimSpace(fields[1]), strings.TrimSpace(fields[2]), strings.TrimSpace(fields[3])
 	}
 	return p, nil
 }

@@ -98,7 +98,10 @@ func secretKey(identity string) (*signing.SecretKey, error) {
 // user's own keys. An empty name is taken from the file.
 func Trust(ctx context.Context, source, name string) (*TrustedKey, error) {
 	var key signing.PublicKey
-	fallback := strings.TrimSuffix(filepath.Base(source), ".pub")
+	fallback := filepath.Base(source)
+	if extension := filepath.Ext(fallback); strings.EqualFold(extension, ".pub") {
+		fallback = strings.TrimSuffix(fallback, extension)
+	}
 	if key.UnmarshalText([]byte(source)) == nil {
 		fallback = key.ID()
 	} else {
