@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 
@@ -78,6 +79,10 @@ func (r *Run) Pledge(name string, old []byte, places Places) ([]byte, error) {
 		if letters = union(letters + nearest); hidden {
 			r.note("left out %q, which the policy hides", target)
 		} else if letters != union(nearest) {
+			if !utf8.ValidString(places.contract(target)) {
+				r.note("left out %q, as YAML cannot hold a name that is not UTF-8; unveil a directory above it", target)
+				continue
+			}
 			had[target] = letters
 			entry := &yaml.Node{}
 			if err := entry.Encode(unveiled{places.contract(target), letters}); err != nil {

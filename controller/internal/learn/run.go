@@ -44,6 +44,8 @@ type recordLine struct {
 	Operation                  policy.Operation
 	Kind, Target, Action, Type string
 	Allowed                    bool
+	// TargetBytes is set for a target that is not UTF-8.
+	TargetBytes []byte `json:"target_base64"`
 }
 
 // readRecord reads what "sandwitness-exec --record" wrote. What was denied is not learned.
@@ -66,6 +68,9 @@ func (r *Run) readRecord(record io.Reader) error {
 }
 
 func (r *Run) addLine(line recordLine, vocabulary *policy.Policy) error {
+	if line.TargetBytes != nil {
+		line.Target = string(line.TargetBytes)
+	}
 	switch {
 	case line.Kind == "promise":
 		promise, err := pledge.Parse(line.Target)
@@ -75,8 +80,6 @@ func (r *Run) addLine(line recordLine, vocabulary *policy.Policy) error {
 	case !line.Allowed:
 		r.note("denied while learning, and so left out: %s %q", line.Operation, line.Target)
 		return nil
-	case strings.ContainsRune(line.Target, '\uFFFD'):
-		r.note("%q may not be UTF-8, and then only a rule on its directory allows it", line.Target)
 	}
 	operations := []policy.Operation{line.Operation}
 	if action, ok := policy.ActionNamed(line.Action); ok {

@@ -3,6 +3,7 @@ package learn
 import (
 	"os"
 	"slices"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -48,6 +49,7 @@ func (r *Run) Specimen(profile string, places Places) ([]byte, error) {
 			continue
 		}
 		switch {
+		case !utf8.ValidString(rest): // A specimen cannot name it.
 		case p == updating && param != "":
 			s.Steps = append(s.Steps, step{Write: fixture(param, rest), Expect: "allow"})
 		case p == reading && param != "":

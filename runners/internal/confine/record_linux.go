@@ -8,6 +8,7 @@ import (
 	"os"
 	"sync"
 	"syscall"
+	"unicode/utf8"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
@@ -39,6 +40,8 @@ type recordEntry struct {
 	entry
 	Action string `json:"action"`
 	Type   string `json:"type"`
+	// TargetBytes is the target if that is not UTF-8, which a JSON string cannot hold.
+	TargetBytes []byte `json:"target_base64,omitempty"`
 }
 
 const traceHead = "; A trace by Sandwitness: \"sandwitness simplify\" folds it.\n(version 1)\n"
@@ -124,7 +127,11 @@ func (r *recorder) add(event broker.Event) {
 	if !r.isNew(access{event.Action, kind, target, event.Subject.Vnode, event.Allowed}) {
 		return
 	}
-	r.write(recordEntry{entryOf(event), event.Action.String(), event.Subject.Vnode.String()})
+	line := recordEntry{entry: entryOf(event), Action: event.Action.String(), Type: event.Subject.Vnode.String()}
+	if !utf8.ValidString(target) {
+		line.TargetBytes = []byte(target)
+	}
+	r.write(line)
 	for _, operation := range r.policy.Needs(event.Action) {
 		if rule := sbpl.RuleFor(policy.Allow, operation, &event.Subject); r.rule != nil && !r.traced[rule] {
 			r.traced[rule] = true
