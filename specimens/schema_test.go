@@ -1,0 +1,239 @@
+package specimens
+
+import (
+	"bytes"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/sandwitness/sandwitness/internal/testenv"
+)
+
+func compileSchema(t *testing.T, fragment string) *jsonschema.Schema {
+	t.Helper()
+	schema, err := jsonschema.NewCompiler().Compile("specimen.schema.json" + fragment)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return schema
+}
+
+func mustDocument(t *testing.T, name string, text []byte) *node {
+	t.Helper()
+	root, fault := parseDocument(name, text)
+	if fault != nil {
+		t.Fatalf("%s: %v", name, fault)
+	}
+	return root
+}
+
+func validate(t *testing.T, schema *jsonschema.Schema, root *node) error {
+	t.Helper()
+	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(appendJSON(nil, root)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return schema.Validate(value)
+}
+
+func validateFiles(t *testing.T, paths []string) {
+	t.Helper()
+	schema := compileSchema(t, "")
+	for _, path := range paths {
+		if err := validate(t, schema, mustDocument(t, path, contents(t, path))); err != nil {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+}
+
+func TestSchemaAcceptsShippedSpecimens(t *testing.T) {
+	paths := slices.Concat(glob(t, "apps/*.yaml"), glob(t, "../plugins/examples/*/workspace.yaml"))
+	err := filepath.WalkDir("examples", func(path string, _ fs.DirEntry, err error) error {
+		if extension := filepath.Ext(path); extension == ".yaml" || extension == ".json" {
+			paths = append(paths, path)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	validateFiles(t, paths)
+}
+
+func TestSchemaAcceptsGoldenSpecimens(t *testing.T) {
+	validateFiles(t, glob(t, "../controller/internal/compat/testdata/*/files/specimens/*"))
+}
+
+func TestSchemaAcceptsPolicyWitnessSpecimens(t *testing.T) {
+	validateFiles(t, glob(t, filepath.Join(testenv.Corpus(t), "policywitness", "*.json")))
+}
+
+// The schema takes an unknown key in a step for a plugin's action, so an action
+// that it lacks would pass every other test, and never be offered by an editor.
+func TestSchemaOffersEveryAction(t *testing.T) {
+	step := compileSchema(t, "#/definitions/step")
+	same(t, slices.Sorted(slices.Values(stepWords())), slices.Sorted(maps.Keys(step.Properties)))
+
+	var want []any
+	for _, a := range actions {
+		want = append(want, a.name)
+	}
+	same(t, want, compileSchema(t, "#/definitions/attempt").Properties["action"].Examples)
+}
+
+// beyondSchema marks the faults that are not of shape: they take a file system,
+// a spelling check, or a comparison of two places.
+var beyondSchema = []string{"cannot read the policy file", "has no cell", "If it is a plugin's action", "unknown filter kind"}
+
+// A referee holds the schema and the parser to the same answer.
+type referee struct {
+	*testing.T
+	schema            *jsonschema.Schema
+	root              *node
+	accepted, refused int
+}
+
+func (r *referee) parse() *Error {
+	d := &decoder{name: "s", dir: "examples"}
+	d.specimen(r.root)
+	return d.fault
+}
+
+func (r *referee) agree() {
+	fault, invalid := r.parse(), validate(r.T, r.schema, r.root)
+	if fault == nil {
+		r.accepted++
+		if invalid != nil {
+			r.Errorf("only the parser accepts %s\n%v", appendJSON(nil, r.root), invalid)
+		}
+		return
+	}
+	r.refused++
+	excused := slices.ContainsFunc(beyondSchema, func(words string) bool { return strings.Contains(fault.Error(), words) })
+	if invalid == nil && !excused {
+		r.Errorf("only the schema accepts %s\n%v", appendJSON(nil, r.root), fault)
+	}
+}
+
+// knownKeys asks the parser which keys a mapping may have, by way of its hint.
+func (r *referee) knownKeys(n *node) []string {
+	original := n.entries
+	defer func() { n.entries = original }()
+	n.entries = append(slices.Clone(original), entry{key: "unheard_of", value: &node{kind: stringNode, text: "tcp"}})
+	fault := r.parse()
+	if fault == nil || !strings.HasPrefix(fault.Message, "unknown key") {
+		return nil
+	}
+	// Which of two keys is a plugin's action, and which a mistake, no schema can say.
+	if !slices.ContainsFunc(original, func(e entry) bool { return e.key == "http_get" }) {
+		r.agree()
+	}
+	keys, listed := strings.CutPrefix(fault.Hint, "use one of ")
+	if !listed {
+		r.Fatalf("the hint no longer lists the keys: %v", fault)
+	}
+	return strings.Split(keys, ", ")
+}
+
+// vary tries each of values, and nothing, in every place at or below n.
+func (r *referee) vary(n *node, values []*node) {
+	for i, item := range n.items {
+		for _, n.items[i] = range values {
+			r.agree()
+		}
+		n.items[i] = item
+		r.vary(item, values)
+	}
+	if n.kind != mappingNode {
+		return
+	}
+	original, keys := n.entries, r.knownKeys(n)
+	for _, e := range original {
+		r.vary(e.value, values)
+		keys = append(keys, e.key)
+	}
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
+		others := slices.DeleteFunc(slices.Clone(original), func(e entry) bool { return e.key == key })
+		n.entries = others
+		r.agree()
+		for _, value := range values {
+			n.entries = append(others, entry{key: key, value: value})
+			r.agree()
+		}
+	}
+	n.entries = original
+}
+
+func TestSchemaAndParserAgree(t *testing.T) {
+	const step = head + "probe_plan:\n- "
+	seeds := []string{
+		"policy: {file: [workspace.sb], params: {A: 1}}",
+		"policy: {format: pledge, promises: stdio, unveil: [{path: /, permissions: r}]}",
+		"policy: {format: landlock, options: {read: [/]}}",
+		head + "runner: {required_entitlements: [a]}\nmatrix: {a: {runner: {id: b}, params: {A: b}}}",
+		head + "fixtures: {dirs: [a], files: {b: {mode: 755}}, symlinks: {c: d}}",
+		head + "fixtures: {listeners: {données: {network: tcp}, b: {network: unix, path: c}}}",
+		head + "instrumentation: {ports: [{kind: a, keys: [b], expected: {c: d}}]}",
+		step + "{fork: , expect: {verdict: deny}, expect_in: {a: {exit_code: 1}}}\nmatrix: {a: }",
+		step + "sandbox_check: {operation: a, filter: {kind: path, value: b}}",
+		step + "sandbox_check: {operation: a, filter: {kind: none}}",
+		step + "attempt: {kind: http, action: get}",
+		step + "http_get: a",
+	}
+	for _, a := range actions {
+		operands := ""
+		if a.needsTo {
+			operands = ", to: b"
+		}
+		seeds = append(seeds, step+"attempt: {action: "+a.name+", target: a"+operands+"}", step+"{"+a.name+": a"+operands+"}")
+		if a.alias != "" {
+			seeds = append(seeds, step+a.alias+": a")
+		}
+	}
+	values := mustDocument(t, "values", []byte(`[null, true, 1, -1, 0.5, "", "text", [], ["text"], {}, {"key": "text"}]`)).items
+	r := &referee{T: t, schema: compileSchema(t, "")}
+	for _, seed := range seeds {
+		r.root = mustDocument(t, "seed", []byte(seed))
+		if fault := r.parse(); fault != nil {
+			t.Fatalf("%s: %v", seed, fault)
+		}
+		r.agree()
+		// What lies outside a plan is varied by the seeds that have none.
+		if strings.HasPrefix(seed, step) {
+			r.vary(r.root.get("probe_plan"), values)
+		} else {
+			r.vary(r.root, values)
+		}
+	}
+	t.Logf("%d variants accepted and %d refused", r.accepted, r.refused)
+}
+
+func TestSchemaRefusesWhatTheParserDoes(t *testing.T) {
+	const step = head + "probe_plan:\n- "
+	schema := compileSchema(t, "")
+	for _, text := range []string{
+		head + "schema_version: 2",
+		head + `matrix: {"": }`,
+		head + "fixtures: {listeners: {WORK: tcp}}",
+		head + "fixtures: {listeners: {a.port: tcp}}",
+		head + `fixtures: {files: {a: {mode: "999"}}}`,
+		step + "{stat: a, unlink: a}",
+		step + "{stat: a, expcet: deny}",
+		step + "{stat: a, expect: {exit_code: 256}}",
+		step + "{action: stat, target: a}",
+		step + "exec: /bin/ls",
+	} {
+		if _, err := Parse("s", []byte(text), ""); err == nil {
+			t.Errorf("the parser accepts %q", text)
+		}
+		if validate(t, schema, mustDocument(t, "s", []byte(text))) == nil {
+			t.Errorf("the schema accepts %q", text)
+		}
+	}
+}
