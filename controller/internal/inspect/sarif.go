@@ -1,11 +1,14 @@
 package inspect
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 )
 
@@ -52,6 +55,7 @@ func (c *Checkup) WriteSARIF(w io.Writer) error {
 	if err != nil {
 		return err
 	}
+	inlineSource := regexp.MustCompile(`(?s)^(.*)#((?:policy\.)?(?:sbpl_)?source)$`)
 	run := sarifRun{Results: []sarifResult{}}
 	driver := &run.Tool.Driver
 	driver.Name, driver.Rules = "sandwitness", []sarifRule{}
@@ -63,14 +67,17 @@ func (c *Checkup) WriteSARIF(w io.Writer) error {
 		if result.Message.Text = f.Message; f.Hint != "" {
 			result.Message.Text += "\nhint: " + string(f.Hint)
 		}
-		place := &result.Locations[0].Physical
-		place.Artifact.URI, place.Region.StartLine = fileURI(c.Files[0], dir), 1
-		if f.File != "" {
-			place.Artifact.URI = fileURI(string(f.File), dir)
-		}
+		file, line := cmp.Or(string(f.File), c.Files[0]), 1
 		if f.Line != nil {
-			place.Region.StartLine = *f.Line
+			line = *f.Line
 		}
+		// Source inside a specimen is no file that a service could open, and its lines are its own.
+		if inline := inlineSource.FindStringSubmatch(file); inline != nil {
+			result.Message.Text = fmt.Sprintf("%s, line %d: %s", inline[2], line, result.Message.Text)
+			file, line = inline[1], 1
+		}
+		place := &result.Locations[0].Physical
+		place.Artifact.URI, place.Region.StartLine = fileURI(file, dir), line
 		run.Results = append(run.Results, result)
 	}
 	return json.NewEncoder(w).Encode(sarifLog{Version: "2.1.0", Runs: []sarifRun{run}})
