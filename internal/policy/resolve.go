@@ -99,3 +99,8 @@ func ForeignMacOS(path string) (Vnode, string, error) {
 		return 0, "", nil
 	}
 }
+
+// Within reports whether a clean path is dir or lies below it. Nothing is within "".
+func Within(name, dir string) bool {
+	return dir != "" && (name == dir || dir == "/" || strings.HasPrefix(name, dir+"/"))
+}

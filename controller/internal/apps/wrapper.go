@@ -6,9 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/sandwitness/sandwitness/controller/internal/shell"
 )
 
 const (
@@ -44,7 +45,7 @@ func readWrapper(path string) (w wrapper, ok bool) {
 func (w wrapper) write(path string, command []string, mode fs.FileMode) error {
 	script := fmt.Sprintf(wrapperHead, w.kind, w.program) + "exec"
 	for _, word := range command {
-		script += " '" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		script += " " + shell.Quote(word)
 	}
 	script += ` "$@"` + "\n"
 	return renameio.WriteFile(path, []byte(script), mode, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode))

@@ -167,7 +167,7 @@ func (a adviser) parameter(text string, fits func(value string) bool) (expressio
 }
 
 func (a adviser) path(text policy.Text) string {
-	param, value := a.parameter(text.Value, func(value string) bool { return within(text.Value, value) })
+	param, value := a.parameter(text.Value, func(value string) bool { return value != "/" && policy.Within(text.Value, value) })
 	switch value {
 	case "":
 		return sbpl.Quote(text.Value)

@@ -3,7 +3,6 @@ package audit
 import (
 	"path"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -99,11 +98,9 @@ func (p *planner) addPlace(name string) {
 // placesFor lists where a file could go. There is always one, so that the kernel has its say.
 func (p *planner) placesFor(name string) []string {
 	return slices.DeleteFunc(append([]string{name + ".moved"}, p.places...), func(place string) bool {
-		return within(place, name) || within(name, place)
+		return policy.Within(place, name) || policy.Within(name, place)
 	})
 }
-
-func within(name, dir string) bool { return strings.HasPrefix(name+"/", dir+"/") }
 
 func subject(action policy.Action, name string, vnode policy.Vnode) *policy.Subject {
 	s := &policy.Subject{Path: name, Vnode: vnode}
@@ -165,7 +162,7 @@ func (p *planner) best(g *goal, w way, targets []string) []Step {
 func (p *planner) permits(step Step, target string, vnode policy.Vnode) bool {
 	switch step.Action {
 	case "rename":
-		if within(path.Dir(target), step.Target) || within(path.Dir(target), step.To) {
+		if policy.Within(path.Dir(target), step.Target) || policy.Within(path.Dir(target), step.To) {
 			vnode = policy.Directory
 		}
 		return p.allows(policy.RenameFrom, step.Target, vnode) && p.allows(policy.RenameTo, step.To, vnode) &&

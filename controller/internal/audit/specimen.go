@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandwitness/sandwitness/controller/internal/evidence"
+	"github.com/sandwitness/sandwitness/controller/internal/variables"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
@@ -69,7 +70,7 @@ func standIn(name string) string {
 	if name == "" {
 		return ""
 	}
-	return "${WORK}" + strings.ReplaceAll(path.Clean("/"+name), "${", "$${")
+	return "${WORK}" + variables.Escape(path.Clean("/"+name))
 }
 
 // standInProfile writes the rules that bear on an audit, with ${WORK} in place of "/".

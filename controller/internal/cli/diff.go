@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -76,6 +78,7 @@ func diffPolicies(paths []string, flags *modelFlags, gate bool) (*inspect.Differ
 }
 
 // rereadable copies a pipe to a file, as it is read once to tell what it holds.
+// The copy takes the other file's extension, which tells YAML from SBPL.
 func rereadable(paths []string) (files []string, discard func(), err error) {
 	const most = 1<<30 + 1
 	var copies []string
@@ -94,7 +97,7 @@ func rereadable(paths []string) (files []string, discard func(), err error) {
 			return nil, discard, err
 		}
 		defer pipe.Close()
-		file, err := os.CreateTemp("", [...]string{"old-", "new-"}[i])
+		file, err := os.CreateTemp("", [...]string{"old-*", "new-*"}[i]+strings.ReplaceAll(filepath.Ext(paths[1-i]), "*", ""))
 		if err != nil {
 			return nil, discard, err
 		}

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/sandwitness/sandwitness/controller/internal/shell"
 )
 
 // ServeCommand is the command of sandwitness that ssh runs on another machine.
@@ -91,5 +93,5 @@ func remoteProgram(path string) (string, error) {
 	if inHome, ok := strings.CutPrefix(strings.TrimPrefix(path, "/"), "~/"); ok {
 		path = "./" + inHome
 	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'", nil
+	return shell.Quote(path), nil
 }

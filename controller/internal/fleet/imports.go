@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/sandwitness/sandwitness/controller/internal/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/variables"
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
@@ -46,9 +46,8 @@ func findImports(request *runnerv1.RunRequest, system string, searchPath []strin
 		Import:       record,
 		Entitlements: map[string]sbpl.Entitlement{},
 	}
-	variables := strings.NewReplacer("$${", "${", "${WORK}", request.Options.ScratchDir, "${HOME}", home(options.Fallbacks))
 	for name, value := range policy.Params {
-		options.Params[name] = variables.Replace(value)
+		options.Params[name] = variables.Expand(value, request.Options.ScratchDir, home(options.Fallbacks))
 	}
 	for _, held := range request.Entitlements {
 		options.Entitlements[held.GetName()] = sbpl.Entitlement{Flag: held.GetFlag(), Values: held.GetValues()}

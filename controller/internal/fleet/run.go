@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"time"
+	"unicode/utf8"
 
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
@@ -153,7 +154,31 @@ func (r *Runner) serve(ctx context.Context, request *runnerv1.RunRequest, option
 	if request.Policy.Imports, err = findImports(request, system, options.ImportPaths, where.Fallbacks); err != nil {
 		return err
 	}
+	if err := checkNames(request); err != nil {
+		return err
+	}
 	return r.execute(ctx, request, recorder.Add, recorder.Warn)
+}
+
+// checkNames names what came from the file system or the command line, and cannot be sent.
+func checkNames(request *runnerv1.RunRequest) error {
+	policy := request.Policy
+	names := []string{request.SpecimenId, request.Options.ScratchDir, policy.GetPledge().GetFile()}
+	for _, source := range policy.Sources {
+		names = append(names, source.GetName())
+	}
+	for _, imported := range policy.Imports {
+		names = append(names, imported.GetSource().GetName())
+	}
+	for name, value := range policy.Params {
+		names = append(names, name+"="+value)
+	}
+	for _, name := range names {
+		if !utf8.ValidString(name) {
+			return envelope.BadRequest.Errorf("%q is not UTF-8, which a runner needs of names and parameters\nhint: rename it, or reach it through a link", name)
+		}
+	}
+	return nil
 }
 
 // execute sends a complete request, and cleans up after it.

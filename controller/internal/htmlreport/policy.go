@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandwitness/sandwitness/controller/internal/suite"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
 
 // A policy is one file's text, shown once however many runs it served.
@@ -54,7 +55,8 @@ func policiesOf(runs []*run) []*policy {
 
 func (p *policy) mark(serial int) {
 	texts := map[int]string{}
-	for text := range strings.Lines(strings.TrimPrefix(p.source, "\ufeff")) {
+	source, _ := sbpl.Decode(sbpl.Source{Text: []byte(p.source)}) // it has rules, so it was read once
+	for text := range strings.Lines(source) {
 		texts[len(texts)+1] = strings.ReplaceAll(strings.TrimRight(text, "\r\n"), "\t", "    ")
 	}
 	rulesAt := map[int][]*suite.CoveredRule{}

@@ -60,7 +60,7 @@ func (g grant) covers(name string) bool {
 	if g.match == nameless {
 		return path.Dir(name)+"/" == g.path && isNameless(name)
 	}
-	return g.path == name || g.match == policy.Subpath && under(name, g.path) || g.match == policy.Prefix && strings.HasPrefix(name, g.path)
+	return g.path == name || g.match == policy.Subpath && policy.Within(name, g.path) || g.match == policy.Prefix && strings.HasPrefix(name, g.path)
 }
 
 func covered(grants []grant, name string) bool {
@@ -166,7 +166,7 @@ func (f *folder) grantFor(p *purpose, name string, used map[string]int) grant {
 			}
 		}
 		// What is above the working directory holds other projects.
-		isAbove := step != f.Places["CWD"] && under(f.Places["CWD"], step)
+		isAbove := step != f.Places["CWD"] && policy.Within(f.Places["CWD"], step)
 		if p.folds && used[step] >= foldAt && !isAbove && f.widens(p, step) {
 			return grant{policy.Subpath, step}
 		}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
 )
 
 // Places are the physical paths of HOME, CWD and TMPDIR, by those names.
@@ -27,10 +29,6 @@ var shared = []string{
 
 var sharedInHome = []string{"/.config", "/.cache", "/.local", "/.local/share", "/.local/state", "/Library", "/Library/Caches", "/Library/Application Support"}
 
-func under(name, dir string) bool {
-	return dir != "" && (name == dir || dir == "/" || strings.HasPrefix(name, dir+"/"))
-}
-
 func appendNew(list []string, item string) []string {
 	if slices.Contains(list, item) {
 		return list
@@ -43,10 +41,10 @@ func (p Places) split(name string) (param, rest string) {
 	rest = name
 	for _, candidate := range []string{"HOME", "TMPDIR", "CWD"} {
 		dir := p[candidate]
-		if candidate == "CWD" && under(p["HOME"], dir) {
+		if candidate == "CWD" && policy.Within(p["HOME"], dir) {
 			continue
 		}
-		if dir != "/" && under(name, dir) && len(name)-len(dir) < len(rest) {
+		if dir != "/" && policy.Within(name, dir) && len(name)-len(dir) < len(rest) {
 			param, rest = candidate, name[len(dir):]
 		}
 	}
@@ -79,7 +77,7 @@ func (p Places) mayWiden(dir string) bool {
 		matches, _ := path.Match(pattern, dir) // The patterns are well formed.
 		return matches
 	})
-	return (!isShared || dir == p["CWD"] && !under(dir, "/home") && !under(dir, "/Users")) && (under(dir, "/usr") || !holdsCredentials(dir))
+	return (!isShared || dir == p["CWD"] && !policy.Within(dir, "/home") && !policy.Within(dir, "/Users")) && (policy.Within(dir, "/usr") || !holdsCredentials(dir))
 }
 
 // holdsCredentials finds those that are kept outside the home directory too.

@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/sandwitness/sandwitness/controller/internal/variables"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 )
@@ -132,19 +133,17 @@ func (r *Run) unveils(places Places) map[string]string {
 	return wanted
 }
 
-func escapeVariables(text string) string { return strings.ReplaceAll(text, "${", "$${") }
-
 func (p Places) contract(name string) string {
 	if param, rest := p.split(name); param == "CWD" {
-		return "." + escapeVariables(rest)
-	} else if p["HOME"] != "/" && under(name, p["HOME"]) {
-		return "${HOME}" + escapeVariables(name[len(p["HOME"]):])
+		return "." + variables.Escape(rest)
+	} else if p["HOME"] != "/" && policy.Within(name, p["HOME"]) {
+		return "${HOME}" + variables.Escape(name[len(p["HOME"]):])
 	}
-	return escapeVariables(name)
+	return variables.Escape(name)
 }
 
 func (p Places) expand(name string) string {
-	if name = strings.NewReplacer("$${", "${", "${HOME}", p["HOME"]).Replace(name); path.IsAbs(name) {
+	if name = variables.Expand(name, "${WORK}", p["HOME"]); path.IsAbs(name) {
 		return path.Clean(name)
 	}
 	return path.Join(p["CWD"], name)

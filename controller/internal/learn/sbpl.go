@@ -108,7 +108,7 @@ func (r *Run) header(places Places) string {
 }
 
 func (r *Run) touches(name string) bool {
-	return slices.ContainsFunc(r.accesses, func(a access) bool { return under(a.subject.Path, name) })
+	return slices.ContainsFunc(r.accesses, func(a access) bool { return policy.Within(a.subject.Path, name) })
 }
 
 func (r *Run) guard(places Places) string {

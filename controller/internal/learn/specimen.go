@@ -6,6 +6,9 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/sandwitness/sandwitness/controller/internal/variables"
+	"github.com/sandwitness/sandwitness/internal/policy"
 )
 
 // pinned is how many of the files that were read a specimen tries.
@@ -37,7 +40,7 @@ func (r *Run) Specimen(profile string, places Places) ([]byte, error) {
 	s.Policy.Params = map[string]string{"HOME": "${WORK}/home", "CWD": "${WORK}/cwd", "TMPDIR": "${WORK}/tmp"}
 	s.Fixtures.Files = map[string]string{}
 	fixture := func(param, rest string) string {
-		name := s.Policy.Params[param] + escapeVariables(rest)
+		name := s.Policy.Params[param] + variables.Escape(rest)
 		s.Fixtures.Files[name] = "x"
 		return name
 	}
@@ -54,8 +57,8 @@ func (r *Run) Specimen(profile string, places Places) ([]byte, error) {
 			s.Steps = append(s.Steps, step{Write: fixture(param, rest), Expect: "allow"})
 		case p == reading && param != "":
 			s.Steps = append(s.Steps, step{Read: fixture(param, rest), Expect: "allow"})
-		case p == reading && !under(name, "/proc"):
-			s.Steps = append(s.Steps, step{Read: escapeVariables(name), Expect: "allow"})
+		case p == reading && !policy.Within(name, "/proc"):
+			s.Steps = append(s.Steps, step{Read: variables.Escape(name), Expect: "allow"})
 		}
 	}
 	for _, rest := range []string{"/.ssh/id_ed25519", "/.aws/credentials", "/unrelated"} {

@@ -15,7 +15,7 @@ var filterNames = [...]string{policy.Literal: "literal", policy.Prefix: "prefix"
 func (p Places) filter(g grant, use *purpose) string {
 	if use == looking && g.match == policy.Literal {
 		for _, param := range []string{"CWD", "HOME"} {
-			if g.path != p[param] && under(p[param], g.path) {
+			if g.path != p[param] && policy.Within(p[param], g.path) {
 				return `(path-ancestors (` + strings.ToLower(param) + ` ""))`
 			}
 		}

@@ -115,7 +115,7 @@ func Load(paths []string, options Options) (*Policy, error) {
 	}
 	p := &Policy{Format: written.Format, OS: cmp.Or(options.OS, host.OS()), Files: paths, Written: written, Params: map[string]string{}}
 	if isSpecimen {
-		p.variables = variables(options.Params)
+		p.variables = variablesOf(options.Params)
 	}
 	maps.Copy(p.Params, written.Params)
 	maps.Copy(p.Params, options.Params)

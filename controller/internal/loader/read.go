@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/controller/internal/variables"
 	"github.com/sandwitness/sandwitness/internal/host"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/specimens"
@@ -62,9 +63,9 @@ func readSpecimen(path string) (*runnerv1.Policy, error) {
 	return written, err
 }
 
-// variables are a specimen's. A parameter given under the same name sets one, so
+// variablesOf are a specimen's. A parameter given under the same name sets one, so
 // that a question can be about a real directory or another machine's home.
-func variables(given map[string]string) map[string]string {
+func variablesOf(given map[string]string) map[string]string {
 	return map[string]string{
 		"WORK": cmp.Or(given["WORK"], PlaceholderWork),
 		"HOME": cmp.Or(given["HOME"], host.Fallbacks()["HOME"], "${HOME}"),
@@ -77,5 +78,5 @@ func (p *Policy) Expand(text string) string {
 	if p.variables == nil {
 		return text
 	}
-	return strings.NewReplacer("$${", "${", "${WORK}", p.variables["WORK"], "${HOME}", p.variables["HOME"]).Replace(text)
+	return variables.Expand(text, p.variables["WORK"], p.variables["HOME"])
 }

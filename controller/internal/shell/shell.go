@@ -10,8 +10,11 @@ func Join(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		if quoted[i] = word; word == "" || strings.Trim(word, harmless) != "" {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+			quoted[i] = Quote(word)
 		}
 	}
 	return strings.Join(quoted, " ")
 }
+
+// Quote quotes a word whether it needs it or not.
+func Quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

@@ -119,7 +119,7 @@ func (f *Floor) findMovableGrants(canLink bool) {
 		}
 		for _, name := range names {
 			g := f.grants[name]
-			if g.access&r.access == 0 || name == "/" || within(name, "/proc") {
+			if g.access&r.access == 0 || name == "/" || policy.Within(name, "/proc") {
 				continue
 			}
 			linkable := canLink && g.vnode == policy.RegularFile &&

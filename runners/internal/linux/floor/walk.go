@@ -147,7 +147,7 @@ func entries(dir string) []string {
 }
 
 func (w *walk) allows(name string, vnode policy.Vnode) bool {
-	if w.sysctl != 0 && within(name, sysctlRoot) {
+	if w.sysctl != 0 && policy.Within(name, sysctlRoot) {
 		return !w.limits(w.sysctl)
 	}
 	subject := &policy.Subject{Path: name, Vnode: vnode}
@@ -166,9 +166,9 @@ func (w *walk) below(dir string) policy.Coverage {
 		sysctl = policy.Never
 	}
 	switch {
-	case within(dir, sysctlRoot):
+	case policy.Within(dir, sysctlRoot):
 		return sysctl
-	case within(sysctlRoot, dir) && coverage != sysctl:
+	case policy.Within(sysctlRoot, dir) && coverage != sysctl:
 		return policy.Mixed
 	}
 	return coverage
@@ -180,7 +180,7 @@ func (w *walk) anchors(dir string) (names []string, complete bool, others policy
 		more, all := w.policy.Anchors(action, dir)
 		names, complete = append(names, more...), complete && all
 	}
-	if w.sysctl != 0 && within(sysctlRoot, dir) {
+	if w.sysctl != 0 && policy.Within(sysctlRoot, dir) {
 		next, _, _ := strings.Cut(strings.TrimLeft(sysctlRoot[len(dir):], "/"), "/")
 		names = append(names, next)
 	}
@@ -232,10 +232,6 @@ func (f *Floor) grantLoaders() {
 			f.grant(physical, landlock.Execute, policy.RegularFile)
 		}
 	}
-}
-
-func within(name, dir string) bool {
-	return name == dir || dir == "/" || strings.HasPrefix(name, dir+"/")
 }
 
 func hasOtherNames(name string) bool {
