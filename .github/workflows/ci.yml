@@ -28,6 +28,7 @@ jobs:
       - run: bin/sandwitness doctor --conformance
         if: ${{ !cancelled() }}
       - run: make lint
+      - run: .ci/dist SYSTEMS=linux ARCHES=amd64
 
   macos:
     runs-on: macos-15
@@ -43,6 +44,7 @@ jobs:
       - run: make test
       - run: bin/sandwitness doctor --conformance
         if: ${{ !cancelled() }}
+      - run: make dist SYSTEMS=darwin ARCHES=arm64
 
   openbsd:
     runs-on: ubuntu-24.04
