@@ -163,7 +163,7 @@ func (r *referee) vary(n *node, values []*node) {
 		n.entries = others
 		r.agree()
 		for _, value := range values {
-			n.entries = append(others, entry{key: key, value: value})
+			n.entries = slices.Concat(others, []entry{{key: key, value: value}})
 			r.agree()
 		}
 	}
