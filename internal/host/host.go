@@ -34,6 +34,24 @@ func Fallbacks() map[string]string {
 	return fallbacks
 }
 
+// FallbacksOn is Fallbacks for a prediction about a system.
+func FallbacksOn(system string) map[string]string {
+	fallbacks := Fallbacks()
+	for name, dir := range fallbacks {
+		fallbacks[name] = PhysicalOn(system, dir)
+	}
+	return fallbacks
+}
+
+// PhysicalOn spells a physical path of this machine as a system's rules must. On a
+// foreign macOS, one in /tmp is in /private/tmp.
+func PhysicalOn(system, path string) string {
+	if system != macOS || OS() == macOS {
+		return path
+	}
+	return policy.Resolve(path, true, policy.ForeignMacOS).Path
+}
+
 // physical resolves a path that need not exist. It does not clean the path
 // first, as that would undo a ".." after a link.
 func physical(path string) (string, bool) {

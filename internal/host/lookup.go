@@ -53,8 +53,7 @@ func isTerminal(path string) bool {
 // for this machine's own. For another, paths are taken as written, but for the
 // three links of macOS and for what lies in the realUnder directories.
 //
-// Those are physical paths on this machine. On a foreign macOS, one in /tmp is
-// reached as /private/tmp, so a rule must spell it as policy.Resolve does.
+// Those are physical paths on this machine, and are reached as [PhysicalOn] spells them.
 func LookupFor(system string, realUnder ...string) policy.PathLookup {
 	if system == OS() {
 		return Lookup
@@ -65,7 +64,7 @@ func LookupFor(system string, realUnder ...string) policy.PathLookup {
 	}
 	seenAs := make([]string, len(realUnder))
 	for i, dir := range realUnder {
-		seenAs[i] = policy.Resolve(dir, true, foreign).Path
+		seenAs[i] = PhysicalOn(system, dir)
 	}
 	return func(path string) (policy.Vnode, string, error) {
 		for i, dir := range seenAs {

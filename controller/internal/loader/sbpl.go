@@ -40,7 +40,7 @@ func sbplOptions(p *Policy, options Options) sbpl.Options {
 	find := host.Importer(options.ImportPaths)
 	o := sbpl.Options{
 		Params:       p.Params,
-		Fallbacks:    host.Fallbacks(),
+		Fallbacks:    host.FallbacksOn(p.OS),
 		OS:           p.OS,
 		Entitlements: map[string]sbpl.Entitlement{},
 		Import: func(from, name string) (string, []byte, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -21,6 +22,7 @@ type model struct {
 	first    *policy.Policy
 	system   string
 	workDir  string
+	home     string
 	lookup   policy.PathLookup
 	warnings []string
 	// program is set for a run under libsandbox.
@@ -34,9 +36,21 @@ func newModel(job *plugins.Job) *model {
 	m := &model{system: host.OS(), workDir: job.WorkDir}
 	if request.GetOptions().GetPredictOnly() {
 		m.system = cmp.Or(request.GetOptions().GetPredictOs(), m.system)
+		m.home = host.Fallbacks()["HOME"]
 	}
 	m.lookup = host.LookupFor(m.system, job.WorkDir)
 	return m
+}
+
+// respell keeps ${WORK} and ${HOME} physical on the system that is asked about.
+func (m *model) respell(text string) string {
+	if m.system == host.OS() {
+		return text
+	}
+	if !policy.Within(text, m.workDir) && policy.Within(text, m.home) {
+		return host.PhysicalOn(m.system, m.home) + text[len(m.home):]
+	}
+	return strings.ReplaceAll(text, m.workDir, host.PhysicalOn(m.system, m.workDir))
 }
 
 func compile(job *plugins.Job) (*model, error) {
@@ -49,14 +63,18 @@ func compile(job *plugins.Job) (*model, error) {
 	for _, e := range request.GetEntitlements() {
 		entitlements[e.GetName()] = sbpl.Entitlement{Flag: e.GetFlag(), Values: e.GetValues()}
 	}
+	params := map[string]string{}
+	for name, value := range request.GetPolicy().GetParams() {
+		params[name] = m.respell(value)
+	}
 	evaluate := sbpl.Compile
 	if m.system == "macos" && !request.GetOptions().GetPredictOnly() {
 		evaluate = m.link
 	}
 	profile, err := evaluate(sources, sbpl.Options{
-		Params:       request.GetPolicy().GetParams(),
-		Fallbacks:    host.Fallbacks(),
-		Implicit:     map[string]string{"WORK": job.WorkDir},
+		Params:       params,
+		Fallbacks:    host.FallbacksOn(m.system),
+		Implicit:     map[string]string{"WORK": m.respell(job.WorkDir)},
 		OS:           m.system,
 		Import:       shipped(request.GetPolicy().GetImports(), m.system),
 		Entitlements: entitlements,
