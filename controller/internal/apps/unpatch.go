@@ -36,7 +36,8 @@ func (l Library) Unpatch(name, program, shimDir string) (*Change, error) {
 	case w.kind == patchKind && shimDir == "":
 		err = os.Rename(moved, path)
 	case w.kind == "" && exists(moved):
-		err = fmt.Errorf("it was replaced since it was patched\nhint: patch it again, or delete the older %s", moved)
+		err = fmt.Errorf("it was replaced since it was patched, or is another tool's wrapper\n"+
+			"hint: if it is an upgrade, patch it again; if it is a wrapper, %s is the program itself, so rename that over it", moved)
 	default:
 		return nil, fmt.Errorf("%s is not patched", path)
 	}
