@@ -4,6 +4,7 @@ PREFIX ?= /usr/local
 # Not every shell expands the ~ of PREFIX=~/.local, and none does between quotes.
 override PREFIX := $(if $(filter ~/%,$(firstword $(PREFIX))),$(subst ^~,$(HOME),^$(PREFIX)),$(PREFIX))
 DIST := dist
+FUZZTIME := 5m
 TOOLS := $(CURDIR)/.tools
 SYSTEMS := linux darwin openbsd
 ARCHES := amd64 arm64
@@ -14,7 +15,7 @@ SIGN = codesign --force --options runtime --sign "$${IDENTITY:--}"
 PACKAGE = SOURCE_DATE_EPOCH=$${SOURCE_DATE_EPOCH:-$$(git log -1 --format=%ct 2>/dev/null || date +%s)} \
 	GOOS= GOARCH= go run -trimpath ./controller/internal/dist
 
-.PHONY: build install dist demo test test-races test-kernels bench lint cross generate clean
+.PHONY: build install dist demo test test-race test-guards test-kernels fuzz bench lint cross generate clean
 
 build:
 	go build -trimpath -o bin/ ./controller/cmd/... ./runners/cmd/...
@@ -37,14 +38,26 @@ demo: build
 test: build
 	SANDWITNESS_TEST_BIN=$(CURDIR)/bin go test -count=1 ./...
 
-test-races: build
+# The race detector needs cgo. It watches the tests' own processes: the binaries are
+# the usual ones, as its runtime makes calls of its own, which a policy would refuse.
+test-race: build
+	SANDWITNESS_TEST_BIN=$(CURDIR)/bin CGO_ENABLED=1 go test -race -count=1 ./...
+
+fuzz:
+	for package in $$(git grep -l '^func Fuzz' -- '*_test.go' | xargs -n 1 dirname | uniq); do \
+		for target in $$(go test -list '^Fuzz' ./$$package | grep '^Fuzz'); do \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) ./$$package || exit; \
+		done; \
+	done
+
+test-guards: build
 	SANDWITNESS_TEST_BIN=$(CURDIR)/bin go test -count=1 ./runners/internal/linux/guards -run Race -tries 100000
 
 test-kernels: build
 	SANDWITNESS_TEST_BIN=$(CURDIR)/bin .ci/kernels
 
 bench: build
-	SANDWITNESS_TEST_BIN=$(CURDIR)/bin go test -p 1 -run '^$$' -bench . ./...
+	SANDWITNESS_TEST_BIN=$(CURDIR)/bin go test -p 1 -timeout 0 -run '^$$' -bench . -benchtime 5s ./...
 
 lint: $(TOOLS)/golangci-lint $(TOOLS)/buf $(TOOLS)/actionlint
 	for os in $(SYSTEMS); do GOOS=$$os $(TOOLS)/golangci-lint run ./... || exit; done

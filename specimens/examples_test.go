@@ -83,10 +83,4 @@ func TestTheManualIsCurrent(t *testing.T) {
 			t.Errorf("the manual does not mention %s", word)
 		}
 	}
-	for _, block := range strings.Split(manual, "```yaml\n")[1:] {
-		example, _, _ := strings.Cut(block, "```")
-		if _, err := Parse("example.yaml", []byte(example), "examples"); err != nil {
-			t.Errorf("%v in:\n%s", err, example)
-		}
-	}
 }

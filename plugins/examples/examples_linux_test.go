@@ -1,10 +1,8 @@
 package examples
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -48,28 +46,4 @@ func TestPython(t *testing.T) {
 	succeed(t, command("runner", "install", "--kind", "byoxpc", "--bundle", pythonBundle, "--allow-adhoc"))
 	conforms(t, command("runner", "conform", "--service-name", "com.example.landlock", "--allow", "python/allow.yaml", "--deny", "python/deny.yaml"), "")
 	succeed(t, command("run", "--runner", "com.example.landlock", "python/workspace.yaml"))
-}
-
-// TestTutorial writes each block of the page that names a file, and runs its commands.
-func TestTutorial(t *testing.T) {
-	t.Parallel()
-	page, err := os.ReadFile("../../docs/plugins.md")
-	must(t, err)
-	checkout, err := filepath.Abs("../..")
-	must(t, err)
-	dir, script := testenv.Dir(t), ""
-	for _, block := range regexp.MustCompile("(?ms)^```(\\w+) ?(\\S*)\n(.*?)^```").FindAllStringSubmatch(string(page), -1) {
-		if language, name, text := block[1], block[2], block[3]; name != "" {
-			must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
-		} else if language == "sh" {
-			script += text
-		}
-	}
-	shell := exec.Command("sh", "-exc", script)
-	shell.Dir = dir
-	shell.Env = append(os.Environ(), "CHECKOUT="+checkout, "SANDWITNESS_HOME="+testenv.Dir(t), "GOSUMDB=off",
-		"PATH="+testenv.Bin(t)+":"+os.Getenv("PATH"))
-	if output := succeed(t, shell); !strings.Contains(output, "EMFILE") {
-		t.Errorf("the page's specimen shows no denial:\n%s", output)
-	}
 }

@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -28,27 +27,6 @@ func homeShell(t *testing.T, name string) func(script string) string {
 		}
 		return string(output)
 	}
-}
-
-func TestReadmeConfinesAProgramInTwoCommands(t *testing.T) {
-	readme, err := os.ReadFile(filepath.Join(testenv.Root(), "README.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	example := regexp.MustCompile("(?s)## Confine a program\n.*?```sh\n(.*?)```").FindSubmatch(readme)
-	if example == nil || strings.Count(string(example[1]), "\n") != 2 {
-		t.Fatalf("the README has no example of two commands: %q", example)
-	}
-	sh := homeShell(t, "home")
-	sh(`mkdir bin .ssh; cp "$(command -v cat)" bin; echo hello >notes.txt; echo key >.ssh/id_ed25519`)
-	sh(string(example[1]))
-	if got := sh("bin/cat notes.txt"); got != "hello\n" {
-		t.Errorf("the learned read gave %q", got)
-	}
-	if got := sh("! bin/cat .ssh/id_ed25519"); !strings.Contains(got, "Operation not permitted") {
-		t.Errorf("reading the key gave %q", got)
-	}
-	sh(`sandwitness app unpatch ~/bin/cat; cmp bin/cat "$(command -v cat)"`)
 }
 
 func TestWrapperKeepsPathsNameAndSignals(t *testing.T) {

@@ -1275,7 +1275,7 @@ type Attempt struct {
 	Kind   string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	Action string `protobuf:"bytes,2,opt,name=action,proto3" json:"action,omitempty"`
 	Target string `protobuf:"bytes,3,opt,name=target,proto3" json:"target,omitempty"`
-	// The second path of rename, link and symlink.
+	// The second path of rename, link and symlink, or the octal mode of chmod.
 	To string `protobuf:"bytes,4,opt,name=to,proto3" json:"to,omitempty"`
 	// The arguments of spawn, without the program's name.
 	Args          []string `protobuf:"bytes,5,rep,name=args,proto3" json:"args,omitempty"`
