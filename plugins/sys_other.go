@@ -24,11 +24,6 @@ func newSocket(domain, kind int) (int, error) {
 	return fd, nil
 }
 
-func readSysctl(c *Call) error {
-	_, err := unix.SysctlRaw(c.Target)
-	return err
-}
-
 // fork goes through ForkExec, the only way to libc's fork. The child is asked
 // for a descriptor that is not open, so it exits before it reaches execve.
 func fork(*Call) error {
@@ -49,10 +44,6 @@ func awaitProgram(pid int, denySignals []syscall.Signal) (status unix.WaitStatus
 	status, err = await(pid)
 	return status, !status.Signaled() || !slices.Contains(denySignals, status.Signal()), err
 }
-
-// dieOf is not needed for the fatal signals of pledge and Seatbelt, which
-// cannot be caught.
-func dieOf(syscall.Signal) error { return nil }
 
 func pidNamespace() string { return "" }
 

@@ -1,0 +1,17 @@
+//go:build !linux && !darwin
+
+package plugins
+
+import (
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func readSysctl(c *Call) error {
+	_, err := unix.SysctlRaw(c.Target)
+	return err
+}
+
+// dieOf is not needed for pledge's SIGABRT, which cannot be caught.
+func dieOf(syscall.Signal) error { return nil }
