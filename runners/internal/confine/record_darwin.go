@@ -27,13 +27,11 @@ func (r *request) recordFromLog() (int, error) {
 		return 0, err
 	}
 	defer record.Close()
-	self, err := os.Executable()
+	tag, began := rand.Text(), time.Now()
+	child, err := r.reporter(tag)
 	if err != nil {
 		return 0, err
 	}
-	tag, began := rand.Text(), time.Now()
-	child := exec.Command(self, append([]string{"-p", seatbelt.Reporting(tag), "--"}, r.command...)...)
-	child.Stdin, child.Stdout, child.Stderr, child.Env = os.Stdin, os.Stdout, os.Stderr, r.environment()
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	if err := child.Start(); err != nil {
@@ -53,4 +51,21 @@ func (r *request) recordFromLog() (int, error) {
 	}
 	time.Sleep(logDelay)
 	return status, seatbelt.Record(context.Background(), seatbelt.LogProgram, seatbelt.LogStart(began, time.Now(), ""), tag, record)
+}
+
+// reporter is this command again, with a profile that reports. The program is
+// found here, as the child's environment may have no PATH.
+func (r *request) reporter(tag string) (*exec.Cmd, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	program, err := r.program()
+	if err != nil {
+		return nil, err
+	}
+	child := exec.Command(self, append([]string{"-p", seatbelt.Reporting(tag), "--program", program, "--"}, r.command...)...)
+	child.Stdin, child.Stdout, child.Stderr = os.Stdin, os.Stdout, os.Stderr
+	child.Env = append([]string{}, r.environment()...) // nil would pass on all of ours
+	return child, nil
 }
