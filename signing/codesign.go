@@ -5,8 +5,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
+
+	"howett.net/plist"
 )
 
 // Codesign is how to call Apple's codesign.
@@ -18,18 +21,31 @@ type Codesign struct {
 }
 
 // Sign signs the binary or bundle at path in place, with the hardened runtime
-// and the entitlements in the file plist, if one is named.
+// and the property list in the file entitlements, if one is named.
 // It returns the entitlements read back from the result, which are the ones that
 // the kernel will honour. Signing changes the files, so [Describe] comes after.
-func (c Codesign) Sign(ctx context.Context, path, plist string) (Entitlements, error) {
+func (c Codesign) Sign(ctx context.Context, path, entitlements string) (Entitlements, error) {
 	// An absolute path cannot be taken for an option or a pid.
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
 	args := []string{"--force", "--options", "runtime", "--sign", cmp.Or(c.Identity, "-")}
-	if plist != "" {
-		args = append(args, "--entitlements", plist)
+	if entitlements != "" {
+		text, err := plainXML(entitlements)
+		if err != nil {
+			return nil, err
+		}
+		dir, err := os.MkdirTemp(filepath.Dir(path), ".codesign")
+		if err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(dir)
+		plain := filepath.Join(dir, "entitlements.plist")
+		if err := os.WriteFile(plain, text, 0o600); err != nil {
+			return nil, err
+		}
+		args = append(args, "--entitlements", plain)
 	}
 	if _, err := c.run(ctx, append(args, path)...); err != nil {
 		return nil, err
@@ -42,6 +58,31 @@ func (c Codesign) Sign(ctx context.Context, path, plist string) (Entitlements, e
 		return Entitlements{}, nil
 	}
 	return ParseEntitlements(embedded)
+}
+
+// plainXML returns the entitlements at path in the one form that Apple takes:
+// XML with no byte order mark. A string stays a string, and not a list of one.
+func plainXML(path string) ([]byte, error) {
+	data, err := readLimited(path, maxEntitlementBytes)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := ParseEntitlements(data); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	root, err := decodePlist(data)
+	if err != nil {
+		return nil, err
+	}
+	values := make(map[string]any, len(root))
+	for name, lazy := range root {
+		var value any
+		if err := lazy.decode(&value); err != nil {
+			return nil, err
+		}
+		values[name] = value
+	}
+	return plist.MarshalIndent(values, plist.XMLFormat, "\t")
 }
 
 func (c Codesign) run(ctx context.Context, args ...string) ([]byte, error) {

@@ -45,18 +45,19 @@ func LoadSecretKey(path, password string) (*SecretKey, error) {
 		return nil, err
 	}
 	var secret SecretKey
-	if text = tidy(text); !minisign.IsEncrypted(text) {
-		if err := secret.key.UnmarshalText(text); err != nil {
-			return nil, fmt.Errorf("%s is not a minisign secret key", path)
+	if text = tidy(text); minisign.IsEncrypted(text) {
+		// minisign encrypts with an empty password too.
+		if secret.key, err = minisign.DecryptKey(password, text); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, ErrPassword)
 		}
-		return &secret, nil
+	} else if err := secret.key.UnmarshalText(text); err != nil {
+		return nil, fmt.Errorf("%s is not a minisign secret key", path)
 	}
-	if password != "" {
-		if secret.key, err = minisign.DecryptKey(password, text); err == nil {
-			return &secret, nil
-		}
+	// An unencrypted key has no checksum, and a damaged one signs what nobody can verify.
+	if !minisign.Verify(secret.Public().key, nil, minisign.Sign(secret.key, nil)) {
+		return nil, fmt.Errorf("%s is damaged: its secret and public halves do not match", path)
 	}
-	return nil, fmt.Errorf("%s: %w", path, ErrPassword)
+	return &secret, nil
 }
 
 // Public returns the key that verifies what k signs.

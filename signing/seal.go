@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"aead.dev/minisign"
@@ -27,24 +28,34 @@ type Seal struct {
 
 // ReadSeal reads PATH.manifest.json and, if it exists, PATH.manifest.json.minisig.
 func ReadSeal(path string) (Seal, error) {
-	manifest, err := readLimited(path+manifestSuffix, maxManifestBytes)
+	manifest, err := readRegular(path+manifestSuffix, maxManifestBytes)
 	if err != nil {
 		return Seal{}, err
 	}
-	signature, err := readLimited(path+signatureSuffix, maxKeyBytes)
+	signature, err := readRegular(path+signatureSuffix, maxKeyBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
 	return Seal{Manifest: manifest, Signature: signature}, err
 }
 
+// readRegular refuses a pipe, which an archive can hold and which would block for ever.
+func readRegular(path string, limit int64) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	return readLimited(path, limit)
+}
+
 // Write puts the seal beside the runner at path, in place of any other.
 func (s Seal) Write(path string) error {
-	if err := renameio.WriteFile(path+manifestSuffix, s.Manifest, 0o644); err != nil {
+	// The default is $TMPDIR, which many policies let a confined program write.
+	beside := renameio.WithTempDir(filepath.Dir(path))
+	if err := renameio.WriteFile(path+manifestSuffix, s.Manifest, 0o644, beside); err != nil {
 		return err
 	}
 	if s.Signature != nil {
-		return renameio.WriteFile(path+signatureSuffix, s.Signature, 0o644)
+		return renameio.WriteFile(path+signatureSuffix, s.Signature, 0o644, beside)
 	}
 	if err := os.Remove(path + signatureSuffix); !errors.Is(err, fs.ErrNotExist) {
 		return err

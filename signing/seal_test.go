@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -103,6 +104,7 @@ case "$*" in
 esac
 `
 	succeed(t, os.WriteFile("codesign", []byte(fake), 0o700))
+	succeed(t, os.WriteFile("asked.plist", []byte("<plist><dict/></plist>"), 0o600))
 	got, err := Codesign{Program: "./codesign"}.Sign(t.Context(), "-runner", "asked.plist")
 	succeed(t, err)
 	if len(got) != 1 || !got["embedded"].Flag {
@@ -110,8 +112,9 @@ esac
 	}
 	calls, err := os.ReadFile("calls")
 	succeed(t, err)
+	calls = regexp.MustCompile(`/.*/entitlements\.plist`).ReplaceAll(calls, []byte("PLIST"))
 	path := filepath.Join(dir, "-runner")
-	if want := "--force --options runtime --sign - --entitlements asked.plist " + path + "\n--display --entitlements - --xml " + path + "\n"; string(calls) != want {
+	if want := "--force --options runtime --sign - --entitlements PLIST " + path + "\n--display --entitlements - --xml " + path + "\n"; string(calls) != want {
 		t.Errorf("got calls:\n%swant:\n%s", calls, want)
 	}
 	_, err = Codesign{Program: "./codesign", Identity: "Nobody"}.Sign(t.Context(), "runner", "")
