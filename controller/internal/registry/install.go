@@ -11,13 +11,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/sandwitness/sandwitness/controller/internal/envelope"
 	"github.com/sandwitness/sandwitness/signing"
 )
 
-// InstallOptions say what to install. With an identity or entitlements the copy is
-// signed anew; otherwise the seal beside the runner is used.
+// InstallOptions say what to install. With an identity, entitlements or a certificate the
+// copy is signed anew; otherwise the seal beside the runner is used.
 type InstallOptions struct {
 	SignOptions
 	AllowAdHoc  bool
@@ -39,6 +40,9 @@ func Install(ctx context.Context, options InstallOptions) (*Status, error) {
 	}
 	if _, err := os.Stat(source); err != nil {
 		return nil, envelope.NotFound.Errorf("there is no runner to install: %w", err)
+	}
+	if name := filepath.Base(source); !utf8.ValidString(name) {
+		return nil, fmt.Errorf("the name %q is not UTF-8", name)
 	}
 	dir, discard, err := workspace()
 	if err != nil {
@@ -80,11 +84,14 @@ func refusal(source string, cause error) error {
 // stage leaves a copy of the runner and its seal at staged.
 func (o InstallOptions) stage(ctx context.Context, source, staged string) (signing.Seal, error) {
 	seal, err := signing.ReadSeal(source)
-	switch anew := o.Entitlements != "" || errors.Is(err, fs.ErrNotExist); {
+	certified := o.Codesign != nil && o.Codesign.Identity != ""
+	switch anew := o.Entitlements != "" || certified || errors.Is(err, fs.ErrNotExist); {
 	case o.Identity != "", anew && o.AllowAdHoc:
 		return o.signCopy(ctx, source, staged)
 	case o.Entitlements != "":
 		return seal, errors.New("--entitlements needs --identity or --allow-adhoc\nhint: a runner has exactly the entitlements that it is signed with")
+	case certified:
+		return seal, errors.New("--codesign-identity needs --identity or --allow-adhoc\nhint: codesign changes the files, so the manifest must be made anew")
 	case err != nil && !anew:
 		return seal, err
 	case seal.Signature == nil && !o.AllowAdHoc:
@@ -132,8 +139,13 @@ func (r *Registry) checkFree(record Record, reserved []string) error {
 	if slices.Contains(reserved, name) {
 		return fmt.Errorf("%q is the name of a built-in runner\nhint: choose another with --service-name", name)
 	}
-	if other, err := r.Find(Selector{Name: name}); err == nil && other.ID != record.ID {
-		return fmt.Errorf("a different runner is already installed as %q\nhint: remove it first, or choose another --service-name", name)
+	// --runner takes either name, so neither may be one of another runner's.
+	for _, other := range r.Runners {
+		for _, name := range []string{name, record.ID} {
+			if other.ID != record.ID && (Selector{Name: name}).matches(other) {
+				return fmt.Errorf("a different runner is already installed as %q\nhint: remove it first, or choose another --service-name", name)
+			}
+		}
 	}
 	return nil
 }

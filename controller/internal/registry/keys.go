@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,8 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/sandwitness/sandwitness/controller/internal/envelope"
 	"github.com/sandwitness/sandwitness/signing"
@@ -58,13 +57,19 @@ func GenerateKey(ctx context.Context, name string) (*KeyPair, error) {
 	}
 	pair.Name, pair.ID = name, pair.Key.ID()
 	err = update(ctx, func(*Registry) error {
-		if _, err := os.Lstat(pair.SecretPath); err == nil {
-			return fmt.Errorf("the key %q already exists, in %s", name, pair.SecretPath)
+		// The secret half may be kept elsewhere.
+		for _, path := range []string{pair.SecretPath, pair.PublicPath} {
+			if _, err := os.Lstat(path); err == nil {
+				return fmt.Errorf("the key %q already exists, in %s", name, path)
+			}
 		}
-		if err := renameio.WriteFile(pair.PublicPath, public, 0o644); err != nil {
+		if err := writeFile(pair.PublicPath, public, 0o644); err != nil {
 			return err
 		}
-		return renameio.WriteFile(pair.SecretPath, secret, 0o600)
+		if err := writeFile(pair.SecretPath, secret, 0o600); err != nil {
+			return errors.Join(err, os.Remove(pair.PublicPath))
+		}
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -73,18 +78,22 @@ func GenerateKey(ctx context.Context, name string) (*KeyPair, error) {
 }
 
 // keyFile returns the file of the user's own key of that name, or else the name as a path.
-func keyFile(name, extension string) string {
+func keyFile(name, extension string) (string, error) {
 	if home, err := Home(); err == nil && filepath.Base(name) == name {
 		own := filepath.Join(home, "keys", name+extension)
 		if _, err := os.Stat(own); err == nil {
-			return own
+			return own, cmp.Or(checkPrivate(home), checkPrivate(filepath.Dir(own)), checkPrivate(own))
 		}
 	}
-	return name
+	return name, nil
 }
 
 func secretKey(identity string) (*signing.SecretKey, error) {
-	key, err := signing.LoadSecretKey(keyFile(identity, ".key"), os.Getenv(passwordEnv))
+	path, err := keyFile(identity, ".key")
+	if err != nil {
+		return nil, err
+	}
+	key, err := signing.LoadSecretKey(path, os.Getenv(passwordEnv))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, envelope.NotFound.Errorf("there is no key or key file %q\nhint: \"sandwitness key generate NAME\" makes one; an Apple certificate goes in --codesign-identity", identity)
@@ -105,8 +114,11 @@ func Trust(ctx context.Context, source, name string) (*TrustedKey, error) {
 	if key.UnmarshalText([]byte(source)) == nil {
 		fallback = key.ID()
 	} else {
-		var err error
-		if key, err = signing.LoadPublicKey(keyFile(source, ".pub")); err != nil {
+		path, err := keyFile(source, ".pub")
+		if err != nil {
+			return nil, err
+		}
+		if key, err = signing.LoadPublicKey(path); err != nil {
 			return nil, err
 		}
 	}

@@ -6,6 +6,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -21,6 +24,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/sandwitness/sandwitness/controller/internal/envelope"
+	"github.com/sandwitness/sandwitness/signing"
 )
 
 const (
@@ -28,6 +32,8 @@ const (
 	indexFile     = "registry.json"
 	lockRetry     = 10 * time.Millisecond
 	lockPatience  = 30 * time.Second
+	// workspacePrefix marks what a sweep may remove: the home may have had a tmp of its own.
+	workspacePrefix = "sandwitness-copy-"
 )
 
 // A Registry is the index as it stood when it was read.
@@ -64,7 +70,7 @@ func Load() (*Registry, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(checkPrivate(r.home), checkPrivate(path)); err != nil {
+	if err := cmp.Or(checkPrivate(r.home), checkPrivate(path)); err != nil {
 		return nil, err
 	}
 	r.SchemaVersion = 0
@@ -77,17 +83,26 @@ func Load() (*Registry, error) {
 	case r.SchemaVersion != schemaVersion:
 		return nil, fmt.Errorf("%s is damaged: it has no schema_version", path)
 	}
+	// Anyone can sign for the zero key.
+	if slices.ContainsFunc(r.Trusted, func(t TrustedKey) bool { return t.Key.String() == signing.PublicKey{}.String() }) {
+		return nil, fmt.Errorf("%s is damaged: a trusted key has no public_key", path)
+	}
 	return r, nil
 }
 
-// checkPrivate refuses a place where anyone could add a trusted key.
+// checkPrivate refuses a place where another user could add a trusted key or change what runs.
 func checkPrivate(path string) error {
 	info, err := os.Stat(path)
 	if err != nil {
 		return err
 	}
-	owner := int(info.Sys().(*syscall.Stat_t).Uid)
-	if info.Mode()&0o002 != 0 || (owner != os.Geteuid() && owner != 0) {
+	stat := info.Sys().(*syscall.Stat_t)
+	owner, others := int(stat.Uid), fs.FileMode(0o022)
+	// Where each user has a group of their own, the usual umask lets that group write.
+	if stat.Gid == stat.Uid && int(stat.Gid) == os.Getegid() {
+		others = 0o002
+	}
+	if info.Mode()&others != 0 || (owner != os.Geteuid() && owner != 0) {
 		return envelope.RunnerUntrusted.Errorf("other users can change %s\nhint: it must be yours, and not writable by others", path)
 	}
 	return nil
@@ -103,7 +118,7 @@ func subdir(name string) (string, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
-	return dir, checkPrivate(home)
+	return dir, cmp.Or(checkPrivate(home), checkPrivate(dir))
 }
 
 // update applies a change to the current registry, and saves it if that succeeds.
@@ -132,7 +147,21 @@ func update(ctx context.Context, change func(*Registry) error) error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(home, indexFile), append(data, '\n'), 0o600)
+	return writeFile(filepath.Join(home, indexFile), append(data, '\n'), 0o600)
+}
+
+// writeFile replaces a file atomically. By default the library would keep a looser
+// mode, and write through $TMPDIR, which many policies open to a confined program.
+func writeFile(path string, data []byte, mode fs.FileMode) error {
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(mode))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Cleanup() }()
+	if _, err := file.Write(data); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
 }
 
 // workspace makes a private directory, and a function that removes it. Every user
@@ -146,14 +175,16 @@ func workspace() (string, func(), error) {
 	if alone, _ := lock.TryLock(); alone {
 		leftovers, _ := os.ReadDir(parent)
 		for _, entry := range leftovers {
-			_ = os.RemoveAll(filepath.Join(parent, entry.Name())) // The next sweep tries again.
+			if strings.HasPrefix(entry.Name(), workspacePrefix) {
+				_ = os.RemoveAll(filepath.Join(parent, entry.Name())) // The next sweep tries again.
+			}
 		}
 		_ = lock.Unlock()
 	}
 	if err := lock.RLock(); err != nil {
 		return "", nil, err
 	}
-	dir, err := os.MkdirTemp(parent, "")
+	dir, err := os.MkdirTemp(parent, workspacePrefix)
 	if err != nil {
 		return "", nil, errors.Join(err, lock.Close())
 	}

@@ -61,6 +61,14 @@ func (r *Registry) verify(seal signing.Seal) (*signing.Manifest, string, error) 
 // a function that removes it. Running the store's files would leave a gap between
 // the check and the use, and an interpreter opens its files long after it starts.
 func (r *Runner) Stage() (program string, discard func(), err error) {
+	// One command can launch a runner many times, and a key can be removed between them.
+	current, err := Load()
+	if err != nil {
+		return "", nil, err
+	}
+	if _, err := current.Open(r.Record); err != nil {
+		return "", nil, err
+	}
 	dir, discard, err := workspace()
 	if err != nil {
 		return "", nil, envelope.RunnerFailed.Errorf("cannot copy runner %q: %w", r.ServiceName, err)
