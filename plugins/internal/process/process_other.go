@@ -14,9 +14,13 @@ func pointAtSelf(cmd *exec.Cmd, _ bool) (_ *os.File, err error) {
 	return nil, err
 }
 
-// SealDescriptors has no call to make here. Callers seal the descriptors that
-// they know by number.
-func SealDescriptors() {}
+// SealDescriptors keeps inherited descriptors from the programs we start. No one
+// call does that here, so it covers the numbers that shells use.
+func SealDescriptors() {
+	for fd := RequestFD; fd < 1024; fd++ {
+		syscall.CloseOnExec(fd)
+	}
+}
 
 // FollowParent ends our process group once our parent has died.
 func FollowParent() {
