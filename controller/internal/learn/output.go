@@ -73,7 +73,7 @@ func (o Output) Write(r *Run) error {
 	if err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(target, text, 0o644); err != nil || o.Specimen == "" {
+	if err := replace(target, text); err != nil || o.Specimen == "" {
 		return err
 	}
 	from, to := o.absolute(filepath.Dir(o.Specimen)), o.absolute(o.File)
@@ -84,7 +84,12 @@ func (o Output) Write(r *Run) error {
 	if text, err = r.Specimen(relative, o.Places); err != nil {
 		return err
 	}
-	return renameio.WriteFile(o.Specimen, text, 0o644)
+	return replace(o.Specimen, text)
+}
+
+// replace does not go through $TMPDIR, which many policies let a confined program write.
+func replace(file string, text []byte) error {
+	return renameio.WriteFile(file, text, 0o644, renameio.WithTempDir(filepath.Dir(file)))
 }
 
 func (o Output) absolute(name string) string {

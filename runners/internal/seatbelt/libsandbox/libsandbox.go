@@ -108,7 +108,7 @@ func (l *Library) Free(profile Profile) { purego.SyscallN(l.freeProfile, uintptr
 // Apply confines this process and its children, for good.
 func (l *Library) Apply(profile Profile) error {
 	if rc, errno := l.call(l.apply, uintptr(profile)); rc != 0 {
-		return fmt.Errorf("sandbox_apply: %w (a process that is in a sandbox cannot enter another)", errno)
+		return fmt.Errorf("sandbox_apply: %w (the usual cause is that the process is in a sandbox already)", errno)
 	}
 	return nil
 }
