@@ -147,6 +147,9 @@ func (c *call) ioctl() error {
 			return err
 		}
 	}
+	if request == unix.TIOCGPTPEER {
+		return c.openPeer(&o)
+	}
 	return errContinue
 }
 

@@ -103,6 +103,8 @@ func (c *call) handle() error {
 		return c.bare()
 	case calls.Kill, calls.ThreadKill, calls.PidfdKill, calls.SetOwner:
 		return c.signal()
+	case calls.SetLimit:
+		return c.setLimit()
 	case calls.Socket:
 		return c.socket()
 	case calls.Connect:

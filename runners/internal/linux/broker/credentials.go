@@ -30,6 +30,9 @@ func credentialsIn(status procfs.Status) *credentials {
 	return found
 }
 
+// unsettled credentials equal nobody's, so a thread's are set afresh for its next call.
+func unsettled() *credentials { return &credentials{supplementary: []uint64{^uint64(0)}} }
+
 func (a *credentials) equal(b *credentials) bool {
 	return b != nil && a.users == b.users && a.groups == b.groups && a.capabilities == b.capabilities &&
 		slices.Equal(a.supplementary, b.supplementary)
@@ -63,7 +66,7 @@ func (c *call) impersonate(t *thread) error {
 	if wanted.equal(t.assumed) {
 		return nil
 	}
-	t.assumed = &credentials{supplementary: []uint64{^uint64(0)}} // equal to nobody's, should this fail half way
+	t.assumed = unsettled() // should this fail half way
 	if err := wanted.assume(); err != nil {
 		return c.decline(Event{Operation: "broker"}, unix.EPERM, "the broker cannot take on this process's credentials: "+err.Error())
 	}
@@ -97,8 +100,13 @@ func (a *credentials) assume() error {
 			return unix.EPERM
 		}
 	}
+	return a.lend(0)
+}
+
+// lend gives the calling thread these capabilities, and extra ones.
+func (a *credentials) lend(extra uint64) error {
 	// Reading the caller takes CAP_SYS_PTRACE. guardProcess keeps it from being lent.
-	return setCapabilities(permitted() & (a.capabilities | 1<<unix.CAP_SYS_PTRACE))
+	return setCapabilities(permitted() & (a.capabilities | extra | 1<<unix.CAP_SYS_PTRACE))
 }
 
 func (a *credentials) assumeGroups() error {

@@ -64,16 +64,20 @@ func (c *call) head(o *object) []byte {
 // memfd makes a memory file that can never be executed, as Landlock ignores them.
 func (c *call) memfd() error {
 	flags := c.flags()
-	if flags&unix.MFD_EXEC != 0 {
-		return c.decline(Event{Action: policy.Exec, Operation: "process-exec*"}, unix.EACCES,
-			"an executable memory file has no path for the policy to judge")
-	}
 	name, err := c.text(c.rest(0))
 	if err != nil {
 		return err
 	}
 	fd, err := unix.MemfdCreate(name, flags|unix.MFD_NOEXEC_SEAL|unix.MFD_CLOEXEC)
 	if errors.Is(err, unix.EINVAL) {
+		// Programs probe with bad flags, so what is wrong without the seal comes first.
+		if _, err := c.hold(unix.MemfdCreate(name, flags|unix.MFD_CLOEXEC)); err != nil {
+			return err
+		}
+		if flags&unix.MFD_EXEC != 0 {
+			return c.decline(Event{Action: policy.Exec, Operation: "process-exec*"}, unix.EACCES,
+				"an executable memory file has no path for the policy to judge")
+		}
 		return unix.ENOSYS // before Linux 6.3; callers then use a temporary file
 	}
 	if err != nil {

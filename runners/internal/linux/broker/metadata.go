@@ -85,8 +85,10 @@ func (c *call) access() error {
 		return err
 	}
 	mode := uint32(c.rest(0))
-	if err := c.judgeContent(&o, mode&unix.R_OK != 0, mode&unix.W_OK != 0); err != nil {
-		return err
+	if reading, writing := mode&unix.R_OK != 0, mode&unix.W_OK != 0; !o.alreadyGives(reading, writing) {
+		if err := c.judgeContent(&o, reading, writing); err != nil {
+			return err
+		}
 	}
 	if err := c.judgeFile(&o, policy.Exists); err != nil {
 		return err

@@ -3,6 +3,7 @@
 package broker
 
 import (
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -188,8 +189,35 @@ func (c *call) bindPath(s *socket, subject policy.Subject) error {
 	return nil
 }
 
+// forgetLostPort corrects the address of a TCP socket whose connect has failed or
+// been undone. It still reports the port that it gave up, though listen would take
+// a new one. A bind that takes no port clears that, and fails on a bound socket.
+func (s *socket) forgetLostPort() error {
+	if s.kind != unix.SOCK_STREAM || s.describe().Local.Port() == 0 {
+		return nil
+	}
+	before, err := unix.GetsockoptInt(s.fd, unix.SOL_IP, unix.IP_BIND_ADDRESS_NO_PORT)
+	if err == nil {
+		err = unix.SetsockoptInt(s.fd, unix.SOL_IP, unix.IP_BIND_ADDRESS_NO_PORT, 1)
+	}
+	if err != nil {
+		return err
+	}
+	portless := slices.Clone(s.local)
+	if clear(portless[familySize : familySize+2]); portless.pass(unix.SYS_BIND, s.fd) == nil {
+		s.local = portless
+	}
+	return unix.SetsockoptInt(s.fd, unix.SOL_IP, unix.IP_BIND_ADDRESS_NO_PORT, before)
+}
+
 func (c *call) listen() error {
 	s, err := c.callersSocket()
+	if err == nil {
+		err = c.confirm()
+	}
+	if err == nil {
+		err = s.forgetLostPort()
+	}
 	if err != nil {
 		return err
 	}

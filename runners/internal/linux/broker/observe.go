@@ -46,7 +46,7 @@ func (c *call) notePromise(promise pledge.Promises) {
 // wouldBeSupplied reports whether a pledged program gets this with no promise.
 func (c *call) wouldBeSupplied() bool {
 	if c.Call == nil || !c.NamesFile() {
-		return c.notice.Number == unix.SYS_MMAP && c.inLoader()
+		return c.notice.Number == unix.SYS_MMAP && c.inLoader() || c.turnsOnBTI()
 	}
 	name, _ := c.text(c.notice.Args[c.From.Path.Index()])
 	_, forLibc := gate.LibcFile(pledge.Stdio, path.Clean(name), c.Kind == calls.Open && writes(c.flags()))

@@ -120,6 +120,9 @@ func (c *call) reopen(o *object, flags int) error {
 		fd, err = unix.Openat(c.descriptors, o.number(), flags&^(unix.O_CREAT|unix.O_NOFOLLOW)|ourOpenFlags, 0)
 		return err
 	})
+	if errors.Is(err, unix.EACCES) && c.isOwnDescriptors(o) {
+		fd, err = c.openInOwnDescriptors(o.fd, ".", flags|ourOpenFlags)
+	}
 	if err != nil {
 		return err
 	}
@@ -132,18 +135,24 @@ func (c *call) judgeOpen(o *object, flags int, changes bool) error {
 			return err
 		}
 	}
-	// /dev/stdout and its kin give no more than the descriptor does, as on a Mac.
-	if o.own {
-		held, err := unix.FcntlInt(uintptr(o.fd), unix.F_GETFL, 0)
-		usable := err == nil && held&unix.O_PATH == 0 && held&unix.O_ACCMODE != unix.O_ACCMODE
-		if usable && (reads(held) || !reads(flags)) && (writes(held) || !changes) {
-			return nil
-		}
+	if o.alreadyGives(reads(flags), changes) {
+		return nil
 	}
 	if err := c.judgeContent(o, reads(flags), changes); err != nil || flags&unix.O_CREAT == 0 {
 		return err
 	}
 	return c.judgeFile(o, policy.Reopen)
+}
+
+// alreadyGives is for /dev/stdout and its kin, which need no rule for what the
+// descriptor can do anyway, as on a Mac.
+func (o *object) alreadyGives(reading, writing bool) bool {
+	if !o.own {
+		return false
+	}
+	held, err := unix.FcntlInt(uintptr(o.fd), unix.F_GETFL, 0)
+	usable := err == nil && held&unix.O_PATH == 0 && held&unix.O_ACCMODE != unix.O_ACCMODE
+	return usable && (reads(held) || !reading) && (writes(held) || !writing)
 }
 
 // judgeContent judges reading and writing a file, which may stand for a sysctl.
@@ -165,14 +174,54 @@ func (c *call) judgeContent(o *object, reading, writing bool) error {
 }
 
 func (c *call) plantedForCreate(o *object) bool {
-	if o.stat.Uid == c.fileUser() || o.physical == "" || !o.is(unix.S_IFREG) && !o.is(unix.S_IFIFO) {
+	// Root's devices are left out to keep "> /dev/null" quick.
+	if o.stat.Uid == c.fileUser() || o.physical == "" || o.own || o.is(unix.S_IFCHR) && o.stat.Uid == 0 {
 		return false
 	}
 	dir, err := c.pinWithoutLinks(unix.AT_FDCWD, path.Dir(o.physical), true)
-	if o.is(unix.S_IFIFO) {
-		return err == nil && c.planted(dir, o, "fs/protected_fifos")
+	return err == nil && c.planted(dir, o)
+}
+
+// openPeer serves the ioctl that opens a pty's terminal from its master, with no path.
+func (c *call) openPeer(master *object) error {
+	// Another driver could take the request to mean something else.
+	const ptmxMinor = 2
+	if !master.is(unix.S_IFCHR) || master.stat.Rdev != unix.Mkdev(auxiliaryMajor, ptmxMinor) {
+		if vnodeOf(&master.stat) == policy.TTY {
+			return unix.EIO
+		}
+		return unix.ENOTTY
 	}
-	return err == nil && c.planted(dir, o, "fs/protected_regular")
+	peer := func(flags int) (int, error) {
+		fd, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(master.fd), unix.TIOCGPTPEER, uintptr(flags|ourOpenFlags))
+		return int(fd), orNil(errno)
+	}
+	fd, err := c.hold(peer(unix.O_PATH))
+	if err != nil {
+		return err
+	}
+	terminal, err := c.examine(fd)
+	if err != nil {
+		return err
+	}
+	flags := int(int32(c.rest(1)))
+	if flags&unix.O_PATH != 0 { // as in open
+		if err := c.judgeFile(&terminal, policy.Stat); err != nil {
+			return err
+		}
+		return errContinue
+	}
+	if err := c.judgeContent(&terminal, reads(flags), writes(flags)); err != nil {
+		return err
+	}
+	err = c.act(func() (err error) {
+		fd, err = peer(flags)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return c.give(fd, flags&unix.O_CLOEXEC != 0, writes(flags))
 }
 
 // useCallersTerminal repins /dev/tty, which to the kernel would mean ours.

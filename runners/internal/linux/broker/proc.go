@@ -81,6 +81,30 @@ func (c *call) mayTrace(id int) bool {
 	return theirs.users == ours.users && theirs.groups == ours.groups && status.Number("CapPrm", 16)&^ours.capabilities == 0
 }
 
+// isOwnDescriptors reports whether o is the fd directory of a caller that we stand
+// in for. After a change of user it is root's, yet the kernel lets its process in.
+func (c *call) isOwnDescriptors(o *object) bool {
+	pid, rest, ok := processOf(o.physical)
+	return ok && c.thread.assumed != nil && withoutThread(rest) == "fd" && pid == c.callerPID()
+}
+
+// openInOwnDescriptors opens one name in such a directory, whatever its mode.
+func (c *call) openInOwnDescriptors(dir int, name string, flags int) (fd int, err error) {
+	err = c.actOn(func(t *thread) error {
+		if err := t.assumed.lend(1 << unix.CAP_DAC_READ_SEARCH); err != nil {
+			return err
+		}
+		fd, err = unix.Openat(dir, name, flags|unix.O_NOFOLLOW, 0)
+		if kept := t.assumed.lend(0); kept != nil {
+			t.assumed = unsettled()
+			_, _ = c.hold(fd, err)
+			return kept
+		}
+		return err
+	})
+	return fd, err
+}
+
 // linkText reads a link as the caller would.
 func (c *call) linkText(link *object) (string, error) {
 	switch link.physical {

@@ -117,7 +117,7 @@ func (c *call) reach(at location, follow, creating bool) (object, *entry, error)
 		o, err := c.examine(fd)
 		return o, nil, err
 	}
-	if errors.Is(err, unix.ELOOP) || creating || c.Watched[policy.Lookup] {
+	if errors.Is(err, unix.ELOOP) || creating || c.Watched[policy.Lookup] || c.thread.assumed != nil && errors.Is(err, unix.EACCES) {
 		return (&walk{call: c, follow: follow, creating: creating}).run(at)
 	}
 	return object{}, nil, err

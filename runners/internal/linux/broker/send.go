@@ -19,6 +19,8 @@ import (
 type message struct {
 	to            address
 	data, control []byte
+	// unread is the part of the caller's data that has not been copied yet.
+	unread []vector
 }
 
 // A header is a struct msghdr that points into the caller.
@@ -36,7 +38,7 @@ type vector struct{ base, size uint64 }
 const (
 	maxVectors = 1024
 	maxControl = 128 << 10
-	// maxMessage bounds the copy. A stream is sent that much, as a short write.
+	// maxMessage bounds the copy. A stream is sent in pieces of that size.
 	maxMessage = 8 << 20
 )
 
@@ -47,14 +49,15 @@ func (c *call) send() error {
 	}
 	switch c.Kind {
 	case calls.SendTo:
-		var m message
+		m := message{unread: []vector{{c.rest(0), c.rest(1)}}}
 		if m.to, err = c.address(c.rest(3), int32(c.rest(4))); err != nil {
 			return err
 		}
-		if m.data, err = c.gather(s, []vector{{c.rest(0), c.rest(1)}}); err != nil {
+		if err := c.gather(s, &m); err != nil {
 			return err
 		}
-		return c.transmit(s, &m)
+		_, err := c.transmitAll(s, &m)
+		return err
 	case calls.SendMsg:
 		_, err := c.sendFrom(s, c.rest(0))
 		return err
@@ -81,8 +84,7 @@ func (c *call) sendFrom(s *socket, at uint64) (whole bool, err error) {
 	if err := c.copyMessage(s, at, &m); err != nil {
 		return false, err
 	}
-	err = c.transmit(s, &m)
-	return c.result == len(m.data) && len(m.data) < maxMessage, err
+	return c.transmitAll(s, &m)
 }
 
 func (c *call) copyMessage(s *socket, at uint64, m *message) error {
@@ -106,7 +108,8 @@ func (c *call) copyMessage(s *socket, at uint64, m *message) error {
 	if err := c.read(h.vectors, unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(vectors))), len(vectors)*unix.SizeofIovec)); err != nil {
 		return err
 	}
-	if m.data, err = c.gather(s, vectors); err != nil {
+	m.unread = vectors
+	if err := c.gather(s, m); err != nil {
 		return err
 	}
 	if err := c.read(h.control, m.control); err != nil {
@@ -115,20 +118,23 @@ func (c *call) copyMessage(s *socket, at uint64, m *message) error {
 	return c.translate(m.control)
 }
 
-func (c *call) gather(s *socket, vectors []vector) ([]byte, error) {
-	var data []byte
-	for _, v := range vectors {
-		have := len(data)
+// gather copies the next piece of the message's data.
+func (c *call) gather(s *socket, m *message) error {
+	for m.data = m.data[:0]; len(m.unread) > 0; m.unread = m.unread[1:] {
+		v, have := &m.unread[0], len(m.data)
 		size := min(v.size, uint64(maxMessage-have))
 		if size < v.size && s.kind != unix.SOCK_STREAM {
-			return nil, unix.EMSGSIZE
+			return unix.EMSGSIZE
 		}
-		data = append(data, make([]byte, size)...)
-		if err := c.read(v.base, data[have:]); err != nil {
-			return nil, err
+		m.data = append(m.data, make([]byte, size)...)
+		if err := c.read(v.base, m.data[have:]); err != nil {
+			return err
+		}
+		if v.base, v.size = v.base+size, v.size-size; v.size > 0 {
+			break
 		}
 	}
-	return data, nil
+	return nil
 }
 
 // translate rewrites the descriptors and the pid in control messages as ours.
@@ -167,6 +173,24 @@ func (c *call) translate(control []byte) error {
 		}
 	}
 	return nil
+}
+
+// transmitAll goes on while whole pieces are taken, as programs count on a call that
+// blocks to send everything. Once some has gone, an error only cuts it short.
+func (c *call) transmitAll(s *socket, m *message) (whole bool, err error) {
+	const mostAtOnce = 1<<31 - maxMessage // so that the count fits in an int, as the kernel's does
+	for sent := 0; ; m.control = nil {
+		if err := c.transmit(s, m); err != nil && sent == 0 {
+			return false, err
+		} else if err != nil {
+			c.result = 0
+		}
+		taken := c.result == len(m.data)
+		sent += c.result
+		if c.result = sent; !taken || len(m.unread) == 0 || sent >= mostAtOnce || c.gather(s, m) != nil {
+			return taken && len(m.unread) == 0, nil
+		}
+	}
 }
 
 func (c *call) transmit(s *socket, m *message) error {

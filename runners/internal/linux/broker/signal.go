@@ -26,6 +26,8 @@ func (c *call) signal() error {
 		}
 	case c.Kind == calls.ThreadKill && id <= 0:
 		return unix.EINVAL
+	case c.Number == unix.SYS_RT_SIGQUEUEINFO && id <= 0: // it knows no groups
+		return unix.ESRCH
 	}
 	if id <= 0 {
 		return c.signalGroup(id)
@@ -39,6 +41,15 @@ func (c *call) signal() error {
 		if err := c.judge(recipient, policy.Signal); err != nil {
 			return err
 		}
+	}
+	return errContinue
+}
+
+// setLimit lets through a prlimit that names the caller by its pid, which a filter
+// cannot tell from another's.
+func (c *call) setLimit() error {
+	if c.integer(1) != c.callerPID() || c.integer(2) == calls.DomainLimit {
+		return unix.EPERM
 	}
 	return errContinue
 }
@@ -103,10 +114,10 @@ func (c *call) signalGroup(id int) error {
 		return unix.EPERM
 	}
 	return c.act(func() error {
-		var result error = unix.EPERM
+		var result error = unix.ESRCH
 		for _, pid := range allowed {
-			if unix.Kill(pid, unix.Signal(int32(c.rest(0)))) == nil {
-				result = nil
+			if err := unix.Kill(pid, unix.Signal(int32(c.rest(0)))); result != nil {
+				result = err
 			}
 		}
 		return result
@@ -140,15 +151,48 @@ func (c *call) signalPidfd() error {
 	if err != nil {
 		return err
 	}
-	if c.flags() != 0 {
+	const toThread, toProcess = 1, 2 // a group's members could change after they were judged
+	if c.flags()&^(toThread|toProcess) != 0 {
 		return unix.EINVAL
 	}
-	recipient, err := c.recipient(procfs.PidOf(pidfd))
+	var info *unix.Siginfo
+	if c.rest(1) != 0 {
+		info = new(unix.Siginfo)
+		if err := c.read(c.rest(1), bytesOf(info)); err != nil {
+			return err
+		}
+		// Only a thread that signals itself may pose as kill or the kernel, and we are another.
+		const byTkill = -6
+		if (info.Code >= 0 || info.Code == byTkill) && info.Signo == int32(c.rest(0)) {
+			info = nil
+		}
+	}
+	pid, err := c.processBehind(pidfd)
+	if err != nil {
+		return err
+	}
+	recipient, err := c.recipient(pid)
 	if err != nil {
 		return err
 	}
 	if err := c.judge(recipient, policy.Signal); err != nil {
 		return err
 	}
-	return c.act(func() error { return unix.PidfdSendSignal(pidfd, unix.Signal(int32(c.rest(0))), nil, 0) })
+	return c.act(func() error { return unix.PidfdSendSignal(pidfd, unix.Signal(int32(c.rest(0))), info, c.flags()) })
+}
+
+// processBehind takes a pidfd or, as the kernel does, a process's directory in /proc.
+func (c *call) processBehind(fd int) (int, error) {
+	if pid := procfs.PidOf(fd); pid != 0 {
+		return pid, nil
+	}
+	// Signal 0 tells a process that has gone from what never was one.
+	if err := unix.PidfdSendSignal(fd, 0, nil, 0); err != nil {
+		return 0, err
+	}
+	o, err := c.examine(fd)
+	if pid, rest, ok := processOf(o.physical); err == nil && ok && rest == "" {
+		return pid, nil
+	}
+	return 0, unix.ESRCH
 }

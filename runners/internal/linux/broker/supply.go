@@ -28,6 +28,9 @@ func (c *call) supply(held pledge.Promises, allowed bool) error {
 			return errContinue
 		}
 	}
+	if !allowed && c.turnsOnBTI() {
+		return unix.EACCES
+	}
 	if c.Call == nil || !c.NamesFile() || c.emptyPath || c.unbound || allowed && len(c.Promises.Pledge.Unveiled) == 0 {
 		return errNotSupplied
 	}
@@ -86,6 +89,13 @@ func (c *call) isLoaders(name string, o *object) bool {
 	head := c.head(o)
 	return strings.Contains(path.Base(o.physical), ".so") && len(head) > typeOffset+2 &&
 		strings.HasPrefix(string(head), "\x7fELF") && binary.NativeEndian.Uint16(head[typeOffset:]) == sharedObject
+}
+
+// turnsOnBTI reports whether the call is the mprotect with which glibc's loader, on
+// arm64, guards the branch targets of a program's code. It carries on if refused.
+func (c *call) turnsOnBTI() bool {
+	const protBTI = 0x10
+	return c.notice.Number == unix.SYS_MPROTECT && c.notice.Args[2]&protBTI != 0 && c.inLoader()
 }
 
 // inLoader reports whether the call was made by the dynamic loader's code.

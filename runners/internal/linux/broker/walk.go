@@ -40,7 +40,7 @@ func (w *walk) run(at location) (object, *entry, error) {
 		if w.creating && more && after == "" && name != "." && name != ".." {
 			return w.refuseSlash(dir, rest)
 		}
-		fd, err := w.hold(unix.Openat(dir, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0))
+		fd, err := w.hold(w.step(dir, name))
 		if err != nil {
 			return w.stop(dir, rest, after == "", err)
 		}
@@ -50,7 +50,7 @@ func (w *walk) run(at location) (object, *entry, error) {
 		}
 		if next.is(unix.S_IFLNK) && (more || w.follow) {
 			var text string
-			if next, text, err = w.through(dir, name, fd); err != nil {
+			if next, text, err = w.through(dir, name, fd, after == ""); err != nil {
 				return object{}, nil, err
 			}
 			if text != "" {
@@ -77,6 +77,18 @@ func (w *walk) run(at location) (object, *entry, error) {
 		dir, rest = next.fd, after
 		w.keepOnly(dir, at.start)
 	}
+}
+
+// step pins one name in dir, without following it.
+func (w *walk) step(dir int, name string) (int, error) {
+	const flags = unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC
+	fd, err := unix.Openat(dir, name, flags, 0)
+	if errors.Is(err, unix.EACCES) {
+		if parent, err := w.examine(dir); err == nil && w.isOwnDescriptors(&parent) {
+			return w.openInOwnDescriptors(dir, name, flags)
+		}
+	}
+	return fd, err
 }
 
 // refuseSlash answers O_CREAT on a last name with a slash after it: whatever is
@@ -118,7 +130,7 @@ func (w *walk) stop(dir int, rest string, last bool, cause error) (object, *entr
 
 // through follows the link called name in dir. It returns the link's text, or,
 // for one of /proc's links that has no real text, the file that it leads to.
-func (w *walk) through(dir int, name string, fd int) (object, string, error) {
+func (w *walk) through(dir int, name string, fd int, last bool) (object, string, error) {
 	const noSymFollow = 0x2000
 	var fs unix.Statfs_t
 	if err := unix.Fstatfs(fd, &fs); err != nil {
@@ -137,7 +149,7 @@ func (w *walk) through(dir int, name string, fd int) (object, string, error) {
 	if err := w.judgeFile(&link, policy.Follow); err != nil {
 		return object{}, "", err
 	}
-	if w.planted(dir, &link, "fs/protected_symlinks") {
+	if last && w.planted(dir, &link) { // the kernel follows one in the middle of a path
 		return object{}, "", unix.EACCES
 	}
 	text, err := w.linkText(&link)
@@ -146,12 +158,20 @@ func (w *walk) through(dir int, name string, fd int) (object, string, error) {
 
 // planted applies one of the kernel's protections, which acting through a pin
 // would skip: against what another user has left in a directory such as /tmp.
-func (c *call) planted(dir int, o *object, sysctl string) bool {
-	const shared = unix.S_ISVTX | unix.S_IWOTH
+func (c *call) planted(dir int, o *object) bool {
 	var parent unix.Stat_t
-	if o.stat.Uid == c.fileUser() || unix.Fstat(dir, &parent) != nil || parent.Mode&shared != shared || parent.Uid == o.stat.Uid {
+	if o.stat.Uid == c.fileUser() || unix.Fstat(dir, &parent) != nil || parent.Mode&unix.S_ISVTX == 0 || parent.Uid == o.stat.Uid {
 		return false
 	}
+	forAll, forGroup := parent.Mode&unix.S_IWOTH != 0, parent.Mode&unix.S_IWGRP != 0 && !o.is(unix.S_IFLNK)
+	sysctl, optional := protections[o.stat.Mode&unix.S_IFMT]
+	if !optional {
+		return forAll
+	}
 	level, known := procfs.Sysctl(sysctl)
-	return level > 0 || !known
+	return forAll && (level > 0 || !known) || forGroup && level > 1
+}
+
+var protections = map[uint32]string{
+	unix.S_IFLNK: "fs/protected_symlinks", unix.S_IFIFO: "fs/protected_fifos", unix.S_IFREG: "fs/protected_regular",
 }

@@ -54,6 +54,7 @@ const (
 	ThreadKill
 	PidfdKill
 	SetOwner
+	SetLimit
 	Socket
 	Connect
 	Bind
@@ -160,6 +161,7 @@ var portable = [...]Call{
 	{Number: unix.SYS_RT_TGSIGQUEUEINFO, Kind: ThreadKill, Rest: 3},
 	{Number: unix.SYS_PIDFD_SEND_SIGNAL, Kind: PidfdKill, Rest: 2, Flags: 4},
 	{Number: unix.SYS_FCNTL, Kind: SetOwner, Rest: 2},
+	{Number: unix.SYS_PRLIMIT64, Kind: SetLimit},
 
 	{Number: unix.SYS_SOCKET, Kind: Socket},
 	{Number: unix.SYS_SOCKETPAIR, Kind: Socket},

@@ -57,7 +57,8 @@ func (f *Floor) closeDoors() {
 	}
 	f.Filter.Add(unix.SYS_CLONE3, missing)
 	f.Filter.Add(unix.SYS_CLONE, refuse, seccomp.AnyOf(0, namespaces))
-	f.Filter.Add(unix.SYS_UNSHARE, refuse, seccomp.AnyOf(0, namespaces))
+	// In clone, the bit of CLONE_NEWTIME is part of the exit signal.
+	f.Filter.Add(unix.SYS_UNSHARE, refuse, seccomp.AnyOf(0, namespaces|unix.CLONE_NEWTIME))
 	// These type into the terminal, and so into the user's unconfined shell.
 	f.answerIoctl(refuse, unix.TIOCSTI, unix.TIOCLINUX)
 	f.answerIoctl(refuse, reshaping[:]...)
@@ -70,8 +71,12 @@ func (f *Floor) closeDoors() {
 
 	if f.limits(policy.Signal) {
 		// A limit set on another process has the kernel signal it.
+		byPID := refuse
+		if f.brokered {
+			byPID = trap
+		}
 		for _, null := range seccomp.Null(2) {
-			f.Filter.Add(unix.SYS_PRLIMIT64, refuse, seccomp.Is(0, 0).Not(), null.Not())
+			f.Filter.Add(unix.SYS_PRLIMIT64, byPID, seccomp.Is(0, 0).Not(), null.Not())
 		}
 	}
 	if f.limits(policy.WriteSysctl) {

@@ -115,7 +115,7 @@ func (f *Floor) MayExecute(path string) bool { return f.granted(path, landlock.E
 // letThrough comes before the traps, for the calls that the filter can see to be harmless.
 func (f *Floor) letThrough() {
 	if f.limits(policy.Connect, policy.Lookup, policy.Follow) {
-		f.Filter.Add(unix.SYS_SENDTO, seccomp.Allow, seccomp.Null(4)...)
+		f.prepareSends()
 	}
 	if f.limits(policy.Signal) {
 		// Go preempts a worker's threads so, even before the broker is listening.
@@ -128,6 +128,13 @@ func (f *Floor) letThrough() {
 			}
 		}, calls.Stat, calls.Statx)
 	}
+}
+
+// prepareSends comes before trapping the calls that send.
+func (f *Floor) prepareSends() {
+	f.Filter.Add(unix.SYS_SENDTO, seccomp.Allow, seccomp.Null(4)...)
+	// The broker sends a copy, so word that the caller's buffer is free would never come.
+	f.Filter.Add(unix.SYS_SETSOCKOPT, seccomp.Fail(unix.ENOPROTOOPT), seccomp.Is(1, unix.SOL_SOCKET), seccomp.Is(2, unix.SO_ZEROCOPY))
 }
 
 func (f *Floor) trapWhole() {
@@ -161,6 +168,9 @@ func (f *Floor) trapByArgument() {
 			f.Filter.Add(c.Number, trap, seccomp.AnyOf(c.Rest.Index(), unix.W_OK))
 		}
 	}, calls.Access)
+	if reading || writing {
+		f.answerIoctl(trap, unix.TIOCGPTPEER)
+	}
 	if f.limits(policy.SetID) {
 		f.answerSetID(trap)
 	}

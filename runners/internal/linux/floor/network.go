@@ -26,6 +26,9 @@ func (f *Floor) planNetwork() {
 	if f.limits(policy.Listen) {
 		f.answer(refuse, calls.Listen)
 		f.stricter("Landlock does not check listen, so it is refused on every address", policy.Listen)
+	} else if f.limits(policy.Bind) && !surveyAddresses(f.policy, policy.Bind).allowsEveryHost("SOCK_STREAM", 0) {
+		f.answer(refuse, calls.Listen)
+		f.stricter("listen gives an unbound socket a port that Landlock does not check, so it is refused on every address", policy.Listen)
 	}
 	f.planAddresses(policy.Connect, calls.Connect, landlock.ConnectTCP)
 	f.planAddresses(policy.Bind, calls.Bind, landlock.BindTCP)

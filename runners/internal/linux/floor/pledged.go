@@ -23,9 +23,10 @@ func Pledged(veil *policy.Policy, abi landlock.ABI, least pledge.Promises, privi
 	f.answer(trap, calls.Exec)
 	// An address in memory can be for a domain that is not promised.
 	if !least.Has(pledge.Inet | pledge.Unix) {
-		f.Filter.Add(unix.SYS_SENDTO, seccomp.Allow, seccomp.Null(4)...)
+		f.prepareSends()
 		f.answer(trap, calls.Connect, calls.Bind, calls.SendTo, calls.SendMsg, calls.SendMmsg)
 	} else if !least.Has(pledge.Sendfd) {
+		f.prepareSends()
 		f.answer(trap, calls.SendMsg, calls.SendMmsg)
 	}
 	return f

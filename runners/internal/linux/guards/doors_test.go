@@ -64,6 +64,7 @@ var doors = map[string]struct {
 	"move_mount":        {"EPERM", empty(unix.SYS_MOVE_MOUNT)},
 	"chroot":            {"EPERM", func(int) error { return unix.Chroot("missing") }},
 	"unshare":           {"EPERM", func(int) error { return unix.Unshare(unix.CLONE_NEWUSER) }},
+	"time namespace":    {"EPERM", func(int) error { return unix.Unshare(unix.CLONE_NEWTIME) }},
 	"ptrace":            {"EPERM", unix.PtraceSeize},
 	"process_vm_readv":  {"EPERM", func(pid int) error { return second(unix.ProcessVMReadv(pid, ownByte(), oneByte, 0)) }},
 	"process_vm_writev": {"EPERM", func(pid int) error { return second(unix.ProcessVMWritev(pid, ownByte(), oneByte, 0)) }},

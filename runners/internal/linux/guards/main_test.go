@@ -28,6 +28,8 @@ var children = map[string]func(args []string){
 	"idle": idle, "churn": churn, "tty": useTerminal, "read": readBoth, "race": race, "door": tryDoor, "send": sendEveryWay,
 	"context": useContext, "drop": dropCredentials, "pry": pry, "fifo": blockOnFIFO, "pass": passDescriptor,
 	"landlock": restrictSelf, "orphan": outliveBroker, "no-landlock": hideLandlock, "undumpable": becomeUndumpable,
+	"signals": signalOddly, "memfd": makeBadMemfds, "peer": openPeer, "access": askOfDescriptor, "descriptors": useOwnDescriptors,
+	"planted": usePlanted, "plenty": sendPlenty, "listen": listenUnbound, "zerocopy": askForZeroCopy,
 }
 
 func TestMain(m *testing.M) {

@@ -3,6 +3,7 @@
 package seccomp
 
 import (
+	"errors"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -31,6 +32,16 @@ func (l Listener) ioctl(request uintptr, arg unsafe.Pointer) (int, error) {
 	return int(result), nil
 }
 
+// insist repeats a request that a signal kept from the listener's lock. Given up,
+// it would leave the caller waiting for ever.
+func (l Listener) insist(request uintptr, arg unsafe.Pointer) error {
+	for {
+		if _, err := l.ioctl(request, arg); !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
+}
+
 // KeepOnOneCore asks the kernel to hand the core straight from caller to
 // supervisor and back. It is only a matter of speed, and came with Linux 6.6.
 func (l Listener) KeepOnOneCore() {
@@ -54,8 +65,7 @@ func (l Listener) Deserted() bool {
 // Waiting reports whether a call's thread still waits. While it does its id
 // cannot have been reused, so what was read of it until now is its own.
 func (l Listener) Waiting(id uint64) bool {
-	_, err := l.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&id))
-	return err == nil
+	return l.insist(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&id)) == nil
 }
 
 type response struct {
@@ -66,7 +76,7 @@ type response struct {
 }
 
 // send can fail only if the caller has died, and then nobody needs to know.
-func (l Listener) send(r response) { _, _ = l.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r)) }
+func (l Listener) send(r response) { _ = l.insist(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r)) }
 
 // Return ends a call with a value.
 func (l Listener) Return(id uint64, value int) { l.send(response{id: id, value: int64(value)}) }
