@@ -15,8 +15,8 @@ func TestEscape(t *testing.T) {
 		"\u009b\u202e": `\u009b\u202e`,
 		"\xff\x7f":     `\xff\x7f`,
 	} {
-		if got := escape(text); got != want {
-			t.Errorf("escape(%q) = %s, want %s", text, got, want)
+		if got := Escape(text); got != want {
+			t.Errorf("Escape(%q) = %s, want %s", text, got, want)
 		}
 	}
 }

@@ -67,9 +67,9 @@ func (t *Terminal) line(spans ...span) {
 	var line strings.Builder
 	for _, s := range spans {
 		if t.colour && s.style != plain && s.text != "" {
-			line.WriteString("\x1b[" + string(s.style) + "m" + escape(s.text) + "\x1b[0m")
+			line.WriteString("\x1b[" + string(s.style) + "m" + Escape(s.text) + "\x1b[0m")
 		} else {
-			line.WriteString(escape(s.text))
+			line.WriteString(Escape(s.text))
 		}
 	}
 	_, _ = t.out.WriteString(strings.TrimRight(line.String(), " ") + "\n") // Flush reports it.
@@ -106,10 +106,10 @@ func (t *Terminal) row(widths columns, cells []span) {
 	t.line(spans...)
 }
 
-func width(text string) int { return utf8.RuneCountInString(escape(text)) }
+func width(text string) int { return utf8.RuneCountInString(Escape(text)) }
 
-// escape spells out control characters, bidirectional overrides and invalid UTF-8.
-func escape(text string) string {
+// Escape spells out control characters, bidirectional overrides and invalid UTF-8.
+func Escape(text string) string {
 	var escaped strings.Builder
 	for text != "" {
 		r, size := utf8.DecodeRuneInString(text)

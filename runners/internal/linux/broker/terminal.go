@@ -1,0 +1,73 @@
+//go:build linux
+
+package broker
+
+import (
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
+)
+
+// openPeer serves the ioctl that opens a pty's terminal from its master, with no path.
+func (c *call) openPeer(master *object) error {
+	// Another driver could take the request to mean something else.
+	const ptmxMinor = 2
+	if !master.is(unix.S_IFCHR) || master.stat.Rdev != unix.Mkdev(auxiliaryMajor, ptmxMinor) {
+		if vnodeOf(&master.stat) == policy.TTY {
+			return unix.EIO
+		}
+		return unix.ENOTTY
+	}
+	peer := func(flags int) (int, error) {
+		fd, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(master.fd), unix.TIOCGPTPEER, uintptr(flags|ourOpenFlags))
+		return int(fd), orNil(errno)
+	}
+	fd, err := c.hold(peer(unix.O_PATH))
+	if err != nil {
+		return err
+	}
+	terminal, err := c.examine(fd)
+	if err != nil {
+		return err
+	}
+	flags := int(int32(c.rest(1)))
+	if flags&unix.O_PATH != 0 { // as in open
+		if err := c.judgeFile(&terminal, policy.Stat); err != nil {
+			return err
+		}
+		return errContinue
+	}
+	if err := c.judgeContent(&terminal, reads(flags), writes(flags)); err != nil {
+		return err
+	}
+	err = c.act(func() (err error) {
+		fd, err = peer(flags)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return c.give(fd, flags&unix.O_CLOEXEC != 0, writes(flags))
+}
+
+// useCallersTerminal repins /dev/tty, which to the kernel would mean ours.
+func (c *call) useCallersTerminal(o *object) error {
+	theirs, err := procfs.ReadStat(c.tid)
+	if err != nil || theirs.Terminal == 0 {
+		return unix.ENXIO
+	}
+	if ours, err := procfs.ReadStat(c.pid); err == nil && ours.Terminal == theirs.Terminal {
+		return nil
+	}
+	fd, err := c.pinWithoutLinks(unix.AT_FDCWD, "/dev/pts/"+strconv.Itoa(int(unix.Minor(theirs.Terminal))), true)
+	if err == nil {
+		*o, err = c.examine(fd)
+	}
+	if err != nil || o.stat.Rdev != theirs.Terminal {
+		return unix.ENXIO
+	}
+	return nil
+}
