@@ -25,6 +25,8 @@ type model struct {
 	home     string
 	lookup   policy.PathLookup
 	warnings []string
+	// foreign is set for a prediction about another system than this one.
+	foreign bool
 	// program is set for a run under libsandbox.
 	program *seatbelt.Program
 	// stricter, if set, says why the back end may refuse one of these actions.
@@ -36,7 +38,7 @@ func newModel(job *plugins.Job) *model {
 	m := &model{system: host.OS(), workDir: job.WorkDir}
 	if request.GetOptions().GetPredictOnly() {
 		m.system = cmp.Or(request.GetOptions().GetPredictOs(), m.system)
-		m.home = host.Fallbacks()["HOME"]
+		m.foreign, m.home = m.system != host.OS(), host.Fallbacks()["HOME"]
 	}
 	m.lookup = host.LookupFor(m.system, job.WorkDir)
 	return m
@@ -44,7 +46,7 @@ func newModel(job *plugins.Job) *model {
 
 // respell keeps ${WORK} and ${HOME} physical on the system that is asked about.
 func (m *model) respell(text string) string {
-	if m.system == host.OS() {
+	if !m.foreign {
 		return text
 	}
 	if !policy.Within(text, m.workDir) && policy.Within(text, m.home) {
