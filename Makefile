@@ -57,7 +57,8 @@ test-kernels: build
 	SANDWITNESS_TEST_BIN=$(CURDIR)/bin .ci/kernels
 
 bench: build
-	SANDWITNESS_TEST_BIN=$(CURDIR)/bin go test -p 1 -timeout 0 -run '^$$' -bench . -benchtime 5s ./...
+	SANDWITNESS_TEST_BIN=$(CURDIR)/bin go test -p 1 -timeout 0 -run '^$$' -bench . -benchtime 5s ./controller/... ./runners/...
+	go test -p 1 -timeout 0 -run '^$$' -bench . ./internal/... ./specimens/...
 
 lint: $(TOOLS)/golangci-lint $(TOOLS)/buf $(TOOLS)/actionlint
 	for os in $(SYSTEMS); do GOOS=$$os $(TOOLS)/golangci-lint run ./... || exit; done
