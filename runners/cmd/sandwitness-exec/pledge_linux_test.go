@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -50,6 +51,9 @@ func TestProgramsNeedEachOfTheirPromises(t *testing.T) {
 	} {
 		t.Run(strings.Join(c.args[:2], " "), func(t *testing.T) {
 			args := append([]string{"--", testenv.Program(t, c.args[0])}, c.args[1:]...)
+			if program, _ := filepath.EvalSymlinks(args[1]); filepath.Base(program) == "busybox" {
+				testenv.Missing(t, c.args[0]+" is busybox's, which makes other calls than GNU's")
+			}
 			w := newWorkspace(t)
 			got := w.run(w.pledged(c.promises, args...)...)
 			if c.file != "" && got.status == 0 {
@@ -82,6 +86,17 @@ func TestADynamicProgramStartsAndGainsNothing(t *testing.T) {
 			t.Errorf("%s is not hidden: %+v", file, got)
 		}
 	}
+}
+
+func TestAStaticProgramStartsAndGainsNothing(t *testing.T) {
+	busybox := testenv.Program(t, "busybox")
+	w := newWorkspace(t)
+	w.prints("hello\n", w.pledged("stdio", "--", busybox, "echo", "hello"))
+	w.prints("busybox", w.pledged("stdio rpath", "--", busybox, "readlink", "/proc/self/exe"))
+	if got := w.run(w.pledged("stdio", "--", busybox, "readlink", "/proc/self/exe")...); got.status != 1 || got.stdout != "" {
+		t.Errorf("its own name is not hidden: %+v", got)
+	}
+	w.aborts(w.pledged("stdio", "--", busybox, "readlink", "/proc/self/cwd"))
 }
 
 func TestExecutableMemoryNeedsItsPromise(t *testing.T) {

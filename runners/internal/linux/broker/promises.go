@@ -41,7 +41,7 @@ type pledged struct {
 func (b *Broker) startPledged() (err error) {
 	if b.Promises != nil {
 		b.first.promises.Store(uint64(b.Promises.Pledge.Promises))
-		b.first.image, err = os.Stat("/proc/self/exe")
+		b.first.image, err = os.Stat(ownExecutable)
 	}
 	return err
 }

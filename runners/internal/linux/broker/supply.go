@@ -16,6 +16,8 @@ import (
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
 )
 
+const ownExecutable = "/proc/self/exe"
+
 var errNotSupplied = errors.New("the call is the program's own")
 
 // supply gives a program what its loader and its C library need, whatever it has
@@ -51,6 +53,10 @@ func (c *call) supply(held pledge.Promises, allowed bool) error {
 	}
 	dir, forLibc := gate.LibcFile(held, path.Clean(at.path), writing)
 	if forLibc = forLibc && !strings.Contains(at.path, ".."); !forLibc && (writing || !c.inLoader()) {
+		// A static glibc asks before main, and carries on without an answer.
+		if !allowed && c.Kind == calls.Readlink && at.path == ownExecutable {
+			return unix.ENOENT
+		}
 		return errNotSupplied
 	}
 
@@ -77,7 +83,7 @@ func staysIn(dir string, o *object) bool {
 func (c *call) isLoaders(name string, o *object) bool {
 	switch {
 	case c.Kind == calls.Readlink:
-		return name == "/proc/self/exe"
+		return name == ownExecutable
 	case o.is(unix.S_IFDIR):
 		return c.Kind != calls.Open
 	case !o.is(unix.S_IFREG):
