@@ -30,13 +30,12 @@ func sandwitness(t *testing.T) func(args ...string) *exec.Cmd {
 	}
 }
 
-func succeed(t *testing.T, command *exec.Cmd) string {
+func succeed(t *testing.T, command *exec.Cmd) {
 	t.Helper()
 	output, err := command.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s: %v\n%s", command, err, output)
 	}
-	return string(output)
 }
 
 // conformance runs "runner conform", and returns the names of the checks by status.
