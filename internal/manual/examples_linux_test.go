@@ -14,6 +14,16 @@ import (
 	"github.com/sandwitness/sandwitness/specimens"
 )
 
+// The languages of blocks that are written as comments.
+const (
+	hiddenScript = "test run"
+	programList  = "test needs"
+)
+
+func (b block) runs() bool {
+	return b.skip == "" && b.file == "" && (b.language == "sh" || b.language == "console" || b.language == hiddenScript)
+}
+
 func TestExamples(t *testing.T) {
 	for name, p := range readPages(t) {
 		if len(p.blocks) == 0 {

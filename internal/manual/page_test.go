@@ -12,12 +12,6 @@ import (
 	"github.com/sandwitness/sandwitness/internal/testenv"
 )
 
-// The languages of blocks that are written as comments.
-const (
-	hiddenScript = "test run"
-	programList  = "test needs"
-)
-
 type block struct {
 	line           int
 	language, file string
@@ -25,10 +19,6 @@ type block struct {
 	// skip is why the block cannot run, and exits the statuses that it expects.
 	skip  string
 	exits []string
-}
-
-func (b block) runs() bool {
-	return b.skip == "" && b.file == "" && (b.language == "sh" || b.language == "console" || b.language == hiddenScript)
 }
 
 type page struct {

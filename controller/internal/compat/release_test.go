@@ -80,13 +80,6 @@ func (r release) run(t *testing.T, program string, args ...string) output {
 	return output{stdout.String(), stderr.String(), command.ProcessState.ExitCode()}
 }
 
-func (r release) succeed(t *testing.T, args ...string) {
-	t.Helper()
-	if got := r.run(t, "sandwitness", args...); got.status != 0 {
-		t.Errorf("%v: %+v", args, got)
-	}
-}
-
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

@@ -6,6 +6,13 @@ import (
 	"testing"
 )
 
+func (r release) succeed(t *testing.T, args ...string) {
+	t.Helper()
+	if got := r.run(t, "sandwitness", args...); got.status != 0 {
+		t.Errorf("%v: %+v", args, got)
+	}
+}
+
 func TestGoldenWrappersConfineAndUnpatch(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
 		// A wrapper holds absolute paths, so the golden ones have neutral prefixes.
