@@ -33,6 +33,17 @@ func (w *workspace) aborts(args []string) {
 	}
 }
 
+func isBusybox(t *testing.T, name string) bool {
+	program, _ := filepath.EvalSymlinks(testenv.Program(t, name))
+	return filepath.Base(program) == "busybox"
+}
+
+func needPlainShellTools(t *testing.T) {
+	if os.Getuid() != 0 && isBusybox(t, "sh") {
+		testenv.Missing(t, "sh is busybox's, which needs the promises id and rpath to start unless root runs it")
+	}
+}
+
 func TestProgramsNeedEachOfTheirPromises(t *testing.T) {
 	for _, c := range []struct {
 		promises     string
@@ -51,7 +62,7 @@ func TestProgramsNeedEachOfTheirPromises(t *testing.T) {
 	} {
 		t.Run(strings.Join(c.args[:2], " "), func(t *testing.T) {
 			args := append([]string{"--", testenv.Program(t, c.args[0])}, c.args[1:]...)
-			if program, _ := filepath.EvalSymlinks(args[1]); filepath.Base(program) == "busybox" {
+			if isBusybox(t, c.args[0]) {
 				testenv.Missing(t, c.args[0]+" is busybox's, which makes other calls than GNU's")
 			}
 			w := newWorkspace(t)
@@ -74,6 +85,7 @@ func TestProgramsNeedEachOfTheirPromises(t *testing.T) {
 }
 
 func TestADynamicProgramStartsAndGainsNothing(t *testing.T) {
+	needPlainShellTools(t)
 	w := newWorkspace(t)
 	w.prints("hello\n", w.pledged("stdio", "--", "echo", "hello"))
 	w.prints("open\n", w.pledged("stdio rpath", "--unveil", "r:public", "--", "cat", "public"))
@@ -89,14 +101,20 @@ func TestADynamicProgramStartsAndGainsNothing(t *testing.T) {
 }
 
 func TestAStaticProgramStartsAndGainsNothing(t *testing.T) {
-	busybox := testenv.Program(t, "busybox")
-	w := newWorkspace(t)
-	w.prints("hello\n", w.pledged("stdio", "--", busybox, "echo", "hello"))
-	w.prints("busybox", w.pledged("stdio rpath", "--", busybox, "readlink", "/proc/self/exe"))
-	if got := w.run(w.pledged("stdio", "--", busybox, "readlink", "/proc/self/exe")...); got.status != 1 || got.stdout != "" {
-		t.Errorf("its own name is not hidden: %+v", got)
+	gcc, w := testenv.Program(t, "gcc"), newWorkspace(t)
+	w.write("link.c", `#include <stdio.h>
+#include <unistd.h>
+int main(int argc, char **argv) {
+	char name[4096] = "nothing";
+	readlink(argv[1], name, sizeof name - 1);
+	puts(name);
+}`)
+	if got := w.run(gcc, "-static", "-o", "static", "link.c"); got.status != 0 {
+		t.Fatalf("gcc: %+v", got)
 	}
-	w.aborts(w.pledged("stdio", "--", busybox, "readlink", "/proc/self/cwd"))
+	w.prints("nothing\n", w.pledged("stdio", "--", "./static", "/proc/self/exe"))
+	w.prints(w.path("static"), w.pledged("stdio rpath", "--", "./static", "/proc/self/exe"))
+	w.aborts(w.pledged("stdio", "--", "./static", "/proc/self/cwd"))
 }
 
 func TestExecutableMemoryNeedsItsPromise(t *testing.T) {
@@ -114,6 +132,7 @@ func TestExecutableMemoryNeedsItsPromise(t *testing.T) {
 }
 
 func TestChildrenKeepPromisesAndUnveil(t *testing.T) {
+	needPlainShellTools(t)
 	w := newWorkspace(t)
 	const promises = "stdio rpath proc exec"
 	w.prints("open\n134\n", w.pledged(promises, "--", "sh", "-c", "cat public; mkdir made; echo $?"))
@@ -137,6 +156,7 @@ func TestOurOwnProgramKeepsPromisesToo(t *testing.T) {
 }
 
 func TestAScriptWithNoInterpreterLineKeepsPromises(t *testing.T) {
+	needPlainShellTools(t)
 	w := newWorkspace(t)
 	w.write("script", "echo started; echo > made\n")
 	w.must(os.Chmod(w.path("script"), 0o700))
