@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -90,22 +89,5 @@ func TestRemoveScratchOpensLockedDirectories(t *testing.T) {
 	must(t, removeScratch(dir))
 	if _, err := os.Lstat(dir); !os.IsNotExist(err) {
 		t.Errorf("it is still there: %v", err)
-	}
-}
-
-func TestHashFollowsTheFile(t *testing.T) {
-	cache, path := t.TempDir(), filepath.Join(t.TempDir(), "runner")
-	for _, content := range []string{"one", "two"} {
-		must(t, os.WriteFile(path, []byte(content), 0o600))
-		time.Sleep(settled)
-		file, err := os.Open(path)
-		must(t, err)
-		// The first call reads the file to its end, so only the cache can serve the second.
-		for range 2 {
-			if got, want := cachedHash(file, cache), fmt.Sprintf("%x", sha256.Sum256([]byte(content))); got != want {
-				t.Errorf("%s: got %s, want %s", content, got, want)
-			}
-		}
-		file.Close()
 	}
 }

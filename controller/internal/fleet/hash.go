@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -26,32 +27,67 @@ func cacheDir() string {
 	return filepath.Join(dir, "sandwitness")
 }
 
-// cachedHash returns the SHA-256 of a built-in runner, or "" if it is unreadable.
-// Hashing takes longer than a run, so the answer is remembered in cache. It
-// labels evidence, and must never be what decides whether to trust a binary.
-func cachedHash(file *os.File, cache string) string {
+// hashes holds a func() string for each [revision] that this process has begun to hash.
+var hashes sync.Map
+
+// A revision is one content of a file, provided that the file has settled.
+type revision struct{ path, stamp string }
+
+// hashInBackground starts on a built-in runner's SHA-256, and returns a function that
+// waits for it, which gives "" if the file is unreadable. Hashing takes longer than a
+// run, so launches share the work and the answer is remembered in cache. It labels
+// evidence, and must never be what decides whether to trust a binary.
+func hashInBackground(path, cache string) func() string {
+	unreadable := func() string { return "" }
+	// Opened now, the file is the one about to run even if an upgrade replaces it.
+	file, err := os.Open(path)
+	if err != nil {
+		return unreadable
+	}
 	var stat unix.Stat_t
 	if err := unix.Fstat(int(file.Fd()), &stat); err != nil {
-		return ""
+		file.Close()
+		return unreadable
 	}
-	identity := fmt.Sprintf("%d %d %d %d ", stat.Dev, stat.Ino, stat.Size, stat.Ctim.Nano())
-	name := sha256.Sum256([]byte(file.Name()))
+	key := revision{path, fmt.Sprintf("%d %d %d %d ", stat.Dev, stat.Ino, stat.Size, stat.Ctim.Nano())}
+	lasting := time.Since(time.Unix(stat.Ctim.Unix())) > settled
+	sum := sync.OnceValue(func() string {
+		defer file.Close()
+		if !lasting || cache == "" {
+			return hashOf(file)
+		}
+		return cachedHash(file, key, cache)
+	})
+	if lasting {
+		if begun, found := hashes.LoadOrStore(key, sum); found {
+			file.Close()
+			return begun.(func() string)
+		}
+	}
+	go sum()
+	return sum
+}
+
+func cachedHash(file io.Reader, key revision, cache string) string {
+	name := sha256.Sum256([]byte(key.path))
 	entry := filepath.Join(cache, "hashes", hex.EncodeToString(name[:8]))
-	if remembered, err := os.ReadFile(entry); cache != "" && err == nil {
-		if sum, ok := strings.CutPrefix(string(remembered), identity); ok && len(sum) == 2*sha256.Size {
+	if remembered, err := os.ReadFile(entry); err == nil {
+		if sum, ok := strings.CutPrefix(string(remembered), key.stamp); ok && len(sum) == 2*sha256.Size {
 			return sum
 		}
 	}
+	sum := hashOf(file)
+	// A reader takes a half-written entry for a miss, and a miss only costs time.
+	if os.MkdirAll(filepath.Dir(entry), 0o700) == nil {
+		_ = os.WriteFile(entry, []byte(key.stamp+sum), 0o600)
+	}
+	return sum
+}
 
-	worthKeeping := cache != "" && time.Since(time.Unix(stat.Ctim.Unix())) > settled
+func hashOf(file io.Reader) string {
 	hash := sha256.New()
 	if _, err := io.Copy(hash, file); err != nil {
 		return ""
 	}
-	sum := hex.EncodeToString(hash.Sum(nil))
-	// A reader takes a half-written entry for a miss, and a miss only costs time.
-	if worthKeeping && os.MkdirAll(filepath.Dir(entry), 0o700) == nil {
-		_ = os.WriteFile(entry, []byte(identity+sum), 0o600)
-	}
-	return sum
+	return hex.EncodeToString(hash.Sum(nil))
 }

@@ -114,7 +114,7 @@ func diagnoseInstalled(ctx context.Context, diagnosis *evidence.Diagnosis) {
 func prepare(binary Binary) (*Runner, error) {
 	installed := binary.installed
 	if installed == nil {
-		return &Runner{Binary: binary, process: newProcess(binary.Path), sha256: hashInBackground(binary.Path)}, nil
+		return &Runner{Binary: binary, process: newProcess(binary.Path), sha256: hashInBackground(binary.Path, cacheDir())}, nil
 	}
 	program, discard, err := installed.Stage()
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -183,19 +182,4 @@ func Stopped(ctx context.Context) error {
 		return cause
 	}
 	return envelope.Interrupted.Errorf("stopped by a signal")
-}
-
-// hashInBackground starts on a binary's hash, and returns a function that waits for it.
-func hashInBackground(path string) func() string {
-	// Opened now, the file is the one about to run even if an upgrade replaces it.
-	file, err := os.Open(path)
-	if err != nil {
-		return func() string { return "" }
-	}
-	sum := sync.OnceValue(func() string {
-		defer file.Close()
-		return cachedHash(file, cacheDir())
-	})
-	go sum()
-	return sum
 }
