@@ -8,7 +8,11 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy"
 )
 
-// Lookup is the policy.PathLookup of this machine.
+// OwnProcess is what a policy calls the confined process's directory in /proc.
+const OwnProcess = "/proc/self"
+
+// Lookup is the policy.PathLookup of this machine. It takes [OwnProcess] for a
+// directory, as the link would lead to our process and not to the one in question.
 func Lookup(path string) (policy.Vnode, string, error) {
 	info, err := os.Lstat(path)
 	if err != nil {
@@ -20,7 +24,13 @@ func Lookup(path string) (policy.Vnode, string, error) {
 	case fs.ModeDir:
 		return policy.Directory, "", nil
 	case fs.ModeSymlink:
+		if path == OwnProcess {
+			return policy.Directory, "", nil
+		}
 		target, err := os.Readlink(path)
+		if _, thread, ok := strings.Cut(target, "/"); ok && path == "/proc/thread-self" {
+			target = "self/" + thread
+		}
 		return policy.Symlink, target, err
 	case fs.ModeNamedPipe:
 		return policy.FIFO, "", nil

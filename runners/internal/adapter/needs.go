@@ -138,12 +138,7 @@ func (m *model) physical(name string, follow bool) policy.Resolution {
 	if !path.IsAbs(name) {
 		name = m.workDir + "/" + name
 	}
-	file := policy.Resolve(m.respell(name), follow, m.lookup)
-	// The runner stands in for the worker, whose policy calls it /proc/self.
-	if rest, ok := strings.CutPrefix(file.Path+"/", "/proc/"+strconv.Itoa(os.Getpid())+"/"); ok {
-		file.Path = path.Join("/proc/self", rest)
-	}
-	return file
+	return policy.Resolve(m.respell(name), follow, m.lookup)
 }
 
 func (n *needs) open(file policy.Resolution, action, sysctl policy.Action) {

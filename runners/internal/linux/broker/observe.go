@@ -44,6 +44,7 @@ func (c *call) notePromise(promise pledge.Promises) {
 }
 
 // wouldBeSupplied reports whether a pledged program gets this with no promise.
+// What [call.supply] only fails softly does not count: the program may need the answer.
 func (c *call) wouldBeSupplied() bool {
 	if c.Call == nil || !c.NamesFile() {
 		return c.notice.Number == unix.SYS_MMAP && c.inLoader() || c.turnsOnBTI()

@@ -79,14 +79,14 @@ func (w *walk) visit(name string) {
 	case w.onParent() && name != "/" && w.allows(name, vnode):
 		w.fallShort("Landlock grants it for a whole directory, so not for " + name + " itself")
 	}
-	switch vnode {
-	case policy.Directory:
-		w.visitDirectory(name)
-	case policy.Symlink:
-		if name == "/proc/self" && w.below(name) != policy.Never {
-			w.fallShort("Landlock cannot name /proc/self")
+	switch {
+	case name == host.OwnProcess:
+		if w.below(name) != policy.Never {
+			w.fallShort("Landlock cannot name " + name)
 		}
-	default:
+	case vnode == policy.Directory:
+		w.visitDirectory(name)
+	case vnode != policy.Symlink:
 		if w.access&landlock.OnFiles != 0 && w.allows(name, vnode) {
 			w.visitFile(name, vnode)
 		}
