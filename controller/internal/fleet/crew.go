@@ -130,6 +130,9 @@ func (c *Crew) reader(ctx context.Context, binaries []Binary, format string) (*R
 			continue
 		case binary.Name == defaultRunner:
 			return runner, nil
+		case binary.installed == nil && len(runner.Self.GetEntitlements()) > 0:
+			return nil, envelope.NotFound.Errorf("runner %q reads format %q, but its entitlements can change a verdict, so it must be asked for\nhint: choose it with --runner, or install %s%s beside sandwitness",
+				runner.Name, format, binaryPrefix, defaultRunner)
 		case chosen != nil:
 			return nil, envelope.BadRequest.Errorf("runners %q and %q both read format %q\nhint: choose one with --runner",
 				chosen.Name, runner.Name, format)
