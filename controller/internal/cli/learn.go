@@ -3,12 +3,14 @@ package cli
 import (
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sandwitness/sandwitness/controller/internal/fleet"
 	"github.com/sandwitness/sandwitness/controller/internal/learn"
 	"github.com/sandwitness/sandwitness/controller/internal/report"
+	"github.com/sandwitness/sandwitness/controller/internal/shell"
 	"github.com/sandwitness/sandwitness/internal/host"
 )
 
@@ -71,7 +73,18 @@ func learnFrom(command []string, within string, output learn.Output) (int, error
 		tell("note", "the program failed, so the policy may lack what a full run needs")
 	}
 	tell("note", run.Notes...)
+	if run.ExecFlags != nil {
+		tell("note", howToRun(run.ExecFlags, command))
+	}
 	return status, nil
+}
+
+func howToRun(flags, command []string) string {
+	line := shell.Join(slices.Concat([]string{"sandwitness", "exec"}, flags, []string{"--"}, command)...)
+	if report.Escape(line) != line {
+		return "give the policy to exec as --promises and --unveil; the command holds characters that cannot be shown"
+	}
+	return "to run it confined:\n" + line
 }
 
 // tell prints on stderr, as stdout is the program's or the policy's.

@@ -77,10 +77,7 @@ type folder struct {
 }
 
 func (r *Run) fold(accesses []access, places Places, limits *policy.Policy) map[*purpose][]grant {
-	f := folder{places, r, map[string]bool{}, limits, map[string]bool{}}
-	for _, a := range r.accesses {
-		f.made[a.subject.Path] = f.made[a.subject.Path] || a.operation == "file-write-create"
-	}
+	f := folder{places, r, r.made(), limits, map[string]bool{}}
 	paths := map[*purpose][]string{}
 	for _, a := range accesses {
 		paths[purposeOf(a)] = append(paths[purposeOf(a)], a.subject.Path)

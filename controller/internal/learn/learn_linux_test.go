@@ -63,7 +63,7 @@ func TestLearnThenReplay(t *testing.T) {
 		{"python3", "python3", ":", `python3 -c 'import json, decimal, tempfile; tempfile.NamedTemporaryFile(); print(json.dumps([1]))'`, ":"},
 		{"curl", "curl", ":", "curl -sS " + server.URL, ":"},
 		{"gcc", "gcc", `printf '#include <stdio.h>\nint main(){puts("hi");}' > a.c`, "gcc -o a a.c", "./a; rm a"},
-		{"go", "go", `printf 'module m\ngo 1.21\n' > go.mod; echo 'package m; func F() {}' > m.go; go telemetry off`, "go build -o m.a .", "head -c 7 m.a; rm m.a; echo 'func G() {}' >> m.go"},
+		{"go", "go", `printf 'module m\ngo 1.21\n' > go.mod; echo 'package m; func F() {}' > m.go; go telemetry off`, "go build -o m.a .", "head -c 7 m.a; rm m.a; echo 'var _ = F' >> m.go"},
 		{"odd names", "cat", `for n in 'a b' 'q"' 'b\' '$x' 'n` + "\n" + `(allow default)'; do echo "$n" > ~/"$n"; done`, `cat ~/a* ~/q* ~/b* ~/\$x ~/n*`, ":"},
 		{"user name", "cat", `echo mail > "$OUT/of-marjorie"`, `cat "$OUT/of-marjorie"`, ":"},
 	} {
@@ -89,6 +89,26 @@ func TestLearnThenReplay(t *testing.T) {
 				t.Errorf("reading the key: %v", err)
 			}
 			u.must(`sandwitness run "$OUT/p.yaml"`)
+			u.replaysUnderPledge(c.command, c.result, want)
 		})
+	}
+}
+
+func (u user) replaysUnderPledge(command, result, want string) {
+	u.must(`sandwitness learn --policy-format pledge -o "$OUT/pledge.yaml" -- ` + command + ` 2>"$OUT/notes"` + "\n" + result)
+	notes := u.must(`cat "$OUT/notes"`)
+	_, replay, shown := strings.Cut(notes, "to run it confined:\n")
+	if strings.Contains(u.must(`cat "$OUT/pledge.yaml"`), "(allow default)") { // The name has a line break.
+		if shown || !strings.Contains(notes, "cannot be shown") {
+			u.Errorf("a command that cannot be pasted was offered:\n%s", notes)
+		}
+		return
+	}
+	if got := u.must(replay + result); got != want {
+		u.Errorf("%sprinted %q, and the first run %q", replay, got, want)
+	}
+	flags, _, _ := strings.Cut(replay, " -- ")
+	if _, err := u.shell(flags + ` -- cat ~/.ssh/id_ed25519`); err == nil || !strings.Contains(err.Error(), "id_ed25519: No such file") {
+		u.Errorf("reading the key under pledge: %v", err)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/sandwitness/sandwitness/controller/internal/variables"
+	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 )
@@ -93,6 +94,10 @@ func (r *Run) Pledge(name string, old []byte, places Places) ([]byte, error) {
 			list.Content = append(list.Content, entry)
 		}
 	}
+	r.ExecFlags = []string{"--promises", promises.Value}
+	for _, target := range slices.Sorted(maps.Keys(had)) {
+		r.ExecFlags = append(r.ExecFlags, "--unveil", had[target]+":"+target)
+	}
 	return yaml.Marshal(&document)
 }
 
@@ -106,7 +111,7 @@ func union(letters string) string {
 }
 
 func (r *Run) unveils(places Places) map[string]string {
-	wanted := map[string]string{}
+	wanted, made := map[string]string{}, r.made()
 	for _, a := range r.accesses {
 		if a.subject.Socket != nil && path.IsAbs(a.subject.Path) {
 			wanted[a.subject.Path] += "w"
@@ -118,11 +123,18 @@ func (r *Run) unveils(places Places) map[string]string {
 			if g.match == policy.Prefix || g.match == nameless {
 				target = path.Dir(target + "x")
 			}
+			target = r.foothold(target, g.match == policy.Subpath, made, places)
 			// Unveil has no way to name a directory without all that is below it.
 			info, err := os.Lstat(target)
 			isTree := err == nil && info.IsDir()
 			switch {
+			case policy.Within(target, host.OwnProcess):
+				// Its links would be followed, and its threads and descriptors come and go.
+				wanted[host.OwnProcess] += p.letters
 			case p == looking && g.match == policy.Literal && (err != nil || !info.Mode().IsRegular()):
+				if isTree && r.runsFrom(target) && places.mayWiden(target) && !policy.Within(places["CWD"], target) {
+					wanted[target] += p.letters
+				}
 			case !isTree || places.mayWiden(target) || places.isTemporary(target) && !places.exposes(target+"/"):
 				wanted[target] += p.letters
 			default:
@@ -131,6 +143,29 @@ func (r *Run) unveils(places Places) map[string]string {
 		}
 	}
 	return wanted
+}
+
+// runsFrom reports whether a program that ran lies below dir. A toolchain finds
+// itself by looking at such directories.
+func (r *Run) runsFrom(dir string) bool {
+	return slices.ContainsFunc(r.accesses, func(a access) bool { return purposeOf(a) == running && policy.Within(a.subject.Path, dir) })
+}
+
+// foothold returns what to unveil for a target in a directory that the program made.
+// Unveil holds a path that is absent as one name, and shows nothing below it.
+func (r *Run) foothold(target string, isTree bool, made map[string]bool, places Places) string {
+	for _, dir := range lineage(target) {
+		if !made[dir] || dir == target && !isTree {
+			continue
+		}
+		if above := path.Dir(dir); places.mayWiden(above) || places.isTemporary(above) && !places.exposes(above+"/") {
+			r.note("it makes the directory %q, and unveil takes only one that exists, so all of %q is unveiled", dir, above)
+			return above
+		}
+		r.note("it makes the directory %q, which must exist before a confined run", dir)
+		break
+	}
+	return target
 }
 
 func (p Places) contract(name string) string {

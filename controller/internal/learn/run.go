@@ -22,6 +22,8 @@ type Run struct {
 	Program string
 	// Notes say what the policy leaves out, or grants beyond what was done.
 	Notes []string
+	// ExecFlags enforce the pledge policy that was written, as exec reads no YAML.
+	ExecFlags []string
 
 	accesses []access
 	// rules need no folding.
@@ -108,6 +110,15 @@ func (r *Run) add(operation policy.Operation, subject policy.Subject) {
 	if operation == "file-write-create" {
 		r.accesses = append(r.accesses, access{"file-read-metadata", subject})
 	}
+}
+
+// made is true of the paths that the program created.
+func (r *Run) made() map[string]bool {
+	made := map[string]bool{}
+	for _, a := range r.accesses {
+		made[a.subject.Path] = made[a.subject.Path] || a.operation == "file-write-create"
+	}
+	return made
 }
 
 // ReadTrace reads the rules that (trace "file") wrote.
