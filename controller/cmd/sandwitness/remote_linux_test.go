@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -213,5 +214,23 @@ func TestRemoteSuiteSharesAConnectionAndOutlivesAHost(t *testing.T) {
 	count := func(tag string) int { return bytes.Count(junit, []byte("<"+tag+" ")) }
 	if count("testcase") != 9 || count("failure")+count("error") != 3 || len(up.daemons) != 1 {
 		t.Errorf("%d connections gave:\n%s", len(up.daemons), junit)
+	}
+}
+
+func TestReportsShowWhereHostsDisagree(t *testing.T) {
+	h := newSSHHost(t)
+	// Only the local home is named client.
+	h.must(os.WriteFile(h.at("homes.yaml"), []byte(`{
+  policy: {source: '(version 1) (allow default) (deny file-read-metadata (regex #"/client$"))'},
+  probe_plan: [{step_id: alike, stat: /}, {step_id: unlike, stat: "${HOME}"}]}`), 0o600))
+	h.sh(`HOME=$PWD/client PATH=$PWD/client:$PATH "$BIN/sandwitness" test --format text --html page.html homes.yaml \
+		--host local --host ` + h.url + ` >terminal`)
+	for _, name := range []string{"terminal", "page.html"} {
+		report, err := os.ReadFile(h.at(name))
+		h.must(err)
+		text := regexp.MustCompile(`(<[^>]*>|\s)+`).ReplaceAllString(string(report), " ")
+		if !regexp.MustCompile(`local .*` + regexp.QuoteMeta(h.url) + `.* alike allow allow unlike (hosts disagree deny allow|deny allow hosts disagree)`).MatchString(text) {
+			t.Errorf("%s has no grid that marks the one step:\n%s", name, text)
+		}
 	}
 }
