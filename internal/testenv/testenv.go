@@ -5,9 +5,11 @@ package testenv
 import (
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"sync"
+	"syscall"
 	"testing"
 )
 
@@ -53,10 +55,21 @@ var build = sync.OnceValues(func() ([]byte, error) {
 	return exec.Command("make", "-s", "-C", Root(), "build").CombinedOutput()
 })
 
+// heedSignals keeps the programs that tests start from inheriting what nohup, or a
+// script's "&", ignores. A signal that we catch is back to its default in a child.
+var heedSignals = sync.OnceFunc(func() {
+	for _, ignorable := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(ignorable) {
+			signal.Notify(make(chan os.Signal, 1), ignorable)
+		}
+	}
+})
+
 // Bin returns the directory that holds the product's binaries. That is
 // $SANDWITNESS_TEST_BIN, which "make test" sets, or else a fresh "make build".
 func Bin(tb testing.TB) string {
 	tb.Helper()
+	heedSignals()
 	if dir := os.Getenv("SANDWITNESS_TEST_BIN"); dir != "" {
 		return dir
 	}
