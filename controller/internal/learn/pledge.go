@@ -112,6 +112,7 @@ func union(letters string) string {
 
 func (r *Run) unveils(places Places) map[string]string {
 	wanted, made := map[string]string{}, r.made()
+	var lookedAt []string
 	for _, a := range r.accesses {
 		if a.subject.Socket != nil && path.IsAbs(a.subject.Path) {
 			wanted[a.subject.Path] += "w"
@@ -134,6 +135,8 @@ func (r *Run) unveils(places Places) map[string]string {
 			case p == looking && g.match == policy.Literal && (err != nil || !info.Mode().IsRegular()):
 				if isTree && r.runsFrom(target) && places.mayWiden(target) && !policy.Within(places["CWD"], target) {
 					wanted[target] += p.letters
+				} else if isTree {
+					lookedAt = append(lookedAt, target)
 				}
 			case !isTree || places.mayWiden(target) || places.isTemporary(target) && !places.exposes(target+"/"):
 				wanted[target] += p.letters
@@ -141,6 +144,12 @@ func (r *Run) unveils(places Places) map[string]string {
 				r.note("left out %q, as unveiling it would show all that is below it", target)
 			}
 		}
+	}
+	lookedAt = slices.DeleteFunc(lookedAt, func(dir string) bool {
+		return slices.ContainsFunc(lineage(dir), func(above string) bool { return wanted[above] != "" })
+	})
+	if len(lookedAt) > 0 {
+		r.note("it looks at directories that stay hidden, as unveil would show all below them: %q\nif it fails for that, as git does, learn SBPL instead", lookedAt)
 	}
 	return wanted
 }
