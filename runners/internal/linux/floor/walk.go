@@ -117,7 +117,10 @@ func (w *walk) visitDirectory(dir string) {
 	names, complete, others := w.anchors(dir)
 	if !complete || others != policy.Never {
 		w.fallShort("the policy treats parts of " + dir + " differently, so only what is there at the start is granted")
-		names = append(names, entries(dir)...)
+		// The budget would run out before what is queued now is reached.
+		if len(w.queue) < walkBudget {
+			names = append(names, entries(dir)...)
+		}
 	}
 	if !complete && w.likely != nil {
 		w.queue, w.likely = append(w.likely(), w.queue...), nil
