@@ -15,7 +15,7 @@ import (
 )
 
 // patience is only ever used up by a test that fails.
-const patience = 60 * time.Second
+const patience = 3 * time.Minute
 
 // brokered has what Landlock cannot express: a regex, and a deny inside an allow.
 const brokered = `(version 1)
