@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -134,11 +135,12 @@ func randomChild(random *rand.Rand, parent string) string {
 	if parent == "" {
 		return ""
 	}
+	// On a busy machine, a worker would be gone before a search of every process ended.
 	var children []string
-	for _, pid := range allPids() {
-		if state, its := status(pid); its == parent && state != "Z" {
-			children = append(children, pid)
-		}
+	threads, _ := os.ReadDir("/proc/" + parent + "/task")
+	for _, thread := range threads {
+		listed, _ := os.ReadFile("/proc/" + parent + "/task/" + thread.Name() + "/children")
+		children = append(children, strings.Fields(string(listed))...)
 	}
 	if len(children) == 0 {
 		return ""
@@ -154,8 +156,8 @@ func killChild(parent, pid string) bool {
 		return false
 	}
 	defer func() { _ = process.Release() }()
-	_, its := status(pid)
-	return its == parent && process.Kill() == nil
+	state, its := status(pid)
+	return its == parent && state != "Z" && process.Kill() == nil
 }
 
 func allPids() []string {
