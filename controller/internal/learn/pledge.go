@@ -138,7 +138,7 @@ func (r *Run) unveils(places Places) map[string]string {
 				} else if isTree {
 					lookedAt = append(lookedAt, target)
 				}
-			case !isTree || places.mayWiden(target) || places.isTemporary(target) && !places.exposes(target+"/"):
+			case !isTree || places.mayUnveil(target):
 				wanted[target] += p.letters
 			default:
 				r.note("left out %q, as unveiling it would show all that is below it", target)
@@ -167,7 +167,7 @@ func (r *Run) foothold(target string, isTree bool, made map[string]bool, places 
 		if !made[dir] || dir == target && !isTree {
 			continue
 		}
-		if above := path.Dir(dir); places.mayWiden(above) || places.isTemporary(above) && !places.exposes(above+"/") {
+		if above := path.Dir(dir); places.mayUnveil(above) {
 			r.note("it makes the directory %q, and unveil takes only one that exists, so all of %q is unveiled", dir, above)
 			return above
 		}
@@ -175,6 +175,11 @@ func (r *Run) foothold(target string, isTree bool, made map[string]bool, places 
 		break
 	}
 	return target
+}
+
+// mayUnveil also admits a temporary directory, as unveil cannot name a prefix in one.
+func (p Places) mayUnveil(dir string) bool {
+	return p.mayWiden(dir) || p.isTemporary(dir) && !p.exposes(dir+"/")
 }
 
 func (p Places) contract(name string) string {
