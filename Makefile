@@ -11,6 +11,8 @@ ARCHES := amd64 arm64
 PYTHON_BUNDLE := plugins/examples/python/Landlock.xpc/Contents
 # On a Mac, IDENTITY names a certificate. Without one the signature is ad hoc.
 SIGN = codesign --force --options runtime --sign "$${IDENTITY:--}"
+# The commands that hand over to a program start at internal/startup's entry point.
+ENTRY := -ldflags=./controller/cmd/...=-E=sandwitness_entry -ldflags=./runners/cmd/sandwitness-exec=-E=sandwitness_entry
 # It runs on this machine, whatever the binaries are for, and dates its work by the commit.
 PACKAGE = SOURCE_DATE_EPOCH=$${SOURCE_DATE_EPOCH:-$$(git log -1 --format=%ct 2>/dev/null || date +%s)} \
 	GOOS= GOARCH= go run -trimpath ./controller/internal/dist
@@ -18,7 +20,7 @@ PACKAGE = SOURCE_DATE_EPOCH=$${SOURCE_DATE_EPOCH:-$$(git log -1 --format=%ct 2>/
 .PHONY: build install dist demo test test-race test-guards test-kernels fuzz bench lint cross generate clean
 
 build:
-	go build -trimpath -o bin/ ./controller/cmd/... ./runners/cmd/...
+	go build -trimpath $(if $(filter linux,$(or $(GOOS),$(shell go env GOOS))),$(ENTRY)) -o bin/ ./controller/cmd/... ./runners/cmd/...
 ifeq ($(shell uname -s),Darwin)
 	$(SIGN) bin/sandwitness-runner-standard bin/sandwitness-runner-pledge
 	$(SIGN) --entitlements runners/cmd/sandwitness-runner-debuggable/entitlements.plist bin/sandwitness-runner-debuggable

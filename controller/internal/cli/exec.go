@@ -2,12 +2,12 @@ package cli
 
 import (
 	"os"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sandwitness/sandwitness/controller/internal/fleet"
 	"github.com/sandwitness/sandwitness/controller/internal/report"
+	"github.com/sandwitness/sandwitness/internal/startup"
 )
 
 // exitCannotStart is what sandbox-exec exits with when it cannot run a program.
@@ -24,7 +24,7 @@ which takes the same arguments and starts faster; "sandwitness exec --help" list
 		Run: func(_ *cobra.Command, args []string) {
 			path, err := fleet.Sibling("sandwitness-exec")
 			if err == nil {
-				err = syscall.Exec(path, append([]string{"sandwitness-exec"}, args...), os.Environ())
+				err = startup.Exec(path, append([]string{"sandwitness-exec"}, args...), startup.Environment())
 			}
 			stderr := report.NewTerminal(os.Stderr)
 			defer stderr.Flush()

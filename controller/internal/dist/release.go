@@ -82,6 +82,12 @@ func (t target) build() (tree, error) {
 	defer os.RemoveAll(dir)
 	// A stamp from git would make a checkout and an export of it give different bytes.
 	build := []string{"build", "-trimpath", "-buildvcs=false", "-o", dir + string(filepath.Separator)}
+	if t.os == "linux" {
+		// As in the Makefile, these start at the entry point of internal/startup.
+		for _, pattern := range []string{"./controller/cmd/...", "./runners/cmd/sandwitness-exec"} {
+			build = append(build, "-ldflags="+pattern+"=-E=sandwitness_entry")
+		}
+	}
 	if _, err := goTool(t.env(), append(build, programs...)...); err != nil {
 		return nil, err
 	}

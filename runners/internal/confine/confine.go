@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/startup"
 	"github.com/sandwitness/sandwitness/internal/version"
 )
 
@@ -83,7 +84,7 @@ func (r *request) cannotStart(cause error) error {
 // environment is the program's.
 func (r *request) environment() []string {
 	if !r.clearEnv && r.keepEnv == nil {
-		return os.Environ()
+		return startup.Environment()
 	}
 	var kept []string
 	for _, name := range r.keepEnv {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandwitness/sandwitness/internal/startup"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/sigaction"
 )
@@ -44,12 +45,18 @@ func front(r *request) (int, error) {
 		return 0, err
 	}
 	unix.CloseOnExec(pair[0])
+	broker := os.NewFile(uintptr(pair[0]), "broker")
+	if err := binary.Write(broker, binary.NativeEndian, startup.Inherited); err != nil {
+		return 0, err
+	}
 	args := append([]string{brokerName, strconv.Itoa(pair[1]), r.name}, r.args...)
-	brokerPID, err := syscall.ForkExec("/proc/self/exe", args, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}})
+	brokerPID, err := syscall.ForkExec("/proc/self/exe", args, &syscall.ProcAttr{Env: startup.Environment(), Files: []uintptr{0, 1, 2}})
 	if err != nil {
 		return 0, fmt.Errorf("cannot start the broker (%w); mount /proc, or use --enforce kernel", err)
 	}
 	sigaction.Relay(pair[0], relayed...)
+	// Whether a signal is ignored or blocked is up to the program, which may change its mind.
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, new(unix.Sigset_t), nil)
 	// Whoever is at the other end of a pipe must see the program close it.
 	for _, fd := range inheritedDescriptors() {
 		if fd != unix.Stderr {
@@ -57,15 +64,23 @@ func front(r *request) (int, error) {
 		}
 	}
 
-	broker := os.NewFile(uintptr(pair[0]), "broker")
+	watching := false
 	for {
 		var m message
 		if binary.Read(broker, binary.NativeEndian, &m) != nil {
 			return 0, errors.New("the broker has died. The program was killed with it, and whatever it started can no longer " +
 				"make the calls that the policy governs; run it again, and look for what killed " + brokerName)
 		}
+		if !watching && m.Status.Continued() {
+			watching = true
+			go closeStderrAfter(int(m.PID))
+		}
 		if m.TextSize > 0 {
+			// A background job that writes to its terminal may be sent SIGTTOU, and would try for ever.
+			relay := sigaction.Of(unix.SIGTTOU)
+			_ = sigaction.Ignore.Set(unix.SIGTTOU)
 			_, _ = io.CopyN(os.Stderr, broker, int64(m.TextSize)) // the status matters more
+			_ = relay.Set(unix.SIGTTOU)
 		}
 		if m.Last {
 			// A container's first process may never reap an orphan, and the program's
@@ -89,6 +104,17 @@ func front(r *request) (int, error) {
 			_ = binary.Write(broker, binary.NativeEndian, sigaction.Info{Signal: int32(unix.SIGCONT), Sender: m.Changes})
 		}
 	}
+}
+
+// adoptStartup is the broker's first read from the front: what the front inherited,
+// and so the program must.
+func adoptStartup(front io.Reader) error {
+	var state startup.State
+	if err := binary.Read(front, binary.NativeEndian, &state); err != nil {
+		return fmt.Errorf("cannot hear from the process that started the broker: %w", err)
+	}
+	state.Adopt()
+	return nil
 }
 
 // suffer lets a signal do to us what it did to the program.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/startup"
 	"github.com/sandwitness/sandwitness/runners/internal/linux"
 )
 
@@ -28,9 +29,9 @@ func run(r *request) (int, error) {
 		return 0, err
 	}
 	runtime.KeepAlive(plan)
-	err = syscall.Exec(program, r.command, environment)
+	err = startup.Exec(program, r.command, environment)
 	if errors.Is(err, syscall.ENOEXEC) {
-		err = syscall.Exec(linux.Shell, linux.ShellArgs(program, r.command), environment)
+		err = startup.Exec(linux.Shell, linux.ShellArgs(program, r.command), environment)
 	}
 	return 0, r.cannotStart(err)
 }

@@ -59,6 +59,7 @@ func asBroker(args []string) (status int, ok bool) {
 		s.tell(exited(complain(r.name, err)), "")
 		return 0, true
 	}
+	s.tell(continued, "") // for the program's pid
 	go s.relaySignals()
 	s.reap()
 	s.end()
@@ -75,6 +76,9 @@ func nameProcess(name string) {
 func exited(status int) syscall.WaitStatus { return syscall.WaitStatus(status << 8) }
 
 func (s *supervisor) start() error {
+	if err := adoptStartup(s.front); err != nil {
+		return err
+	}
 	plan, program, err := s.plan(s.observe)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandwitness/sandwitness/internal/startup"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/sigaction"
 )
@@ -213,8 +214,7 @@ func (l *launch) confine() {
 //go:norace
 //go:nocheckptr
 func (l *launch) exec() {
-	const maskSize = 8
-	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&l.mask)), 0, maskSize, 0, 0)
+	startup.Inherited.RestoreSignals()
 	l.report.stage, l.report.errno = stageExec, unix.ENOEXEC
 	for i := 0; i < len(l.images) && l.report.errno == unix.ENOEXEC; i++ {
 		_, _, l.report.errno = unix.RawSyscall6(unix.SYS_EXECVE, uintptr(unsafe.Pointer(l.images[i].path)),

@@ -62,15 +62,13 @@ const FromKernel = 0x80
 // The handler in the assembly files writes an Info to relayFD.
 var relayFD, relayHandler uint64 //nolint:unused // The assembly reads relayFD.
 
-// Relay has each of the signals write its Info to fd, unless it is ignored. That
-// tells who sent a signal, which os/signal does not.
+// Relay has each of the signals write its Info to fd. That tells
+// who sent a signal, which os/signal does not.
 func Relay(fd int, signals ...unix.Signal) {
 	relayFD = uint64(fd)
 	action := Of(unix.SIGURG) // for its stack and its way back
 	action.handler = relayHandler
 	for _, signal := range signals {
-		if !Of(signal).Ignores() {
-			_ = action.Set(signal)
-		}
+		_ = action.Set(signal)
 	}
 }
