@@ -94,6 +94,7 @@ func (f *Floor) planExact(likely func() []string, privileged bool) {
 			f.files |= r.access
 		}
 	}
+	f.backstopAddresses()
 	if f.confines() {
 		f.followCallers(privileged)
 	}

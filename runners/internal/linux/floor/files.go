@@ -3,7 +3,6 @@
 package floor
 
 import (
-	"maps"
 	"path"
 	"slices"
 
@@ -49,7 +48,8 @@ func (f *Floor) planFiles(likely func() []string) {
 		}
 		f.stricter("a unix socket can be bound only where files can be made", policy.Bind)
 	}
-	f.findMovableGrants(f.planLinks())
+	f.canLink = f.planLinks()
+	f.findMovableGrants()
 	f.planExec()
 	f.planOldKernel()
 	if f.limits(policy.Read) {
@@ -111,25 +111,32 @@ func (f *Floor) planLinks() (allowed bool) {
 
 // findMovableGrants looks for grants that could be carried to a denied name: a
 // grant follows its inode, where the policy names a path.
-func (f *Floor) findMovableGrants(canLink bool) {
-	names := slices.Sorted(maps.Keys(f.grants))
+func (f *Floor) findMovableGrants() {
 	for _, r := range rights {
-		if !f.limits(r.actions...) || f.allowedWhereverMade(r.actions...) {
-			continue
-		}
-		for _, name := range names {
-			g := f.grants[name]
-			if g.access&r.access == 0 || name == "/" || policy.Within(name, "/proc") {
-				continue
-			}
-			linkable := canLink && g.vnode == policy.RegularFile &&
-				f.policy.Judge(policy.LinkFrom, &policy.Subject{Path: name, Vnode: g.vnode}).Verdict == policy.Allow
-			if linkable || f.granted(path.Dir(name), landlock.Remove) {
-				f.looser("the grant on "+name+" would follow it if it were moved or linked to a denied name", r.actions...)
-				break
-			}
+		if movable := f.movableGrants(r, policy.RegularFile); len(movable) > 0 {
+			f.looser("the grant on "+movable[0]+" would follow it if it were moved or linked to a denied name", r.actions...)
 		}
 	}
+}
+
+// movableGrants returns, sorted, the names whose grant of a right could be carried
+// to a denied name. A hard link matters for the type of file that the right is over.
+func (f *Floor) movableGrants(r right, over policy.Vnode) (movable []string) {
+	if !f.limits(r.actions...) || f.allowedWhereverMade(r.actions...) {
+		return nil
+	}
+	for name, g := range f.grants {
+		if g.access&r.access == 0 || name == "/" || policy.Within(name, "/proc") {
+			continue
+		}
+		linkable := f.canLink && g.vnode == over &&
+			f.policy.Judge(policy.LinkFrom, &policy.Subject{Path: name, Vnode: g.vnode}).Verdict == policy.Allow
+		if linkable || f.granted(path.Dir(name), landlock.Remove) {
+			movable = append(movable, name)
+		}
+	}
+	slices.Sort(movable)
+	return movable
 }
 
 func (f *Floor) planExec() {
@@ -151,7 +158,7 @@ func (f *Floor) planOldKernel() {
 	if f.abi < landlock.HasRefer && f.confines() {
 		f.stricter("before Linux 5.19 no file can move to another directory", policy.RenameTo, policy.LinkTo)
 	}
-	if f.abi < landlock.HasTruncate && f.files&landlock.WriteFile != 0 {
+	if f.abi.Supported(landlock.Truncate) == 0 && f.files&landlock.WriteFile != 0 {
 		f.answer(refuse, calls.Truncate)
 		each(func(c calls.Call) {
 			if c.Flags == 0 {
@@ -163,7 +170,7 @@ func (f *Floor) planOldKernel() {
 		}, calls.Open)
 		f.stricter("before Linux 6.2 Landlock does not check truncate, so it is refused on every path", policy.Truncate)
 	}
-	if f.abi < landlock.HasIoctl && f.limits(policy.Ioctl) {
+	if f.abi.Supported(landlock.IoctlDev) == 0 && f.limits(policy.Ioctl) {
 		f.answerDeviceIoctl(refuse)
 		f.stricter("before Linux 6.10 Landlock does not check ioctl, so it is refused on every descriptor", policy.Ioctl)
 	}

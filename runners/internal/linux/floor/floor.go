@@ -8,10 +8,14 @@ package floor
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/landlock"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
 )
@@ -37,11 +41,13 @@ type Floor struct {
 	pledged  bool
 	coverage [policy.ActionCount]policy.Coverage
 
-	files        landlock.Access
-	grants       map[string]grant
-	ports        landlock.NetAccess
-	openPorts    []portGrant
-	scopeSignals bool
+	files     landlock.Access
+	grants    map[string]grant
+	ports     landlock.NetAccess
+	openPorts []portGrant
+	scopes    landlock.Scope
+	// canLink is set unless the filter refuses hard links.
+	canLink bool
 }
 
 type grant struct {
@@ -50,12 +56,15 @@ type grant struct {
 }
 
 type portGrant struct {
-	port   uint16
+	ports  portSet
 	access landlock.NetAccess
 }
 
 func newFloor(p *policy.Policy, abi landlock.ABI) *Floor {
 	f := &Floor{policy: p, abi: abi, grants: map[string]grant{}}
+	for _, number := range calls.Withheld {
+		f.Filter.Add(number, seccomp.Fail(unix.ENOSYS))
+	}
 	for action := range policy.ActionCount {
 		f.coverage[action] = p.Covers(action)
 	}
@@ -128,7 +137,7 @@ func (f *Floor) Ruleset() (*os.File, error) {
 	if f.files == 0 && f.abi < landlock.HasRefer {
 		handled, root = landlock.MakeDevice, landlock.MakeDevice
 	}
-	ruleset, err := landlock.New(f.abi.Supported(handled), f.ports, f.scopeSignals)
+	ruleset, err := landlock.New(f.abi.Supported(handled), f.ports, f.scopes)
 	if err != nil {
 		return nil, err
 	}
@@ -155,10 +164,29 @@ func (f *Floor) fill(ruleset landlock.Ruleset, root landlock.Access) error {
 			f.Stricter = append(f.Stricter, Gap{Operation: "file*", Reason: fmt.Sprintf("%s cannot be granted: %v", path, err)})
 		}
 	}
-	for _, g := range f.openPorts {
-		if err := ruleset.GrantPort(g.port, g.access); err != nil {
-			return fmt.Errorf("landlock: granting port %d: %w", g.port, err)
+	for port, access := range f.portRules() {
+		if err := ruleset.GrantPort(uint16(port), access); err != nil {
+			return fmt.Errorf("landlock: granting port %d: %w", port, err)
 		}
 	}
 	return nil
+}
+
+// portRules gives each open port its rights. Landlock has no ranges, so to close
+// one port takes a rule for each of the others.
+func (f *Floor) portRules() map[int]landlock.NetAccess {
+	rules := map[int]landlock.NetAccess{}
+	for _, g := range f.openPorts {
+		for port, open := range g.ports.named {
+			if open {
+				rules[port] |= g.access
+			}
+		}
+		for port := 0; g.ports.others && port <= math.MaxUint16; port++ {
+			if g.ports.has(port) {
+				rules[port] |= g.access
+			}
+		}
+	}
+	return rules
 }

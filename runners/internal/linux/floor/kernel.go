@@ -149,9 +149,9 @@ func (f *Floor) planSignals() {
 	}
 	const inside, group = policy.SameSandbox, policy.SameGroup
 	self := allows(policy.Self | inside | group)
-	if self && f.abi >= landlock.HasScopes && allows(inside) && allows(inside|group) &&
+	if self && f.abi.HasScope(landlock.Signals) && allows(inside) && allows(inside|group) &&
 		allows(inside|policy.Child) && allows(inside|policy.Child|group) {
-		f.scopeSignals = true
+		f.scopes |= landlock.Signals
 		if allows(policy.Outside) || allows(policy.Outside|group) {
 			f.stricter("no signal may leave the sandbox", policy.Signal)
 		}

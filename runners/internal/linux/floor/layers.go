@@ -42,6 +42,8 @@ func (f *Floor) layerOf(action policy.Action) string {
 	inLandlock := slices.ContainsFunc(rights[:], func(r right) bool {
 		return f.abi.Supported(f.files&r.access) != 0 && (slices.Contains(r.actions, action) || r.sysctl == action && action != 0)
 	})
+	addressInLandlock := action == policy.Connect && (f.ports&connecting != 0 || f.files&landlock.ResolveUnix != 0 || f.scopes&landlock.AbstractSockets != 0) ||
+		action == policy.Bind && f.ports&binding != 0
 	switch {
 	case f.brokered && inLandlock:
 		return "broker+landlock"
@@ -49,9 +51,9 @@ func (f *Floor) layerOf(action policy.Action) string {
 		return "broker"
 	case action == policy.Follow || action == policy.Stat || action == policy.Lookup || action == policy.Exists:
 		return "nothing"
-	case inLandlock || action == policy.Signal && f.scopeSignals:
+	case inLandlock || action == policy.Signal && f.scopes&landlock.Signals != 0:
 		return "landlock"
-	case action == policy.Connect && f.ports&landlock.ConnectTCP != 0, action == policy.Bind && f.ports&landlock.BindTCP != 0:
+	case addressInLandlock:
 		return "landlock+seccomp"
 	default:
 		return "seccomp"

@@ -153,6 +153,9 @@ func (w *walk) allows(name string, vnode policy.Vnode) bool {
 	if w.sysctl != 0 && policy.Within(name, sysctlRoot) {
 		return !w.limits(w.sysctl)
 	}
+	if w.access == landlock.ResolveUnix {
+		return (vnode == policy.SocketFile || vnode == 0) && allowsUnixName(w.policy, policy.Connect, name)
+	}
 	subject := &policy.Subject{Path: name, Vnode: vnode}
 	return !slices.ContainsFunc(w.actions, func(a policy.Action) bool {
 		return w.policy.Judge(a, subject).Verdict != policy.Allow

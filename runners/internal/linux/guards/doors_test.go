@@ -15,6 +15,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sandwitness/sandwitness/runners/internal/linux/landlock"
 )
 
 func raw(number uintptr, args ...uintptr) error {
@@ -164,7 +166,11 @@ func TestAddressesInMessages(t *testing.T) {
 
 	f := newFixture(t, `(deny network-outbound)(allow network-outbound (remote tcp "*:1"))`)
 	for _, mode := range []string{exact, kernel} {
-		said := f.expect(mode, command, outcomes{"sendto": "EPERM", "sendmsg": "EPERM"})
+		denial := "EPERM"
+		if mode == kernel && must(landlock.Version()).SupportedPorts(landlock.ConnectUDP) != 0 {
+			denial = "EACCES"
+		}
+		said := f.expect(mode, command, outcomes{"sendto": denial, "sendmsg": denial})
 		refusals := []string{"ENOTSUP", "EOPNOTSUPP"}
 		if mode == kernel {
 			refusals = append(refusals, "EPERM") // before Linux 6.7 there is no TCP socket to send on

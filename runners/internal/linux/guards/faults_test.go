@@ -22,7 +22,7 @@ import (
 // restrictSelf gives up own/ on more threads than Landlock has layers, as a
 // library does that binds every thread in turn.
 func restrictSelf([]string) {
-	ruleset := must(landlock.New(landlock.ReadFile, 0, false))
+	ruleset := must(landlock.New(landlock.ReadFile, 0, 0))
 	for _, dir := range []string{"/yes", "/not"} {
 		check(ruleset.GrantPath(must(unix.Getwd())+dir, landlock.ReadFile))
 	}

@@ -15,62 +15,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Access is a set of rights over files.
-type Access uint64
-
-// The rights over files.
-const (
-	Execute    Access = unix.LANDLOCK_ACCESS_FS_EXECUTE
-	WriteFile  Access = unix.LANDLOCK_ACCESS_FS_WRITE_FILE
-	ReadFile   Access = unix.LANDLOCK_ACCESS_FS_READ_FILE
-	ReadDir    Access = unix.LANDLOCK_ACCESS_FS_READ_DIR
-	Remove     Access = unix.LANDLOCK_ACCESS_FS_REMOVE_DIR | unix.LANDLOCK_ACCESS_FS_REMOVE_FILE
-	Make       Access = unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_MAKE_SYM
-	MakeFIFO   Access = unix.LANDLOCK_ACCESS_FS_MAKE_FIFO
-	MakeDevice Access = unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
-	MakeSocket Access = unix.LANDLOCK_ACCESS_FS_MAKE_SOCK
-	Refer      Access = unix.LANDLOCK_ACCESS_FS_REFER
-	Truncate   Access = unix.LANDLOCK_ACCESS_FS_TRUNCATE
-	IoctlDev   Access = unix.LANDLOCK_ACCESS_FS_IOCTL_DEV
-
-	// OnFiles are the rights that can be granted on something other than a directory.
-	OnFiles = Execute | WriteFile | ReadFile | Truncate | IoctlDev
-)
-
-// NetAccess is a set of rights over TCP ports.
-type NetAccess uint64
-
-// The rights over TCP ports.
-const (
-	BindTCP    NetAccess = unix.LANDLOCK_ACCESS_NET_BIND_TCP
-	ConnectTCP NetAccess = unix.LANDLOCK_ACCESS_NET_CONNECT_TCP
-)
-
-// ABI is a version of Landlock.
-type ABI int
-
-// The first version with each feature.
-const (
-	HasRefer    ABI = 2
-	HasTruncate ABI = 3
-	HasTCP      ABI = 4
-	HasIoctl    ABI = 5
-	HasScopes   ABI = 6
-)
-
-// Supported returns the part of access that this version knows.
-func (abi ABI) Supported(access Access) Access {
-	for _, feature := range [...]struct {
-		since ABI
-		right Access
-	}{{HasRefer, Refer}, {HasTruncate, Truncate}, {HasIoctl, IoctlDev}} {
-		if abi < feature.since {
-			access &^= feature.right
-		}
-	}
-	return access
-}
-
 // Version returns the running kernel's version, or says why there is none.
 func Version() (ABI, error) {
 	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
@@ -88,12 +32,9 @@ func Version() (ABI, error) {
 // A Ruleset refuses the rights that it handles, except where they are granted.
 type Ruleset struct{ File *os.File }
 
-// New makes a ruleset. With scopeSignals, no signal leaves the sandbox.
-func New(files Access, ports NetAccess, scopeSignals bool) (Ruleset, error) {
-	attr := struct{ files, ports, scoped uint64 }{files: uint64(files), ports: uint64(ports)}
-	if scopeSignals {
-		attr.scoped = unix.LANDLOCK_SCOPE_SIGNAL
-	}
+// New makes a ruleset.
+func New(files Access, ports NetAccess, scopes Scope) (Ruleset, error) {
+	attr := struct{ files, ports, scopes uint64 }{uint64(files), uint64(ports), uint64(scopes)}
 	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {
 		return Ruleset{}, fmt.Errorf("landlock_create_ruleset: %w", errno)
@@ -130,7 +71,7 @@ func pin(path string) (int, error) {
 	return fd, nil
 }
 
-// GrantPort grants access to a TCP port on every host.
+// GrantPort grants access to a port on every host.
 func (r Ruleset) GrantPort(port uint16, access NetAccess) error {
 	const ruleNetPort = 2
 	attr := struct{ access, port uint64 }{uint64(access), uint64(port)}
