@@ -14,7 +14,7 @@ import (
 
 // Newest is the highest system call number that was considered when the table
 // was written. Later ones get ENOSYS, and programs fall back to older ones.
-const Newest = unix.SYS_MSEAL
+const Newest = unix.SYS_RSEQ_SLICE_YIELD
 
 // A Kind groups the calls that differ only in how they name their arguments.
 type Kind uint8

@@ -55,6 +55,10 @@ var ways = sync.OnceValue(func() table {
 
 // Guard makes a filter trap each call that the promises do not allow.
 func Guard(filter *seccomp.Filter, held pledge.Promises) {
+	// The floor says that these do not exist, so to try one breaks no promise.
+	for _, number := range calls.Withheld {
+		filter.Admit(number)
+	}
 	for number, forms := range ways() {
 		for _, w := range forms {
 			if held.Has(w.needs) && !w.pathless && !slices.ContainsFunc(w.tests, seccomp.Test.NamesOwnPID) {
