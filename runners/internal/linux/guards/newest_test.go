@@ -34,6 +34,7 @@ func TestRecentCalls(t *testing.T) {
 		f.expect(exact, command, want)
 		f.expect(kernel, command, want)
 	}
-	pledged := []string{filepath.Join(testenv.Bin(t), "sandwitness-exec"), "--promises", "stdio rpath"}
+	// Go raises its limit on open files as it starts, which takes proc.
+	pledged := []string{filepath.Join(testenv.Bin(t), "sandwitness-exec"), "--promises", "stdio rpath proc"}
 	f.expect(unconfined, append(pledged, command...), want)
 }
