@@ -17,7 +17,7 @@ ENTRY := -ldflags=./controller/cmd/...=-E=sandwitness_entry -ldflags=./runners/c
 PACKAGE = SOURCE_DATE_EPOCH=$${SOURCE_DATE_EPOCH:-$$(git log -1 --format=%ct 2>/dev/null || date +%s)} \
 	GOOS= GOARCH= go run -trimpath ./controller/internal/dist
 
-.PHONY: build install dist demo test test-race test-guards test-kernels fuzz bench lint cross generate clean
+.PHONY: build install dist demo test test-race test-race-broker test-guards test-kernels test-transparency test-transparency-quick fuzz bench lint cross generate clean
 
 build:
 	go build -trimpath $(if $(filter linux,$(or $(GOOS),$(shell go env GOOS))),$(ENTRY)) -o bin/ ./controller/cmd/... ./runners/cmd/...
@@ -42,8 +42,12 @@ test: build
 
 # The race detector needs cgo. It watches the tests' own processes: the binaries are
 # the usual ones, as its runtime makes calls of its own, which a policy would refuse.
-test-race: build
+test-race: build $(if $(filter Linux,$(shell uname -s)),test-race-broker)
 	SANDWITNESS_TEST_BIN=$(CURDIR)/bin CGO_ENABLED=1 go test -race -count=1 ./...
+
+# The broker is outside the sandbox, so it can be watched. TESTFLAGS=-short is quicker.
+test-race-broker: build
+	.ci/race-broker $(TESTFLAGS)
 
 fuzz:
 	for package in $$(git grep -l '^func Fuzz' -- '*_test.go' | xargs -n 1 dirname | uniq); do \
@@ -55,8 +59,16 @@ fuzz:
 test-guards: build
 	SANDWITNESS_TEST_BIN=$(CURDIR)/bin go test -count=1 ./runners/internal/linux/guards -run Race -tries 100000
 
-test-kernels: build
-	SANDWITNESS_TEST_BIN=$(CURDIR)/bin .ci/kernels
+# ".ci/kernels -h" tells how to choose among guests and tests.
+test-kernels:
+	.ci/kernels
+
+# RUN chooses among the suites, as in RUN=Python/test_socket or RUN=Go/net.
+test-transparency: build
+	SANDWITNESS_TEST_BIN=$(CURDIR)/bin go test -count=1 -timeout 0 -v ./runners/internal/linux/transparency -suites -run '$(value RUN)'
+
+test-transparency-quick: RUN := (Python|Go)/^(test_(os|posix|shutil|tempfile|fcntl|pty|mmap)|os|syscall|path_filepath)$$
+test-transparency-quick: test-transparency
 
 bench: build
 	SANDWITNESS_TEST_BIN=$(CURDIR)/bin go test -p 1 -timeout 0 -run '^$$' -bench . -benchtime 5s ./controller/... ./runners/...
