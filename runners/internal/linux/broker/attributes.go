@@ -3,6 +3,7 @@
 package broker
 
 import (
+	"errors"
 	"slices"
 	"unsafe"
 
@@ -12,52 +13,79 @@ import (
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
 )
 
-// change pins the call's file, judges the actions, and does work on it. A
-// descriptor is judged too, as even one opened to read can change these things.
-func (c *call) change(work func(*object) error, actions ...policy.Action) error {
+// judgeTarget pins the call's file and judges the actions. A descriptor is judged
+// too, as even one opened to read can change a file's attributes.
+func (c *call) judgeTarget(actions ...policy.Action) (*object, error) {
 	if c.flags()&^(unix.AT_SYMLINK_NOFOLLOW|unix.AT_EMPTY_PATH) != 0 {
-		return unix.EINVAL
+		return nil, unix.EINVAL
 	}
 	o, _, err := c.target(c.flags())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := c.judgeFile(&o, actions...); err != nil {
-		return err
-	}
-	return c.act(func() error { return work(&o) })
+	return &o, c.judgeFile(&o, actions...)
 }
 
-func (c *call) chmod() error {
-	mode := uint32(c.rest(0))
-	actions := []policy.Action{policy.Chmod}
-	if mode&setIDBits != 0 {
-		actions = append(actions, policy.SetID)
+// actOnTarget does work on the call's file if the policy allows the actions.
+func (c *call) actOnTarget(work func(*object) error, actions ...policy.Action) error {
+	o, err := c.judgeTarget(actions...)
+	if err != nil {
+		return err
 	}
-	return c.change(func(o *object) error {
-		if o.is(unix.S_IFLNK) {
-			return unix.EOPNOTSUPP
-		}
-		return unix.Chmod(o.link(), mode)
-	}, actions...)
+	return c.act(func() error { return work(o) })
 }
 
 func (c *call) chown() error {
-	return c.change(func(o *object) error {
+	return c.actOnTarget(func(o *object) error {
 		return unix.Fchownat(o.fd, "", int(int32(c.rest(0))), int(int32(c.rest(1))), unix.AT_EMPTY_PATH)
 	}, policy.Chown)
 }
 
+// truncate serves truncate(2).
 func (c *call) truncate() error {
-	return c.change(func(o *object) error { return unix.Truncate(o.link(), int64(c.rest(0))) }, policy.Truncate)
-}
-
-func (c *call) setTimes() error {
-	times, err := c.times()
+	length := int64(c.rest(0))
+	if length < 0 {
+		return unix.EINVAL
+	}
+	o, err := c.judgeTarget(policy.Truncate)
 	if err != nil {
 		return err
 	}
-	return c.change(func(o *object) error { return unix.UtimesNanoAt(c.descriptors, o.number(), times, 0) }, policy.SetTimes)
+	limit, err := c.callerLimit(unix.RLIMIT_FSIZE)
+	if err != nil {
+		return err
+	}
+	// As in the kernel's inode_newsize_ok, a file that is over the limit may shrink.
+	if o.is(unix.S_IFREG) && length > o.stat.Size && uint64(length) > limit {
+		if err := unix.Faccessat2(o.fd, "", unix.W_OK, unix.AT_EMPTY_PATH|unix.AT_EACCESS); err != nil {
+			return err
+		}
+		c.raise(unix.SIGXFSZ)
+		return unix.EFBIG
+	}
+	return withFileSizeLimit(uint64(length), func() error {
+		return c.act(func() error { return unix.Truncate(o.link(), length) })
+	})
+}
+
+// setTimes serves utimensat(2) and its older forms.
+func (c *call) setTimes() error {
+	times, err := c.times()
+	switch {
+	case err != nil:
+		return err
+	case times != nil && times[0].Nsec == unix.UTIME_OMIT && times[1].Nsec == unix.UTIME_OMIT:
+		return nil // the kernel does not even look at the path
+	case c.setsTimesOfDescriptor() && c.flags() != 0:
+		return unix.EINVAL
+	}
+	return c.actOnTarget(func(o *object) error { return unix.UtimesNanoAt(c.descriptors, o.number(), times, 0) }, policy.SetTimes)
+}
+
+// setsTimesOfDescriptor reports whether the call is futimens or futimes, which have a null path.
+func (c *call) setsTimesOfDescriptor() bool {
+	return (c.Kind == calls.Utimens || c.Kind == calls.Utimes) && c.From.Dir != 0 &&
+		c.notice.Args[c.From.Path.Index()] == 0 && c.integer(c.From.Dir) != unix.AT_FDCWD
 }
 
 // times reads the access and modification times in any of their three forms.
@@ -84,20 +112,28 @@ func (c *call) times() ([]unix.Timespec, error) {
 	return times[:], nil
 }
 
-const maxXattr = 64 << 10
+const maxXattr, maxXattrName = 64 << 10, 255
+
+func (c *call) xattrNameArg() (string, error) {
+	name, err := c.text(c.rest(0))
+	if errors.Is(err, unix.ENAMETOOLONG) || err == nil && (name == "" || len(name) > maxXattrName) {
+		return "", unix.ERANGE
+	}
+	return name, err
+}
 
 func (c *call) readXattr() error {
 	var name string
 	var err error
 	address, size := c.rest(0), c.rest(1)
 	if c.Kind == calls.GetXattr {
-		if name, err = c.text(c.rest(0)); err != nil {
+		if name, err = c.xattrNameArg(); err != nil {
 			return err
 		}
 		address, size = c.rest(1), c.rest(2)
 	}
 	value := make([]byte, min(size, maxXattr))
-	err = c.change(func(o *object) (err error) {
+	err = c.actOnTarget(func(o *object) (err error) {
 		if c.Kind == calls.GetXattr {
 			c.result, err = unix.Getxattr(o.link(), name, value)
 		} else {
@@ -112,13 +148,16 @@ func (c *call) readXattr() error {
 }
 
 func (c *call) writeXattr() error {
-	name, err := c.text(c.rest(0))
+	if c.Kind == calls.SetXattr && uint32(c.rest(3))&^(unix.XATTR_CREATE|unix.XATTR_REPLACE) != 0 {
+		return unix.EINVAL
+	}
+	name, err := c.xattrNameArg()
 	if err != nil {
 		return err
 	}
 	actions := []policy.Action{policy.WriteXattr}
 	if c.Kind == calls.RemoveXattr {
-		return c.change(func(o *object) error { return unix.Removexattr(o.link(), name) }, actions...)
+		return c.actOnTarget(func(o *object) error { return unix.Removexattr(o.link(), name) }, actions...)
 	}
 	if c.rest(2) > maxXattr {
 		return unix.E2BIG
@@ -127,10 +166,10 @@ func (c *call) writeXattr() error {
 	if err := c.read(c.rest(1), value); err != nil {
 		return err
 	}
-	if name == "system.posix_acl_access" { // it sets the mode
+	if name == accessACL { // it sets the mode
 		actions = append(actions, policy.Chmod)
 	}
-	return c.change(func(o *object) error { return unix.Setxattr(o.link(), name, value, int(int32(c.rest(3)))) }, actions...)
+	return c.actOnTarget(func(o *object) error { return unix.Setxattr(o.link(), name, value, int(int32(c.rest(3)))) }, actions...)
 }
 
 func (c *call) ioctl() error {

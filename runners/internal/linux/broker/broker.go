@@ -79,6 +79,7 @@ type Broker struct {
 	// that the sandbox cannot change what the name means in between.
 	naming   sync.Mutex
 	bindings []binding
+	deep     deepPaths
 	// diverged is set once a caller's credentials may differ from ours.
 	diverged atomic.Bool
 }

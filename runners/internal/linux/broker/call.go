@@ -44,6 +44,8 @@ type progress struct {
 	// let through for.
 	emptyPath bool
 	supplied  *object
+	// how is the broker's copy of the arguments of openat2, and nil for any other call.
+	how *unix.OpenHow
 }
 
 // A handler's other ways to end a call.
@@ -130,6 +132,9 @@ func (c *call) handle() error {
 func (c *call) serve() {
 	c.progress = progress{Call: c.calls[c.notice.Number], tid: int(c.notice.Thread)}
 	err := c.impersonate(c.thread)
+	if err == nil {
+		err = c.decodeOpenat2()
+	}
 	switch {
 	case err != nil:
 	case c.Promises != nil:

@@ -3,14 +3,16 @@
 package broker
 
 import (
+	"cmp"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 )
 
-// look judges a call that reveals no more than stat does, and that only the
-// caller can make.
-func (c *call) look(at location, follow bool) error {
+// judgeAndContinue judges a call that reveals no more than stat does, and then has
+// the kernel make it, as the broker cannot do so for another process.
+func (c *call) judgeAndContinue(at location, follow bool) error {
 	o, err := c.pin(at, follow)
 	if err == nil {
 		err = c.judgeFile(&o, policy.Stat)
@@ -22,17 +24,17 @@ func (c *call) look(at location, follow bool) error {
 }
 
 func (c *call) chdir() error {
-	at, err := c.locate(c.From)
+	at, err := c.readPathArg(c.From)
 	if err != nil {
 		return err
 	}
-	return c.look(at, true)
+	return c.judgeAndContinue(at, true)
 }
 
-// described pins the file whose metadata the call asks for. That of an open
+// pinToDescribe pins the file whose metadata the call asks for. That of an open
 // descriptor is not governed, so it is neither named nor judged.
-func (c *call) described() (int, error) {
-	at, err := c.locate(c.From)
+func (c *call) pinToDescribe() (int, error) {
+	at, err := c.readPathArg(c.From)
 	if err != nil || at.path == "" && c.flags()&unix.AT_EMPTY_PATH != 0 {
 		return at.start, err
 	}
@@ -44,11 +46,11 @@ func (c *call) described() (int, error) {
 }
 
 func (c *call) stat() error {
-	fd, err := c.described()
-	if err != nil {
-		return err
-	}
 	var stat unix.Stat_t
+	fd, err := c.pinToDescribe()
+	if err != nil {
+		return cmp.Or(argumentError(unix.Fstatat(noDescriptor, noPath, &stat, c.flags())), err)
+	}
 	if err := unix.Fstatat(fd, "", &stat, c.flags()|unix.AT_EMPTY_PATH); err != nil {
 		return err
 	}
@@ -56,19 +58,20 @@ func (c *call) stat() error {
 }
 
 func (c *call) statx() error {
-	fd, err := c.described()
-	if err != nil {
-		return err
-	}
 	var stat unix.Statx_t
-	if err := unix.Statx(fd, "", c.flags()|unix.AT_EMPTY_PATH, int(uint32(c.rest(0))), &stat); err != nil {
+	mask := int(uint32(c.rest(0)))
+	fd, err := c.pinToDescribe()
+	if err != nil {
+		return cmp.Or(argumentError(unix.Statx(noDescriptor, noPath, c.flags(), mask, &stat)), err)
+	}
+	if err := unix.Statx(fd, "", c.flags()|unix.AT_EMPTY_PATH, mask, &stat); err != nil {
 		return err
 	}
 	return c.write(c.rest(1), bytesOf(&stat))
 }
 
 func (c *call) statfs() error {
-	fd, err := c.described()
+	fd, err := c.pinToDescribe()
 	if err != nil {
 		return err
 	}
@@ -80,11 +83,14 @@ func (c *call) statfs() error {
 }
 
 func (c *call) access() error {
+	mode := c.modeArg()
+	if err := argumentError(unix.Faccessat2(noDescriptor, noPath, mode, c.flags())); err != nil {
+		return err
+	}
 	o, _, err := c.target(c.flags())
 	if err != nil {
 		return err
 	}
-	mode := uint32(c.rest(0))
 	if reading, writing := mode&unix.R_OK != 0, mode&unix.W_OK != 0; !o.alreadyGives(reading, writing) {
 		if err := c.judgeContent(&o, reading, writing); err != nil {
 			return err
@@ -131,11 +137,15 @@ func (c *call) addWatch() error {
 	if err != nil {
 		return err
 	}
-	at, err := c.locate(c.From)
+	mask := uint32(c.rest(0))
+	_, err = unix.InotifyAddWatch(inotify, noPath, mask)
+	if err := argumentError(err); err != nil {
+		return err
+	}
+	at, err := c.readPathArg(c.From)
 	if err != nil {
 		return err
 	}
-	mask := uint32(c.rest(0))
 	o, err := c.pin(at, mask&unix.IN_DONT_FOLLOW == 0)
 	if err != nil {
 		return err

@@ -3,7 +3,7 @@
 package broker
 
 import (
-	"strings"
+	"cmp"
 
 	"golang.org/x/sys/unix"
 
@@ -11,80 +11,107 @@ import (
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
 )
 
-// make serves mkdir, mknod and symlink.
+// make serves mkdir(2), mknod(2) and symlink(2).
 func (c *call) make() error {
-	var text string
-	var err error
-	if c.Kind == calls.Symlink {
-		text, err = c.text(c.rest(0))
-	} else {
-		err = c.useUmask()
+	switch c.Kind {
+	case calls.Symlink:
+		return c.symlink()
+	case calls.Mknod:
+		return c.mknod()
+	default:
+		return c.mkdir()
 	}
+}
+
+func (c *call) mkdir() error {
+	if err := c.useUmask(); err != nil {
+		return err
+	}
+	return c.makeEntry(policy.Directory, func(e *entry) error { return unix.Mkdirat(e.dir.fd, e.name, c.modeArg()) }, policy.Create)
+}
+
+func (c *call) mknod() error {
+	mode, device := c.modeArg(), int(uint32(c.rest(1)))
+	if err := argumentError(unix.Mknodat(noDescriptor, noPath, mode, device)); err != nil {
+		return err
+	}
+	if err := c.useUmask(); err != nil {
+		return err
+	}
+	vnode, actions := cmp.Or(vnodeOf(&unix.Stat_t{Mode: mode}), policy.RegularFile), []policy.Action{policy.Mknod}
+	if vnode == policy.RegularFile {
+		actions[0] = policy.Create
+	}
+	if mode&setIDBits != 0 {
+		actions = append(actions, policy.SetID)
+	}
+	return c.makeEntry(vnode, func(e *entry) error { return unix.Mknodat(e.dir.fd, e.name, mode, device) }, actions...)
+}
+
+func (c *call) symlink() error {
+	text, err := c.text(c.rest(0))
 	if err != nil {
 		return err
 	}
+	if text == "" {
+		return unix.ENOENT
+	}
+	return c.makeEntry(policy.Symlink, func(e *entry) error { return unix.Symlinkat(text, e.dir.fd, e.name) }, policy.Create)
+}
+
+// makeEntry judges the call's path as the name of a new file, and has work make it.
+func (c *call) makeEntry(vnode policy.Vnode, work func(*entry) error, actions ...policy.Action) error {
 	c.naming.Lock()
 	defer c.naming.Unlock()
 	e, err := c.vacant(c.From)
 	if err != nil {
 		return err
 	}
-	mode := uint32(c.rest(0))
-	vnode, actions := policy.Directory, []policy.Action{policy.Create}
-	work := func() error { return unix.Mkdirat(e.dir.fd, e.name, mode) }
-	switch c.Kind {
-	case calls.Symlink:
-		vnode, work = policy.Symlink, func() error { return unix.Symlinkat(text, e.dir.fd, e.name) }
-	case calls.Mknod:
-		work = func() error { return unix.Mknodat(e.dir.fd, e.name, mode, int(uint32(c.rest(1)))) }
-		if vnode = vnodeOf(&unix.Stat_t{Mode: mode}); vnode == 0 || vnode == policy.RegularFile {
-			vnode = policy.RegularFile
-		} else {
-			actions[0] = policy.Mknod
-		}
-		if mode&setIDBits != 0 {
-			actions = append(actions, policy.SetID)
-		}
-	}
 	if err := c.judgeEntry(e, vnode, actions...); err != nil {
 		return err
 	}
-	return c.act(work)
+	return c.act(func() error { return work(e) })
 }
 
 // vacant returns a name that is about to be made. That it exists comes before
 // any refusal, or "mkdir -p" would stop at the first directory on its way.
 func (c *call) vacant(name calls.Name) (*entry, error) {
-	e, err := c.named(name)
+	e, err := c.entryArg(name)
 	if err == nil && e.exists {
 		return nil, unix.EEXIST
 	}
 	return e, err
 }
 
-func (c *call) occupied(name calls.Name) (*entry, error) {
-	e, err := c.named(name)
-	if err == nil && !e.exists {
-		return nil, unix.ENOENT
+// isFixed reports whether the entry is ".", ".." or the root. The kernel refuses to
+// remove or rename those, so there is nothing to judge.
+func (e *entry) isFixed() bool { return e.bareName() == "" || isDots(e.bareName()) }
+
+// unlessReadOnly returns errno, or EROFS, which the kernel checks before it looks
+// for a name to remove or rename.
+func (e *entry) unlessReadOnly(errno unix.Errno) error {
+	var fs unix.Statfs_t
+	if unix.Fstatfs(e.dir.fd, &fs) == nil && fs.Flags&unix.ST_RDONLY != 0 {
+		return unix.EROFS
 	}
-	return e, err
+	return errno
 }
 
-// isDots reports whether the entry is "." or "..". The kernel refuses to remove
-// or rename those, so there is nothing to judge.
-func (e *entry) isDots() bool {
-	name := strings.TrimRight(e.name, "/")
-	return name == "." || name == ".."
-}
-
+// unlink serves unlink(2) and rmdir(2).
 func (c *call) unlink() error {
+	if c.flags()&^unix.AT_REMOVEDIR != 0 {
+		return unix.EINVAL
+	}
 	c.naming.Lock()
 	defer c.naming.Unlock()
-	e, err := c.occupied(c.From)
+	e, err := c.entryArg(c.From)
 	if err != nil {
 		return err
 	}
-	if !e.isDots() {
+	if !e.exists {
+		return e.unlessReadOnly(unix.ENOENT)
+	}
+	if !e.isFixed() {
 		if err := c.judgeEntry(e, vnodeOf(&e.stat), policy.Remove); err != nil {
 			return err
 		}
@@ -92,29 +119,28 @@ func (c *call) unlink() error {
 	return c.act(func() error { return unix.Unlinkat(e.dir.fd, e.name, c.flags()) })
 }
 
+// rename serves rename(2).
 func (c *call) rename() error {
+	flags := uint(uint32(c.flags()))
+	if err := argumentError(unix.Renameat2(noDescriptor, noPath, noDescriptor, noPath, flags)); err != nil {
+		return err
+	}
 	c.naming.Lock()
 	defer c.naming.Unlock()
-	from, err := c.named(c.From)
+	from, err := c.entryArg(c.From)
 	if err != nil {
 		return err
 	}
-	to, err := c.named(c.To)
+	to, err := c.entryArg(c.To)
 	if err != nil {
 		return err
 	}
-	flags := uint(uint32(c.flags()))
-	switch {
-	case from.isDots() || to.isDots() && flags&unix.RENAME_NOREPLACE == 0:
-		return unix.EBUSY
-	case !from.exists && !to.isDots():
-		return unix.ENOENT
-	case flags&unix.RENAME_WHITEOUT != 0: // it makes a device
-		return unix.EINVAL
-	case flags&unix.RENAME_NOREPLACE != 0 && to.exists:
-		return unix.EEXIST
-	case flags&unix.RENAME_EXCHANGE != 0 && !to.exists:
-		return unix.ENOENT
+	if err := renameError(from, to, flags); err != nil {
+		return err
+	}
+	if flags&^(unix.RENAME_NOREPLACE|unix.RENAME_EXCHANGE) != 0 {
+		return c.declinePath(from.physical(), unix.EINVAL, "the broker renames with no flag but RENAME_NOREPLACE and RENAME_EXCHANGE; "+
+			"RENAME_WHITEOUT would make a device")
 	}
 	if err := c.judgeMove(from, to); err != nil {
 		return err
@@ -130,7 +156,28 @@ func (c *call) rename() error {
 	if err != nil {
 		return err
 	}
+	c.deep.renaming.Lock()
+	defer c.deep.renaming.Unlock()
 	return c.act(func() error { return unix.Renameat2(from.dir.fd, from.name, to.dir.fd, to.name, flags) })
+}
+
+// renameError returns the errors that come before any refusal, in the order of the
+// kernel's do_renameat2.
+func renameError(from, to *entry, flags uint) error {
+	mustBeVacant := flags&unix.RENAME_NOREPLACE != 0
+	switch {
+	case !onOneMount(from.dir.fd, to.dir.fd):
+		return unix.EXDEV
+	case from.isFixed(), to.isFixed() && !mustBeVacant:
+		return unix.EBUSY
+	case to.isFixed():
+		return unix.EEXIST
+	case !from.exists, flags&unix.RENAME_EXCHANGE != 0 && !to.exists:
+		return from.unlessReadOnly(unix.ENOENT)
+	case mustBeVacant && to.exists:
+		return from.unlessReadOnly(unix.EEXIST)
+	}
+	return nil
 }
 
 func (c *call) judgeMove(from, to *entry) error {
@@ -141,7 +188,11 @@ func (c *call) judgeMove(from, to *entry) error {
 	return c.judgeEntry(to, vnode, policy.RenameTo)
 }
 
+// link serves link(2). AT_EMPTY_PATH always works, as linking /proc/self/fd/N would.
 func (c *call) link() error {
+	if !c.sharesOurView() {
+		return errContinue // then the policy has no rule for links
+	}
 	if c.flags()&^(unix.AT_SYMLINK_FOLLOW|unix.AT_EMPTY_PATH) != 0 {
 		return unix.EINVAL
 	}

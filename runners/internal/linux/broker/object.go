@@ -3,6 +3,7 @@
 package broker
 
 import (
+	"errors"
 	"strconv"
 	"strings"
 
@@ -40,26 +41,55 @@ func (o *object) link() string { return "/proc/self/fd/" + o.number() }
 
 func (o *object) is(kind uint32) bool { return o.stat.Mode&unix.S_IFMT == kind }
 
+// unnamedFile is the name by which a policy knows a file made with O_TMPFILE, in the
+// directory where it was made. The kernel's name has the inode's number in it, which
+// is not known beforehand and differs from run to run.
+const unnamedFile = "(unnamed)"
+
+// deletedMark is what the kernel puts after the path of a file that has lost its name.
+const deletedMark = " (deleted)"
+
 // examine finds out what a descriptor of ours stands for, and where.
-func (c *call) examine(fd int) (object, error) {
+func (c *call) examine(fd int) (object, error) { return c.examineEntry(fd, ".", fd) }
+
+// examineEntry is examine for a file that was just found as name in dir.
+func (c *call) examineEntry(dir int, name string, fd int) (object, error) {
+	o, err := c.examineShallow(fd)
+	if errors.Is(err, errTooDeep) {
+		o.physical, err = c.deepPath(dir, name, &o)
+	}
+	return o, err
+}
+
+// examineShallow is examine that fails with errTooDeep where the kernel will not give the path.
+func (c *call) examineShallow(fd int) (object, error) {
 	o := object{fd: fd}
 	if err := unix.Fstat(fd, &o.stat); err != nil {
 		return o, err
 	}
 	buffer := c.thread.buffer[:]
 	n, err := unix.Readlinkat(c.descriptors, o.number(), buffer)
+	if errors.Is(err, unix.ENAMETOOLONG) {
+		return o, errTooDeep
+	}
 	if err != nil || buffer[0] != '/' {
 		return o, err
 	}
-	o.physical = string(buffer[:n])
-	// A file that has lost its name is judged by the one it had.
-	if former, marked := strings.CutSuffix(o.physical, " (deleted)"); marked {
-		var named unix.Stat_t
-		if unix.Lstat(o.physical, &named) != nil || named.Dev != o.stat.Dev || named.Ino != o.stat.Ino {
-			o.physical = former
-		}
-	}
+	o.physical = o.withoutDeletedMark(string(buffer[:n]))
 	return o, nil
+}
+
+// withoutDeletedMark takes the kernel's path for the file. One that has lost its name
+// is judged by the name it had.
+func (o *object) withoutDeletedMark(printed string) string {
+	former, marked := strings.CutSuffix(printed, deletedMark)
+	if !marked || leadsTo(printed, o.fd) {
+		return printed
+	}
+	if dir, unnamed := strings.CutSuffix(former, "/#"+strconv.FormatUint(o.stat.Ino, 10)); unnamed {
+		return below(dir, unnamedFile)
+	}
+	return former
 }
 
 // subject is a file as the policy knows it: the caller's own directory in /proc
@@ -80,7 +110,10 @@ func (c *call) judgeFile(o *object, actions ...policy.Action) error {
 	return c.judge(c.subject(o.physical, vnodeOf(&o.stat)), actions...)
 }
 
-func (e *entry) physical() string { return below(e.dir.physical, strings.TrimRight(e.name, "/")) }
+// bareName is the name without its slashes, which leaves nothing of the root's.
+func (e *entry) bareName() string { return strings.TrimRight(e.name, "/") }
+
+func (e *entry) physical() string { return below(e.dir.physical, e.bareName()) }
 
 func below(dir, name string) string { return strings.TrimSuffix(dir, "/") + "/" + name }
 

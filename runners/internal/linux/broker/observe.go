@@ -51,7 +51,7 @@ func (c *call) wouldBeSupplied() bool {
 	}
 	name, _ := c.text(c.notice.Args[c.From.Path.Index()])
 	_, forLibc := gate.LibcFile(pledge.Stdio, path.Clean(name), c.Kind == calls.Open && writes(c.flags()))
-	return forLibc || c.inLoader()
+	return !c.resolves(unix.RESOLVE_IN_ROOT) && (forLibc || c.inLoader())
 }
 
 // followFloor does with a call what the filter would have, had it not been
@@ -59,6 +59,9 @@ func (c *call) wouldBeSupplied() bool {
 func (c *call) followFloor(floor *seccomp.Filter) error {
 	switch result := floor.Decide(c.notice.Number, &c.notice.Args, c.callerPID); result {
 	case seccomp.Allow:
+		if c.how != nil { // the kernel would read openat2's flags again
+			return c.handle()
+		}
 		return errContinue
 	case seccomp.Trap:
 		return c.handle()

@@ -3,6 +3,7 @@
 package broker
 
 import (
+	"cmp"
 	"errors"
 	"path"
 	"slices"
@@ -14,27 +15,54 @@ import (
 
 const (
 	setIDBits = unix.S_ISUID | unix.S_ISGID
-	// A terminal that we opened must not become ours.
+	// O_NOCTTY: opening a terminal for the program must not make it the broker's
+	// controlling terminal.
 	ourOpenFlags = unix.O_CLOEXEC | unix.O_NOCTTY
 )
 
+// tmpfileBit is the part of O_TMPFILE that is not O_DIRECTORY.
+const tmpfileBit = unix.O_TMPFILE &^ unix.O_DIRECTORY
+
+// open serves open(2), openat, creat and openat2.
 func (c *call) open() error {
 	flags := c.flags()
-	at, err := c.locate(c.From)
+	if flags&(unix.O_CREAT|tmpfileBit) != 0 {
+		_, err := c.hold(unix.Openat(noDescriptor, noPath, flags, 0))
+		if err := argumentError(err); err != nil {
+			return err
+		}
+	}
+	at, err := c.readPathArg(c.From)
 	if err != nil {
 		return err
 	}
-	if flags&unix.O_PATH != 0 {
-		// Such a descriptor cannot be injected. What it is used for is judged then.
-		return c.look(at, flags&unix.O_NOFOLLOW == 0)
+	followLink := flags&unix.O_NOFOLLOW == 0
+	switch {
+	case flags&unix.O_PATH != 0 && c.how != nil:
+		return c.openPath(at, flags)
+	case flags&unix.O_PATH != 0:
+		// What the descriptor is used for is judged then.
+		return c.judgeAndContinue(at, followLink)
+	case flags&(unix.O_CREAT|unix.O_TRUNC) != 0 && c.outOfDescriptors():
+		// The kernel finds this out before it makes or empties the file.
+		return unix.EMFILE
+	case flags&tmpfileBit != 0:
+		return c.openUnnamed(at, flags)
+	case flags&unix.O_CREAT != 0:
+		return c.openOrCreate(at, flags)
 	}
-	if flags&unix.O_TMPFILE == unix.O_TMPFILE {
-		return unix.EOPNOTSUPP // it has no name to judge, and callers have a fallback
+	o, err := c.pin(at, followLink)
+	if err != nil {
+		return err
 	}
-	creating := flags&unix.O_CREAT != 0
-	exclusive := creating && flags&unix.O_EXCL != 0
-	for range maxLinks {
-		o, vacant, err := c.find(at, flags&unix.O_NOFOLLOW == 0 && !exclusive, creating)
+	return c.reopen(&o, flags)
+}
+
+func (c *call) openOrCreate(at location, flags int) error {
+	exclusive := flags&unix.O_EXCL != 0
+	wanted := lookup{followLink: flags&unix.O_NOFOLLOW == 0 && !exclusive, creating: true}
+	for range maxRetries {
+		o, vacant, err := c.pinOrVacantName(at, wanted)
 		switch {
 		case err != nil:
 			return err
@@ -44,19 +72,41 @@ func (c *call) open() error {
 			return c.reopen(&o, flags)
 		}
 		// If another process makes the file first, it must be judged as it is.
-		if err := c.create(vacant, flags); exclusive || !errors.Is(err, unix.EEXIST) {
+		if err := c.create(vacant, vacant.name, flags|unix.O_EXCL); exclusive || !errors.Is(err, unix.EEXIST) {
 			return err
 		}
 	}
-	return unix.EAGAIN
+	return c.declinePath(at.path, unix.EAGAIN, "the file was made and removed again each time that the broker tried to open it")
+}
+
+// openUnnamed serves O_TMPFILE, whose path is that of the directory for the new file.
+func (c *call) openUnnamed(at location, flags int) error {
+	dir, _, err := c.resolve(at, lookup{followLink: flags&unix.O_NOFOLLOW == 0})
+	if err != nil {
+		return err
+	}
+	if !dir.is(unix.S_IFDIR) {
+		return cmp.Or(c.judgeFile(&dir, policy.Lookup), error(unix.ENOTDIR))
+	}
+	e := &entry{dir: dir, name: unnamedFile}
+	if err := c.judgeEntry(e, 0, policy.Lookup); err != nil {
+		return err
+	}
+	return c.create(e, ".", flags)
 }
 
 func reads(flags int) bool  { return flags&unix.O_ACCMODE != unix.O_WRONLY }
 func writes(flags int) bool { return flags&unix.O_ACCMODE != unix.O_RDONLY }
 
-func (c *call) setsID(flags int) bool { return flags&unix.O_CREAT != 0 && c.rest(0)&setIDBits != 0 }
+// modeArg is the mode given to open, mkdir, mknod, chmod or access.
+func (c *call) modeArg() uint32 { return uint32(c.rest(0)) }
 
-func (c *call) create(e *entry, flags int) error {
+func (c *call) setsID(flags int) bool {
+	return flags&(unix.O_CREAT|tmpfileBit) != 0 && c.modeArg()&setIDBits != 0
+}
+
+// create judges a new file as e, and makes it by opening name in e's directory.
+func (c *call) create(e *entry, name string, flags int) error {
 	actions := []policy.Action{policy.Create}
 	if writes(flags) {
 		actions = append(actions, policy.Write)
@@ -75,12 +125,13 @@ func (c *call) create(e *entry, flags int) error {
 	}
 	var fd int
 	err := c.act(func() (err error) {
-		fd, err = unix.Openat(e.dir.fd, e.name, flags|unix.O_EXCL|ourOpenFlags, uint32(c.rest(0)))
+		fd, err = unix.Openat(e.dir.fd, name, flags|ourOpenFlags, c.modeArg())
 		return err
 	})
 	if err != nil {
 		return err
 	}
+	c.deep.noteIfDeep(fd, e.physical())
 	return c.give(fd, flags&unix.O_CLOEXEC != 0, true)
 }
 
@@ -176,6 +227,6 @@ func (c *call) plantedForCreate(o *object) bool {
 	if o.stat.Uid == c.fileUser() || o.physical == "" || o.own || o.is(unix.S_IFCHR) && o.stat.Uid == 0 {
 		return false
 	}
-	dir, err := c.pinWithoutLinks(unix.AT_FDCWD, path.Dir(o.physical), true)
+	dir, err := c.hold(pinPhysical(path.Dir(o.physical)))
 	return err == nil && c.planted(dir, o)
 }

@@ -19,8 +19,40 @@ type location struct {
 	path  string
 }
 
-// locate copies a name out of the caller.
-func (c *call) locate(name calls.Name) (location, error) {
+// A lookup says what to do with the last name of a path.
+type lookup struct {
+	followLink bool
+	// creating asks for the vacant name, in place of ENOENT, if no file has it.
+	creating bool
+}
+
+// maxRetries bounds how often a path is resolved again because its file changed.
+const maxRetries = 40
+
+// The kernel checks a call's other arguments before it looks at its path, and what
+// it accepts differs between versions. Making the call with noDescriptor and noPath
+// has it check them and do nothing else.
+const (
+	noDescriptor = -1
+	noPath       = ""
+)
+
+// argumentError takes the result of a call made with [noPath], and returns what
+// the kernel found wrong with the other arguments, if anything.
+func argumentError(err error) error {
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EBADF) {
+		return nil
+	}
+	return err
+}
+
+// declinePath is [call.decline] for a limit of the broker's own in reaching a file.
+func (c *call) declinePath(path string, errno unix.Errno, reason string) error {
+	return c.decline(Event{Operation: "broker", Subject: policy.Subject{Path: path}}, errno, reason)
+}
+
+// readPathArg copies one of the call's paths out of the caller.
+func (c *call) readPathArg(name calls.Name) (location, error) {
 	if c.supplied != nil {
 		return location{c.supplied.fd, c.supplied.physical}, nil
 	}
@@ -41,7 +73,7 @@ func (c *call) locate(name calls.Name) (location, error) {
 // from places a path that starts at one of the caller's directories. The sandbox
 // cannot change its root or its mounts, so an absolute one means the same to us.
 func (c *call) from(dir int, path string) (location, error) {
-	if strings.HasPrefix(path, "/") {
+	if strings.HasPrefix(path, "/") && !c.resolves(unix.RESOLVE_IN_ROOT) {
 		return location{unix.AT_FDCWD, path}, nil
 	}
 	start, err := c.directory(dir)
@@ -51,13 +83,11 @@ func (c *call) from(dir int, path string) (location, error) {
 // target pins the file that the call is about: a descriptor, or a path with the
 // usual AT_ flags. onDescriptor tells which it was.
 func (c *call) target(flags int) (o object, onDescriptor bool, err error) {
-	pathless := c.From.Path == 0 || c.notice.Args[c.From.Path.Index()] == 0 && c.From.Dir != 0 &&
-		(c.Kind == calls.Utimens || c.Kind == calls.Utimes)
-	if pathless {
+	if c.From.Path == 0 || c.setsTimesOfDescriptor() {
 		o, err = c.openFile(c.integer(c.From.Dir))
 		return o, true, err
 	}
-	at, err := c.locate(c.From)
+	at, err := c.readPathArg(c.From)
 	if err != nil {
 		return o, false, err
 	}
@@ -82,18 +112,17 @@ func (c *call) openFile(theirs int) (object, error) {
 }
 
 // pin finds an existing file.
-func (c *call) pin(at location, follow bool) (object, error) {
-	o, _, err := c.find(at, follow, false)
+func (c *call) pin(at location, followLink bool) (object, error) {
+	o, _, err := c.pinOrVacantName(at, lookup{followLink: followLink})
 	return o, err
 }
 
-// find is pin that, when creating, can instead return the vacant name that the
-// path leads to.
-func (c *call) find(at location, follow, creating bool) (object, *entry, error) {
+// pinOrVacantName resolves a path, and refuses it if the policy hides where it leads.
+func (c *call) pinOrVacantName(at location, wanted lookup) (object, *entry, error) {
 	if c.supplied != nil {
 		return *c.supplied, nil, nil
 	}
-	o, vacant, err := c.reach(at, follow, creating)
+	o, vacant, err := c.resolve(at, wanted)
 	switch {
 	case err != nil:
 	case vacant != nil:
@@ -104,31 +133,43 @@ func (c *call) find(at location, follow, creating bool) (object, *entry, error) 
 	return o, vacant, err
 }
 
-// reach takes one call where a path has no links, and walks it otherwise.
-func (c *call) reach(at location, follow, creating bool) (object, *entry, error) {
+// resolve takes one system call where a path has no links, and walks it otherwise.
+func (c *call) resolve(at location, wanted lookup) (object, *entry, error) {
 	if at.path == "" {
 		return object{}, nil, unix.ENOENT
 	}
-	if creating && strings.HasSuffix(at.path, "/") {
-		return (&walk{call: c, follow: follow, creating: creating}).run(at)
+	if !wanted.creating || !strings.HasSuffix(at.path, "/") {
+		o, err := c.pinWithoutLinks(at.start, at.path, wanted.followLink)
+		if err == nil || !c.needsWalk(err, wanted) {
+			return o, nil, err
+		}
 	}
-	fd, err := c.pinWithoutLinks(at.start, at.path, follow)
-	if err == nil {
-		o, err := c.examine(fd)
-		return o, nil, err
+	for range maxRetries {
+		o, vacant, err := (&walk{call: c, lookup: wanted, start: at.start}).run(at.path)
+		if !errors.Is(err, errMoved) {
+			return o, vacant, err
+		}
 	}
-	if errors.Is(err, unix.ELOOP) || creating || c.Watched[policy.Lookup] || c.thread.assumed != nil && errors.Is(err, unix.EACCES) {
-		return (&walk{call: c, follow: follow, creating: creating}).run(at)
-	}
-	return object{}, nil, err
+	return object{}, nil, c.declinePath(at.path, unix.EAGAIN, "the file moved each time that the broker tried to find its real path")
 }
 
-func (c *call) pinWithoutLinks(start int, path string, follow bool) (int, error) {
-	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
-	if !follow {
+// needsWalk reports whether a walk could end otherwise than [call.pinWithoutLinks] did.
+func (c *call) needsWalk(err error, wanted lookup) bool {
+	mayBeOwnDescriptors := c.thread.assumed != nil && errors.Is(err, unix.EACCES)
+	return errors.Is(err, unix.ELOOP) || errors.Is(err, errTooDeep) || wanted.creating || c.Watched[policy.Lookup] || mayBeOwnDescriptors
+}
+
+// pinWithoutLinks fails with ELOOP if the path goes through a link.
+func (c *call) pinWithoutLinks(start int, path string, followLink bool) (object, error) {
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS | c.resolveFlags()}
+	if !followLink {
 		how.Flags |= unix.O_NOFOLLOW
 	}
-	return c.hold(unix.Openat2(start, path, &how))
+	fd, err := c.hold(unix.Openat2(start, path, &how))
+	if err != nil {
+		return object{}, err
+	}
+	return c.examineShallow(fd)
 }
 
 // entryAt pins the directory of a path's last name, which is never followed.
@@ -138,14 +179,15 @@ func (c *call) entryAt(at location) (*entry, error) {
 	}
 	cut := strings.LastIndexByte(strings.TrimRight(at.path, "/"), '/') + 1
 	e := &entry{name: at.path[cut:]}
-	if strings.Trim(at.path, "/") == "" {
-		cut, e.name = 1, "."
+	dirPath := at.path[:cut] + "."
+	if e.bareName() == "" {
+		dirPath = "/"
 	}
 	var err error
-	if e.dir, _, err = c.reach(location{at.start, at.path[:cut] + "."}, true, false); err != nil {
+	if e.dir, _, err = c.resolve(location{at.start, dirPath}, lookup{followLink: true}); err != nil {
 		return nil, err
 	}
-	err = unix.Fstatat(e.dir.fd, strings.TrimRight(e.name, "/"), &e.stat, unix.AT_SYMLINK_NOFOLLOW)
+	err = unix.Fstatat(e.dir.fd, e.bareName(), &e.stat, unix.AT_SYMLINK_NOFOLLOW|unix.AT_EMPTY_PATH)
 	if err != nil && !errors.Is(err, unix.ENOENT) {
 		return nil, err
 	}
@@ -153,9 +195,9 @@ func (c *call) entryAt(at location) (*entry, error) {
 	return e, c.judgeEntry(e, vnodeOf(&e.stat), policy.Lookup)
 }
 
-// named is entryAt for one of the call's arguments.
-func (c *call) named(name calls.Name) (*entry, error) {
-	at, err := c.locate(name)
+// entryArg is entryAt for one of the call's arguments.
+func (c *call) entryArg(name calls.Name) (*entry, error) {
+	at, err := c.readPathArg(name)
 	if err != nil {
 		return nil, err
 	}

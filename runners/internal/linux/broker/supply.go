@@ -47,8 +47,9 @@ func (c *call) supply(held pledge.Promises, allowed bool) error {
 	default:
 		return errNotSupplied
 	}
-	at, err := c.locate(c.From)
-	if err != nil || at.path == "" {
+	at, err := c.readPathArg(c.From)
+	// Under RESOLVE_IN_ROOT, "/dev/null" could be any file.
+	if err != nil || at.path == "" || c.resolves(unix.RESOLVE_IN_ROOT) {
 		return errNotSupplied
 	}
 	dir, forLibc := gate.LibcFile(held, path.Clean(at.path), writing)

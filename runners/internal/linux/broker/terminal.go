@@ -62,7 +62,7 @@ func (c *call) useCallersTerminal(o *object) error {
 	if ours, err := procfs.ReadStat(c.pid); err == nil && ours.Terminal == theirs.Terminal {
 		return nil
 	}
-	fd, err := c.pinWithoutLinks(unix.AT_FDCWD, "/dev/pts/"+strconv.Itoa(int(unix.Minor(theirs.Terminal))), true)
+	fd, err := c.hold(pinPhysical("/dev/pts/" + strconv.Itoa(int(unix.Minor(theirs.Terminal)))))
 	if err == nil {
 		*o, err = c.examine(fd)
 	}

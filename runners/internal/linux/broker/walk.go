@@ -3,6 +3,7 @@
 package broker
 
 import (
+	"cmp"
 	"errors"
 	"path"
 	"strings"
@@ -19,93 +20,110 @@ const maxLinks = 40
 // unjudged, and those in /proc would lead to the broker's own files.
 type walk struct {
 	*call
-	follow, creating bool
-	links            int
+	lookup
+	// start is the directory that the path starts from.
+	start int
+	links int
+	// ancestors are the directories from start down to the parent of the current
+	// one. They are kept only when openat2 confines the path to start.
+	ancestors []identity
+	// knowsRoot is set once the kernel would have looked up the root directory.
+	knowsRoot bool
 }
 
-func (w *walk) run(at location) (object, *entry, error) {
-	dir, rest := at.start, at.path
-	for {
+// run follows the kernel's link_path_walk. Rest is what is left of the path.
+func (w *walk) run(rest string) (object, *entry, error) {
+	w.knowsRoot = w.resolves(scoped)
+	for dir := w.start; ; {
 		if strings.HasPrefix(rest, "/") {
-			root, err := w.hold(unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0))
-			if err != nil {
+			var err error
+			if dir, err = w.jumpToRoot(dir); err != nil {
 				return object{}, nil, err
 			}
-			if dir, rest = root, strings.TrimLeft(rest, "/"); rest == "" {
-				rest = "."
-			}
+			rest = cmp.Or(strings.TrimLeft(rest, "/"), ".")
 		}
-		name, after, more := strings.Cut(rest, "/")
+		name, after, hasSlash := strings.Cut(rest, "/")
 		after = strings.TrimLeft(after, "/")
-		if w.creating && more && after == "" && name != "." && name != ".." {
+		last := after == ""
+		if w.creating && hasSlash && last && !isDots(name) {
 			return w.refuseSlash(dir, rest)
 		}
-		fd, err := w.hold(w.step(dir, name))
-		if err != nil {
-			return w.stop(dir, rest, after == "", err)
+		next, err := w.stepInScope(dir, name)
+		if errors.Is(err, errLeavesScope) {
+			return object{}, nil, unix.EXDEV
+		} else if err != nil {
+			return w.stop(dir, rest, last, err)
 		}
-		next := object{fd: fd}
-		if err := unix.Fstat(fd, &next.stat); err != nil {
-			return object{}, nil, err
-		}
-		if next.is(unix.S_IFLNK) && (more || w.follow) {
+		if next.is(unix.S_IFLNK) && (hasSlash || w.followLink) {
+			if w.resolves(unix.RESOLVE_NO_SYMLINKS) {
+				return w.stop(dir, name, false, unix.ELOOP)
+			}
 			var text string
-			if next, text, err = w.through(dir, name, fd, after == ""); err != nil {
+			if next, text, err = w.followSymlink(dir, name, next.fd, last); err != nil {
 				return object{}, nil, err
 			}
 			if text != "" {
 				rest = text + rest[len(name):]
-				if w.creating && strings.HasSuffix(rest, "/") {
-					continue
-				}
-				// Most links lead to a path with no more of them.
-				if fd, err := w.pinWithoutLinks(dir, rest, w.follow); err == nil {
-					o, err := w.examine(fd)
-					return o, nil, err
+				if o, ok := w.finishInOneCall(dir, rest); ok {
+					return o, nil, nil
 				}
 				continue
 			}
+			name = "." // one of /proc's links, whose name is not that of the file
 		}
-		if more && !next.is(unix.S_IFDIR) {
+		if hasSlash && !next.is(unix.S_IFDIR) {
 			return w.stop(dir, rest, false, unix.ENOTDIR)
 		}
-		if after == "" {
-			o, err := w.examine(next.fd)
+		if last {
+			o, err := w.examineEntry(dir, name, next.fd)
 			o.own = next.own
 			return o, nil, err
 		}
 		dir, rest = next.fd, after
-		w.keepOnly(dir, at.start)
+		w.closePrevious(dir)
 	}
 }
 
+func isDots(name string) bool { return name == "." || name == ".." }
+
+// finishInOneCall is a short cut, as most links lead to a path with no more of them.
+func (w *walk) finishInOneCall(dir int, rest string) (object, bool) {
+	if w.resolveFlags() != 0 || w.creating && strings.HasSuffix(rest, "/") {
+		return object{}, false
+	}
+	o, err := w.pinWithoutLinks(dir, rest, w.followLink)
+	return o, err == nil
+}
+
 // step pins one name in dir, without following it.
-func (w *walk) step(dir int, name string) (int, error) {
+func (w *walk) step(dir int, name string) (object, error) {
 	const flags = unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC
-	fd, err := unix.Openat(dir, name, flags, 0)
+	fd, err := unix.Openat2(dir, name, &unix.OpenHow{Flags: flags, Resolve: w.resolveFlags() & unix.RESOLVE_NO_XDEV})
 	if errors.Is(err, unix.EACCES) {
-		if parent, err := w.examine(dir); err == nil && w.isOwnDescriptors(&parent) {
-			return w.openInOwnDescriptors(dir, name, flags)
+		if parent, failure := w.examineShallow(dir); failure == nil && w.isOwnDescriptors(&parent) {
+			fd, err = w.openInOwnDescriptors(dir, name, flags)
 		}
 	}
-	return fd, err
+	next := object{fd: fd}
+	if _, err := w.hold(fd, err); err != nil {
+		return next, err
+	}
+	err = unix.Fstat(fd, &next.stat)
+	return next, err
 }
 
 // refuseSlash answers O_CREAT on a last name with a slash after it: whatever is
 // there, that is EISDIR, once the directory has proved searchable.
 func (w *walk) refuseSlash(dir int, rest string) (object, *entry, error) {
-	_, err := w.pinWithoutLinks(dir, ".", true)
-	if err == nil {
-		err = unix.EISDIR
-	}
-	return w.stop(dir, rest, false, err)
+	_, err := w.step(dir, ".")
+	return w.stop(dir, rest, false, cmp.Or(err, error(unix.EISDIR)))
 }
 
-// keepOnly closes the directory before the last, so that a long path does not
-// use up our descriptors.
-func (w *walk) keepOnly(dir, start int) {
+// closePrevious closes the directory that came before dir, so that a long path
+// does not use up the broker's descriptors.
+func (w *walk) closePrevious(dir int) {
 	const plenty = 32
-	if n := len(w.held); n > plenty && w.held[n-1] == dir && w.held[n-2] != start {
+	if n := len(w.held); n > plenty && w.held[n-1] == dir && w.held[n-2] != w.start {
 		unix.Close(w.held[n-2])
 		w.held = append(w.held[:n-2], dir)
 	}
@@ -128,9 +146,9 @@ func (w *walk) stop(dir int, rest string, last bool, cause error) (object, *entr
 	return object{}, nil, cause
 }
 
-// through follows the link called name in dir. It returns the link's text, or,
+// followSymlink follows the link called name in dir. It returns the link's text, or,
 // for one of /proc's links that has no real text, the file that it leads to.
-func (w *walk) through(dir int, name string, fd int, last bool) (object, string, error) {
+func (w *walk) followSymlink(dir int, name string, fd int, last bool) (object, string, error) {
 	const noSymFollow = 0x2000
 	var fs unix.Statfs_t
 	if err := unix.Fstatfs(fd, &fs); err != nil {
@@ -139,12 +157,16 @@ func (w *walk) through(dir int, name string, fd int, last bool) (object, string,
 	if w.links++; w.links > maxLinks || fs.Flags&noSymFollow != 0 {
 		return object{}, "", unix.ELOOP
 	}
-	link, err := w.examine(fd)
+	link, err := w.examineEntry(dir, name, fd)
 	if err != nil {
 		return object{}, "", err
 	}
 	if fs.Type == unix.PROC_SUPER_MAGIC {
-		return w.throughProc(dir, name, &link)
+		o, text, err := w.throughProc(dir, name, &link)
+		if err == nil && text == "" {
+			err = w.checkMagicLink(dir, o.fd)
+		}
+		return o, text, err
 	}
 	if err := w.judgeFile(&link, policy.Follow); err != nil {
 		return object{}, "", err

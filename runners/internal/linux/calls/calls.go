@@ -22,6 +22,8 @@ type Kind uint8
 // The kinds. Those up to Exec name a file.
 const (
 	Open Kind = iota + 1
+	// OpenHow is openat2, whose flags are in memory. The broker turns it into an Open.
+	OpenHow
 	Stat
 	Statx
 	Statfs
@@ -109,6 +111,7 @@ const noFollow = unix.AT_SYMLINK_NOFOLLOW
 
 var portable = [...]Call{
 	{Number: unix.SYS_OPENAT, Kind: Open, From: byDir, Flags: 3, Rest: 4},
+	{Number: unix.SYS_OPENAT2, Kind: OpenHow, From: byDir, Rest: 3},
 	{Number: sysFstatat, Kind: Stat, From: byDir, Rest: 3, Flags: 4},
 	{Number: unix.SYS_STATX, Kind: Statx, From: byDir, Flags: 3, Rest: 4},
 	{Number: unix.SYS_STATFS, Kind: Statfs, From: byPath, Rest: 2},

@@ -13,7 +13,7 @@ import (
 // unseen are the calls that keep their arguments where a filter cannot read
 // them. They get ENOSYS, on which programs use the older calls.
 var unseen = [...]uint32{
-	unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_ENTER, unix.SYS_IO_URING_REGISTER, unix.SYS_OPENAT2,
+	unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_ENTER, unix.SYS_IO_URING_REGISTER,
 }
 
 // doors are the calls that reach a file without its path, change what a path
@@ -44,6 +44,7 @@ func (f *Floor) closeDoors() {
 		for _, number := range unseen {
 			f.Filter.Add(number, missing)
 		}
+		f.answerOpenat2()
 	}
 	if f.brokered {
 		// Were the broker to die, a newer listener could answer its calls.

@@ -95,7 +95,7 @@ func (f *Floor) planExact(likely func() []string, privileged bool) {
 		}
 	}
 	f.backstopAddresses()
-	if f.confines() {
+	if f.confines() || f.limits(policy.SetID) {
 		f.followCallers(privileged)
 	}
 }

@@ -29,6 +29,9 @@ func (t table) files() {
 		switch c.Kind {
 		case calls.Open:
 			t.open(c)
+		case calls.OpenHow:
+			// The floor always traps it, and the broker checks the openat that it stands for.
+			t.allow(0, c.Number)
 		case calls.Chmod, calls.Chown, calls.Utime, calls.Utimes, calls.Utimens, calls.SetXattr, calls.RemoveXattr:
 			t.attributes(c)
 		default:

@@ -28,7 +28,7 @@ func (t table) stdio() {
 	const stdio = pledge.Stdio
 	t.allow(0, unix.SYS_EXIT, unix.SYS_EXIT_GROUP, unix.SYS_RT_SIGRETURN, unix.SYS_RESTART_SYSCALL)
 	// The floor answers these with ENOSYS, and the caller then uses an older call.
-	t.allow(0, unix.SYS_CLONE3, unix.SYS_OPENAT2, unix.SYS_IO_URING_SETUP)
+	t.allow(0, unix.SYS_CLONE3, unix.SYS_IO_URING_SETUP)
 	t.allow(stdio,
 		unix.SYS_READ, unix.SYS_READV, unix.SYS_PREAD64, unix.SYS_PREADV, unix.SYS_PREADV2,
 		unix.SYS_WRITE, unix.SYS_WRITEV, unix.SYS_PWRITE64, unix.SYS_PWRITEV, unix.SYS_PWRITEV2,

@@ -54,7 +54,6 @@ var doors = map[string]struct {
 }{
 	"io_uring_setup":    {"ENOSYS", empty(unix.SYS_IO_URING_SETUP)},
 	"io_uring_enter":    {"ENOSYS", empty(unix.SYS_IO_URING_ENTER)},
-	"openat2":           {"ENOSYS", func(int) error { return second(unix.Openat2(unix.AT_FDCWD, "not/file", &unix.OpenHow{})) }},
 	"clone3":            {"ENOSYS", empty(unix.SYS_CLONE3)},
 	"newer call":        {"ENOSYS", empty(unix.SYS_GETXATTRAT)},
 	"x32":               {"ENOSYS", empty(0x40000000 | unix.SYS_GETPID)},
