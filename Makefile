@@ -3,6 +3,7 @@ export CGO_ENABLED := 0
 PREFIX ?= /usr/local
 # Not every shell expands the ~ of PREFIX=~/.local, and none does between quotes.
 override PREFIX := $(if $(filter ~/%,$(firstword $(PREFIX))),$(subst ^~,$(HOME),^$(PREFIX)),$(PREFIX))
+BIN := bin
 DIST := dist
 FUZZTIME := 5m
 TOOLS := $(CURDIR)/.tools
@@ -20,10 +21,10 @@ PACKAGE = SOURCE_DATE_EPOCH=$${SOURCE_DATE_EPOCH:-$$(git log -1 --format=%ct 2>/
 .PHONY: build install dist demo test test-race test-race-broker test-guards test-kernels test-transparency test-transparency-quick fuzz bench lint cross generate clean
 
 build:
-	go build -trimpath $(if $(filter linux,$(or $(GOOS),$(shell go env GOOS))),$(ENTRY)) -o bin/ ./controller/cmd/... ./runners/cmd/...
+	go build -trimpath $(if $(filter linux,$(or $(GOOS),$(shell go env GOOS))),$(ENTRY)) -o "$(BIN)/" ./controller/cmd/... ./runners/cmd/...
 ifeq ($(shell uname -s),Darwin)
-	$(SIGN) bin/sandwitness-runner-standard bin/sandwitness-runner-pledge
-	$(SIGN) --entitlements runners/cmd/sandwitness-runner-debuggable/entitlements.plist bin/sandwitness-runner-debuggable
+	$(SIGN) "$(BIN)/sandwitness-runner-standard" "$(BIN)/sandwitness-runner-pledge"
+	$(SIGN) --entitlements runners/cmd/sandwitness-runner-debuggable/entitlements.plist "$(BIN)/sandwitness-runner-debuggable"
 endif
 
 install: build
