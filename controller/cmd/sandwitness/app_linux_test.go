@@ -53,3 +53,30 @@ func TestPatchingInAReadOnlyFolderChangesNothing(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestPatchingAgainUpgradesAWrapperThatGoesThroughAShell(t *testing.T) {
+	sh := homeShell(t, "home")
+	// A #! line cannot name a program in the first folder, so that gives such a wrapper.
+	got := sh(`echo '(version 1) (allow default)' >p.sb; printf '#!/usr/bin/env printenv\n' >show; chmod +x show
+		mkdir a=b; cp "$(command -v sandwitness)" "$(command -v sandwitness-exec)" "$(command -v sandwitness-wrapper)" a=b
+		./a=b/sandwitness app patch p.sb -a ./show; head -n 1 show
+		A=1 ./show A || :`)
+	if !strings.Contains(got, "drops some environment variables") || !strings.HasSuffix(got, "#!/bin/sh\n1\n") {
+		t.Errorf("got %q", got)
+	}
+	if got := sh(`sandwitness app patch p.sb -a ./show >/dev/null; env a.b=2 ./show a.b || :`); got != "2\n" {
+		t.Errorf("once patched again: %q", got)
+	}
+}
+
+func TestAShimFailsOnceSandwitnessIsGone(t *testing.T) {
+	got := homeShell(t, "home")(`echo '(version 1) (allow default)' >p.sb; mkdir 'my tools' bin
+		printf '#!/bin/sh\necho ran\n' >bin/tool; chmod +x bin/tool; PATH=$PWD/shims:$PWD/bin:$PATH
+		cp "$(command -v sandwitness)" "$(command -v sandwitness-exec)" "$(command -v sandwitness-wrapper)" 'my tools'
+		'my tools/sandwitness' app patch p.sb -a tool --shim shims >/dev/null 2>&1
+		env tool
+		for gone in sandwitness sandwitness-wrapper; do rm "my tools/$gone"; env tool 2>/dev/null || echo $?; done`)
+	if got != "ran\n71\n127\n" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -65,7 +65,7 @@ func (p *Profile) Patch(o Options, shimDir string) (*Change, error) {
 	}
 	// Whoever may run a script must be able to read it.
 	mode := info.Mode().Perm() | (info.Mode()&0o111)<<2
-	if err := (wrapper{patchKind, change.Program}).write(path, command, mode); err != nil {
+	if err := change.writeWrapper(patchKind, command, mode); err != nil {
 		return nil, fmt.Errorf("cannot write the wrapper, so %s is as it was: %w", path, err)
 	}
 	return change, nil
@@ -89,7 +89,7 @@ func patchable(path string, info fs.FileInfo) error {
 	}
 	self, selfErr := os.Executable()
 	confiner, err := fleet.Sibling("sandwitness-exec")
-	for _, needed := range []string{"/bin/sh", self, confiner} {
+	for _, needed := range []string{shellPath, envPath, self, confiner, filepath.Join(filepath.Dir(confiner), wrapperProgram)} {
 		if other, err := os.Stat(needed); err == nil && os.SameFile(info, other) {
 			return fmt.Errorf("%s cannot be patched, as wrappers need %s\nhint: use --shim DIR", path, needed)
 		}
@@ -154,8 +154,9 @@ func (p *Profile) shim(path string, o Options, dir string) (*Change, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
-	if err := (wrapper{shimKind, path}).write(shim, command, 0o755); err != nil {
+	change := &Change{shim, path, []string{"the shim works only while " + filepath.Dir(shim) + " comes first on PATH"}}
+	if err := change.writeWrapper(shimKind, command, 0o755); err != nil {
 		return nil, err
 	}
-	return &Change{shim, path, []string{"the shim works only while " + filepath.Dir(shim) + " comes first on PATH"}}, nil
+	return change, nil
 }

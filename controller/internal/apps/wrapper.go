@@ -1,54 +1,84 @@
 package apps
 
 import (
+	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strings"
 
 	"github.com/google/renameio/v2"
 
-	"github.com/sandwitness/sandwitness/controller/internal/shell"
+	"github.com/sandwitness/sandwitness/controller/internal/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/script"
 )
 
 const (
 	movedSuffix = "-sandboxed"
-	// wrapperHead is both written and scanned. %q keeps a path on one line.
-	wrapperHead = "#!/bin/sh\n# Sandwitness %s for %q\n"
-	headLimit   = 32 << 10
+	// wrapperComment is both written and scanned. %q keeps a path on one line.
+	wrapperComment = "Sandwitness %s for %q"
 
 	patchKind = "patch"
 	shimKind  = "shim"
+
+	// wrapperProgram runs a wrapper. A shell would change the environment.
+	wrapperProgram = "sandwitness-wrapper"
+	envPath        = "/usr/bin/env"
+	shellPath      = "/bin/sh"
 )
 
 // A wrapper is a script that runs program confined.
 type wrapper struct{ kind, program string }
 
 func readWrapper(path string) (w wrapper, ok bool) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return w, false
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return w, false // A script must be readable, so this is none.
-	}
-	defer file.Close()
-	head, err := io.ReadAll(io.LimitReader(file, headLimit))
+	s, err := script.Read(path)
 	if err == nil {
-		_, err = fmt.Sscanf(string(head), wrapperHead, &w.kind, &w.program)
+		_, err = fmt.Sscanf(s.Comment, wrapperComment, &w.kind, &w.program)
 	}
 	return w, err == nil
 }
 
-// write replaces path in one step. The script execs, so signals need no forwarding.
-func (w wrapper) write(path string, command []string, mode fs.FileMode) error {
-	script := fmt.Sprintf(wrapperHead, w.kind, w.program) + "exec"
-	for _, word := range command {
-		script += " " + shell.Quote(word)
+// writeWrapper replaces the wrapper in one step. It execs, so signals need no forwarding.
+func (c *Change) writeWrapper(kind string, command []string, mode fs.FileMode) error {
+	program, err := fleet.Sibling(wrapperProgram)
+	if err != nil {
+		return err
 	}
-	script += ` "$@"` + "\n"
-	return renameio.WriteFile(path, []byte(script), mode, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode))
+	// Were our program the interpreter, and removed, execve would fail with ENOENT. A
+	// search of PATH would then go on, and find the program unconfined. env fails aloud.
+	s := script.Script{Interpreter: envPath + " " + program, Comment: fmt.Sprintf(wrapperComment, kind, c.Program), Command: command}
+	if err := errors.Join(fitsInterpreterLine(program, runtime.GOOS), canRun(envPath), canRun(program)); err != nil {
+		s.Interpreter = shellPath
+		c.Warnings = append(c.Warnings, fmt.Sprintf("the wrapper goes through %s, which drops some environment variables: %v", shellPath, err))
+	}
+	return renameio.WriteFile(c.Wrapper, []byte(s.String()), mode, renameio.WithTempDir(filepath.Dir(c.Wrapper)), renameio.WithStaticPermissions(mode))
+}
+
+func canRun(path string) error {
+	_, err := exec.LookPath(path)
+	return err
+}
+
+// fitsInterpreterLine says why a path cannot follow env on a #! line, if that is so.
+func fitsInterpreterLine(path, system string) error {
+	// env takes a word with "=" for a variable.
+	special, longestLine := "=\n", 255
+	switch system {
+	case "darwin": // It splits the line into words, and ends it at a "#".
+		special, longestLine = special+" \t#", 511
+	case "openbsd":
+		longestLine = 127
+	}
+	if i := strings.IndexAny(path, special); i >= 0 {
+		return fmt.Errorf("a #! line cannot hold the %q in %q; install Sandwitness elsewhere", path[i], path)
+	}
+	if len("#!"+envPath+" "+path+"\n") > longestLine {
+		return fmt.Errorf("%s is too long for a #! line; install Sandwitness elsewhere", path)
+	}
+	return nil
 }
 
 // command is what the wrapper for program runs.

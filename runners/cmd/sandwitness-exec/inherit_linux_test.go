@@ -64,11 +64,21 @@ func TestEveryWayInKeepsEnvironmentSignalsAndClosedDescriptors(t *testing.T) {
 	w := newWorkspace(t)
 	parent, show := w.compile("parent.c", oddParent, "gcc"), w.compile("show.c", showInherited, "gcc")
 	controller := filepath.Join(testenv.Bin(t), "sandwitness")
+	w.write("app.sb", permissive)
+	patched := w.compile("patched.c", showInherited, "gcc")
+	for _, args := range [][]string{{"-a", patched}, {"-a", show, "--shim", "shims"}} {
+		if got := w.run(append([]string{controller, "app", "patch", "./app.sb"}, args...)...); got.status != 0 {
+			t.Fatalf("app patch: %+v", got)
+		}
+	}
 	ways := map[string][]string{
-		"exact":  w.confined(show),
-		"kernel": {w.tool, "--enforce", "kernel", "-p", permissive, show},
-		"pledge": w.pledged("stdio", show),
-		"exec":   {controller, "exec", "-p", permissive, show},
+		"exact":   w.confined(show),
+		"kernel":  {w.tool, "--enforce", "kernel", "-p", permissive, show},
+		"pledge":  w.pledged("stdio", show),
+		"app run": {controller, "app", "run", "-a", show, "./app.sb"},
+		"patch":   {patched},
+		"shim":    {"shims/show"},
+		"exec":    {controller, "exec", "-p", permissive, show},
 	}
 	for _, closed := range []string{"0", "1", "6", "7"} {
 		want := w.run(parent, closed, show)
