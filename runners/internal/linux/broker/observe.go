@@ -24,7 +24,7 @@ type Observer struct {
 }
 
 func (c *call) observe() error {
-	call := gate.Call{Number: c.notice.Number, Args: &c.notice.Args, PID: c.callerPID, Pathless: c.pathless}
+	call := gate.Call{Number: c.notice.Number, Args: &c.notice.Args, Thread: c.tid, PID: c.callerPID, Pathless: c.pathless}
 	// The first call is the launcher's execve, which is not the program's.
 	for launched := c.first.launched.Swap(true); launched; {
 		missing, allowed := gate.Check(pledge.Stdio|pledge.Promises(c.first.promises.Load()), call)

@@ -99,7 +99,7 @@ func (c *call) keepPromises() error {
 	// Without execpromises, OpenBSD lifts unveil too.
 	c.unbound = executed && held == pledge.Unpledged && !c.Promises.Launcher
 
-	missing, allowed := gate.Check(held, gate.Call{Number: c.notice.Number, Args: args, PID: c.callerPID, Pathless: c.pathless})
+	missing, allowed := gate.Check(held, gate.Call{Number: c.notice.Number, Args: args, Thread: c.tid, PID: c.callerPID, Pathless: c.pathless})
 	if executed {
 		if err := c.supply(held, allowed); !errors.Is(err, errNotSupplied) {
 			return err
@@ -110,6 +110,9 @@ func (c *call) keepPromises() error {
 			if errno := gate.Optional(held, c.Call, args); errno != 0 {
 				return errno
 			}
+		}
+		if errno := c.unasked(held); executed && errno != 0 {
+			return errno
 		}
 		return c.violate(missing)
 	}

@@ -54,10 +54,6 @@ func (c *call) supply(held pledge.Promises, allowed bool) error {
 	}
 	dir, forLibc := gate.LibcFile(held, path.Clean(at.path), writing)
 	if forLibc = forLibc && !strings.Contains(at.path, ".."); !forLibc && (writing || !c.inLoader()) {
-		// A static glibc asks before main, and carries on without an answer.
-		if !allowed && c.Kind == calls.Readlink && at.path == ownExecutable {
-			return unix.ENOENT
-		}
 		return errNotSupplied
 	}
 

@@ -25,6 +25,7 @@ var byPath = [...]pledge.Promises{
 
 func (t table) files() {
 	t.allow(pledge.Rpath, unix.SYS_GETCWD)
+	t.allow(pledge.Wpath, unix.SYS_GETCWD)
 	for _, c := range calls.All() {
 		switch c.Kind {
 		case calls.Open:

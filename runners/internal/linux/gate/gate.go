@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
@@ -83,6 +85,8 @@ func Observe(filter *seccomp.Filter) {
 type Call struct {
 	Number uint32
 	Args   *[6]uint64
+	// Thread is the caller's id.
+	Thread int
 	// PID and Pathless are asked only when needed.
 	PID      func() int
 	Pathless func() bool
@@ -92,6 +96,10 @@ type Call struct {
 // it needs, or zero if none would do.
 func Check(held pledge.Promises, call Call) (missing pledge.Promises, ok bool) {
 	if held == pledge.Unpledged {
+		return 0, true
+	}
+	// musl's raise and abort name the calling thread, which no filter can recognise.
+	if call.Number == unix.SYS_TKILL && int(int32(call.Args[0])) == call.Thread && held.Has(pledge.Stdio) {
 		return 0, true
 	}
 	fewest := 64

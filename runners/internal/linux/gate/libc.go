@@ -3,6 +3,7 @@
 package gate
 
 import (
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -22,7 +23,7 @@ var libcFiles = [...]struct {
 	{pledge.Stdio, false, []string{
 		"/etc/localtime", "/usr/share/zoneinfo/", "/usr/lib/locale/", "/usr/share/locale/", "/etc/locale.alias",
 		"/usr/lib/x86_64-linux-gnu/gconv/", "/usr/lib/aarch64-linux-gnu/gconv/", "/usr/lib64/gconv/", "/usr/lib/gconv/",
-		"/sys/devices/system/cpu/online", "/sys/devices/system/cpu/possible",
+		"/sys/devices/system/cpu/online", "/sys/devices/system/cpu/possible", "/dev/urandom",
 	}},
 	{pledge.Tty, true, []string{"/dev/tty"}},
 	{pledge.Getpw, false, []string{"/etc/nsswitch.conf", "/etc/passwd", "/etc/group"}},
@@ -48,6 +49,27 @@ func LibcFile(held pledge.Promises, path string, writing bool) (dir string, ok b
 		}
 	}
 	return "", false
+}
+
+// probedFiles are what runtimes and common libraries look at before main, or behind
+// the program's back, and do without. A name that ends in a slash is a directory.
+var probedFiles = [...]string{
+	// A static glibc wants its own name, and Rust and musl the bounds of the stack.
+	"/proc/self/exe", "/proc/self/maps", "/proc/self/auxv",
+	// Go and Rust count the processors that they may use.
+	"/proc/self/cgroup", "/proc/self/mountinfo",
+	// Allocators: glibc's, Go's, jemalloc and mimalloc.
+	"/proc/sys/vm/overcommit_memory", "/sys/kernel/mm/transparent_hugepage/", "/sys/devices/system/node/", "/etc/malloc.conf",
+	// libselinux, which mkdir, cp and sed are linked with.
+	"/sys/fs/selinux", "/selinux", "/etc/selinux/config", "/proc/filesystems", "/proc/mounts",
+}
+
+// Probed reports whether a path is one that a runtime looks at unasked. Without
+// rpath it is to seem absent, as the program has broken no promise.
+func Probed(path string) bool {
+	return slices.ContainsFunc(probedFiles[:], func(name string) bool {
+		return path == name || strings.HasSuffix(name, "/") && strings.HasPrefix(path, name)
+	})
 }
 
 // Optional returns the error for a call that the promises do not allow but that

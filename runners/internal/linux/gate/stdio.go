@@ -45,10 +45,10 @@ func (t table) stdio() {
 
 		unix.SYS_BRK, unix.SYS_MUNMAP, unix.SYS_MREMAP, unix.SYS_MADVISE, unix.SYS_MSYNC, unix.SYS_MINCORE, unix.SYS_MSEAL,
 		unix.SYS_MLOCK, unix.SYS_MUNLOCK, unix.SYS_MEMBARRIER, unix.SYS_MEMFD_CREATE, unix.SYS_PKEY_ALLOC, unix.SYS_PKEY_FREE,
-		unix.SYS_GET_MEMPOLICY,
+		unix.SYS_GET_MEMPOLICY, unix.SYS_SET_MEMPOLICY, unix.SYS_MBIND, unix.SYS_MLOCK2,
 
 		unix.SYS_FUTEX, unix.SYS_FUTEX_WAITV, unix.SYS_SET_ROBUST_LIST, unix.SYS_SET_TID_ADDRESS, unix.SYS_RSEQ, unix.SYS_RSEQ_SLICE_YIELD,
-		unix.SYS_SCHED_YIELD, unix.SYS_SCHED_GETAFFINITY, unix.SYS_SCHED_GETPARAM, unix.SYS_SCHED_GETSCHEDULER,
+		unix.SYS_SCHED_YIELD, unix.SYS_SCHED_GETAFFINITY, unix.SYS_SCHED_GETPARAM, unix.SYS_SCHED_GETSCHEDULER, unix.SYS_SCHED_GETATTR,
 		unix.SYS_SCHED_GET_PRIORITY_MAX, unix.SYS_SCHED_GET_PRIORITY_MIN, unix.SYS_GETCPU, unix.SYS_WAIT4, unix.SYS_WAITID,
 
 		unix.SYS_RT_SIGACTION, unix.SYS_RT_SIGPROCMASK, unix.SYS_RT_SIGPENDING, unix.SYS_RT_SIGSUSPEND, unix.SYS_RT_SIGTIMEDWAIT,
@@ -56,7 +56,7 @@ func (t table) stdio() {
 
 		unix.SYS_CLOCK_GETTIME, unix.SYS_CLOCK_GETRES, unix.SYS_CLOCK_NANOSLEEP, unix.SYS_NANOSLEEP, unix.SYS_GETTIMEOFDAY,
 		unix.SYS_GETITIMER, unix.SYS_SETITIMER, unix.SYS_TIMER_CREATE, unix.SYS_TIMER_SETTIME, unix.SYS_TIMER_GETTIME,
-		unix.SYS_TIMER_DELETE, unix.SYS_TIMES,
+		unix.SYS_TIMER_GETOVERRUN, unix.SYS_TIMER_DELETE, unix.SYS_TIMES,
 
 		unix.SYS_GETPID, unix.SYS_GETPPID, unix.SYS_GETTID, unix.SYS_GETPGID, unix.SYS_GETSID, unix.SYS_GETUID, unix.SYS_GETEUID,
 		unix.SYS_GETGID, unix.SYS_GETEGID, unix.SYS_GETRESUID, unix.SYS_GETRESGID, unix.SYS_GETGROUPS, unix.SYS_CAPGET,
@@ -74,7 +74,11 @@ func (t table) stdio() {
 	t.when(stdio, unix.SYS_PRLIMIT64, seccomp.Null(2)...)
 	t.forValues(stdio, unix.SYS_PRCTL, 0,
 		unix.PR_SET_VMA, unix.PR_SET_NAME, unix.PR_GET_NAME, unix.PR_SET_NO_NEW_PRIVS, unix.PR_GET_NO_NEW_PRIVS, unix.PR_CAPBSET_READ,
-		unix.PR_GET_SECCOMP, unix.PR_SET_SECCOMP, unix.PR_GET_DUMPABLE, unix.PR_SET_DUMPABLE, unix.PR_SET_PDEATHSIG, unix.PR_SET_TIMERSLACK)
+		unix.PR_GET_SECCOMP, unix.PR_SET_SECCOMP, unix.PR_GET_DUMPABLE, unix.PR_SET_DUMPABLE, unix.PR_SET_PDEATHSIG, unix.PR_SET_TIMERSLACK,
+		unix.PR_GET_PDEATHSIG, unix.PR_GET_TIMERSLACK, unix.PR_GET_CHILD_SUBREAPER,
+		// Runtimes and allocators use these before main: Rust's rustix, mimalloc, and those on arm64.
+		unix.PR_GET_AUXV, unix.PR_GET_THP_DISABLE, unix.PR_SET_THP_DISABLE,
+		unix.PR_GET_TAGGED_ADDR_CTRL, unix.PR_SET_TAGGED_ADDR_CTRL, unix.PR_SVE_GET_VL, unix.PR_SME_GET_VL)
 	t.descriptors()
 }
 
@@ -87,10 +91,10 @@ func (t table) descriptors() {
 	t.allow(pledge.Flock, unix.SYS_FLOCK)
 	t.when(pledge.Proc, unix.SYS_FCNTL, seccomp.Is(1, unix.F_SETOWN))
 
-	// TCGETS is how Linux asks isatty, which stdio allows.
+	// stdio allows isatty, which glibc asks with TCGETS, and musl with TIOCGWINSZ.
 	const fionbio, fionclex, fioclex = 0x5421, 0x5450, 0x5451
 	t.forValues(pledge.Stdio, unix.SYS_IOCTL, 1,
-		unix.TIOCINQ, fionbio, fionclex, fioclex, unix.TCGETS, unix.TCGETS2, unix.FICLONE, unix.FS_IOC_GETFLAGS)
+		unix.TIOCINQ, fionbio, fionclex, fioclex, unix.TCGETS, unix.TCGETS2, unix.TIOCGWINSZ, unix.FICLONE, unix.FS_IOC_GETFLAGS)
 	t.forValues(pledge.Fattr, unix.SYS_IOCTL, 1, calls.FlagRequests[:]...)
 	const typeMask, terminal = 0xff00, 'T' << 8
 	t.when(pledge.Tty, unix.SYS_IOCTL, seccomp.Masked(1, typeMask, terminal))

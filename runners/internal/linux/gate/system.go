@@ -35,6 +35,7 @@ func (t table) processes() {
 	}
 	t.allow(pledge.Proc, unix.SYS_CLONE, unix.SYS_KILL, unix.SYS_TGKILL, unix.SYS_TKILL, unix.SYS_RT_SIGQUEUEINFO,
 		unix.SYS_PIDFD_OPEN, unix.SYS_PIDFD_SEND_SIGNAL, unix.SYS_SETPGID, unix.SYS_SETSID, unix.SYS_SCHED_SETAFFINITY)
+	t.forValues(pledge.Proc, unix.SYS_PRCTL, 0, unix.PR_SET_CHILD_SUBREAPER)
 	for _, promise := range [...]pledge.Promises{pledge.Proc, pledge.ID} {
 		t.allow(promise, unix.SYS_GETPRIORITY, unix.SYS_SETPRIORITY, unix.SYS_SETRLIMIT, unix.SYS_PRLIMIT64)
 	}
