@@ -34,9 +34,9 @@ var (
 const (
 	lastSignal    = 64
 	signalSetSize = 8
-	setMask       = 2             // SIG_SETMASK
-	ignore        = 1             // SIG_IGN
-	badDescriptor = syscall.EBADF //nolint:unused // The assembly uses it.
+	setMask       = 2 // SIG_SETMASK
+	ignore        = 1 // SIG_IGN
+	badDescriptor = syscall.EBADF
 )
 
 // A sigaction is the kernel's struct of that name.
