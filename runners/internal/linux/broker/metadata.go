@@ -38,6 +38,9 @@ func (c *call) pinToDescribe() (int, error) {
 	if err != nil || at.path == "" && c.flags()&unix.AT_EMPTY_PATH != 0 {
 		return at.start, err
 	}
+	if c.flags()&^(unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT|unix.AT_EMPTY_PATH|unix.AT_STATX_SYNC_TYPE) != 0 {
+		return -1, unix.EINVAL
+	}
 	o, err := c.pin(at, c.flags()&unix.AT_SYMLINK_NOFOLLOW == 0)
 	if err != nil {
 		return -1, err
@@ -49,7 +52,7 @@ func (c *call) stat() error {
 	var stat unix.Stat_t
 	fd, err := c.pinToDescribe()
 	if err != nil {
-		return cmp.Or(argumentError(unix.Fstatat(noDescriptor, noPath, &stat, c.flags())), err)
+		return err
 	}
 	if err := unix.Fstatat(fd, "", &stat, c.flags()|unix.AT_EMPTY_PATH); err != nil {
 		return err

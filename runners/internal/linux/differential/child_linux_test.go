@@ -32,6 +32,8 @@ type call struct {
 	From, To name
 	Flags    int
 	Mode     uint32
+	// Resolve holds the RESOLVE_ flags of openat2.
+	Resolve uint64
 }
 
 type result struct {
@@ -80,8 +82,10 @@ func (c call) perform(root string) (string, error) {
 	var n int
 	var err error
 	switch c.Kind {
-	case "open", "hold":
+	case "open", "hold", "openat2":
 		return c.open(dir, path)
+	case "tmpfile":
+		return c.linkUnnamed(dir, path, toDir, to)
 	case "stat":
 		var stat unix.Stat_t
 		err = unix.Fstatat(dir, path, &stat, c.Flags)
@@ -134,8 +138,35 @@ func (c call) perform(root string) (string, error) {
 	return string(buffer[:max(n, 0)]), err
 }
 
+func (c call) openDescriptor(dir int, path string) (int, error) {
+	if c.Kind != "openat2" {
+		return unix.Openat(dir, path, c.Flags|unix.O_NONBLOCK, c.Mode)
+	}
+	how := unix.OpenHow{Flags: uint64(c.Flags | unix.O_NONBLOCK), Resolve: c.Resolve}
+	if c.Flags&unix.O_CREAT != 0 {
+		how.Mode = uint64(c.Mode)
+	}
+	// A rename anywhere on the machine can cause EAGAIN.
+	for {
+		if fd, err := unix.Openat2(dir, path, &how); !errors.Is(err, unix.EAGAIN) {
+			return fd, err
+		}
+	}
+}
+
+// linkUnnamed makes a file with O_TMPFILE, writes to it, and gives it a name.
+func (c call) linkUnnamed(dir int, path string, toDir int, to string) (string, error) {
+	fd, err := unix.Openat(dir, path, c.Flags|unix.O_TMPFILE, c.Mode)
+	if err != nil {
+		return "", err
+	}
+	defer unix.Close(fd)
+	n, err := unix.Write(fd, []byte("t"))
+	return fmt.Sprint(n, err), unix.Linkat(unix.AT_FDCWD, fmt.Sprint("/proc/self/fd/", fd), toDir, to, unix.AT_SYMLINK_FOLLOW)
+}
+
 func (c call) open(dir int, path string) (string, error) {
-	fd, err := unix.Openat(dir, path, c.Flags|unix.O_NONBLOCK, c.Mode)
+	fd, err := c.openDescriptor(dir, path)
 	if err != nil {
 		return "", err
 	}

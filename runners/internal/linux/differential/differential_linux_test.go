@@ -162,7 +162,7 @@ func round(t *testing.T, mode string, random *rand.Rand, n *tally) {
 		}
 		c := g.call()
 		o := oracle{policy: profile.Policy, root: root, pid: confined.pid}
-		if o.consider(c); o.astray || twin == nil && c.Kind == "access" {
+		if o.consider(c); o.astray || twin == nil && (c.Kind == "access" || c.Kind == "openat2") {
 			continue
 		}
 		got := confined.make(c)

@@ -62,17 +62,27 @@ func (g *generator) planting() call {
 	return c
 }
 
-var kinds = strings.Fields(`open open open open open open hold stat statx access readlink chdir mkdir mkdir mkfifo
-	symlink symlink unlink unlink rename rename rename link chmod fchmod chown times truncate
+var kinds = strings.Fields(`open open open open open open openat2 openat2 openat2 tmpfile hold stat statx
+	access readlink chdir mkdir mkdir mkfifo symlink symlink unlink unlink rename rename rename link chmod fchmod chown times truncate
 	getxattr setxattr fsetxattr removexattr bind connect`)
 
 func (g *generator) call() call {
 	// The owner keeps every permission, so that the oracle can see the whole tree.
 	c := call{Kind: pick(g, kinds...), From: g.name(), Mode: 0o700 | g.Uint32N(0o100)}
 	switch c.Kind {
-	case "open":
+	case "open", "openat2":
 		c.Flags = pick(g, unix.O_RDONLY, unix.O_WRONLY, unix.O_RDWR) | pick(g, 0, 0, 0, unix.O_NOFOLLOW) |
 			pick(g, 0, 0, unix.O_CREAT, unix.O_CREAT, unix.O_CREAT|unix.O_EXCL, unix.O_TRUNC, unix.O_APPEND, unix.O_DIRECTORY)
+		if c.Kind == "openat2" {
+			c.Resolve = pick[uint64](g, 0, unix.RESOLVE_BENEATH, unix.RESOLVE_IN_ROOT) |
+				pick[uint64](g, 0, 0, unix.RESOLVE_NO_SYMLINKS, unix.RESOLVE_NO_MAGICLINKS, unix.RESOLVE_NO_XDEV)
+		}
+		if c.Resolve&(unix.RESOLVE_BENEATH|unix.RESOLVE_IN_ROOT) != 0 && !g.oneIn(8) {
+			c.From.Path = strings.Replace(c.From.Path, top, pick(g, ".", ""), 1)
+		}
+	case "tmpfile":
+		c.From.Path = pick(g, c.From.Path, top, ".", top+filepath.Dir(g.place()))
+		c.To, c.Flags = g.name(), pick(g, unix.O_WRONLY, unix.O_RDWR)|pick(g, 0, 0, 0, unix.O_NOFOLLOW, unix.O_EXCL)
 	case "hold":
 		c.Flags = pick(g, 0, unix.O_DIRECTORY, unix.O_DIRECTORY)
 	case "stat", "statx", "chown", "times":

@@ -24,6 +24,8 @@ type oracle struct {
 	errno  unix.Errno
 	// astray marks a call that leaves the tree or starts from a deleted file.
 	astray bool
+	// jail is the directory that stands for the root, under RESOLVE_IN_ROOT.
+	jail string
 }
 
 func (o *oracle) need(file policy.Resolution, operations ...policy.Operation) {
@@ -58,11 +60,21 @@ func (o *oracle) absolute(n name) string {
 	return start + "/" + text
 }
 
+// lookup is [host.Lookup] inside the jail, if there is one.
+func (o *oracle) lookup(name string) (policy.Vnode, string, error) {
+	return host.Lookup(path.Clean(o.jail + name))
+}
+
 func (o *oracle) resolve(text string, follow bool) policy.Resolution {
-	file := policy.Resolve(text, follow, host.Lookup)
+	return o.resolveBy(o.lookup, text, follow)
+}
+
+func (o *oracle) resolveBy(lookup func(string) (policy.Vnode, string, error), text string, follow bool) policy.Resolution {
+	file := policy.Resolve(text, follow, lookup)
+	file.Path = path.Clean(o.jail + file.Path)
 	o.astray = o.astray || !strings.HasPrefix(file.Path+"/", o.root+"/")
 	for _, link := range file.Links {
-		o.need(policy.Resolution{Path: link.Path, Vnode: policy.Symlink}, "file-read-metadata")
+		o.need(policy.Resolution{Path: o.jail + link.Path, Vnode: policy.Symlink}, "file-read-metadata")
 	}
 	return file
 }
@@ -97,8 +109,10 @@ var (
 // taken: those errors come before any denial.
 func (o *oracle) consider(c call) {
 	switch c.Kind {
-	case "open", "hold":
+	case "open", "hold", "openat2":
 		o.open(c)
+	case "tmpfile":
+		o.linkUnnamed(c)
 	case "access":
 		if file := o.resolve(o.absolute(c.From), true); file.Exists {
 			o.content(file, c.Mode&unix.R_OK != 0, c.Mode&unix.W_OK != 0)
@@ -130,7 +144,7 @@ func (o *oracle) consider(c call) {
 		follow := c.Flags == 0 && c.Kind != "readlink" && c.Kind != "removexattr"
 		if file := o.resolve(o.absolute(c.From), follow); file.Exists {
 			o.need(file, onExisting[c.Kind])
-			if c.Mode&unix.S_ISUID != 0 {
+			if info, err := os.Stat(file.Path); err == nil && c.Mode&unix.S_ISUID != 0 && info.Mode()&os.ModeSetuid == 0 {
 				o.need(file, "file-write-setugid")
 			}
 		}
@@ -149,6 +163,10 @@ func (o *oracle) content(file policy.Resolution, reads, writes bool) {
 func (o *oracle) open(c call) {
 	reads, writes := c.Flags&unix.O_WRONLY == 0, c.Flags&(unix.O_ACCMODE|unix.O_TRUNC) != 0
 	text, follow := o.absolute(c.From), c.Flags&(unix.O_NOFOLLOW|unix.O_EXCL) == 0
+	if c.Resolve&unix.RESOLVE_IN_ROOT != 0 {
+		_, given := c.From.in(o.root)
+		o.jail, text = o.absolute(name{FromHeld: c.From.FromHeld}), "/"+given
+	}
 	file := o.resolve(text, follow)
 	if file.Exists && c.Flags&unix.O_EXCL == 0 {
 		o.content(file, reads, writes)
@@ -157,16 +175,30 @@ func (o *oracle) open(c call) {
 		return
 	}
 	// The file can be made if the path would resolve once it was there.
-	made := policy.Resolve(text, follow, func(name string) (policy.Vnode, string, error) {
-		if name == file.Path {
+	made := o.resolveBy(func(name string) (policy.Vnode, string, error) {
+		if o.jail+name == file.Path {
 			return policy.RegularFile, "", nil
 		}
-		return host.Lookup(name)
-	})
+		return o.lookup(name)
+	}, text, follow)
 	if made.Exists {
 		o.need(made, "file-write-create")
 		o.content(made, false, writes)
 		o.content(made, reads, false)
+	}
+}
+
+func (o *oracle) linkUnnamed(c call) {
+	dir := o.resolve(o.absolute(c.From), c.Flags&unix.O_NOFOLLOW == 0)
+	if !dir.Exists || dir.Vnode != policy.Directory {
+		return
+	}
+	file := policy.Resolution{Path: dir.Path + "/(unnamed)", Vnode: policy.RegularFile}
+	o.need(file, "file-write-create", "file-write-data")
+	o.content(file, c.Flags&unix.O_RDWR != 0, false)
+	if to, ok := o.entry(c.To); ok && !to.Exists {
+		o.need(file, "file-read-data", "file-link")
+		o.need(as(to, policy.RegularFile), "file-write-create")
 	}
 }
 
