@@ -32,7 +32,12 @@ func PreparePledge(p *pledge.Pledge, least pledge.Promises, options Options) (*P
 		return nil, err
 	}
 	least &= p.Promises & p.ExecPromises
-	plan := &Plan{Mode: Exact, Brokered: true, policy: p.Veil()}
+	bound := *p
+	if options.Program != "" {
+		// The rule against set-id bits goes by the promises, and the program's are these.
+		bound.Promises = p.ExecPromises
+	}
+	plan := &Plan{Mode: Exact, Brokered: true, policy: bound.Veil()}
 	plan.Floor = floor.Pledged(plan.policy, abi, least, broker.Privileged())
 	filter := &plan.Floor.Filter
 	plan.promises = &broker.Promises{Pledge: p, Launcher: options.Program != "", Floor: filter}
