@@ -104,7 +104,11 @@ func passOpenHow([]string) {
 	path, cwd := must(unix.BytePtrFromString("yes/file")), unix.AT_FDCWD
 	try := func(key string, size uintptr, words ...uint64) {
 		how := append(words, make([]uint64, 1<<14)...)
-		_, _, errno := unix.Syscall6(unix.SYS_OPENAT2, uintptr(cwd), uintptr(unsafe.Pointer(path)), uintptr(unsafe.Pointer(&how[0])), size, 0, 0)
+		// RESOLVE_CACHED gives EAGAIN if anything is mounted meanwhile.
+		errno := unix.EAGAIN
+		for again := 0; errno == unix.EAGAIN && again < 20; again++ {
+			_, _, errno = unix.Syscall6(unix.SYS_OPENAT2, uintptr(cwd), uintptr(unsafe.Pointer(path)), uintptr(unsafe.Pointer(&how[0])), size, 0, 0)
+		}
 		say(key, int(errno))
 	}
 	for _, size := range []uintptr{0, 23, 24, 32, 4096, 1<<16 + 1} {
@@ -130,6 +134,7 @@ func openByOpenat2([]string) {
 		say("write "+dir, second(openat2(unix.AT_FDCWD, dir+"/file", unix.O_WRONLY, unix.RESOLVE_BENEATH)))
 		say("create "+dir, second(openat2(unix.AT_FDCWD, "/"+dir+"/new", unix.O_WRONLY|unix.O_CREAT, unix.RESOLVE_IN_ROOT)))
 	}
+	say("O_PATH", second(openat2(unix.AT_FDCWD, "not/file", unix.O_PATH, 0)))
 	say("set-id", second(unix.Openat2(unix.AT_FDCWD, "yes/set-id", &unix.OpenHow{Flags: unix.O_CREAT, Mode: 0o4755})))
 	say("false /dev/null", second(openat2(unix.AT_FDCWD, "/dev/null", unix.O_WRONLY, unix.RESOLVE_IN_ROOT)))
 }
@@ -146,6 +151,7 @@ func TestOpenat2IsJudged(t *testing.T) {
 	}
 	f.expect(exact, command, refusing("EPERM"))
 	f.expect(unconfined, f.pledged(filePromises, command, "rwc:yes"), refusing("ENOENT"))
+	f.expect(unconfined, f.pledged(filePromises, command, "w:not"), outcomes{"O_PATH": "EACCES"})
 	// Under "error", a broken promise is ENOSYS.
 	f.expect(unconfined, f.pledged(goPromises, command), outcomes{"read yes": "ok", "write yes": "ENOSYS", "false /dev/null": "ENOSYS"})
 	f.expect(unconfined, f.pledged(goPromises+" wpath", command), outcomes{"write yes": "ok", "create yes": "ENOSYS"})
