@@ -103,7 +103,7 @@ func TestOpenat2ResolvesAsTheKernelDoes(t *testing.T) {
 func passOpenHow([]string) {
 	path, cwd := must(unix.BytePtrFromString("yes/file")), unix.AT_FDCWD
 	try := func(key string, size uintptr, words ...uint64) {
-		how := append(words, make([]uint64, 1<<14)...)
+		how := slices.Concat(words, make([]uint64, 1<<14))
 		// RESOLVE_CACHED gives EAGAIN if anything is mounted meanwhile.
 		errno := unix.EAGAIN
 		for again := 0; errno == unix.EAGAIN && again < 20; again++ {

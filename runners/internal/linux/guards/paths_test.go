@@ -209,7 +209,7 @@ func TestAClearedSetIDBitCannotBeRacedBack(t *testing.T) {
 	f.expect(exact, child("set-id race"), outcomes{"survived": "false"})
 }
 
-func exceedFileSize([]string) {
+func exceedFileSize(args []string) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, unix.SIGXFSZ)
 	var limit unix.Rlimit
@@ -224,6 +224,12 @@ func exceedFileSize([]string) {
 	if say("over", err); errors.Is(err, unix.EFBIG) {
 		say("signal", <-signals)
 	}
+	// With two users, a process's limits cannot be had from prlimit.
+	if os.Getuid() == 0 && len(args) > 0 {
+		check(errors.Join(unix.Chmod(".", 0o755), unix.Chmod("own/file", 0o666), syscall.Seteuid(54321)))
+		say("over as another user", unix.Truncate("own/file", 101))
+		say("under as another user", errors.Join(unix.Truncate("own/file", 0), unix.Truncate("own/file", 100)))
+	}
 }
 
 func TestTheCallersFileSizeLimit(t *testing.T) {
@@ -234,6 +240,8 @@ func TestTheCallersFileSizeLimit(t *testing.T) {
 	f := newFixture(t)
 	lowered := []string{"/bin/sh", "-c", `ulimit -S -f 8 && exec "$@"`, "sh"}
 	f.expect(unconfined, slices.Concat(lowered, f.under(exact, child("file size"))), want)
+	twoUsers := child("file size", "as two users")
+	newFixture(t).expect(exact, twoUsers, newFixture(t).expect(unconfined, twoUsers, nil))
 	f.profile = f.denying("own")
 	f.expect(exact, child("file size"), outcomes{"at the limit": "EPERM", "over": "EPERM"})
 }
