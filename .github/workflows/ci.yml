@@ -13,7 +13,7 @@ permissions:
 jobs:
   linux:
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
         with:
@@ -21,12 +21,15 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version: stable
-      - run: .ci/install
+      # Ubuntu has another version of Python, so only Go's suites run here.
+      - run: .ci/install libpython3.11-testsuite
       - name: Let bubblewrap make user namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: make "$PWD/.tools/dlv" test
       - run: bin/sandwitness doctor --conformance
         if: ${{ !cancelled() }}
+      - run: make test-transparency RUN=Go
+      - run: make test-race-broker TESTFLAGS=-short
       - run: make lint
       - run: .ci/dist SYSTEMS=linux ARCHES=amd64
 
