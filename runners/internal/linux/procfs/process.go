@@ -97,12 +97,3 @@ func LoaderBase(id int) uint64 {
 	}
 	return 0
 }
-
-// HasReaped reports whether a process has waited for a child, which then adds its
-// page faults to the process's count of them.
-func HasReaped(pid int) bool {
-	const childFaults = 8 // among the fields after the name
-	text, _ := read(Dir(pid) + "/stat")
-	fields := bytes.Fields(text[bytes.LastIndexByte(text, ')')+1:])
-	return len(fields) > childFaults && string(fields[childFaults]) != "0"
-}

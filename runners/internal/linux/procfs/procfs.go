@@ -64,6 +64,11 @@ func (s Status) Number(field string, base int) uint64 {
 	return 0
 }
 
+// HasSignal reports whether a signal is in a field such as SigCgt.
+func (s Status) HasSignal(field string, signal unix.Signal) bool {
+	return s.Number(field, 16)&(1<<(signal-1)) != 0
+}
+
 // Filters returns how many seccomp filters bind a process's first thread.
 func Filters(pid int) (int, error) {
 	status, err := ReadStatus(pid)

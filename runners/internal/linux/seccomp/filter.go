@@ -14,16 +14,32 @@ import (
 )
 
 // Result is what a filter does with a call.
-type Result uint32
+type Result struct {
+	action uint32
+	// Call and Reason say, for the log, what is refused and why.
+	Call, Reason string
+}
 
 // The results that carry no errno.
-const (
-	Allow Result = unix.SECCOMP_RET_ALLOW
-	Trap  Result = unix.SECCOMP_RET_USER_NOTIF
+var (
+	Allow = Result{action: unix.SECCOMP_RET_ALLOW}
+	// Trap hands the call to the filter's listener.
+	Trap = Result{action: unix.SECCOMP_RET_USER_NOTIF}
+	// Carry stops the call for a tracer, which takes it to an earlier filter's listener.
+	Carry = Result{action: unix.SECCOMP_RET_TRACE | CarryMark}
 )
 
+// CarryMark tells [Carry] from the stops that a program's own filter asks for.
+const CarryMark = 0x5357
+
 // Fail makes the call return errno.
-func Fail(errno unix.Errno) Result { return unix.SECCOMP_RET_ERRNO | Result(errno) }
+func Fail(errno unix.Errno) Result { return Result{action: unix.SECCOMP_RET_ERRNO | uint32(errno)} }
+
+// Because returns the result with the name of what it refuses, and the reason.
+func (r Result) Because(call, reason string) Result {
+	r.Call, r.Reason = call, reason
+	return r
+}
 
 // A Test examines 32 bits of one argument. The kernel ignores the upper half of
 // an int, so a test that looked at it could be dodged.
@@ -81,6 +97,24 @@ type Filter struct {
 	// admitted, unless empty, holds the only forms of calls that reach the rules.
 	// Any other is trapped.
 	admitted map[uint32][][]Test
+	// supervisor, unless zero, takes the place of every result but Allow.
+	supervisor Result
+}
+
+// Supervised returns a filter that leaves all that it does not allow to a
+// supervisor, by [Trap] or [Carry], so that refusals can be logged. The supervisor
+// finds the result with [Filter.Decide].
+func (f Filter) Supervised(by Result) *Filter {
+	f.supervisor = by
+	return &f
+}
+
+// give is the instruction that ends the program with a result.
+func (f *Filter) give(result Result) Program {
+	if result != Allow && f.supervisor != (Result{}) {
+		result = f.supervisor
+	}
+	return instruction(give, 0, 0, result.action)
 }
 
 // Admit lets a form of a call reach the rules. From the first use, every call
@@ -137,20 +171,24 @@ func (p Program) length() int { return len(p) / instructionSize }
 // Assemble returns the filter's program. Calls of another ABI (i386, x32) and
 // numbers above newest get ENOSYS, since no rule was written with them in mind.
 func (f *Filter) Assemble(newest uint32) Program {
-	arch := uint32(unix.AUDIT_ARCH_X86_64)
-	if runtime.GOARCH == "arm64" {
-		arch = unix.AUDIT_ARCH_AARCH64
-	}
 	numbers := slices.Sorted(maps.Keys(f.rules))
 	if len(f.admitted) > 0 {
 		numbers = slices.Sorted(maps.Keys(f.admitted))
 	}
-	unknown := instruction(give, 0, 0, uint32(Fail(unix.ENOSYS)))
+	unknown := f.give(Fail(unix.ENOSYS))
 	return slices.Concat(
-		instruction(load, 0, 0, archOffset), instruction(jumpEqual, 1, 0, arch), unknown,
+		instruction(load, 0, 0, archOffset), instruction(jumpEqual, 1, 0, NativeArch()), unknown,
 		instruction(load, 0, 0, numberOffset), instruction(jumpGreater, 0, 1, newest), unknown,
 		f.search(numbers),
 	)
+}
+
+// NativeArch is the ABI of this program's own calls.
+func NativeArch() uint32 {
+	if runtime.GOARCH == "arm64" {
+		return unix.AUDIT_ARCH_AARCH64
+	}
+	return unix.AUDIT_ARCH_X86_64
 }
 
 // search finds the call's rules by bisection. Installing a filter runs it once
@@ -168,9 +206,9 @@ func (f *Filter) search(numbers []uint32) Program {
 		p = slices.Concat(p, skipIf(jumpEqual, number, false, block), block)
 	}
 	if len(f.admitted) > 0 {
-		return append(p, instruction(give, 0, 0, uint32(Trap))...)
+		return append(p, f.give(Trap)...)
 	}
-	return append(p, instruction(give, 0, 0, uint32(Allow))...)
+	return append(p, f.give(Allow)...)
 }
 
 // skipIf jumps over block when the comparison comes out as outcome. A
@@ -195,7 +233,7 @@ func (f *Filter) admission(number uint32) Program {
 	if len(forms) == 0 || slices.ContainsFunc(forms, func(tests []Test) bool { return len(tests) == 0 }) {
 		return nil
 	}
-	p := instruction(give, 0, 0, uint32(Trap))
+	p := f.give(Trap)
 	for _, tests := range slices.Backward(forms) {
 		p = append(guarded(tests, instruction(jump, 0, 0, uint32(p.length()))), p...)
 	}
@@ -205,12 +243,12 @@ func (f *Filter) admission(number uint32) Program {
 func (f *Filter) block(rules []rule) Program {
 	var p Program
 	for _, r := range rules {
-		p = append(p, guarded(r.tests, instruction(give, 0, 0, uint32(r.result)))...)
+		p = append(p, guarded(r.tests, f.give(r.result))...)
 		if len(r.tests) == 0 {
 			return p
 		}
 	}
-	return append(p, instruction(give, 0, 0, uint32(Allow))...)
+	return append(p, f.give(Allow)...)
 }
 
 // guarded skips body unless all the tests hold.

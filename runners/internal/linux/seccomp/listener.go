@@ -18,7 +18,7 @@ type Notice struct {
 	Thread uint32
 	_      uint32
 	Number uint32
-	_      uint32
+	Arch   uint32
 	// Instruction is the address that the call was made from.
 	Instruction uint64
 	Args        [6]uint64

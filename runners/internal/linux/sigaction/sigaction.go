@@ -4,6 +4,7 @@
 package sigaction
 
 import (
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -39,9 +40,32 @@ func swap(signal unix.Signal, next, previous *Action) unix.Errno {
 	return errno
 }
 
+// InterruptsCalls reports whether the action is a handler after which a call that
+// was blocked fails with EINTR.
+func (a Action) InterruptsCalls() bool { return a.handler > Ignore.handler && a.flags&restarts == 0 }
+
+// restarts is SA_RESTART.
+const restarts = 0x10000000
+
+// Faults are the signals that a thread causes itself, and so never inside a call.
+var Faults = [...]unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGTRAP}
+
+// Interrupt is the signal with which one of our threads ends another's blocked
+// call. Go has no use for it.
+const Interrupt = unix.Signal(61)
+
+var installInterrupt = sync.OnceValue(func() error { return Interrupting(Interrupt) })
+
+// AcceptInterrupts lets [Interrupt] reach the calling thread.
+func AcceptInterrupts() error {
+	if err := installInterrupt(); err != nil {
+		return err
+	}
+	return unix.PthreadSigmask(unix.SIG_UNBLOCK, &unix.Sigset_t{Val: [16]uint64{1 << (Interrupt - 1)}}, nil)
+}
+
 // Interrupting makes a signal end a blocked call with EINTR, and do nothing else.
 func Interrupting(signal unix.Signal) error {
-	const restarts = 0x10000000
 	action := Of(unix.SIGURG) // Go's handler, which drops a signal that nobody asked for
 	action.flags &^= restarts
 	if errno := action.Set(signal); errno != 0 {
