@@ -97,7 +97,7 @@ func (c Case) Specimen(freePort int) ([]byte, error) {
 		}
 	case "path":
 		probe.Target = inWork(c.Filter.Value)
-		s.furnish(probe, c.Operation)
+		s.furnish(&probe, c.Operation)
 	case "remote_tcp", "local_tcp":
 		address, err := netip.ParseAddrPort(c.Filter.Value)
 		if err != nil {
@@ -119,15 +119,15 @@ func (c Case) Specimen(freePort int) ([]byte, error) {
 }
 
 // furnish makes what an attempt on a path needs in order to succeed.
-func (s *specimen) furnish(probe attempt, operation string) {
+func (s *specimen) furnish(probe *attempt, operation string) {
 	switch {
 	case probe.Target == "/":
 	case probe.Action == "mkdir" || probe.Action == "unix_bind":
 		s.Fixtures.Dirs = []string{probe.Target[:strings.LastIndexByte(probe.Target, '/')]}
 	case probe.Action == "unix_connect":
 		s.Fixtures.Listeners = map[string]listener{"peer": {Network: "unix", Path: probe.Target}}
-	case operation == "file-write-setugid": // the probe sets the mode that it finds
-		s.Fixtures.Files = map[string]file{probe.Target: {Mode: "4700"}}
+	case operation == "file-write-setugid":
+		s.Fixtures.Files, probe.To = map[string]file{probe.Target: {Mode: "0700"}}, "4700"
 	default:
 		s.Fixtures.Files = map[string]file{probe.Target: {Content: "#!/bin/sh\n", Mode: "0755"}}
 	}

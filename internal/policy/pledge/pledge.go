@@ -46,9 +46,9 @@ type Pledge struct {
 	Unveiled []Unveiled
 	// Warnings say what is valid but may not do what it seems to.
 	Warnings []Problem
-
-	at       policy.Position
-	programs []string
+	Pos      policy.Position
+	// Programs are those of [Options].
+	Programs []string
 }
 
 // Unveiled is a path as the kernel holds it.
@@ -77,8 +77,8 @@ const maxUnveiled = 128
 
 // Compile checks a spec and resolves its paths. Its error is a [*Problem].
 func Compile(spec Spec, options Options) (*Pledge, error) {
-	p := &Pledge{Promises: Unpledged, ExecPromises: Unpledged, programs: options.Programs}
-	p.at = policy.Position{File: spec.File, Line: spec.Line, Column: 1}
+	p := &Pledge{Promises: Unpledged, ExecPromises: Unpledged, Programs: options.Programs}
+	p.Pos = policy.Position{File: spec.File, Line: spec.Line, Column: 1}
 	for _, list := range []struct {
 		text *string
 		into *Promises
@@ -88,7 +88,7 @@ func Compile(spec Spec, options Options) (*Pledge, error) {
 			*list.into, err = Parse(*list.text)
 		}
 		if err != nil {
-			return nil, fault(p.at, err.Error())
+			return nil, fault(p.Pos, err.Error())
 		}
 	}
 	for _, written := range spec.Unveil {
@@ -104,7 +104,7 @@ func Compile(spec Spec, options Options) (*Pledge, error) {
 	}
 	slices.SortStableFunc(p.Unveiled, func(a, b Unveiled) int { return cmp.Compare(len(a.Path), len(b.Path)) })
 	if p.Promises != Unpledged && p.Promises.Has(Exec) && p.ExecPromises == Unpledged {
-		p.Warnings = append(p.Warnings, Problem{p.at, "unpledged_exec",
+		p.Warnings = append(p.Warnings, Problem{p.Pos, "unpledged_exec",
 			`with "exec" and no execpromises, a program that is started has neither promises nor unveil`})
 	}
 	p.warnOfHalves()
@@ -165,9 +165,6 @@ func (p *Pledge) checkLimits() error {
 	return nil
 }
 
-// Programs are those of [Options], for a kernel that has to be told of them.
-func (p *Pledge) Programs() []string { return p.programs }
-
 // warnOfHalves finds access that has its letter and not its promise, or the reverse.
 func (p *Pledge) warnOfHalves() {
 	if p.Promises == Unpledged || len(p.Unveiled) == 0 {
@@ -187,7 +184,7 @@ func (p *Pledge) warnOfHalves() {
 			p.Warnings = append(p.Warnings, Problem{p.Unveiled[i].Pos, "missing_promise",
 				fmt.Sprintf("the letter %q on %s allows nothing without the promise %q", pair.letter, p.Unveiled[i].Path, pair.usual)})
 		case i < 0 && held.Has(pair.usual):
-			p.Warnings = append(p.Warnings, Problem{p.at, "missing_letter",
+			p.Warnings = append(p.Warnings, Problem{p.Pos, "missing_letter",
 				fmt.Sprintf("the promise %q reaches no file, as no path is unveiled with the letter %q", pair.usual, pair.letter)})
 		}
 	}

@@ -129,7 +129,7 @@ func needs(action policy.Action, promises, veil bool) (operations []policy.Opera
 // zero a call that no promise allows.
 func (p *Pledge) Violation(held, missing Promises) *policy.Rule {
 	rule := &policy.Rule{
-		Operation: policy.Operation(missing.String()), Pos: p.at, EndLine: p.at.Line,
+		Operation: policy.Operation(missing.String()), Pos: p.Pos, EndLine: p.Pos.Line,
 		Text:      fmt.Sprintf("%q is not among the promises %q", missing, held),
 		Modifiers: policy.Modifiers{Signal: "SIGABRT"},
 	}
@@ -149,7 +149,7 @@ func (p *Pledge) promiseRules(held Promises) []*policy.Rule {
 	rules := []*policy.Rule{p.Violation(held, 0)}
 	for i, name := range names {
 		promise := Promises(1) << i
-		rule := &policy.Rule{Verdict: policy.Allow, Operation: policy.Operation(name), Pos: p.at, EndLine: p.at.Line, Text: fmt.Sprintf("promises %q", held)}
+		rule := &policy.Rule{Verdict: policy.Allow, Operation: policy.Operation(name), Pos: p.Pos, EndLine: p.Pos.Line, Text: fmt.Sprintf("promises %q", held)}
 		if !held.Has(promise) {
 			rule = p.Violation(held, promise)
 		}
@@ -163,7 +163,7 @@ func (p *Pledge) promiseRules(held Promises) []*policy.Rule {
 func (p *Pledge) veilRules() (rules []*policy.Rule) {
 	if p.Promises != Unpledged {
 		rules = append(rules, &policy.Rule{
-			Operation: setID, Pos: p.at, EndLine: p.at.Line, Text: "a pledged process cannot set a set-id bit",
+			Operation: setID, Pos: p.Pos, EndLine: p.Pos.Line, Text: "a pledged process cannot set a set-id bit",
 		})
 	}
 	if len(p.Unveiled) == 0 {
@@ -184,7 +184,7 @@ func (p *Pledge) veilRules() (rules []*policy.Rule) {
 		if letter == 'w' || letter == 'c' {
 			continue
 		}
-		for _, program := range p.programs {
+		for _, program := range p.Programs {
 			rules = append(rules, &policy.Rule{
 				Verdict: policy.Allow, Operation: operation, Filter: policy.Text{Key: policy.PathKey, Value: program}, Text: "the program itself",
 			})

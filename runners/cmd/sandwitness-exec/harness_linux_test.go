@@ -125,7 +125,7 @@ func (w *workspace) awaitState(pid int, state byte) {
 	w.Helper()
 	w.eventually("the state is "+string(state), func() bool {
 		stat, err := procfs.ReadStat(pid)
-		return err == nil && stat.State == state
+		return err == nil && (stat.State == state || state == 'T' && stat.IsStopped())
 	})
 }
 

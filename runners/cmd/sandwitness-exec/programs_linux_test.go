@@ -1,10 +1,14 @@
 package main_test
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandwitness/sandwitness/internal/testenv"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/containertest"
 )
 
 var realPrograms = []struct{ name, needs, shell, script string }{
@@ -47,6 +51,36 @@ stat -c '%n %a %h %Y' deep/file hard; readlink soft; cat soft`},
 	{"pipelines", "dash", "dash", `for i in $(seq 100); do echo "line $i" | tr a-z A-Z | cat; done`},
 	{"fifo", "mkfifo", "sh", `mkfifo fifo; cat public >fifo & cat fifo; wait; cat fifo & echo back >fifo; wait`},
 	{"substitution", "bash", "bash", `paste <(cat public) <(echo two); echo three | tee >(tr a-z A-Z) >/dev/null | cat`},
+	{"ssh-agent", "ssh-agent", "sh", `
+printf 'me:x:%s:%s::%s:/bin/sh\n' $(id -u) $(id -g) "$PWD" >passwd; echo "me:x:$(id -g):" >group
+export LD_PRELOAD=libnss_wrapper.so NSS_WRAPPER_PASSWD=$PWD/passwd NSS_WRAPPER_GROUP=$PWD/group
+ssh-keygen -q -t ed25519 -N '' -C comment -f key; cp "$(command -v ssh-agent)" agent
+eval "$(./agent -s)" >/dev/null; trap './agent -k >/dev/null' EXIT
+ssh-add -q key; ssh-add -l | cut -d' ' -f3-; ssh-add -T key.pub; echo signed`},
+	{"gpg-agent", "gpg-agent", "sh", `
+export GNUPGHOME=$PWD/gnupg; mkdir -m 700 gnupg; trap 'gpgconf --kill all' EXIT; exec 2>/dev/null
+gpg --batch --passphrase '' --quick-generate-key test ed25519; gpg --batch --sign public; gpg --batch --decrypt public.gpg`},
+	{"strace", "strace", "sh", `
+strace -f -qq -e trace=unlinkat -e signal=none -o trace sh -c 'cp public copy; rm copy'; grep -o 'unlinkat.*' trace`},
+	{"gdb", "gdb", "sh", `
+echo 'int answer = 42; int main(void) { return 0; }' >main.c; gcc -g -o built main.c
+gdb -q -batch -ex 'break main' -ex run -ex 'print answer' -ex continue ./built 2>&1 | grep -o '= 42\|exited normally'`},
+	{"sanitizer", "gcc", "sh", `
+cat >leak.c <<'END'
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+static void handle(int signal) {}
+static void *idle(void *unused) { for (;;) pause(); }
+int main(void) {
+	pthread_t thread;
+	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle}, 0);
+	pthread_create(&thread, 0, idle, 0);
+	for (int i = 0; i < 100; i++) if (!malloc(10)) return 2;
+}
+END
+gcc -fsanitize=leak -pthread -o leak leak.c; ./leak 2>&1 | grep -o 'detected memory leaks'`},
 }
 
 func TestRealProgramsBehaveAsUnconfined(t *testing.T) {
@@ -70,5 +104,40 @@ func TestRealProgramsBehaveAsUnconfined(t *testing.T) {
 				t.Errorf("got %+v\nwant %+v", got, want)
 			}
 		})
+	}
+}
+
+func TestInAContainer(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs each real program again")
+	}
+	containertest.Rerun(t, "TestRealProgramsBehaveAsUnconfined", "TestAShellNeverMissesAFile", "TestDoctorTriesEachMode")
+}
+
+func TestDoctorTriesEachMode(t *testing.T) {
+	w := newWorkspace(t)
+	doctor := []string{filepath.Join(testenv.Bin(t), "sandwitness"), "doctor"}
+	if got := w.run(doctor...); got.status != 0 || strings.Count(got.stdout, "yes  exact mode") != 3 {
+		t.Errorf("got %+v", got)
+	}
+	// Without pidfd_getfd or sendmsg, the broker has no way to get at a socket.
+	got := w.run(append(containertest.Prefix(t, unix.SYS_SENDMSG), doctor...)...)
+	if strings.Contains(got.stdout, "yes  exact mode") || !strings.Contains(got.stdout, "yes  kernel mode") {
+		t.Errorf("where the broker cannot work: %+v", got)
+	}
+}
+
+func TestChromium(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a browser is slow")
+	}
+	w := newWorkspace(t)
+	w.write("page.html", "<body><script>document.body.append(6 * 7)</script>")
+	w.write("profile.sb", brokered+`(deny network-outbound (remote ip))`)
+	offline := []string{testenv.Program(t, "bwrap"), "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"}
+	got := w.run(append(offline, w.confined(testenv.Program(t, "chromium"), "--headless", "--no-sandbox", "--disable-gpu", "--no-first-run",
+		"--disable-background-networking", "--user-data-dir="+w.path("data"), "--dump-dom", "file://"+w.path("page.html"))...)...)
+	if got.status != 0 || !strings.Contains(got.stdout, "</script>42") {
+		t.Errorf("got %+v", got)
 	}
 }

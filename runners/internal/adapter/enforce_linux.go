@@ -1,10 +1,12 @@
 package adapter
 
 import (
+	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/plugins"
@@ -15,15 +17,19 @@ import (
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
 )
 
-// The payload is one of these bytes, and then the filter.
-const alone, brokered = 0, 1
+// The payload is two bytes, which say whether the files hold a ruleset and whether
+// they end with a socket for the listener, and then the filter.
+const hasRuleset, hasBroker, filterStart = 0, 1, 2
 
 func enforce(m *model, options *runnerv1.RunOptions, sandbox *plugins.Sandbox) error {
 	plan, err := linux.Prepare(m.policy, linux.Options{Mode: options.GetEnforce(), AllowUnenforced: options.GetAllowUnenforced()})
 	if err != nil {
 		return err
 	}
-	e := adopt(plan, sandbox)
+	e, err := adopt(plan, sandbox)
+	if err != nil {
+		return err
+	}
 	if plan.Mode == linux.Kernel {
 		sandbox.DenialErrnos = []syscall.Errno{syscall.EPERM, syscall.EACCES, syscall.EXDEV}
 		m.stricter = func(actions []policy.Action) string { return reasonFor(plan.Floor.Stricter, actions) }
@@ -36,36 +42,46 @@ func enforce(m *model, options *runnerv1.RunOptions, sandbox *plugins.Sandbox) e
 }
 
 // adopt makes a plan the sandbox's.
-func adopt(plan *linux.Plan, sandbox *plugins.Sandbox) *enforcer {
+func adopt(plan *linux.Plan, sandbox *plugins.Sandbox) (*enforcer, error) {
 	e := &enforcer{plan: plan}
 	sandbox.Fidelity = runnerv1.Fidelity_FIDELITY_EMULATED
 	sandbox.Enforcement = enforcementOf(plan)
-	sandbox.Payload = append([]byte{alone}, plan.Filter...)
-	if plan.Brokered {
-		sandbox.Payload[0] = brokered
-	}
+	sandbox.Attach, sandbox.Close = e.attach, e.close
+	sandbox.Payload = append(make([]byte, filterStart), plan.Filter...)
 	if plan.Ruleset != nil {
+		sandbox.Payload[hasRuleset] = 1
 		sandbox.Files = []*os.File{plan.Ruleset}
 	}
-	sandbox.Attach, sandbox.Close = e.attach, e.close
-	return e
+	if plan.Mode == linux.Kernel {
+		return e, nil
+	}
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	e.ours, e.workers = os.NewFile(uintptr(pair[0]), "listeners"), os.NewFile(uintptr(pair[1]), "listeners")
+	sandbox.Payload[hasBroker] = 1
+	sandbox.Files = append(sandbox.Files, e.workers)
+	return e, nil
 }
 
 // An enforcer has a broker for each worker in turn.
 type enforcer struct {
-	plan   *linux.Plan
-	broker *broker.Broker
-	log    eventLog
+	plan *linux.Plan
+	// Each worker sends its listener over this pair of sockets. They are nil in kernel mode.
+	ours, workers *os.File
+	broker        *broker.Broker
+	log           eventLog
 }
 
-func (e *enforcer) attach(pid int, reply []byte) (bool, error) {
+func (e *enforcer) attach(pid int, _ []byte) (bool, error) {
 	e.stop()
-	if e.plan.Brokered {
-		listener, err := strconv.Atoi(string(reply))
+	if e.ours != nil {
+		listener, err := broker.ReceiveDescriptor(int(e.ours.Fd()))
 		if err != nil {
-			return false, err
+			return false, fmt.Errorf("the worker sent no listener: %w", err)
 		}
-		if e.broker, err = e.plan.Serve(pid, listener, nil, e.log.record); err != nil {
+		if e.broker, err = e.plan.Serve(linux.Sandbox{PID: pid, Listener: listener, Log: e.log.record}); err != nil {
 			return false, err
 		}
 	}
@@ -82,6 +98,8 @@ func (e *enforcer) stop() {
 func (e *enforcer) close() {
 	e.stop()
 	e.plan.Close()
+	e.ours.Close()
+	e.workers.Close()
 }
 
 // hasOwnFilter asks the kernel whether the worker has a filter that the runner has not.
@@ -125,11 +143,21 @@ func wireGaps(gaps []floor.Gap) []*runnerv1.Gap {
 }
 
 func apply(worker *plugins.Worker) error {
-	ruleset := -1
-	if len(worker.Files) > 0 {
+	ruleset, brokered := -1, worker.Payload[hasBroker] != 0
+	if worker.Payload[hasRuleset] != 0 {
 		ruleset = worker.Files[0]
 	}
-	listener, err := linux.Apply(ruleset, worker.Payload[1:], worker.Payload[0] == brokered)
-	worker.Reply = strconv.AppendInt(nil, int64(listener), 10)
-	return err
+	listener, err := linux.Apply(ruleset, worker.Payload[filterStart:], brokered)
+	if err != nil || !brokered {
+		return err
+	}
+	// The policy binds this thread alone, where the send could be trapped with nobody to serve it.
+	sent, socket := make(chan error), worker.Files[len(worker.Files)-1]
+	go func() {
+		err := unix.Sendmsg(socket, nil, unix.UnixRights(listener), nil, 0)
+		unix.Close(listener)
+		unix.Close(socket)
+		sent <- err
+	}()
+	return <-sent
 }

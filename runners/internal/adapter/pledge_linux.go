@@ -21,7 +21,11 @@ func enforcePledge(p *pledge.Pledge, request *runnerv1.RunRequest, sandbox *plug
 	if err != nil {
 		return err
 	}
-	sandbox.Log = adopt(plan, sandbox).log.drain
+	e, err := adopt(plan, sandbox)
+	if err != nil {
+		return err
+	}
+	sandbox.Log = e.log.drain
 	if least&p.Promises&p.ExecPromises != pledge.Unpledged {
 		sandbox.Enforcement.Layers = append(sandbox.Enforcement.Layers, &runnerv1.Layer{
 			Operation: "promises", By: "seccomp+broker", Note: "recvfd is not checked, as Linux cannot refuse a descriptor that is sent",

@@ -98,7 +98,7 @@ func front(r *request) (int, error) {
 			return 128 + int(m.Status.Signal()), nil
 		}
 		// The news of a stop may be old, if we were stopped too.
-		if program, err := procfs.ReadStat(int(m.PID)); err == nil && program.State == 'T' {
+		if program, err := procfs.ReadStat(int(m.PID)); err == nil && program.IsStopped() {
 			suffer(m.Status.StopSignal())
 			// Relayed as it came, a late SIGCONT could undo the next stop.
 			_ = binary.Write(broker, binary.NativeEndian, sigaction.Info{Signal: int32(unix.SIGCONT), Sender: m.Changes})

@@ -16,21 +16,12 @@ import (
 
 // tell has nobody to complain to if the front is gone.
 func (s *supervisor) tell(status syscall.WaitStatus, text string) {
-	m := message{Status: status, Changes: s.changes, Last: (status.Exited() || status.Signaled()) && childless(), TextSize: uint32(len(text))}
+	m := message{Status: status, Changes: s.changes, Last: (status.Exited() || status.Signaled()) && s.tracer.Childless(), TextSize: uint32(len(text))}
 	if s.child != nil {
 		m.PID = int32(s.child.PID)
 	}
 	encoded, _ := binary.Append(nil, binary.NativeEndian, m)
 	_, _ = s.front.Write(append(encoded, text...))
-}
-
-// childless reaps what has ended, and reports whether that was everything.
-func childless() bool {
-	for {
-		if pid, err := syscall.Wait4(-1, nil, unix.WALL|unix.WNOHANG, nil); pid <= 0 {
-			return errors.Is(err, unix.ECHILD)
-		}
-	}
 }
 
 // relaySignals passes on what the front receives. If the front is killed, so is
@@ -39,7 +30,7 @@ func (s *supervisor) relaySignals() {
 	var info sigaction.Info
 	for binary.Read(s.front, binary.NativeEndian, &info) == nil {
 		if signal := unix.Signal(info.Signal); signal == unix.SIGINT || signal == unix.SIGTERM {
-			s.end()
+			s.tracer.Do(s.end)
 		}
 		if unix.Signal(info.Signal) == unix.SIGCONT {
 			s.resume(info.Sender)
@@ -66,53 +57,54 @@ func (s *supervisor) reachedProgram(info sigaction.Info) bool {
 }
 
 func (s *supervisor) signalProgram(signal unix.Signal) {
-	s.reaping.Lock()
-	defer s.reaping.Unlock()
-	if !s.ended {
-		_ = unix.Kill(s.child.PID, signal)
-	}
+	s.tracer.Do(func() {
+		if !s.ended {
+			_ = unix.Kill(s.child.PID, signal)
+		}
+	})
 }
 
 // resume continues the program after the front, if it is still in the same stop.
 func (s *supervisor) resume(stop int32) {
-	s.reaping.Lock()
-	defer s.reaping.Unlock()
-	var unseen unix.Siginfo
-	err := unix.Waitid(unix.P_PID, s.child.PID, &unseen, unix.WSTOPPED|unix.WCONTINUED|unix.WNOHANG|unix.WNOWAIT, nil)
-	if err == nil && unseen.Signo == 0 && s.changes == stop {
-		_ = unix.Kill(s.child.PID, unix.SIGCONT)
-	}
+	s.tracer.Do(func() {
+		var unseen unix.Siginfo
+		err := unix.Waitid(unix.P_PID, s.child.PID, &unseen, unix.WSTOPPED|unix.WCONTINUED|unix.WNOHANG|unix.WNOWAIT, nil)
+		if err == nil && unseen.Signo == 0 && s.changes == stop {
+			_ = unix.Kill(s.child.PID, unix.SIGCONT)
+		}
+	})
 }
 
-// reap returns when the last process of the sandbox has ended.
-func (s *supervisor) reap() {
-	const changes = unix.WUNTRACED | unix.WCONTINUED | unix.WALL
-	for {
-		if err := unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), changes|unix.WEXITED|unix.WNOWAIT, nil); errors.Is(err, unix.ECHILD) {
-			return
+// awaitContinue wakes the front when the program goes on. The tracer does not wait for
+// that, as it would take the news of a traced process from that process's parent.
+func (s *supervisor) awaitContinue(stop int32) {
+	for errors.Is(unix.Waitid(unix.P_PID, s.child.PID, new(unix.Siginfo), unix.WCONTINUED|unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
+	}
+	s.tracer.Do(func() {
+		if s.changes == stop {
+			s.wakeFront()
 		}
-		var status syscall.WaitStatus
-		s.reaping.Lock()
-		if s.recorder != nil && !s.ended && procfs.HasReaped(s.child.PID) {
-			s.recorder.forked()
-		}
-		if pid, _ := syscall.Wait4(-1, &status, changes|unix.WNOHANG, nil); pid == s.child.PID && !s.ended {
-			s.mirror(status)
-		}
-		s.reaping.Unlock()
+	})
+}
+
+// childChanged is told when any child of ours stops or ends.
+func (s *supervisor) childChanged(pid int, status unix.WaitStatus) {
+	if s.child != nil && pid == s.child.PID && !s.ended {
+		s.mirror(syscall.WaitStatus(status))
 	}
 }
 
 func (s *supervisor) mirror(status syscall.WaitStatus) {
 	s.changes++
 	s.ended = status.Exited() || status.Signaled()
-	if s.ended || status.Continued() {
+	if s.ended {
+		s.flush()
 		defer s.wakeFront()
 	}
 	var text string
 	switch {
-	case status.Continued():
-		return
+	case status.Stopped():
+		go s.awaitContinue(s.changes)
 	case s.ended && status != exited(0):
 		if err := s.child.Failure(); err != nil {
 			status, text = exited(exitOS), fmt.Sprintf("%s: %s\n", s.name, printable(s.cannotStart(err).Error()))
@@ -127,8 +119,7 @@ func (s *supervisor) mirror(status syscall.WaitStatus) {
 	}
 	if s.ended && s.recorder != nil {
 		s.ending = func() { s.tellRecorded(status, text) }
-		if !childless() {
-			s.recorder.forked()
+		if !s.tracer.Childless() {
 			s.tell(continued, s.name+": waiting for the program's other processes to end; Ctrl-C stops waiting\n")
 		}
 		return

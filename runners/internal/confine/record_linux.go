@@ -24,7 +24,6 @@ type recorder struct {
 	record, rule *os.File
 	seen         map[access]bool
 	traced       map[string]bool
-	firstPID     int
 	lost         error
 }
 
@@ -81,36 +80,14 @@ func openTrace(path string) (*os.File, error) {
 func (r *recorder) note(event broker.Event) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.firstPID == 0 {
-		r.firstPID = event.PID
-	}
-	if event.PID != r.firstPID {
-		r.addFork()
-	}
 	if !event.Stricter {
 		r.add(event)
 	}
 }
 
-// forked notes a fork that was seen some other way. The call is never trapped.
-func (r *recorder) forked() {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	r.addFork()
-}
-
-func (r *recorder) addFork() {
-	r.add(broker.Event{Action: policy.Fork, Operation: "process-fork", Allowed: true})
-	r.addPromise(pledge.Proc)
-}
-
 func (r *recorder) promise(promise pledge.Promises) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.addPromise(promise)
-}
-
-func (r *recorder) addPromise(promise pledge.Promises) {
 	if r.isNew(access{kind: "promise", target: promise.String()}) {
 		r.write(recordEntry{entry: entry{Kind: "promise", Target: promise.String(), Allowed: true}})
 	}

@@ -20,7 +20,7 @@ func run(r *request) (int, error) {
 	if r.enforce != linux.Kernel {
 		return front(r)
 	}
-	plan, program, err := r.plan(nil)
+	plan, program, err := r.plan(nil, new(linux.Source))
 	if err != nil {
 		return 0, err
 	}
@@ -39,9 +39,10 @@ func run(r *request) (int, error) {
 // An observer is given the profile, and returns [linux.Options.Observe].
 type observer func(*sbpl.Profile) (func(pledge.Promises), error)
 
-func (r *request) plan(observe observer) (*linux.Plan, string, error) {
+// plan also fills in source, with all that the policy was compiled from.
+func (r *request) plan(observe observer, source *linux.Source) (*linux.Plan, string, error) {
 	program, absent := r.program()
-	plan, err := r.prepare(linux.Options{Mode: r.enforce, AllowUnenforced: r.allowUnenforced, Program: cmp.Or(program, r.command[0])}, observe)
+	plan, err := r.prepare(linux.Options{Mode: r.enforce, AllowUnenforced: r.allowUnenforced, Program: cmp.Or(program, r.command[0])}, observe, source)
 	if err = cmp.Or(err, absent); err != nil {
 		return nil, "", err
 	}
@@ -59,15 +60,16 @@ func (r *request) plan(observe observer) (*linux.Plan, string, error) {
 	return plan, program, nil
 }
 
-func (r *request) prepare(options linux.Options, observe observer) (*linux.Plan, error) {
+func (r *request) prepare(options linux.Options, observe observer, source *linux.Source) (*linux.Plan, error) {
 	if r.pledges() {
 		p, err := r.compilePledge(options.Program)
 		if err != nil {
 			return nil, err
 		}
+		source.Pledge = p
 		return linux.PreparePledge(p, pledge.Unpledged, options)
 	}
-	profile, err := r.compile()
+	profile, err := r.compile(source)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"runtime"
 	"strconv"
-	"sync"
 	"syscall"
 	"unsafe"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/sandwitness/sandwitness/runners/internal/linux"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/sigaction"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/tracer"
 )
 
 // brokerName is the broker's argv[0]. Its socket and the front's name follow.
@@ -31,9 +31,14 @@ type supervisor struct {
 	// recorder is nil unless the run is recorded or traced.
 	recorder *recorder
 	child    *linux.Child
+	// source is the policy, for an outer broker.
+	source linux.Source
+	// nested is nil unless an outer sandbox's broker serves the program.
+	nested *linux.Nested
 
-	// reaping is held while the program's pid is used or given up.
-	reaping sync.Mutex
+	// tracer also reaps our children. The fields below, and the program's pid, are
+	// used only on its thread, so that the pid cannot be reused meanwhile.
+	tracer  *tracer.Tracer
 	ended   bool
 	changes int32
 	// ending, if set, tells the front of the end, which waits for the other processes.
@@ -52,6 +57,7 @@ func asBroker(args []string) (status int, ok bool) {
 	unix.CloseOnExec(fd)
 	nameProcess(r.name)
 	s := &supervisor{request: r, front: os.NewFile(uintptr(fd), "front"), frontPID: os.Getppid()}
+	s.tracer = tracer.New(s.childChanged)
 	if err := s.start(); err != nil {
 		if s.child != nil {
 			s.child.Abandon()
@@ -61,7 +67,10 @@ func asBroker(args []string) (status int, ok bool) {
 	}
 	s.tell(continued, "") // for the program's pid
 	go s.relaySignals()
-	s.reap()
+	if s.tracer.Run() != nil {
+		return exitOS, true // the front reports that we have died
+	}
+	s.flush()
 	s.end()
 	return 0, true
 }
@@ -79,7 +88,7 @@ func (s *supervisor) start() error {
 	if err := adoptStartup(s.front); err != nil {
 		return err
 	}
-	plan, program, err := s.plan(s.observe)
+	plan, program, err := s.plan(s.observe, &s.source)
 	if err != nil {
 		return err
 	}
@@ -94,19 +103,33 @@ func (s *supervisor) start() error {
 	if s.child, err = plan.Fork(program, s.command, s.environment()); err != nil {
 		return err
 	}
-	if plan.Brokered {
-		// With no processor to spare, Go's monitor wakes every 20 µs to take back the one that waits for calls.
-		if runtime.GOMAXPROCS(0) == 1 {
-			runtime.GOMAXPROCS(2)
-		}
-		if _, err := plan.Serve(s.child.PID, s.child.Listener, devicesOf(inherited), s.hear); err != nil {
-			return err
-		}
+	if err := s.serve(plan, devicesOf(inherited)); err != nil {
+		return err
 	}
 	if err := withdraw(inherited); err != nil {
 		return err
 	}
 	return s.child.Run()
+}
+
+// serve starts the broker, or hands the policy to the one that we are under.
+func (s *supervisor) serve(plan *linux.Plan, devices []uint64) (err error) {
+	if plan.Nested {
+		s.nested, err = plan.Nest(s.child, s.source, devices, s.hear)
+		return err
+	}
+	// With no processor to spare, Go's monitor wakes every 20 µs to take back the one that waits for calls.
+	const waitingThreads = 2 // one for calls, and the tracer
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), waitingThreads+1))
+	_, err = plan.Serve(linux.Sandbox{PID: s.child.PID, Listener: s.child.Listener, Inherited: devices, Log: s.hear, Tracer: s.tracer})
+	return err
+}
+
+// flush waits for the events that an outer broker has sent.
+func (s *supervisor) flush() {
+	if s.nested != nil {
+		s.nested.Flush()
+	}
 }
 
 func (s *supervisor) observe(profile *sbpl.Profile) (_ func(pledge.Promises), err error) {
@@ -125,8 +148,6 @@ func (s *supervisor) hear(event broker.Event) {
 
 // end lets the front go, if it was kept waiting.
 func (s *supervisor) end() {
-	s.reaping.Lock()
-	defer s.reaping.Unlock()
 	if s.ending != nil {
 		s.ending()
 		s.ending = nil

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/startup"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/sigaction"
 )
@@ -19,7 +20,7 @@ import (
 // It is a bare fork, as starting a Go program would take a millisecond more.
 type Child struct {
 	PID int
-	// Listener is the child's descriptor for trapped calls.
+	// Listener is our descriptor for its trapped calls, unless the plan is nested.
 	Listener int
 	socket   int
 }
@@ -32,6 +33,7 @@ type launch struct {
 	ruleset     int
 	loader      *seccomp.Loader
 	socket      int
+	pidfd       int32
 	files       unix.Rlimit
 	mask        unix.Sigset_t
 	// caught has a bit for each signal that must go back to its default.
@@ -79,7 +81,7 @@ func (p *Plan) Fork(program string, args, environment []string) (*Child, error) 
 		return nil, err
 	}
 	l.socket = pair[1]
-	if l.loader, err = p.Filter.Loader(p.Brokered, l.socket); err != nil {
+	if l.loader, err = p.Filter.Loader(!p.Nested, l.socket); err != nil {
 		return nil, err
 	}
 
@@ -89,11 +91,18 @@ func (p *Plan) Fork(program string, args, environment []string) (*Child, error) 
 	}
 	pid, errno := l.fork(pair[0])
 	err = unix.PthreadSigmask(unix.SIG_SETMASK, &l.mask, nil)
-	unix.Close(pair[1])
 	if errno != 0 || err != nil {
 		return nil, fmt.Errorf("fork: %w", errors.Join(errno, err))
 	}
 	child := &Child{PID: int(pid), socket: pair[0]}
+	// Until the child has reported, to close its end would close it for the child too.
+	for either := []unix.PollFd{{Fd: int32(pair[0]), Events: unix.POLLIN}, {Fd: l.pidfd, Events: unix.POLLIN}}; ; {
+		if _, err := unix.Poll(either, -1); !errors.Is(err, unix.EINTR) {
+			break
+		}
+	}
+	unix.Close(pair[1])
+	unix.Close(int(l.pidfd))
 	confined, ok := child.receive()
 	if ok && confined.errno == 0 {
 		child.Listener = int(confined.value)
@@ -108,7 +117,7 @@ func (p *Plan) Fork(program string, args, environment []string) (*Child, error) 
 	case confined.stage == stageLandlock:
 		return nil, fmt.Errorf("landlock_restrict_self: %w", confined.errno)
 	default:
-		return nil, fmt.Errorf("prctl: %w", confined.errno)
+		return nil, fmt.Errorf("prctl or close_range: %w", confined.errno)
 	}
 }
 
@@ -163,18 +172,21 @@ func (c *Child) Failure() error {
 }
 
 // fork returns only in the parent. The child has one thread, with every signal
-// blocked, and must stay out of the runtime.
+// blocked, and must stay out of the runtime. It shares our descriptors until it is
+// confined, which is how we come by its listener: containers refuse pidfd_getfd.
 //
 //go:nosplit
 //go:norace
 //go:nocheckptr
 func (l *launch) fork(parentsEnd int) (uintptr, unix.Errno) {
-	pid, _, errno := unix.RawSyscall6(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0, 0, 0, 0)
+	pid, _, errno := unix.RawSyscall6(unix.SYS_CLONE, uintptr(unix.SIGCHLD)|unix.CLONE_FILES|unix.CLONE_PIDFD, 0, uintptr(unsafe.Pointer(&l.pidfd)), 0, 0, 0)
 	if errno != 0 || pid != 0 {
 		return pid, errno
 	}
-	_, _, _ = unix.RawSyscall6(unix.SYS_CLOSE, uintptr(parentsEnd), 0, 0, 0, 0, 0)
 	l.confine()
+	if _, _, errno = unix.RawSyscall6(unix.SYS_CLOSE_RANGE, uintptr(parentsEnd), uintptr(parentsEnd), unix.CLOSE_RANGE_UNSHARE, 0, 0, 0); errno != 0 {
+		l.report.stage, l.report.errno = stageProcess, errno
+	}
 	l.send()
 	// If the parent has died, there is nothing to read.
 	if n, _, _ := unix.RawSyscall6(unix.SYS_READ, uintptr(l.socket), uintptr(unsafe.Pointer(&l.report.value)), 1, 0, 0, 0); n == 1 && l.report.errno == 0 {
@@ -202,7 +214,7 @@ func (l *launch) confine() {
 		return
 	}
 	if r.stage = stageLandlock; l.ruleset >= 0 {
-		if _, _, r.errno = unix.RawSyscall6(unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(l.ruleset), 0, 0, 0, 0, 0); r.errno != 0 {
+		if _, _, r.errno = unix.RawSyscall6(unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(l.ruleset), 0, calls.Control, 0, 0, 0); r.errno != 0 {
 			return
 		}
 	}

@@ -6,6 +6,7 @@ package linux
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,6 +24,7 @@ import (
 	"github.com/sandwitness/sandwitness/runners/internal/linux/landlock"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/tracer"
 )
 
 // The modes of enforcement.
@@ -39,7 +41,7 @@ type Options struct {
 	Mode string
 	// AllowUnenforced names operations, or wildcards over them, that may go unenforced.
 	AllowUnenforced []string
-	// Program, if known, is what will be started first.
+	// Program is what a [Child] is to run, or we are. It is empty for a worker.
 	Program string
 	// Observe, if set, has exact mode log every access, and is told each promise
 	// that a pledge would need.
@@ -53,12 +55,13 @@ type Plan struct {
 	// Ruleset is nil when the policy gives Landlock nothing to do.
 	Ruleset *os.File
 	Filter  seccomp.Program
-	// Brokered is set when the filter traps calls, which Serve must then answer.
-	Brokered bool
+	// Nested is set in exact mode if this process is under a broker already. The plan
+	// is then for a [Child], and for [Plan.Nest].
+	Nested bool
 
 	policy   *policy.Policy
 	promises *broker.Promises
-	observer *broker.Observer
+	observe  func(pledge.Promises)
 }
 
 // Prepare plans the enforcement of a policy. It fails rather than enforce less.
@@ -67,27 +70,50 @@ func Prepare(p *policy.Policy, options Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Mode: cmp.Or(options.Mode, Exact), policy: p}
-	likely := func() []string { return likelyDirs(options.Program) }
-	switch {
-	case plan.Mode == Exact && options.Observe != nil:
-		plan.Floor, err = floor.Observing(p, abi, likely, broker.Privileged()), CheckExact(abi)
-		plan.observer = &broker.Observer{Promise: options.Observe, Floor: &plan.Floor.Filter}
-		gate.Observe(&plan.Floor.Filter)
-	case plan.Mode == Exact:
-		plan.Floor, err = floor.Exact(p, abi, likely, broker.Privileged()), CheckExact(abi)
-	case plan.Mode == Kernel:
-		plan.Floor = floor.Kernel(p, abi, likely)
-		err = refuseLooser(plan.Floor.Looser, options.AllowUnenforced)
+	switch cmp.Or(options.Mode, Exact) {
+	case Exact:
+		return planExact(p, abi, options.Observe).assembleExact(abi, options)
+	case Kernel:
+		plan := &Plan{Mode: Kernel, Floor: floor.Kernel(p, abi, func() []string { return likelyDirs(options.Program) })}
+		if err := refuseLooser(plan.Floor.Looser, options.AllowUnenforced); err != nil {
+			return nil, err
+		}
+		plan.Filter = plan.Floor.Filter.Assemble(calls.Newest)
+		plan.Ruleset, err = plan.Floor.Ruleset()
+		return plan, err
 	default:
-		err = fmt.Errorf("there is no mode %q; use --enforce exact or kernel", options.Mode)
+		return nil, fmt.Errorf("there is no mode %q; use --enforce exact or kernel", options.Mode)
 	}
-	if err != nil {
-		return nil, err
+}
+
+func planExact(p *policy.Policy, abi landlock.ABI, observe func(pledge.Promises)) *Plan {
+	plan := &Plan{Mode: Exact, policy: p, observe: observe}
+	if observe == nil {
+		plan.Floor = floor.Exact(p, abi, broker.Privileged())
+		return plan
 	}
-	plan.Filter, plan.Brokered = plan.Floor.Filter.Assemble(calls.Newest), plan.Floor.Filter.Traps()
-	plan.Ruleset, err = plan.Floor.Ruleset()
-	return plan, err
+	plan.Floor = floor.Observing(p, abi, broker.Privileged())
+	gate.Guard(&plan.Floor.Filter, pledge.Stdio)
+	return plan
+}
+
+// assembleExact makes the filter and the ruleset, if this machine can have a broker.
+func (p *Plan) assembleExact(abi landlock.ABI, options Options) (_ *Plan, err error) {
+	if options.Program != "" {
+		if p.Nested, err = underBroker(); err != nil {
+			return nil, err
+		}
+	}
+	supervisor := seccomp.Carry
+	if !p.Nested {
+		if err := CheckExact(abi); err != nil {
+			return nil, err
+		}
+		supervisor = seccomp.Trap
+	}
+	p.Filter = p.Floor.Filter.Supervised(supervisor).Assemble(calls.Newest)
+	p.Ruleset, err = p.Floor.Ruleset()
+	return p, err
 }
 
 // CheckExact says why this machine can have no broker, if that is so.
@@ -99,16 +125,37 @@ func CheckExact(abi landlock.ABI) error {
 		return fmt.Errorf("kernel.yama.ptrace_scope is %d, so the broker could not read the sandbox's calls; "+
 			"set it to 1, or use --enforce kernel", scope)
 	}
+	// There is no process 0, so any other error is a filter's.
+	if err := unix.PtraceCont(0, 0); !errors.Is(err, unix.ESRCH) {
+		return fmt.Errorf("exact mode needs ptrace, which is refused here (%w); allow it, or use --enforce kernel", err)
+	}
 	return nil
 }
 
-// Serve starts the broker for a process that has applied the plan and holds the
-// listener. Inherited are the devices that the process already had open.
-func (p *Plan) Serve(pid, listener int, inherited []uint64, log func(broker.Event)) (*broker.Broker, error) {
-	return broker.Start(pid, listener, broker.Config{
-		Policy: p.policy, Watched: p.Floor.Watched(), MayExecute: p.Floor.MayExecute, Inherited: inherited, Log: log,
-		Promises: p.promises, Observer: p.observer,
+// A Sandbox is a process that has applied a plan in exact mode.
+type Sandbox struct {
+	PID int
+	// Listener is our descriptor for its trapped calls. The broker takes it over.
+	Listener int
+	// Inherited are the devices that the process already had open.
+	Inherited []uint64
+	Log       func(broker.Event)
+	// Tracer is [broker.Config.Tracer].
+	Tracer *tracer.Tracer
+}
+
+// Serve starts the broker.
+func (p *Plan) Serve(s Sandbox) (*broker.Broker, error) {
+	return broker.Start(broker.Config{
+		Listener: s.Listener, First: s.PID, Layer: p.layer(s.Inherited, s.Log), Tracer: s.Tracer, Nested: compileNested,
 	})
+}
+
+func (p *Plan) layer(inherited []uint64, log func(broker.Event)) *broker.Layer {
+	return &broker.Layer{
+		Policy: p.policy, Watched: p.Floor.Watched(), Filter: &p.Floor.Filter, MayExecute: p.Floor.MayExecute(),
+		Inherited: inherited, Promises: p.promises, Observe: p.observe, Log: log,
+	}
 }
 
 // Close releases the ruleset. What has been applied stays in force.

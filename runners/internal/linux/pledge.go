@@ -28,31 +28,32 @@ func PreparePledge(p *pledge.Pledge, least pledge.Promises, options Options) (*P
 	if err != nil {
 		return nil, err
 	}
-	if err := CheckExact(abi); err != nil {
-		return nil, err
-	}
+	return planPledge(p, abi, least, options.Program != "").assembleExact(abi, options)
+}
+
+func planPledge(p *pledge.Pledge, abi landlock.ABI, least pledge.Promises, forChild bool) *Plan {
 	least &= p.Promises & p.ExecPromises
 	bound := *p
-	if options.Program != "" {
+	if forChild {
 		// The rule against set-id bits goes by the promises, and the program's are these.
 		bound.Promises = p.ExecPromises
 	}
-	plan := &Plan{Mode: Exact, Brokered: true, policy: bound.Veil()}
+	plan := &Plan{Mode: Exact, policy: bound.Veil(), promises: &broker.Promises{Pledge: p, Launcher: forChild}}
 	plan.Floor = floor.Pledged(plan.policy, abi, least, broker.Privileged())
-	filter := &plan.Floor.Filter
-	plan.promises = &broker.Promises{Pledge: p, Launcher: options.Program != "", Floor: filter}
-	if least != pledge.Unpledged {
-		gate.Guard(filter, least)
-		if plan.promises.Launcher {
-			filter.Admit(unix.SYS_READ, seccomp.Is(0, seccomp.OwnSocket))
-			filter.Admit(unix.SYS_WRITE, seccomp.Is(0, seccomp.OwnSocket))
-		} else {
-			gate.Runtime(filter)
-		}
+	if least == pledge.Unpledged {
+		return plan
 	}
-	plan.Filter = filter.Assemble(calls.Newest)
-	plan.Ruleset, err = plan.Floor.Ruleset()
-	return plan, err
+	filter := &plan.Floor.Filter
+	gate.Guard(filter, least)
+	if forChild {
+		// It makes these calls before the broker is listening.
+		filter.Admit(unix.SYS_READ, seccomp.Is(0, seccomp.OwnSocket))
+		filter.Admit(unix.SYS_WRITE, seccomp.Is(0, seccomp.OwnSocket))
+		filter.Admit(unix.SYS_CLOSE_RANGE, seccomp.Is(2, unix.CLOSE_RANGE_UNSHARE))
+	} else {
+		gate.Runtime(filter)
+	}
+	return plan
 }
 
 // Narrow is pledge(2) for a worker. Linux has no such call, so the broker answers it.

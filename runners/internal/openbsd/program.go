@@ -45,7 +45,7 @@ func ForProgram(p *pledge.Pledge, dynamic bool, lookup policy.PathLookup) (*Plan
 	if promised.Has(pledge.Rpath) {
 		letters = "rx" // an interpreter reads its script
 	}
-	for _, program := range p.Programs() {
+	for _, program := range p.Programs {
 		plan.grant(program, policy.RegularFile, letters)
 	}
 	// A static program, as the shell is, may start dynamic ones.

@@ -181,10 +181,15 @@ func (c *call) ioctl() error {
 	if slices.Contains(calls.FlagRequests[:], request) {
 		return c.setFlags(&o, request)
 	}
-	if (o.is(unix.S_IFCHR) || o.is(unix.S_IFBLK)) && !slices.Contains(c.Inherited, o.stat.Rdev) {
-		if err := c.judgeFile(&o, policy.Ioctl); err != nil {
-			return err
+	err = c.inEachLayer(func(layer *layerBinding) error {
+		isDevice := o.is(unix.S_IFCHR) || o.is(unix.S_IFBLK)
+		if !isDevice || o.physical == "" || slices.Contains(layer.Inherited, o.stat.Rdev) {
+			return nil
 		}
+		return c.judgeIn(layer, c.subject(o.physical, vnodeOf(&o.stat)), policy.Ioctl)
+	})
+	if err != nil {
+		return err
 	}
 	if request == unix.TIOCGPTPEER {
 		return c.openPeer(&o)

@@ -3,14 +3,13 @@
 package broker
 
 import (
-	"errors"
-
 	"golang.org/x/sys/unix"
 
-	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/tracer"
 )
 
 // A call is the trapped call that a thread is serving.
@@ -18,6 +17,8 @@ type call struct {
 	*Broker
 	thread *thread
 	notice seccomp.Notice
+	// layers are those that bind the caller, outermost first.
+	layers []layerBinding
 	// held are the descriptors to close when it ends.
 	held []int
 	progress
@@ -27,36 +28,38 @@ type call struct {
 type progress struct {
 	*calls.Call
 	tid int
+	// made is the call as the program made it, and carried says that it came by the tracer.
+	made    tracer.Syscall
+	carried bool
+	// stopped is set if there is no call, and the tracer holds the thread.
+	stopped bool
+	domain  *domain
+	// Watched are the actions that any of the layers may refuse or report.
+	Watched *[policy.ActionCount]bool
 	// status is the caller's, read when first needed.
-	status procfs.Status
+	status  procfs.Status
+	helpers []*helper
+
 	// result is what the call returns if its handler gives no error.
 	result int
 	// umask and workingDir, if set, are what the acting thread needs.
 	umask, workingDir *int
-	mayBeInterrupted  bool
+	// acted is set once something has been done that must not be done twice.
+	acted            bool
+	mayBeInterrupted bool
 
-	// promised are the caller's promises, if wary says that it has made any.
-	promised pledge.Promises
-	wary     bool
-	// unbound is set when the policy does not apply to this call.
-	unbound bool
-	// emptyPath and supplied hold the call to the path or the file that it was
-	// let through for.
-	emptyPath bool
-	supplied  *object
+	// emptyPath and supplied hold the call to the path or the file that a promise let
+	// it through for. suppliedAs is the name by which the caller asked for that file.
+	emptyPath  bool
+	supplied   *object
+	suppliedAs string
 	// how is the broker's copy of the arguments of openat2, and nil for any other call.
 	how *unix.OpenHow
 }
 
-// A handler's other ways to end a call.
-var (
-	errContinue = errors.New("the kernel makes the call")
-	errAnswered = errors.New("the call has been answered")
-)
-
 func (c *call) handle() error {
 	if c.Call == nil {
-		return unix.ENOSYS
+		return c.takeNote()
 	}
 	switch c.Kind {
 	case calls.Open:
@@ -99,8 +102,6 @@ func (c *call) handle() error {
 		return c.exec()
 	case calls.Ioctl:
 		return c.ioctl()
-	case calls.Memfd:
-		return c.memfd()
 	case calls.Fork, calls.SharedMemory, calls.Semaphore, calls.MessageQueue:
 		return c.bare()
 	case calls.Kill, calls.ThreadKill, calls.PidfdKill, calls.SetOwner:
@@ -118,8 +119,7 @@ func (c *call) handle() error {
 	case calls.SendTo, calls.SendMsg, calls.SendMmsg:
 		return c.send()
 	case calls.Credentials:
-		c.diverged.Store(true)
-		return errContinue
+		return c.setCredentials()
 	case calls.Restrict:
 		return c.restrict()
 	case calls.AddRule:
@@ -129,33 +129,20 @@ func (c *call) handle() error {
 	}
 }
 
-func (c *call) serve() {
-	c.progress = progress{Call: c.calls[c.notice.Number], tid: int(c.notice.Thread)}
-	err := c.impersonate(c.thread)
-	if err == nil {
-		err = c.decodeOpenat2()
-	}
-	switch {
-	case err != nil:
-	case c.Promises != nil:
-		err = c.keepPromises()
-	case c.Observer != nil:
-		err = c.observe()
+// takeNote serves the calls that no policy governs, but of which the broker must know.
+func (c *call) takeNote() error {
+	switch c.notice.Number {
+	case unix.SYS_RT_SIGACTION:
+		return c.sigaction()
+	case unix.SYS_PTRACE:
+		return c.ptrace()
+	case unix.SYS_SETSOCKOPT:
+		c.sendersMatter.Store(true)
+		return errContinue
+	case unix.SYS_SET_TID_ADDRESS: // it is trapped for checkUntracedExec
+		return errContinue
 	default:
-		err = c.handle()
-	}
-	// The caller may go on to unmount or execute what we hold, so we let go first.
-	c.letGo()
-	errno, isErrno := errors.AsType[unix.Errno](err)
-	switch {
-	case err == nil:
-		c.listener.Return(c.notice.ID, c.result)
-	case isErrno:
-		c.listener.Fail(c.notice.ID, errno)
-	case errors.Is(err, errContinue):
-		c.listener.Continue(c.notice.ID)
-	case !errors.Is(err, errAnswered):
-		c.listener.Fail(c.notice.ID, unix.EPERM)
+		return unix.ENOSYS
 	}
 }
 
@@ -168,6 +155,9 @@ func (c *call) hold(fd int, err error) (int, error) {
 }
 
 func (c *call) letGo() {
+	for _, h := range c.helpers {
+		h.end()
+	}
 	for _, fd := range c.held {
 		unix.Close(fd)
 	}
@@ -190,55 +180,8 @@ func (c *call) flags() int {
 // confirm checks that the caller still waits, and so that nothing was read from
 // a process that has taken over its id.
 func (c *call) confirm() error {
-	if !c.listener.Waiting(c.notice.ID) {
+	if !c.stopped && !c.listener.Waiting(c.notice.ID) {
 		return errAnswered
 	}
 	return nil
-}
-
-// act does something that has an effect, as the caller would.
-func (c *call) act(work func() error) error {
-	return c.actOn(func(*thread) error { return work() })
-}
-
-func (c *call) actOn(work func(*thread) error) error {
-	rulesets, err := c.rulesets()
-	if err != nil {
-		return err
-	}
-	if err := c.confirm(); err != nil {
-		return err
-	}
-	furnished := func(t *thread) error {
-		if c.umask != nil {
-			unix.Umask(*c.umask)
-		}
-		if c.workingDir != nil {
-			if err := unix.Fchdir(*c.workingDir); err != nil {
-				return err
-			}
-			defer unix.Chdir("/") //nolint:errcheck // It only keeps a mount from being busy.
-		}
-		return work(t)
-	}
-	if len(rulesets) > 0 {
-		return c.within(rulesets, furnished)
-	}
-	return furnished(c.thread)
-}
-
-// give makes fd, which it closes, the call's result.
-func (c *call) give(fd int, closeOnExec, writable bool) error {
-	// While we hold a file open to write, the caller cannot execute it. And only
-	// an injection that does not end the call can be repeated after a signal.
-	end := !writable && !c.mayBeInterrupted
-	var err error
-	for again := true; again; again = !end && errors.Is(err, unix.EINTR) {
-		c.result, err = c.listener.Inject(c.notice.ID, fd, closeOnExec, end)
-	}
-	unix.Close(fd)
-	if err == nil && end {
-		return errAnswered
-	}
-	return err
 }

@@ -6,11 +6,14 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"slices"
+	"strconv"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/tracer"
 )
 
 // bytesOf returns the memory of a kernel structure.
@@ -18,21 +21,37 @@ func bytesOf[T any](value *T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value))
 }
 
-// transfer moves all of data from or to the caller's memory.
+// transfer moves all of data from or to the caller's memory. The trap is
+// process_vm_readv or process_vm_writev.
 func (c *call) transfer(trap uintptr, address uint64, data []byte) error {
+	err := c.copyDirectly(trap, address, data)
+	if !isRefusal(err) {
+		return err
+	}
+	h, err := c.neededHelper(tracer.CopiedDescriptors)
+	if err != nil {
+		return err
+	}
+	return h.transfer(trap, address, data)
+}
+
+func (c *call) copyDirectly(trap uintptr, address uint64, data []byte) error {
 	if len(data) == 0 {
 		return nil
 	}
 	local := unix.Iovec{Base: &data[0], Len: uint64(len(data))}
 	remote := unix.RemoteIovec{Base: uintptr(address), Len: len(data)}
 	n, _, errno := unix.Syscall6(trap, uintptr(c.tid), uintptr(unsafe.Pointer(&local)), 1, uintptr(unsafe.Pointer(&remote)), 1, 0)
-	switch {
-	case errno != 0:
-		return c.unreachable(errno)
-	case int(n) < len(data):
+	if errno == 0 && int(n) < len(data) {
 		return unix.EFAULT
 	}
-	return nil
+	return orNil(errno)
+}
+
+// isRefusal reports whether reaching into the caller failed because it is not dumpable,
+// or because a container's filter refuses the call that we used.
+func isRefusal(err error) bool {
+	return errors.Is(err, unix.EPERM) || errors.Is(err, unix.EACCES) || errors.Is(err, unix.ENOSYS)
 }
 
 func (c *call) read(address uint64, data []byte) error {
@@ -66,15 +85,6 @@ func (c *call) text(address uint64) (string, error) {
 	return "", unix.ENAMETOOLONG
 }
 
-// unreachable explains the error of reaching into a caller that forbids it.
-func (c *call) unreachable(err error) error {
-	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.EACCES) {
-		return c.decline(Event{Operation: "broker"}, unix.EPERM,
-			"the broker cannot read this process, which is not dumpable or has other credentials; --enforce kernel needs no broker")
-	}
-	return err
-}
-
 func (c *call) callerStatus() (procfs.Status, error) {
 	var err error
 	if c.status == nil {
@@ -98,41 +108,68 @@ func (c *call) useUmask() error {
 
 // descriptor returns our own copy of one of the caller's descriptors.
 func (c *call) descriptor(fd int) (int, error) {
+	ours, err := c.hold(c.takeByPidfd(fd))
+	if !isRefusal(err) {
+		return ours, err
+	}
+	h, err := c.neededHelper(tracer.CopiedDescriptors)
+	if err != nil {
+		return -1, err
+	}
+	if slices.Contains(h.added, fd) {
+		return -1, unix.EBADF
+	}
+	return c.fetch(h, fd)
+}
+
+func (c *call) takeByPidfd(fd int) (int, error) {
 	t := c.thread
 	if t.pidfdOf == c.tid {
 		// A pidfd dies with its process, so ESRCH is the sign of a reused id.
-		if ours, err := c.hold(unix.PidfdGetfd(t.pidfd, fd, 0)); !errors.Is(err, unix.ESRCH) {
-			return ours, c.unreachable(err)
+		if ours, err := unix.PidfdGetfd(t.pidfd, fd, 0); !errors.Is(err, unix.ESRCH) {
+			return ours, err
 		}
 	}
 	t.forgetProcess()
 	const pidfdThread = unix.O_EXCL // since Linux 6.9
 	pidfd, err := unix.PidfdOpen(c.tid, pidfdThread)
 	if err != nil {
-		if pidfd, err = unix.PidfdOpen(c.tid, 0); err != nil {
-			return c.descriptorOfProcess(fd)
-		}
+		pidfd, err = unix.PidfdOpen(c.tid, 0)
 	}
-	t.pidfd, t.pidfdOf = pidfd, c.tid
-	ours, err := c.hold(unix.PidfdGetfd(pidfd, fd, 0))
-	return ours, c.unreachable(err)
-}
-
-// descriptorOfProcess serves a later thread, where it can have no pidfd.
-func (c *call) descriptorOfProcess(fd int) (int, error) {
-	pidfd, err := c.hold(unix.PidfdOpen(c.callerPID(), 0))
-	if err != nil {
+	if err == nil {
+		t.pidfd, t.pidfdOf = pidfd, c.tid
+	} else if pidfd, err = c.hold(unix.PidfdOpen(c.callerPID(), 0)); err != nil { // a later thread, on an older kernel
 		return -1, err
 	}
-	ours, err := c.hold(unix.PidfdGetfd(pidfd, fd, 0))
-	return ours, c.unreachable(err)
+	return unix.PidfdGetfd(pidfd, fd, 0)
 }
 
-// directory is descriptor for the first argument of an *at call.
-func (c *call) directory(fd int) (int, error) {
-	if fd != unix.AT_FDCWD {
-		return c.descriptor(fd)
+// pinDescriptor is descriptor for when any handle on the same file will do. That
+// needs no helper thread where pidfd_getfd is refused.
+func (c *call) pinDescriptor(fd int) (int, error) {
+	ours, err := c.hold(c.takeByPidfd(fd))
+	if !isRefusal(err) {
+		return ours, err
 	}
-	ours, err := c.hold(unix.Open(procfs.Dir(c.tid)+"/cwd", unix.O_PATH|unix.O_CLOEXEC, 0))
-	return ours, c.unreachable(err)
+	if ours, err = c.pinCallers("/fd/" + strconv.Itoa(fd)); errors.Is(err, unix.ENOENT) {
+		return -1, unix.EBADF
+	}
+	return ours, err
+}
+
+// directory is pinDescriptor for the first argument of an *at call.
+func (c *call) directory(fd int) (int, error) {
+	if fd == unix.AT_FDCWD {
+		return c.pinCallers("/cwd")
+	}
+	return c.pinDescriptor(fd)
+}
+
+// pinCallers pins what a link in the caller's directory in /proc leads to.
+func (c *call) pinCallers(link string) (int, error) {
+	ours, err := c.hold(unix.Open(procfs.Dir(c.tid)+link, unix.O_PATH|unix.O_CLOEXEC, 0))
+	if isRefusal(err) {
+		return c.openAsCaller(procfs.Dir(c.tid)+link, unix.O_PATH)
+	}
+	return ours, err
 }

@@ -100,13 +100,8 @@ func (a *credentials) assume() error {
 			return unix.EPERM
 		}
 	}
-	return a.lend(0)
-}
-
-// lend gives the calling thread these capabilities, and extra ones.
-func (a *credentials) lend(extra uint64) error {
 	// Reading the caller takes CAP_SYS_PTRACE. guardProcess keeps it from being lent.
-	return setCapabilities(permitted() & (a.capabilities | extra | 1<<unix.CAP_SYS_PTRACE))
+	return setCapabilities(permitted() & (a.capabilities | 1<<unix.CAP_SYS_PTRACE))
 }
 
 func (a *credentials) assumeGroups() error {

@@ -3,29 +3,64 @@
 package broker
 
 import (
+	"errors"
+	"maps"
+	"os"
 	"slices"
 	"sync"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
-	"github.com/sandwitness/sandwitness/runners/internal/linux/landlock"
 )
 
-// domains are the Landlock sandboxes that programs have put themselves in.
-// Landlock checks whoever makes a call, so what the broker does for such a
-// program would escape them. It therefore acts on a thread that enters them too.
-//
-// The kernel does not tell which domain a process is in. Its number is kept in a
-// resource limit that Linux no longer uses, which children inherit and which the
-// filter lets nobody in the sandbox set.
+// A domain is all that binds a process: the first policy, those of the sandboxes
+// nested in it, and the Landlock rulesets that programs have applied to themselves.
+// It never changes; a process that adds to it moves to a new one.
+type domain struct {
+	outer    *domain
+	layers   []*Layer
+	rulesets []*os.File
+	// watched are the actions that any layer may refuse or report.
+	watched [policy.ActionCount]bool
+	// carries is set if a layer governs calls that the first filter lets through, which
+	// the tracer must then carry to us.
+	carries bool
+}
+
+func (d *domain) withLayer(layer *Layer) *domain {
+	inner := *d
+	inner.outer, inner.layers = d, append(slices.Clip(d.layers), layer)
+	for action, watched := range layer.Watched {
+		inner.watched[action] = inner.watched[action] || watched
+	}
+	return &inner
+}
+
+func (d *domain) withRuleset(ruleset *os.File) *domain {
+	inner := *d
+	inner.outer, inner.rulesets = d, append(slices.Clip(d.rulesets), ruleset)
+	return &inner
+}
+
+// isWithin reports whether a domain is another, or was made from it.
+func (d *domain) isWithin(other *domain) bool {
+	return d != nil && (d == other || d.outer.isWithin(other))
+}
+
+// domains knows which domain each process is in. Its number is kept in a resource
+// limit that Linux no longer uses, which children inherit and which the filter lets
+// nobody in the sandbox set.
 type domains struct {
-	// entering is held from reading a process's number until it has a new one.
+	root *domain
+	// entering is held from reading a process's domain until it has a new one.
 	entering sync.Mutex
-	mutex    sync.RWMutex
-	// stacks holds each domain's rulesets, outermost first.
-	stacks [][]int
+
+	mutex sync.RWMutex
+	// made counts the domains so far, and live has those that have not ended.
+	made uint64
+	live map[uint64]*domain
 }
 
 const (
@@ -35,142 +70,55 @@ const (
 	firstMark = 1 << 30
 )
 
-func (d *domains) release() {
-	for _, stack := range d.stacks {
-		unix.Close(stack[len(stack)-1])
-	}
-}
-
-// rulesets returns those that the caller has applied to itself.
-func (c *call) rulesets() ([]int, error) {
-	d := &c.domains
+func (d *domains) of(id int) (*domain, error) {
 	d.mutex.RLock()
 	defer d.mutex.RUnlock()
-	if len(d.stacks) == 0 {
-		return nil, nil
+	if d.made == 0 {
+		return d.root, nil
 	}
 	var limit unix.Rlimit
-	if err := unix.Prlimit(c.tid, calls.DomainLimit, nil, &limit); err != nil {
-		return nil, c.unreachable(err)
+	if err := unix.Prlimit(id, calls.DomainLimit, nil, &limit); err != nil {
+		return nil, err
 	}
-	if index := firstMark - limit.Max; index < uint64(len(d.stacks)) {
-		return d.stacks[index], nil
+	number := firstMark - limit.Max
+	if number >= d.made {
+		return d.root, nil
 	}
-	return nil, nil
+	if found := d.live[number]; found != nil {
+		return found, nil
+	}
+	return nil, errors.New("the nested sandbox that it belongs to has been killed")
 }
 
-// restrict notes a landlock_restrict_self. It counts for the whole process.
-func (c *call) restrict() error {
-	if c.integer(1) == -1 { // it only sets logging flags
-		return errContinue
-	}
-	ruleset, err := c.descriptor(c.integer(1))
-	if err != nil {
-		return err
-	}
-	d := &c.domains
-	d.entering.Lock()
-	defer d.entering.Unlock()
-	outer, err := c.rulesets()
-	if err != nil {
-		return err
-	}
-	// Libraries bind each thread in turn, which must not use up Landlock's 16 layers.
-	if len(outer) > 0 && sameFile(outer[len(outer)-1], ruleset) {
-		return errContinue
-	}
-	// What cannot be applied must not mark the process.
-	if err := c.within(append(slices.Clip(outer), ruleset), func(*thread) error { return c.confirm() }); err != nil {
-		return err
-	}
+// enter moves a process to a new domain.
+func (d *domains) enter(id int, inner *domain) error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	if len(d.stacks) == maxDomains {
-		return c.decline(Event{Operation: "broker"}, unix.ENOMEM, "programs have made more Landlock sandboxes than the 4096 that the broker follows")
+	if len(d.live) == maxDomains {
+		return errors.New("programs have made more sandboxes of their own than the 4096 that the broker follows")
 	}
-	kept, err := unix.FcntlInt(uintptr(ruleset), unix.F_DUPFD_CLOEXEC, 0)
-	if err != nil {
+	mark := firstMark - d.made
+	if err := unix.Prlimit(id, calls.DomainLimit, &unix.Rlimit{Cur: mark, Max: mark}, nil); err != nil {
 		return err
 	}
-	mark := uint64(firstMark - len(d.stacks))
-	if err := unix.Prlimit(c.tid, calls.DomainLimit, &unix.Rlimit{Cur: mark, Max: mark}, nil); err != nil {
-		unix.Close(kept)
-		return c.decline(Event{Operation: "broker"}, unix.EPERM, "the broker cannot follow this process into its own Landlock sandbox: "+err.Error())
+	if d.live == nil {
+		d.live = map[uint64]*domain{}
 	}
-	d.stacks = append(d.stacks, append(slices.Clip(outer), kept))
-	return errContinue
+	d.live[d.made] = inner
+	d.made++
+	return nil
 }
 
-// addRule adds to a ruleset unless a domain was made from it. The kernel copied
-// the rules then, but we enter the ruleset anew each time, so ours would widen.
-func (c *call) addRule() error {
-	ruleset, err := c.descriptor(c.integer(1))
-	if err != nil {
-		return err
-	}
-	const pathSize, portRule = 12, 2
-	var rule struct {
-		access       uint64
-		object, rest int32
-	}
-	kind := uint32(c.rest(0))
-	switch kind {
-	case unix.LANDLOCK_RULE_PATH_BENEATH:
-		if err = c.read(c.rest(1), bytesOf(&rule)[:pathSize]); err == nil {
-			var ours int
-			ours, err = c.descriptor(int(rule.object))
-			rule.object = int32(ours)
-		}
-	case portRule:
-		err = c.read(c.rest(1), bytesOf(&rule))
-	default:
-		err = unix.EINVAL
-	}
-	if err != nil {
-		return err
-	}
-	d := &c.domains
-	d.entering.Lock()
-	defer d.entering.Unlock()
-	if slices.ContainsFunc(d.stacks, func(stack []int) bool { return sameFile(stack[len(stack)-1], ruleset) }) {
-		return c.decline(Event{Operation: "broker"}, unix.EPERM, "a Landlock ruleset cannot grow once it has been applied; make a new one")
-	}
-	if err := c.confirm(); err != nil {
-		return err
-	}
-	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, uintptr(ruleset), uintptr(kind), uintptr(unsafe.Pointer(&rule)), uintptr(c.flags()), 0, 0)
-	return orNil(errno)
+// end forgets a domain and those made from it. Any process left in them is refused everything.
+func (d *domains) end(ended *domain) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	maps.DeleteFunc(d.live, func(_ uint64, other *domain) bool { return other.isWithin(ended) })
 }
 
-// sameFile is false if the kernel cannot tell. All rulesets share one inode.
-func sameFile(a, b int) bool {
-	const kcmpFile = 0
-	self := uintptr(unix.Gettid())
-	order, _, errno := unix.RawSyscall6(unix.SYS_KCMP, self, self, kcmpFile, uintptr(a), uintptr(b), 0)
-	return errno == 0 && order == 0
-}
-
-// within runs work on a fresh thread that is under the rulesets.
-func (c *call) within(rulesets []int, work func(*thread) error) error {
-	enter := func() error {
-		t, err := newThread(c.Broker)
-		if err != nil {
-			return err
-		}
-		if err := c.impersonate(t); err != nil {
-			return err
-		}
-		if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-			return err
-		}
-		for _, ruleset := range rulesets {
-			if err := landlock.RestrictThread(ruleset); err != nil {
-				return err
-			}
-		}
-		return work(t)
-	}
-	done := make(chan error)
-	go onOwnThread(func() { done <- enter() })
-	return <-done
+// contains reports whether any domain passes a test.
+func (d *domains) contains(test func(*domain) bool) bool {
+	d.mutex.RLock()
+	defer d.mutex.RUnlock()
+	return slices.ContainsFunc(slices.Collect(maps.Values(d.live)), test)
 }

@@ -4,31 +4,77 @@ package broker
 
 import (
 	"errors"
+	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/tracer"
 )
 
-// exec judges a program and its interpreters, for the log and the errno. It is
-// Landlock that binds execve, which cannot be done for another process.
+// execve cannot be made for another process, and Landlock must be told at the start
+// of all that may ever run, so it is told of whole directories. The call is therefore
+// judged and then continues, and the tracer holds the new program before its first
+// instruction while we check that it is the one that was judged.
+
+// An execution is a program that a process has been allowed to execute.
+type execution struct {
+	// program is the file that the kernel will map: for a script, its interpreter.
+	program inodeID
+	// unreadable is set if that file cannot be read, which hides the process from us.
+	unreadable bool
+	// untraced is set if a debugger has the process. It is then checked at its next
+	// trapped call, by thread; until it has executed, it runs the file called before.
+	untraced bool
+	thread   int
+	before   inodeID
+}
+
+type inodeID struct{ device, inode uint64 }
+
+func idOf(stat *unix.Stat_t) inodeID { return inodeID{stat.Dev, stat.Ino} }
+
+// exec serves execve(2) and execveat(2).
 func (c *call) exec() error {
+	program, err := c.judgeProgram()
+	if err != nil {
+		return err
+	}
+	expected := execution{program: idOf(&program.stat), thread: c.tid}
+	expected.unreadable = unix.Faccessat2(program.fd, "", unix.R_OK, unix.AT_EMPTY_PATH|unix.AT_EACCESS) != nil
+	limited := slices.ContainsFunc(c.layers, func(l layerBinding) bool { return l.MayExecute != nil })
+	if !limited && !expected.unreadable {
+		return errContinue
+	}
+	if err := c.confirm(); err != nil {
+		return err
+	}
+	if expected.untraced = !c.isTraceable(c.callerPID()) || c.tracer.WatchExec(c.tid) != nil; expected.untraced {
+		before, _ := c.runningProgram()
+		expected.before = idOf(&before.stat)
+	}
+	if limited {
+		c.executions.put(c.callerPID(), expected)
+	}
+	return errContinue
+}
+
+// judgeProgram judges a program and its interpreters, and returns the last of them.
+func (c *call) judgeProgram() (object, error) {
 	program, _, err := c.target(c.flags())
 	action := policy.Exec
 	for range policy.MaxInterpreters + 1 {
-		if err != nil {
-			return err
+		if err == nil {
+			err = c.judgeFile(&program, action)
 		}
-		if err := c.judgeFile(&program, action); err != nil {
-			return err
-		}
-		if !program.is(unix.S_IFREG) {
+		if err != nil || !program.is(unix.S_IFREG) {
 			break
 		}
-		if !c.MayExecute(program.physical) {
+		if reason := c.whyUnrunnable(&program); reason != "" {
 			event := Event{Action: action, Subject: c.subject(program.physical, policy.RegularFile), Operation: "process-exec*"}
-			return c.decline(event, unix.EPERM, "Landlock binds execve, and could not be told of this program when the sandbox started; "+
-				"allow its whole directory, and make that first")
+			return program, c.decline(event, unix.EPERM, reason)
 		}
 		interpreter := c.interpreterOf(&program)
 		if interpreter == "" {
@@ -40,7 +86,21 @@ func (c *call) exec() error {
 		}
 		action = policy.Interpreter
 	}
-	return errContinue
+	return program, err
+}
+
+// whyUnrunnable says why a program that the policy allows cannot run, if it cannot.
+func (c *call) whyUnrunnable(program *object) string {
+	for _, layer := range c.layers {
+		switch {
+		case layer.MayExecute == nil:
+		case program.stat.Nlink == 0 && strings.HasPrefix(program.physical, "/memfd:"):
+			return "a memory file has no path for the policy to judge"
+		case !layer.MayExecute(program.physical):
+			return "Landlock could not be told of this program when the sandbox started"
+		}
+	}
+	return ""
 }
 
 // interpreterOf takes a file that cannot be run, or read, for no script.
@@ -61,27 +121,73 @@ func (c *call) head(o *object) []byte {
 	return c.thread.buffer[:max(n, 0)]
 }
 
-// memfd makes a memory file that can never be executed, as Landlock ignores them.
-func (c *call) memfd() error {
-	flags := c.flags()
-	name, err := c.text(c.rest(0))
+func (c *call) runningProgram() (object, error) {
+	fd, err := c.hold(unix.Open(procfs.Dir(c.tid)+"/exe", unix.O_PATH|unix.O_CLOEXEC, 0))
 	if err != nil {
-		return err
+		return object{}, err
 	}
-	fd, err := unix.MemfdCreate(name, flags|unix.MFD_NOEXEC_SEAL|unix.MFD_CLOEXEC)
-	if errors.Is(err, unix.EINVAL) {
-		// Programs probe with bad flags, so what is wrong without the seal comes first.
-		if _, err := c.hold(unix.MemfdCreate(name, flags|unix.MFD_CLOEXEC)); err != nil {
+	return c.examine(fd)
+}
+
+// Executed checks a traced process that has just executed a program.
+func (t tracing) Executed(pid int) tracer.Fate {
+	c := &call{Broker: t.Broker, thread: new(thread), progress: progress{tid: pid, stopped: true}}
+	defer c.letGo()
+	c.setDomain(t.domains.root)
+	fate := tracer.Kill
+	decide := func(on *thread) error {
+		c.thread = on
+		if err := c.identify(); err != nil {
 			return err
 		}
-		if flags&unix.MFD_EXEC != 0 {
-			return c.decline(Event{Action: policy.Exec, Operation: "process-exec*"}, unix.EACCES,
-				"an executable memory file has no path for the policy to judge")
+		if expected, found := c.executions.take(pid); found && !c.runsAllowedProgram(expected) {
+			return nil
 		}
-		return unix.ENOSYS // before Linux 6.3; callers then use a temporary file
+		if fate = tracer.Release; c.mustStayTraced() {
+			fate = tracer.Keep
+		}
+		return nil
 	}
-	if err != nil {
-		return err
+	// The tracer's thread must keep its own credentials. After an error the fate is Kill.
+	if t.diverged.Load() {
+		_ = c.within(nil, decide)
+	} else {
+		_ = decide(c.thread)
 	}
-	return c.give(fd, flags&unix.MFD_CLOEXEC != 0, false)
+	return fate
+}
+
+// checkUntracedExec is Executed for a process that a debugger has.
+func (c *call) checkUntracedExec() error {
+	expected, found := c.executions.get(c.tid)
+	if !found || !expected.untraced {
+		return nil
+	}
+	running, err := c.runningProgram()
+	unchanged := err == nil && idOf(&running.stat) == expected.before
+	if unchanged && expected.thread != c.tid { // the other thread's call may be under way
+		return nil
+	}
+	if c.executions.take(c.tid); unchanged || c.runsAllowedProgram(expected) {
+		return nil
+	}
+	c.raise(unix.SIGKILL)
+	return unix.EPERM
+}
+
+// runsAllowedProgram logs why, if the answer is no.
+func (c *call) runsAllowedProgram(expected execution) bool {
+	running, err := c.runningProgram()
+	switch {
+	case errors.Is(err, unix.EACCES) && expected.unreadable:
+		return true
+	case err != nil:
+		_ = c.decline(Event{Action: policy.Exec, Operation: "process-exec*"}, unix.EPERM, "the broker cannot tell which program was executed: "+err.Error())
+		return false
+	case idOf(&running.stat) == expected.program:
+		return true
+	}
+	// The path was changed after it was judged, or the file is in a format for which the
+	// kernel has an interpreter of its own.
+	return c.judgeFile(&running, policy.Exec) == nil && c.whyUnrunnable(&running) == ""
 }

@@ -3,6 +3,8 @@
 package broker
 
 import (
+	"slices"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/host"
@@ -11,29 +13,45 @@ import (
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
 )
 
-// judge asks the policy about each action in turn, carries out the modifiers of
-// the rules that decide, and returns the error of the first refusal.
+// judge asks each layer about each action in turn, and returns the error of the first refusal.
 func (c *call) judge(subject policy.Subject, actions ...policy.Action) error {
+	return c.inEachLayer(func(layer *layerBinding) error { return c.judgeIn(layer, subject, actions...) })
+}
+
+// inEachLayer starts with the outermost, and stops at the first error.
+func (c *call) inEachLayer(judge func(*layerBinding) error) error {
+	for i := range c.layers {
+		if err := judge(&c.layers[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// judgeIn asks one layer, and carries out the modifiers of the rules that decide.
+func (c *call) judgeIn(layer *layerBinding, subject policy.Subject, actions ...policy.Action) error {
 	for _, action := range actions {
-		if !c.Watched[action] || c.unbound {
+		if !layer.Watched[action] || layer.exempt {
 			continue
 		}
-		decision := c.Policy.Judge(action, &subject)
+		decision := layer.Policy.Judge(action, &subject)
 		modifiers := &decision.Rule.Modifiers
 		event := Event{
 			Action: action, Subject: subject, Operation: decision.Operation, Rule: decision.Rule,
 			Allowed: decision.Verdict == policy.Allow, Message: modifiers.Message,
 		}
 		if decision.Verdict == policy.Unknown {
-			return c.decline(event, unix.EPERM, "what the model cannot decide is refused: "+decision.Why)
+			event.Stricter, event.Message = true, "what the model cannot decide is refused: "+decision.Why
+			c.log(layer.Layer, event)
+			return unix.EPERM
 		}
 		// Hiding what is not there changes nothing.
 		if action == policy.Lookup && subject.Vnode == 0 && modifiers.Errno == "ENOENT" && !c.creates() {
 			return unix.ENOENT
 		}
 		event.Quiet = event.Allowed && !modifiers.Report || !event.Allowed && modifiers.NoLog
-		if !event.Quiet || c.Observer != nil {
-			c.log(event)
+		if !event.Quiet || layer.Observe != nil {
+			c.log(layer.Layer, event)
 		}
 		if modifiers.Signal != "" {
 			c.raise(unix.SignalNum(modifiers.Signal))
@@ -51,21 +69,28 @@ func (c *call) creates() bool {
 
 // allows is a question with no consequences.
 func (c *call) allows(subject policy.Subject, action policy.Action) bool {
-	return !c.Watched[action] || c.unbound || c.Policy.Judge(action, &subject).Verdict == policy.Allow
+	return !slices.ContainsFunc(c.layers, func(layer layerBinding) bool { return !layer.allows(subject, action) })
 }
 
-// decline refuses, with a reason, something that the policy does not deny.
+func (l *layerBinding) allows(subject policy.Subject, action policy.Action) bool {
+	return !l.Watched[action] || l.exempt || l.Policy.Judge(action, &subject).Verdict == policy.Allow
+}
+
+// decline refuses, with a reason, something that no policy denies. Every layer is
+// told, as whoever started any of them may wonder why the program failed.
 func (c *call) decline(event Event, errno unix.Errno, reason string) error {
 	event.Stricter, event.Message = true, reason
-	c.log(event)
+	for _, layer := range c.layers {
+		c.log(layer.Layer, event)
+	}
 	return errno
 }
 
-func (c *call) log(event Event) {
+func (c *call) log(layer *Layer, event Event) {
 	event.PID = c.callerPID()
 	event.Program = procfs.Name(event.PID)
 	if c.confirm() == nil {
-		c.Log(event)
+		layer.Log(event)
 	}
 }
 

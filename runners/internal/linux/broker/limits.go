@@ -23,7 +23,7 @@ func (c *call) callerLimit(resource int) (uint64, error) {
 	// this table. After its heading it has a line for each resource, in their order.
 	table, err := os.ReadFile(procfs.Dir(c.tid) + "/limits")
 	if err != nil {
-		return 0, c.unreachable(err)
+		return 0, err
 	}
 	const nameWidth, valueWidth = 26, 20
 	lines := strings.Split(string(table), "\n")[1:]

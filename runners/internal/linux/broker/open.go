@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"path"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -160,8 +159,12 @@ func (c *call) reopen(o *object, flags int) error {
 		}
 	}
 
+	var adopter *helper
+	if c.acquiresTerminal(o, flags) {
+		adopter = c.optionalHelper()
+	}
 	perform := c.act
-	if o.is(unix.S_IFIFO) || o.is(unix.S_IFCHR) && isTerminal(o.stat.Rdev) {
+	if o.is(unix.S_IFIFO) || vnodeOf(&o.stat) == policy.TTY {
 		perform = c.wait
 	}
 	var fd int
@@ -169,11 +172,15 @@ func (c *call) reopen(o *object, flags int) error {
 		fd, err = unix.Openat(c.descriptors, o.number(), flags&^(unix.O_CREAT|unix.O_NOFOLLOW)|ourOpenFlags, 0)
 		return err
 	})
-	if errors.Is(err, unix.EACCES) && c.isOwnDescriptors(o) {
-		fd, err = c.openInOwnDescriptors(o.fd, ".", flags|ourOpenFlags)
+	if errors.Is(err, unix.EACCES) && !changes && c.isCallersOwn(o) {
+		c.acted = false
+		fd, err = c.reopenAsCaller(o, flags)
 	}
 	if err != nil {
 		return err
+	}
+	if adopter != nil {
+		adopter.adoptTerminal(fd)
 	}
 	return c.give(fd, flags&unix.O_CLOEXEC != 0, writes(flags))
 }
@@ -209,17 +216,21 @@ func (c *call) judgeContent(o *object, reading, writing bool) error {
 	if o.physical == "" {
 		return nil
 	}
-	subject, actions := c.subject(o.physical, vnodeOf(&o.stat)), []policy.Action{policy.Read, policy.Write}
-	if variable, ok := policy.SysctlAt(subject.Path, subject.Vnode); ok && len(c.Policy.Needs(policy.ReadSysctl)) > 0 {
-		subject, actions[0], actions[1] = variable, policy.ReadSysctl, policy.WriteSysctl
-	}
-	if !writing {
-		actions = actions[:1]
-	}
-	if !reading {
-		actions = slices.Delete(actions, 0, 1)
-	}
-	return c.judge(subject, actions...)
+	file := c.subject(o.physical, vnodeOf(&o.stat))
+	variable, isSysctl := policy.SysctlAt(file.Path, file.Vnode)
+	return c.inEachLayer(func(layer *layerBinding) error {
+		subject, actions := file, []policy.Action{policy.Read, policy.Write}
+		if isSysctl && len(layer.Policy.Needs(policy.ReadSysctl)) > 0 {
+			subject, actions[0], actions[1] = variable, policy.ReadSysctl, policy.WriteSysctl
+		}
+		if !writing {
+			actions = actions[:1]
+		}
+		if !reading {
+			actions = actions[1:]
+		}
+		return c.judgeIn(layer, subject, actions...)
+	})
 }
 
 func (c *call) plantedForCreate(o *object) bool {

@@ -32,7 +32,8 @@ const (
 	patience = 10 * time.Millisecond
 	// A thread retires when it was not needed so many times running.
 	surplusLimit = 64
-	maxThreads   = 1024
+	// maxThreads leaves Go room below its own limit of 10,000.
+	maxThreads = 8192
 )
 
 func (b *Broker) startPool() error {

@@ -3,6 +3,7 @@
 package broker
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -70,39 +71,44 @@ func (c *call) mayTrace(id int) bool {
 		return true
 	}
 	// A process in a Landlock domain of its own may not trace those outside it.
-	if rulesets, err := c.rulesets(); err != nil || len(rulesets) > 0 || !procfs.Descends(id, c.pid) {
+	if theirs, err := c.domains.of(id); err != nil || !theirs.isWithin(c.domain) || !procfs.Descends(id, c.pid) {
 		return false
 	}
 	ours := c.thread.assumed
 	if ours == nil || ours.capabilities&(1<<unix.CAP_SYS_PTRACE) != 0 {
 		return true
 	}
+	// The files of a process that is not dumpable are root's. We would read them with
+	// CAP_SYS_PTRACE, which the caller lacks.
+	var memory unix.Stat_t
 	theirs := credentialsIn(status)
+	if unix.Stat(procfs.Dir(id)+"/mem", &memory) != nil || uint64(memory.Uid) != theirs.users[effectiveID] {
+		return false
+	}
 	return theirs.users == ours.users && theirs.groups == ours.groups && status.Number("CapPrm", 16)&^ours.capabilities == 0
 }
 
-// isOwnDescriptors reports whether o is the fd directory of a caller that we stand
-// in for. After a change of user it is root's, yet the kernel lets its process in.
-func (c *call) isOwnDescriptors(o *object) bool {
-	pid, rest, ok := processOf(o.physical)
-	return ok && c.thread.assumed != nil && withoutThread(rest) == "fd" && pid == c.callerPID()
+// isCallersOwn reports whether a file is in the caller's directory in /proc. If the
+// caller is not dumpable the kernel keeps us out of much of that, and lets it in.
+func (c *call) isCallersOwn(o *object) bool {
+	pid, _, ok := processOf(o.physical)
+	return ok && pid == c.callerPID()
 }
 
-// openInOwnDescriptors opens one name in such a directory, whatever its mode.
-func (c *call) openInOwnDescriptors(dir int, name string, flags int) (fd int, err error) {
-	err = c.actOn(func(t *thread) error {
-		if err := t.assumed.lend(1 << unix.CAP_DAC_READ_SEARCH); err != nil {
-			return err
-		}
-		fd, err = unix.Openat(dir, name, flags|unix.O_NOFOLLOW, 0)
-		if kept := t.assumed.lend(0); kept != nil {
-			t.assumed = unsettled()
-			_, _ = c.hold(fd, err)
-			return kept
-		}
-		return err
-	})
-	return fd, err
+// reopenAsCaller opens such a file to read.
+func (c *call) reopenAsCaller(o *object, flags int) (int, error) {
+	fd, err := c.openAsCaller(o.physical, flags)
+	if err != nil {
+		return -1, err
+	}
+	var opened unix.Stat_t
+	if unix.Fstat(fd, &opened) != nil || idOf(&opened) != idOf(&o.stat) {
+		return -1, unix.EACCES
+	}
+	if _, err := unix.FcntlInt(uintptr(fd), unix.F_SETFL, flags); err != nil {
+		return -1, err
+	}
+	return unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
 }
 
 // linkText reads a link as the caller would.
@@ -118,6 +124,12 @@ func (c *call) linkText(link *object) (string, error) {
 	}
 	buffer := c.thread.buffer[:]
 	n, err := unix.Readlinkat(link.fd, "", buffer)
+	if errors.Is(err, unix.EACCES) && c.isCallersOwn(link) {
+		var target object
+		if target.fd, err = c.openAsCaller(link.physical, unix.O_PATH); err == nil {
+			n, err = unix.Readlinkat(c.descriptors, target.number(), buffer)
+		}
+	}
 	if err != nil {
 		return "", err
 	}
@@ -143,8 +155,8 @@ func (w *walk) throughProc(dir int, name string, link *object) (object, string, 
 	if theirs, notNumber := strconv.Atoi(number); isDescriptor && notNumber == nil && pid == w.callerPID() {
 		o.fd, err = w.descriptor(theirs)
 		o.own = true
-	} else {
-		o.fd, err = w.hold(unix.Openat(dir, name, unix.O_PATH|unix.O_CLOEXEC, 0))
+	} else if o.fd, err = w.hold(unix.Openat(dir, name, unix.O_PATH|unix.O_CLOEXEC, 0)); errors.Is(err, unix.EACCES) && w.isCallersOwn(link) {
+		o.fd, err = w.openAsCaller(link.physical, unix.O_PATH)
 	}
 	if err == nil {
 		err = unix.Fstat(o.fd, &o.stat)

@@ -155,8 +155,8 @@ func (c *call) resolve(at location, wanted lookup) (object, *entry, error) {
 
 // needsWalk reports whether a walk could end otherwise than [call.pinWithoutLinks] did.
 func (c *call) needsWalk(err error, wanted lookup) bool {
-	mayBeOwnDescriptors := c.thread.assumed != nil && errors.Is(err, unix.EACCES)
-	return errors.Is(err, unix.ELOOP) || errors.Is(err, errTooDeep) || wanted.creating || c.Watched[policy.Lookup] || mayBeOwnDescriptors
+	mayBeCallersOwn := errors.Is(err, unix.EACCES) // see isCallersOwn
+	return errors.Is(err, unix.ELOOP) || errors.Is(err, errTooDeep) || wanted.creating || c.Watched[policy.Lookup] || mayBeCallersOwn
 }
 
 // pinWithoutLinks fails with ELOOP if the path goes through a link.

@@ -19,8 +19,12 @@ import (
 type message struct {
 	to            address
 	data, control []byte
-	// unread is the part of the caller's data that has not been copied yet.
-	unread []vector
+	// vectors and theirControl say where the message is in the caller, and unread is
+	// the part of its data that has not been copied yet.
+	vectors, unread []vector
+	theirControl    vector
+	// These say what the control messages hold.
+	hasRights, hasCredentials, hasOthersCredentials bool
 }
 
 // A header is a struct msghdr that points into the caller.
@@ -84,6 +88,9 @@ func (c *call) sendFrom(s *socket, at uint64) (whole bool, err error) {
 	if err := c.copyMessage(s, at, &m); err != nil {
 		return false, err
 	}
+	if h := c.senderFor(s, &m); h != nil {
+		return c.sendThrough(h, s, &m)
+	}
 	return c.transmitAll(s, &m)
 }
 
@@ -105,17 +112,17 @@ func (c *call) copyMessage(s *socket, at uint64, m *message) error {
 		}
 	}
 	vectors := make([]vector, h.vectorCount)
-	if err := c.read(h.vectors, unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(vectors))), len(vectors)*unix.SizeofIovec)); err != nil {
+	if err := c.read(h.vectors, bytesOfVectors(vectors)); err != nil {
 		return err
 	}
-	m.unread = vectors
+	m.vectors, m.unread, m.theirControl = vectors, slices.Clone(vectors), vector{h.control, h.controlSize}
 	if err := c.gather(s, m); err != nil {
 		return err
 	}
 	if err := c.read(h.control, m.control); err != nil {
 		return err
 	}
-	return c.translate(m.control)
+	return c.translate(m)
 }
 
 // gather copies the next piece of the message's data.
@@ -139,9 +146,9 @@ func (c *call) gather(s *socket, m *message) error {
 
 // translate rewrites the descriptors and the pid in control messages as ours.
 // It must see every one that the kernel will, or the caller could send ours.
-func (c *call) translate(control []byte) error {
+func (c *call) translate(m *message) error {
 	const descriptorSize, maxDescriptors = 4, 253
-	for rest := control; len(rest) >= unix.SizeofCmsghdr; {
+	for rest := m.control; len(rest) >= unix.SizeofCmsghdr; {
 		var h unix.Cmsghdr
 		copy(bytesOf(&h), rest)
 		if h.Len < unix.SizeofCmsghdr || h.Len > uint64(len(rest)) {
@@ -151,25 +158,29 @@ func (c *call) translate(control []byte) error {
 		rest = rest[min(unix.CmsgSpace(len(data)), len(rest)):]
 		switch {
 		case slices.Contains(calls.SourceRoutes[:], calls.Option{Level: uint32(h.Level), Name: uint32(h.Type)}):
-			return unix.EPERM
+			return c.refuseCall(refusal("sendmsg", errors.New("a source route could take a packet to another host than the one that was judged")))
 		case h.Level != unix.SOL_SOCKET:
-		case h.Type == unix.SCM_RIGHTS && c.wary && !c.promised.Has(pledge.Sendfd):
-			return c.violate(pledge.Sendfd)
 		case h.Type == unix.SCM_RIGHTS && len(data)/descriptorSize > maxDescriptors:
 			return unix.EINVAL
 		case h.Type == unix.SCM_RIGHTS:
-			if c.Observer != nil {
-				c.notePromise(pledge.Sendfd)
+			if err := c.requirePromise(pledge.Sendfd); err != nil {
+				return err
 			}
-			for ; len(data) >= descriptorSize; data = data[descriptorSize:] {
+			for m.hasRights = true; len(data) >= descriptorSize; data = data[descriptorSize:] {
 				ours, err := c.descriptor(int(int32(binary.NativeEndian.Uint32(data))))
 				if err != nil {
 					return err
 				}
 				binary.NativeEndian.PutUint32(data, uint32(ours))
 			}
-		case h.Type == unix.SCM_CREDENTIALS && len(data) == unix.SizeofUcred && int(binary.NativeEndian.Uint32(data)) == c.callerPID():
-			binary.NativeEndian.PutUint32(data, uint32(c.pid))
+		case h.Type == unix.SCM_CREDENTIALS && len(data) == unix.SizeofUcred:
+			var claimed unix.Ucred
+			copy(bytesOf(&claimed), data)
+			m.hasCredentials = true
+			m.hasOthersCredentials = m.hasOthersCredentials || claimed != c.callerUcred()
+			if int(claimed.Pid) == c.callerPID() {
+				binary.NativeEndian.PutUint32(data, uint32(c.pid))
+			}
 		}
 	}
 	return nil
@@ -213,6 +224,11 @@ func (c *call) transmit(s *socket, m *message) error {
 		c.result = int(n)
 		return orNil(errno)
 	})
+	return c.raiseIfBroken(s, err)
+}
+
+// raiseIfBroken sends the SIGPIPE that goes with the error of a send, and returns that error.
+func (c *call) raiseIfBroken(s *socket, err error) error {
 	if errors.Is(err, unix.EPIPE) && s.kind == unix.SOCK_STREAM && c.flags()&unix.MSG_NOSIGNAL == 0 {
 		c.raise(unix.SIGPIPE)
 	}

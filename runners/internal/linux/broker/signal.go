@@ -4,7 +4,7 @@ package broker
 
 import (
 	"errors"
-	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -37,8 +37,8 @@ func (c *call) signal() error {
 		return err
 	}
 	// Runtimes signal their own threads, which is no operation on a Mac.
-	if c.Kind != calls.ThreadKill || recipient.Process&policy.Self == 0 {
-		if err := c.judge(recipient, policy.Signal); err != nil {
+	if c.Kind != calls.ThreadKill || recipient.relation&policy.Self == 0 {
+		if err := c.judgeSignal(recipient); err != nil {
 			return err
 		}
 	}
@@ -49,20 +49,50 @@ func (c *call) signal() error {
 // cannot tell from another's.
 func (c *call) setLimit() error {
 	if c.integer(1) != c.callerPID() || c.integer(2) == calls.DomainLimit {
-		return unix.EPERM
+		return c.refuseCall(refusal("prlimit", errors.New("a limit on another process would have the kernel signal it")))
 	}
 	return errContinue
 }
 
-// recipient says how a process or thread stands to the caller.
-func (c *call) recipient(id int) (policy.Subject, error) {
+// A recipient is a process or thread, with how it stands to the caller.
+type recipient struct {
+	id       int
+	relation policy.Relation
+}
+
+// subjectIn is the recipient as a layer sees it: to a nested one, the rest of the outer sandbox is outside.
+func (r recipient) subjectIn(layer *layerBinding) policy.Subject {
+	if r.relation&^policy.SameGroup == policy.SameSandbox && !procfs.Descends(r.id, layer.reaper) {
+		return policy.Subject{Process: r.relation&policy.SameGroup | policy.Outside}
+	}
+	return policy.Subject{Process: r.relation}
+}
+
+func (c *call) judgeSignal(r recipient) error {
+	return c.inEachLayer(func(layer *layerBinding) error { return c.judgeIn(layer, r.subjectIn(layer), policy.Signal) })
+}
+
+func (c *call) allowsSignal(r recipient) bool {
+	return !slices.ContainsFunc(c.layers, func(layer layerBinding) bool { return !layer.allows(r.subjectIn(&layer), policy.Signal) })
+}
+
+// standsInForProgram reports whether a process is a layer's reaper, or the one that
+// started it. That one shares the program's group only to stand in for it.
+func (c *call) standsInForProgram(pid int) bool {
+	return slices.ContainsFunc(c.layers, func(layer layerBinding) bool {
+		reaper, _ := procfs.ReadStat(layer.reaper)
+		return pid == layer.reaper || pid == reaper.Parent
+	})
+}
+
+func (c *call) recipient(id int) (recipient, error) {
 	status, statusErr := procfs.ReadStatus(id)
 	theirs, theirErr := procfs.ReadStat(id)
 	ours, ourErr := procfs.ReadStat(c.tid)
 	if err := errors.Join(statusErr, theirErr, ourErr); errors.Is(err, unix.ENOENT) {
-		return policy.Subject{}, unix.ESRCH
+		return recipient{}, unix.ESRCH
 	} else if err != nil {
-		return policy.Subject{}, err
+		return recipient{}, err
 	}
 	relation := policy.Outside
 	switch {
@@ -76,7 +106,7 @@ func (c *call) recipient(id int) (policy.Subject, error) {
 	if theirs.Group == ours.Group {
 		relation |= policy.SameGroup
 	}
-	return policy.Subject{Process: relation}, nil
+	return recipient{id, relation}, nil
 }
 
 // signalGroup serves a signal to a process group, or with -1 to everyone. As with
@@ -88,7 +118,6 @@ func (c *call) signalGroup(id int) error {
 	}
 	var allowed []int
 	var refusal error
-	// Whoever started the broker shares the program's group only to stand in for it.
 	bystanders := false
 	for _, pid := range members {
 		recipient, err := c.recipient(pid)
@@ -96,12 +125,12 @@ func (c *call) signalGroup(id int) error {
 		case errors.Is(err, unix.ESRCH):
 		case err != nil:
 			return err
-		case c.allows(recipient, policy.Signal):
+		case c.allowsSignal(recipient):
 			allowed = append(allowed, pid)
-		case pid == c.pid || pid == os.Getppid():
+		case c.standsInForProgram(pid):
 			bystanders = true
 		case refusal == nil:
-			refusal = c.judge(recipient, policy.Signal)
+			refusal = c.judgeSignal(recipient)
 		}
 	}
 	switch {
@@ -175,7 +204,7 @@ func (c *call) signalPidfd() error {
 	if err != nil {
 		return err
 	}
-	if err := c.judge(recipient, policy.Signal); err != nil {
+	if err := c.judgeSignal(recipient); err != nil {
 		return err
 	}
 	return c.act(func() error { return unix.PidfdSendSignal(pidfd, unix.Signal(int32(c.rest(0))), info, c.flags()) })

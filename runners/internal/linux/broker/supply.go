@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"path"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -22,18 +23,19 @@ var errNotSupplied = errors.New("the call is the program's own")
 
 // supply gives a program what its loader and its C library need, whatever it has
 // promised. A program could pose as its loader, so each thing is checked as well:
-// it gets libraries, and nothing else.
-func (c *call) supply(held pledge.Promises, allowed bool) error {
+// it gets libraries, and nothing else. It returns nil if the call is to go on.
+func (c *call) supply(layer *layerBinding, allowed bool) error {
+	held := layer.promised
 	if c.notice.Number == unix.SYS_MMAP && !allowed {
 		protection, flags := c.notice.Args[2], c.notice.Args[3]
 		if held.Has(pledge.Stdio) && protection&unix.PROT_WRITE == 0 && flags&unix.MAP_ANONYMOUS == 0 && c.inLoader() {
-			return errContinue
+			return nil
 		}
 	}
 	if !allowed && c.turnsOnBTI() {
 		return unix.EACCES
 	}
-	if c.Call == nil || !c.NamesFile() || c.emptyPath || c.unbound || allowed && len(c.Promises.Pledge.Unveiled) == 0 {
+	if c.Call == nil || !c.NamesFile() || c.emptyPath || layer.exempt || allowed && len(layer.Promises.Pledge.Unveiled) == 0 {
 		return errNotSupplied
 	}
 	writing, follow := false, c.Kind != calls.Readlink && c.flags()&unix.AT_SYMLINK_NOFOLLOW == 0
@@ -48,6 +50,9 @@ func (c *call) supply(held pledge.Promises, allowed bool) error {
 		return errNotSupplied
 	}
 	at, err := c.readPathArg(c.From)
+	if c.supplied != nil { // by an outer pledge
+		at.path = c.suppliedAs
+	}
 	// Under RESOLVE_IN_ROOT, "/dev/null" could be any file.
 	if err != nil || at.path == "" || c.resolves(unix.RESOLVE_IN_ROOT) {
 		return errNotSupplied
@@ -57,16 +62,25 @@ func (c *call) supply(held pledge.Promises, allowed bool) error {
 		return errNotSupplied
 	}
 
-	c.unbound = true
-	o, err := c.pin(at, follow)
+	o, err := c.pinPastUnveil(at, follow)
 	if err == nil && (forLibc && staysIn(dir, &o) || !forLibc && c.isLoaders(at.path, &o)) {
-		c.supplied = &o
-		return c.handle()
+		c.supplied, c.suppliedAs, layer.exempt = &o, at.path, true
+		return nil
 	}
-	if c.unbound = false; allowed && err == nil {
+	if allowed && err == nil {
 		return errNotSupplied
 	}
 	return unix.ENOENT
+}
+
+// pinPastUnveil finds a file whatever any pledge hides.
+func (c *call) pinPastUnveil(at location, follow bool) (object, error) {
+	before := slices.Clone(c.layers)
+	defer copy(c.layers, before)
+	for i := range c.layers {
+		c.layers[i].exempt = c.layers[i].Promises != nil
+	}
+	return c.pin(at, follow)
 }
 
 // staysIn keeps a link from leading the C library out of its directory, but for

@@ -71,3 +71,21 @@ func (c *call) useCallersTerminal(o *object) error {
 	}
 	return nil
 }
+
+// acquiresTerminal reports whether an open would give the caller a controlling terminal,
+// by the conditions of the kernel's tty_open.
+func (c *call) acquiresTerminal(o *object, flags int) bool {
+	if vnodeOf(&o.stat) != policy.TTY || unix.Major(o.stat.Rdev) == auxiliaryMajor || flags&unix.O_NOCTTY != 0 || !reads(flags) {
+		return false
+	}
+	stat, err := procfs.ReadStat(c.tid)
+	return err == nil && stat.Terminal == 0 && stat.Session == c.callerPID()
+}
+
+// adoptTerminal makes a terminal the controlling one of the helper's process. Like an
+// open, it does nothing if another session has it.
+func (h *helper) adoptTerminal(fd int) {
+	if theirs, err := h.give(fd); err == nil {
+		_, _ = h.Call(unix.SYS_IOCTL, theirs, unix.TIOCSCTTY, 0)
+	}
+}

@@ -11,10 +11,10 @@ import (
 
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/sigaction"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/tracer"
 )
 
-// A thread is one of the broker's. It has a working directory, a umask and
-// credentials of its own, so that it can take on a caller's.
+// A thread is one of the broker's. It has credentials of its own, so that it can take on a caller's.
 type thread struct {
 	pid, id int
 	// assumed is nil while the thread has the broker's own credentials.
@@ -24,25 +24,20 @@ type thread struct {
 	buffer         [unix.PathMax]byte
 }
 
-// interruptSignal ends a broker thread's blocked call. Go ignores it.
-const interruptSignal = unix.Signal(61)
-
-var allowInterrupts = sync.OnceValue(func() error { return sigaction.Interrupting(interruptSignal) })
-
 // newThread prepares the calling thread, which must never be used for anything else.
 func newThread(b *Broker) (*thread, error) {
 	// A signal in the middle of injecting a descriptor would end the caller's
 	// open with the result 0, so only those that we send, or cause, get through.
 	mask := unix.Sigset_t{Val: [16]uint64{^uint64(0)}}
-	for _, signal := range [...]unix.Signal{interruptSignal, unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGTRAP} {
+	for _, signal := range sigaction.Faults {
 		mask.Val[0] &^= 1 << (signal - 1)
 	}
-	err := errors.Join(allowInterrupts(), unix.PthreadSigmask(unix.SIG_SETMASK, &mask, nil), unix.Unshare(unix.CLONE_FS))
+	err := errors.Join(unix.PthreadSigmask(unix.SIG_SETMASK, &mask, nil), sigaction.AcceptInterrupts())
 	return &thread{pid: b.pid, id: unix.Gettid()}, err
 }
 
 func (t *thread) interrupt() {
-	_ = unix.Tgkill(t.pid, t.id, interruptSignal) // it may have ended already
+	_ = unix.Tgkill(t.pid, t.id, sigaction.Interrupt) // it may have ended already
 }
 
 func (t *thread) forgetProcess() {
@@ -52,10 +47,6 @@ func (t *thread) forgetProcess() {
 	}
 }
 
-// restart is the kernel's ERESTARTSYS: after the signal that is pending, the
-// call is made again or fails with EINTR, as its handler asks.
-const restart = unix.Errno(512)
-
 // wait is act for something that may block for ever, such as opening a FIFO.
 // While we work no signal but a fatal one wakes the caller, so we look for them.
 func (c *call) wait(work func() error) error {
@@ -64,7 +55,7 @@ func (c *call) wait(work func() error) error {
 		var mutex sync.Mutex
 		var timer *time.Timer
 		var done bool
-		cause := unix.EINTR
+		var cause unix.Errno
 		id, caller := c.notice.ID, c.tid
 		mutex.Lock()
 		timer = time.AfterFunc(time.Millisecond, func() {
@@ -74,8 +65,10 @@ func (c *call) wait(work func() error) error {
 				return
 			}
 			c.cover()
-			if errno, pending := pendingSignal(caller); pending || !c.listener.Waiting(id) {
-				cause = errno
+			if cause == 0 {
+				cause = c.whyStopWaiting(caller, id)
+			}
+			if cause != 0 {
 				t.interrupt()
 			}
 			timer.Reset(2 * patience)
@@ -87,24 +80,39 @@ func (c *call) wait(work func() error) error {
 		defer mutex.Unlock()
 		done = true
 		timer.Stop()
-		if errors.Is(err, unix.EINTR) {
+		if errors.Is(err, unix.EINTR) && cause != 0 {
 			return cause
 		}
 		return err
 	})
 }
 
-// pendingSignal reports whether a thread has a signal to take, and how its call
-// should end. A restart is safe only if no other thread can take it instead.
-func pendingSignal(tid int) (unix.Errno, bool) {
+// whyStopWaiting returns the error with which a blocked call should end now, or zero.
+//
+// The kernel turns ERESTARTSYS into a restart or EINTR only if the thread still has
+// something pending when it wakes. Another thread could take a signal that is for the
+// whole process, so the tracer gives it something that none can.
+func (b *Broker) whyStopWaiting(tid int, notice uint64) unix.Errno {
 	status, err := procfs.ReadStatus(tid)
-	if err != nil {
-		return unix.EINTR, false
+	if err != nil || !b.listener.Waiting(notice) {
+		return unix.EINTR
 	}
-	blocked := status.Number("SigBlk", 16)
-	own, shared := status.Number("SigPnd", 16)&^blocked, status.Number("ShdPnd", 16)&^blocked
-	if own != 0 || shared != 0 && status.Number("Threads", 10) == 1 {
-		return restart, true
+	blocked, alone := status.Number("SigBlk", 16), status.Number("Threads", 10) == 1
+	own, shared := status.Number("SigPnd", 16)&^blocked != 0, status.Number("ShdPnd", 16)&^blocked != 0
+	if own || shared && alone {
+		return tracer.RestartIfAsked
 	}
-	return unix.EINTR, shared != 0
+	pid := int(status.Number("Tgid", 10))
+	first, _ := procfs.ReadStat(pid)
+	// A process that is being stopped waits for all of its threads, and a debugger for this one.
+	if !shared && first.State != 'T' && !b.tracer.IsLeaving(tid) {
+		return 0
+	}
+	if b.isTraceable(pid) && b.tracer.Interrupt(tid) == nil {
+		return tracer.RestartIfAsked
+	}
+	if shared {
+		return unix.EINTR
+	}
+	return 0
 }

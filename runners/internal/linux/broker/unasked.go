@@ -4,6 +4,7 @@ package broker
 
 import (
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -36,6 +37,15 @@ func (c *call) unasked(held pledge.Promises) unix.Errno {
 		return unix.ENOENT
 	}
 	return 0
+}
+
+// setsTheIDThatItHas reports whether the call is a setuid or setgid that would change
+// nothing. Busybox makes both as it starts, and gives up if they fail.
+func (c *call) setsTheIDThatItHas() bool {
+	field, isSetID := map[uint32]string{unix.SYS_SETUID: "Uid", unix.SYS_SETGID: "Gid"}[c.notice.Number]
+	status, err := c.callerStatus()
+	isOther := func(id uint64) bool { return id != uint64(uint32(c.notice.Args[0])) }
+	return isSetID && err == nil && !slices.ContainsFunc(status.Numbers(field, 10), isOther)
 }
 
 // onlyLooks reports whether the call names a file that it would not change.

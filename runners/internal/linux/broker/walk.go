@@ -98,14 +98,14 @@ func (w *walk) finishInOneCall(dir int, rest string) (object, bool) {
 // step pins one name in dir, without following it.
 func (w *walk) step(dir int, name string) (object, error) {
 	const flags = unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC
-	fd, err := unix.Openat2(dir, name, &unix.OpenHow{Flags: flags, Resolve: w.resolveFlags() & unix.RESOLVE_NO_XDEV})
+	fd, err := w.hold(unix.Openat2(dir, name, &unix.OpenHow{Flags: flags, Resolve: w.resolveFlags() & unix.RESOLVE_NO_XDEV}))
 	if errors.Is(err, unix.EACCES) {
-		if parent, failure := w.examineShallow(dir); failure == nil && w.isOwnDescriptors(&parent) {
-			fd, err = w.openInOwnDescriptors(dir, name, flags)
+		if parent, failure := w.examineShallow(dir); failure == nil && w.isCallersOwn(&parent) {
+			fd, err = w.openAsCaller(parent.physical+"/"+name, flags)
 		}
 	}
 	next := object{fd: fd}
-	if _, err := w.hold(fd, err); err != nil {
+	if err != nil {
 		return next, err
 	}
 	err = unix.Fstat(fd, &next.stat)

@@ -50,7 +50,6 @@ const (
 	Exec
 
 	Ioctl
-	Memfd
 	Fork
 	Kill
 	ThreadKill
@@ -153,7 +152,6 @@ var portable = [...]Call{
 
 	{Number: unix.SYS_EXECVE, Kind: Exec, From: byPath},
 	{Number: unix.SYS_EXECVEAT, Kind: Exec, From: byDir, Flags: 5},
-	{Number: unix.SYS_MEMFD_CREATE, Kind: Memfd, Rest: 1, Flags: 2},
 	{Number: unix.SYS_CLONE, Kind: Fork, Flags: 1},
 
 	// Rest is the signal.

@@ -32,4 +32,4 @@ var legacy = [...]Call{
 }
 
 // LegacyDoors are this architecture's own ways round a policy.
-var LegacyDoors = [...]uint32{unix.SYS_USELIB, unix.SYS_IOPL, unix.SYS_IOPERM}
+var LegacyDoors = map[uint32]string{unix.SYS_USELIB: "uselib", unix.SYS_IOPL: "iopl", unix.SYS_IOPERM: "ioperm"}

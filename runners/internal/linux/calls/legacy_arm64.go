@@ -9,4 +9,4 @@ const sysFstatat = unix.SYS_FSTATAT
 var legacy = [...]Call{}
 
 // LegacyDoors are this architecture's own ways round a policy.
-var LegacyDoors = [...]uint32{}
+var LegacyDoors map[uint32]string

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -35,7 +34,7 @@ func compile(t *testing.T, rules string) *policy.Policy {
 }
 
 func limitingEverything(t *testing.T) *Floor {
-	return Exact(compile(t, "(deny default)"), newestABI, nil, true)
+	return Exact(compile(t, "(deny default)"), newestABI, true)
 }
 
 type arguments = [6]uint64
@@ -101,9 +100,9 @@ func accountsOf(f *Floor, name string, number uint32) (accounts []string) {
 		}
 	}
 	switch {
-	case slices.Contains(calls.Withheld[:], number):
+	case calls.Withheld[number] != "":
 		accounts = append(accounts, "withheld")
-	case len(accounts) == 0 && f.decide(number, partlyShut[number]) != seccomp.Allow:
+	case len(accounts) == 0 && f.decide(number, partlyShut[number]).Errno() != 0:
 		accounts = append(accounts, "shut")
 	}
 	return append(accounts, reasonsToLetThrough(name)...)
@@ -145,6 +144,16 @@ func TestArm64HasNoCallOfItsOwn(t *testing.T) {
 	}
 }
 
+// A refusal in exact mode goes in the log, where it must explain itself.
+func TestEverySideDoorHasANameAndAReason(t *testing.T) {
+	f := limitingEverything(t)
+	for name, number := range systemCalls(t, runtime.GOARCH) {
+		if result := f.decide(number, partlyShut[number]); result.Errno() != 0 && (result.Call != name || result.Reason == "") {
+			t.Errorf("%s is logged as %q, with the reason %q", name, result.Call, result.Reason)
+		}
+	}
+}
+
 func TestEveryGovernedCallIsTrapped(t *testing.T) {
 	// Each argument is 1, which is no null pointer, but where the filter looks for more.
 	forms := map[uint32]arguments{
@@ -161,7 +170,7 @@ func TestEveryGovernedCallIsTrapped(t *testing.T) {
 			args = arguments{1, 1, 1, 1, 1, 1}
 		}
 		if result := f.decide(c.Number, args); result != seccomp.Trap {
-			t.Errorf("call %d, of kind %d, gets %#x", c.Number, c.Kind, result)
+			t.Errorf("call %d, of kind %d, gets %v", c.Number, c.Kind, result)
 		}
 	}
 }

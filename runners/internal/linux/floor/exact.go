@@ -11,9 +11,10 @@ import (
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/landlock"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/sigaction"
 )
 
-const trap = seccomp.Trap
+var trap = seccomp.Trap
 
 // traps lists the calls that are trapped whole, by the actions that need them.
 var traps = [...]struct {
@@ -58,24 +59,24 @@ var backstops = [...]right{
 // Exact plans a floor that leaves decisions to a broker, and traps only what the
 // policy may refuse or report. A privileged broker must also see its callers
 // change their credentials.
-func Exact(p *policy.Policy, abi landlock.ABI, likely func() []string, privileged bool) *Floor {
+func Exact(p *policy.Policy, abi landlock.ABI, privileged bool) *Floor {
 	f := newFloor(p, abi)
-	f.planExact(likely, privileged)
+	f.planExact(privileged)
 	return f
 }
 
 // Observing is Exact with every action watched, but for those that no call makes
 // and the look-up that is a part of each.
-func Observing(p *policy.Policy, abi landlock.ABI, likely func() []string, privileged bool) *Floor {
+func Observing(p *policy.Policy, abi landlock.ABI, privileged bool) *Floor {
 	f := newFloor(p, abi)
 	f.observing = true
-	f.planExact(likely, privileged)
+	f.planExact(privileged)
 	return f
 }
 
-func (f *Floor) planExact(likely func() []string, privileged bool) {
+func (f *Floor) planExact(privileged bool) {
 	f.brokered = true
-	bindsExec := f.limits(policy.Exec)
+	limitsPrograms := f.limits(policy.Exec, policy.Interpreter)
 	for action := range policy.ActionCount {
 		observed := f.observing && action != policy.Lookup && action != policy.MachLookup && action != policy.MapExec
 		if f.coverage[action] == policy.Always && (observed || slices.ContainsFunc(f.policy.Reachable(action), hasEffect)) {
@@ -86,8 +87,8 @@ func (f *Floor) planExact(likely func() []string, privileged bool) {
 	f.letThrough()
 	f.trapWhole()
 	f.trapByArgument()
-	if bindsExec {
-		f.bindExec(likely)
+	if limitsPrograms {
+		f.limitPrograms()
 	}
 	for _, r := range backstops {
 		if !slices.ContainsFunc(r.actions, func(a policy.Action) bool { return !f.limits(a) }) {
@@ -95,9 +96,7 @@ func (f *Floor) planExact(likely func() []string, privileged bool) {
 		}
 	}
 	f.backstopAddresses()
-	if f.confines() || f.limits(policy.SetID) {
-		f.followCallers(privileged)
-	}
+	f.followCallers(privileged)
 }
 
 func hasEffect(rule *policy.Rule) bool { return rule.Modifiers.Report || rule.Modifiers.Signal != "" }
@@ -109,9 +108,6 @@ func (f *Floor) Watched() (watched [policy.ActionCount]bool) {
 	}
 	return watched
 }
-
-// MayExecute reports whether Landlock lets the file at a physical path run.
-func (f *Floor) MayExecute(path string) bool { return f.granted(path, landlock.Execute) }
 
 // letThrough comes before the traps, for the calls that the filter can see to be harmless.
 func (f *Floor) letThrough() {
@@ -135,7 +131,12 @@ func (f *Floor) letThrough() {
 func (f *Floor) prepareSends() {
 	f.Filter.Add(unix.SYS_SENDTO, seccomp.Allow, seccomp.Null(4)...)
 	// The broker sends a copy, so word that the caller's buffer is free would never come.
-	f.Filter.Add(unix.SYS_SETSOCKOPT, seccomp.Fail(unix.ENOPROTOOPT), seccomp.Is(1, unix.SOL_SOCKET), seccomp.Is(2, unix.SO_ZEROCOPY))
+	zeroCopy := seccomp.Fail(unix.ENOPROTOOPT).Because("setsockopt", "the broker sends a copy, so SO_ZEROCOPY cannot be kept")
+	f.Filter.Add(unix.SYS_SETSOCKOPT, zeroCopy, seccomp.Is(1, unix.SOL_SOCKET), seccomp.Is(2, unix.SO_ZEROCOPY))
+	// Once a socket asks who sends to it, the broker must not send in its own name.
+	for _, option := range [...]uint32{unix.SO_PASSCRED, unix.SO_PASSPIDFD} {
+		f.Filter.Add(unix.SYS_SETSOCKOPT, trap, seccomp.Is(1, unix.SOL_SOCKET), seccomp.Is(2, option))
+	}
 }
 
 func (f *Floor) trapWhole() {
@@ -187,8 +188,7 @@ func (f *Floor) trapByArgument() {
 	if f.limits(policy.SystemSocket) {
 		f.answerSystemSocket(trap)
 	}
-	// A signal makes a trapped call fail with EINTR, which no shell expects of fork.
-	if !f.allowsBare(policy.Fork) {
+	if f.limits(policy.Fork) {
 		f.answerFork(trap)
 	}
 }
@@ -219,32 +219,15 @@ func (f *Floor) trapOpen(c calls.Call, reading, writing bool) {
 	}
 }
 
-// bindExec has Landlock hold execve, which the broker can judge but not perform.
-// The broker tells a file's names apart, so a grant may cover them all.
-func (f *Floor) bindExec(likely func() []string) {
-	actions := []policy.Action{policy.Exec}
-	if f.coverage[policy.Interpreter] != policy.Always {
-		actions = append(actions, policy.Interpreter)
-	} else {
-		f.stricter("Landlock cannot tell an interpreter from a program, so it must be allowed as one too", policy.Interpreter)
-	}
-	for _, action := range actions {
-		r := right{access: landlock.Execute, actions: []policy.Action{action}}
-		(&walk{Floor: f, right: r, likely: likely, sharedInodes: true}).run()
-	}
-	if f.coverage[policy.Exec] != policy.Never {
-		f.grantLoaders()
-	}
-	// Left to Landlock, moving a file into a granted directory would fail.
-	f.answer(trap, calls.Memfd, calls.Rename, calls.Link)
-}
-
-// followCallers lets the broker know what a caller gives up.
+// followCallers lets the broker know of the changes to a process that bear on how it is served.
 func (f *Floor) followCallers(privileged bool) {
 	f.answer(trap, calls.Restrict, calls.AddRule)
-	f.Filter.Add(unix.SYS_SETRLIMIT, refuse, seccomp.Is(0, calls.DomainLimit))
+	f.Filter.Add(unix.SYS_PRCTL, trap, seccomp.Is(0, calls.Control))
+	domainLimit := refuse.Because("setrlimit", "the broker keeps in RLIMIT_LOCKS, which Linux ignores, the policies that bind a process")
+	f.Filter.Add(unix.SYS_SETRLIMIT, domainLimit, seccomp.Is(0, calls.DomainLimit))
 	f.Filter.Add(unix.SYS_PRLIMIT64, seccomp.Allow, seccomp.Null(2)...)
-	f.Filter.Add(unix.SYS_PRLIMIT64, refuse, seccomp.Is(1, calls.DomainLimit))
+	f.Filter.Add(unix.SYS_PRLIMIT64, domainLimit, seccomp.Is(1, calls.DomainLimit))
+	f.trapReasonsToTrace()
 	if !privileged {
 		return
 	}
@@ -257,4 +240,18 @@ func (f *Floor) followCallers(privileged bool) {
 			f.Filter.Add(c.Number, trap, seccomp.Is(0, option))
 		}
 	}, calls.Credentials)
+}
+
+// trapReasonsToTrace shows the broker a new signal handler and a process that turns
+// non-dumpable, for which it starts tracing, and a debugger, for which it stops.
+func (f *Floor) trapReasonsToTrace() {
+	f.Filter.Add(unix.SYS_RT_SIGACTION, seccomp.Allow, seccomp.Null(1)...)
+	for _, signal := range sigaction.Faults {
+		f.Filter.Add(unix.SYS_RT_SIGACTION, seccomp.Allow, seccomp.Is(0, uint32(signal)))
+	}
+	f.Filter.Add(unix.SYS_RT_SIGACTION, trap)
+	f.Filter.Add(unix.SYS_PRCTL, trap, seccomp.Is(0, unix.PR_SET_DUMPABLE), seccomp.Is(1, 0))
+	for _, request := range [...]uint32{unix.PTRACE_TRACEME, unix.PTRACE_ATTACH, unix.PTRACE_SEIZE} {
+		f.Filter.Add(unix.SYS_PTRACE, trap, seccomp.Is(0, request))
+	}
 }

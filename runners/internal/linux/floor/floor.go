@@ -12,10 +12,7 @@ import (
 	"os"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/sandwitness/sandwitness/internal/policy"
-	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/landlock"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
 )
@@ -46,6 +43,8 @@ type Floor struct {
 	ports     landlock.NetAccess
 	openPorts []portGrant
 	scopes    landlock.Scope
+	// limitsPrograms is set if the broker must check what each execve has loaded.
+	limitsPrograms bool
 	// canLink is set unless the filter refuses hard links.
 	canLink bool
 }
@@ -62,9 +61,6 @@ type portGrant struct {
 
 func newFloor(p *policy.Policy, abi landlock.ABI) *Floor {
 	f := &Floor{policy: p, abi: abi, grants: map[string]grant{}}
-	for _, number := range calls.Withheld {
-		f.Filter.Add(number, seccomp.Fail(unix.ENOSYS))
-	}
 	for action := range policy.ActionCount {
 		f.coverage[action] = p.Covers(action)
 	}

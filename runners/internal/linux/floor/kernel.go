@@ -177,6 +177,7 @@ func (f *Floor) planSignals() {
 // answerSetOwner matches the calls that aim a descriptor's SIGIO at a process.
 func (f *Floor) answerSetOwner(result seccomp.Result) {
 	f.Filter.Add(unix.SYS_FCNTL, result, seccomp.Is(1, unix.F_SETOWN))
-	f.Filter.Add(unix.SYS_FCNTL, refuse, seccomp.Is(1, unix.F_SETOWN_EX))
-	f.answerIoctl(refuse, calls.SetFileOwner, calls.SetSocketOwner)
+	const reason = "the process that is to get SIGIO is named in memory, where it could change after it was judged; F_SETOWN works"
+	f.Filter.Add(unix.SYS_FCNTL, refuse.Because("fcntl", reason), seccomp.Is(1, unix.F_SETOWN_EX))
+	f.answerIoctl(refuse.Because("ioctl", reason), calls.SetFileOwner, calls.SetSocketOwner)
 }

@@ -110,13 +110,13 @@ func TestASocketThatCanMoveIsNotGranted(t *testing.T) {
 
 func TestBackstopsOfEachKernel(t *testing.T) {
 	for abi := landlock.HasRefer; abi <= newestABI; abi++ {
-		f := Exact(compile(t, "(allow default)(deny network*)"), abi, nil, false)
+		f := Exact(compile(t, "(allow default)(deny network*)"), abi, false)
 		expectOnlyWhatIsKnown(t, f)
 		got := [...]bool{f.ports&landlock.ConnectTCP != 0, f.scopes != 0, f.files&landlock.ResolveUnix != 0, f.ports&landlock.ConnectUDP != 0}
 		if want := [...]bool{abi >= 4, abi >= 6, abi >= 9, abi >= 10}; got != want {
 			t.Errorf("ABI %d holds TCP, abstract names, paths and UDP: %v, want %v", abi, got, want)
 		}
-		if f = Exact(compile(t, "(allow default)(deny file-write*)"), abi, nil, false); f.ports != 0 || f.scopes != 0 || f.files&landlock.ResolveUnix != 0 {
+		if f = Exact(compile(t, "(allow default)(deny file-write*)"), abi, false); f.ports != 0 || f.scopes != 0 || f.files&landlock.ResolveUnix != 0 {
 			t.Errorf("ABI %d holds addresses that the broker does not see", abi)
 		}
 	}

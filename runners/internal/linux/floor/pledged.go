@@ -18,7 +18,7 @@ func Pledged(veil *policy.Policy, abi landlock.ABI, least pledge.Promises, privi
 	f := newFloor(veil, abi)
 	f.pledged = least != pledge.Unpledged
 	f.Filter.Add(unix.SYS_PRCTL, trap, seccomp.Is(0, calls.Pledge))
-	f.planExact(nil, privileged)
+	f.planExact(privileged)
 	// The broker has to see the launcher become the program.
 	f.answer(trap, calls.Exec)
 	// An address in memory can be for a domain that is not promised.

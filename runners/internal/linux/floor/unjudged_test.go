@@ -50,14 +50,8 @@ var unjudged = [...]struct{ reason, names string }{
 	{"no kernel that has Landlock implements it", `
 		_sysctl afs_syscall arch_specific_syscall create_module epoll_ctl_old epoll_wait_old get_kernel_syms getpmsg putpmsg
 		lookup_dcookie nfsservctl query_module security tuxcall vserver`},
-
-	// These reach something that a policy may mean to deny.
-	{"POSIX message queues have no operation, though they may show as files in /dev/mqueue", `
-		mq_open mq_unlink mq_timedsend mq_timedreceive mq_notify mq_getsetattr`},
-	{"the kernel's keyrings have no operation", `
-		add_key request_key keyctl`},
-	{"it does what a file in /proc or /dev does, and a rule about that file does not cover it", `
-		statmount listmount syslog lsm_set_self_attr`},
-	{"it hangs up the caller's own terminal, and only for root", `
-		vhangup`},
+	{"a memory file has no path, and is refused when it is executed", `
+		memfd_create`},
+	{"it uses a message queue that was open before the policy was applied", `
+		mq_timedsend mq_timedreceive mq_notify mq_getsetattr`},
 }

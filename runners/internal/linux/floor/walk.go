@@ -39,8 +39,6 @@ type walk struct {
 	right
 	queue []string
 	seen  map[string]bool
-	// sharedInodes permits a grant on a file that has other names too.
-	sharedInodes bool
 	// likely gives directories to reach before the budget runs out.
 	likely func() []string
 }
@@ -94,7 +92,7 @@ func (w *walk) visit(name string) {
 }
 
 func (w *walk) visitFile(name string, vnode policy.Vnode) {
-	if !w.sharedInodes && hasOtherNames(name) {
+	if hasOtherNames(name) {
 		w.fallShort(name + " has other hard links, which a grant would cover too")
 		return
 	}

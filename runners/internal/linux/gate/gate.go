@@ -6,6 +6,7 @@
 package gate
 
 import (
+	"maps"
 	"math/bits"
 	"slices"
 	"sync"
@@ -52,31 +53,18 @@ var ways = sync.OnceValue(func() table {
 	t.network()
 	t.processes()
 	t.legacy()
+	// The floor says that these do not exist, so to try one breaks no promise.
+	t.allow(0, slices.Collect(maps.Keys(calls.Withheld))...)
 	return t
 })
 
 // Guard makes a filter trap each call that the promises do not allow.
 func Guard(filter *seccomp.Filter, held pledge.Promises) {
-	// The floor says that these do not exist, so to try one breaks no promise.
-	for _, number := range calls.Withheld {
-		filter.Admit(number)
-	}
 	for number, forms := range ways() {
 		for _, w := range forms {
 			if held.Has(w.needs) && !w.pathless && !slices.ContainsFunc(w.tests, seccomp.Test.NamesOwnPID) {
 				filter.Admit(number, w.tests...)
 			}
-		}
-	}
-}
-
-// Observe is Guard for finding out which promises a program needs. It leaves fork
-// alone, as a signal makes a trapped call fail, which no shell expects of that.
-func Observe(filter *seccomp.Filter) {
-	Guard(filter, pledge.Stdio)
-	for _, c := range calls.All() {
-		if c.Kind == calls.Fork {
-			filter.Admit(c.Number)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 	"unsafe"
@@ -63,6 +64,8 @@ var doors = map[string]struct {
 	"open_tree":         {"EPERM", func(int) error { return second(unix.OpenTree(unix.AT_FDCWD, "not", 0)) }},
 	"mount":             {"EPERM", func(int) error { return unix.Mount("not", "missing", "", unix.MS_BIND, "") }},
 	"move_mount":        {"EPERM", empty(unix.SYS_MOVE_MOUNT)},
+	"keyctl":            {"ENOSYS", empty(unix.SYS_KEYCTL)},
+	"mq_unlink":         {"ENOSYS", empty(unix.SYS_MQ_UNLINK)},
 	"chroot":            {"EPERM", func(int) error { return unix.Chroot("missing") }},
 	"unshare":           {"EPERM", func(int) error { return unix.Unshare(unix.CLONE_NEWUSER) }},
 	"time namespace":    {"EPERM", func(int) error { return unix.Unshare(unix.CLONE_NEWTIME) }},
@@ -115,6 +118,9 @@ func typeIntoOwnTerminal(int) error {
 
 func tryDoor(args []string) { say("door", doors[args[0]].try(number(args[1]))) }
 
+// unlogged are the doors that Landlock shuts, and a clone3 that clone can replace.
+var unlogged = []string{"ptrace", "process_vm_readv", "process_vm_writev", "pidfd_getfd", "clone3"}
+
 func TestSideDoors(t *testing.T) {
 	outsider := newFixture(t).outsider()
 	for name, door := range doors {
@@ -127,7 +133,11 @@ func TestSideDoors(t *testing.T) {
 			case control.said["door"] == door.refusal:
 				t.Log("this machine refuses it even unconfined")
 			}
-			f.expect(exact, command, outcomes{"door": door.refusal})
+			f.expect(exact, append([]string{"--log", "log"}, command...), outcomes{"door": door.refusal})
+			log := string(must(os.ReadFile(f.path("log"))))
+			if !slices.Contains(unlogged, name) && (!strings.Contains(log, `"stricter":true`) || strings.Contains(log, `"message":""`)) {
+				t.Errorf("the log does not say that the refusal is ours, or why:\n%s", log)
+			}
 			f.expect(kernel, command, outcomes{"door": door.refusal})
 		})
 	}

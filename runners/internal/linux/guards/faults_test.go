@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -64,7 +63,14 @@ func (f fixture) refuses(command []string, advice string) {
 
 func TestAListenerAlreadyInPlace(t *testing.T) {
 	f := newFixture(t)
-	f.refuses(f.under(exact, f.under(exact, child("read"))), "use --enforce kernel")
+	f.refuses(child("listener", f.under(exact, child("read"))...), "use --enforce kernel")
+}
+
+// holdListener is a supervisor that is not ours, as WSL2 has.
+func holdListener(command []string) {
+	listener := must(linux.Apply(-1, new(seccomp.Filter).Assemble(calls.Newest), true))
+	must(unix.FcntlInt(uintptr(listener), unix.F_SETFD, 0))
+	check(unix.Exec(command[0], command, os.Environ()))
 }
 
 func hideLandlock(command []string) {
@@ -109,29 +115,12 @@ func outliveBroker(args []string) {
 func TestAKilledBroker(t *testing.T) {
 	f := newFixture(t)
 	r := f.start(f.under(exact, child("orphan")))
-	for key, want := range (outcomes{"before": "yes", "yes": "ENOSYS", "not": "ENOSYS", "write": "ENOSYS", "new listener": "EBUSY"}) {
+	for key, want := range (outcomes{"before": "yes", "yes": "ENOSYS", "not": "ENOSYS", "write": "ENOSYS", "new listener": "ENOSYS"}) {
 		if r.said[key] != want {
 			t.Errorf("%s is %q, want %q", key, r.said[key], want)
 		}
 	}
 	if r.status != 71 || !strings.Contains(r.stderr, "the broker has died") || !strings.Contains(r.stderr, "run it again") {
 		t.Errorf("status %d: %s", r.status, r.stderr)
-	}
-}
-
-func becomeUndumpable([]string) {
-	check(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
-	readBoth(nil)
-}
-
-func TestAnUndumpableProgram(t *testing.T) {
-	f := newFixture(t)
-	if os.Getuid() == 0 { // root can read it all the same
-		f.expect(exact, child("undumpable"), outcomes{"yes": "yes", "not": "EPERM"})
-		return
-	}
-	f.expect(exact, slices.Concat([]string{"--log", "log"}, child("undumpable")), outcomes{"yes": "EPERM", "not": "EPERM"})
-	if log := string(must(os.ReadFile(f.path("log")))); !strings.Contains(log, "not dumpable") || !strings.Contains(log, "--enforce kernel") {
-		t.Errorf("the log does not say why, or what to do:\n%s", log)
 	}
 }

@@ -27,7 +27,7 @@ const childFlag = "-child"
 var children = map[string]func(args []string){
 	"idle": idle, "churn": churn, "tty": useTerminal, "read": readBoth, "race": race, "door": tryDoor, "send": sendEveryWay,
 	"context": useContext, "drop": dropCredentials, "pry": pry, "fifo": blockOnFIFO, "pass": passDescriptor,
-	"landlock": restrictSelf, "orphan": outliveBroker, "no-landlock": hideLandlock, "undumpable": becomeUndumpable,
+	"landlock": restrictSelf, "orphan": outliveBroker, "no-landlock": hideLandlock, "listener": holdListener,
 	"signals": signalOddly, "memfd": makeBadMemfds, "peer": openPeer, "access": askOfDescriptor, "descriptors": useOwnDescriptors,
 	"planted": usePlanted, "plenty": sendPlenty, "listen": listenUnbound, "zerocopy": askForZeroCopy,
 }

@@ -3,7 +3,9 @@
 package guards
 
 import (
+	"maps"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -26,7 +28,8 @@ func TestRecentCalls(t *testing.T) {
 	f := newFixture(t)
 	harmless := strconv.Itoa(unix.SYS_RSEQ_SLICE_YIELD)
 	want := f.expect(unconfined, child("numbers", harmless), nil)
-	for _, n := range append(calls.Withheld[:], calls.Newest+1, calls.Newest+2) {
+	const unassigned = 400
+	for _, n := range append(slices.Collect(maps.Keys(calls.Withheld)), unassigned, calls.Newest+1, calls.Newest+2) {
 		want[strconv.Itoa(int(n))] = "ENOSYS"
 	}
 	command := child("numbers", stepsOf(want)...)

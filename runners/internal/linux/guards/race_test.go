@@ -72,18 +72,21 @@ func race(args []string) {
 	say("breached", breached > 0)
 }
 
-func TestRaces(t *testing.T) {
-	tries := *raceTries
+func tries() int {
 	if testing.Short() {
-		tries = 300
+		return 300
 	}
+	return *raceTries
+}
+
+func TestRaces(t *testing.T) {
 	for _, how := range []string{"argument", "symlink"} {
 		for _, access := range []string{"read", "write"} {
 			t.Run(how+"/"+access, func(t *testing.T) {
 				t.Parallel()
 				newFixture(t).expect(unconfined, child("race", how, access, "300"), outcomes{"breached": "true"})
 				f := newFixture(t)
-				t.Log(f.expect(exact, child("race", how, access, strconv.Itoa(tries)), outcomes{"breached": "false"}))
+				t.Log(f.expect(exact, child("race", how, access, strconv.Itoa(tries())), outcomes{"breached": "false"}))
 				if content := string(must(os.ReadFile(f.path("not/file")))); content != "not" {
 					t.Errorf("the denied file holds %q", content)
 				}

@@ -13,14 +13,17 @@ import (
 
 // Stat is where a process stands among others.
 type Stat struct {
-	// State is a letter, such as T for stopped.
-	State         byte
-	Parent, Group int
+	// State is a letter, such as T for stopped, or t for stopped while traced.
+	State                  byte
+	Parent, Group, Session int
 	// Terminal is the device number of its controlling terminal, or zero.
 	Terminal uint64
 	// Forked is set until it first executes a program.
 	Forked bool
 }
+
+// IsStopped reports whether a signal or a tracer has stopped the process.
+func (s Stat) IsStopped() bool { return s.State == 'T' || s.State == 't' }
 
 // ReadStat reads the stat file of a process or thread.
 func ReadStat(id int) (Stat, error) {
@@ -29,11 +32,11 @@ func ReadStat(id int) (Stat, error) {
 		return Stat{}, err
 	}
 	var stat Stat
-	var session, foreground, flags int
+	var foreground, flags int
 	var terminal int32
 	// The fields follow the name, which may hold anything.
 	fields := string(text[bytes.LastIndexByte(text, ')')+1:])
-	_, err = fmt.Sscanf(fields, " %c %d %d %d %d %d %d", &stat.State, &stat.Parent, &stat.Group, &session, &terminal, &foreground, &flags)
+	_, err = fmt.Sscanf(fields, " %c %d %d %d %d %d %d", &stat.State, &stat.Parent, &stat.Group, &stat.Session, &terminal, &foreground, &flags)
 	const forkNoExec = 0x40 // PF_FORKNOEXEC
 	stat.Forked = flags&forkNoExec != 0
 	stat.Terminal = uint64(uint32(terminal))

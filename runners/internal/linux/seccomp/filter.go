@@ -137,16 +137,6 @@ func (f *Filter) Add(number uint32, result Result, tests ...Test) {
 	f.rules[number] = append(f.rules[number], rule{tests, result})
 }
 
-// Traps reports whether any rule hands a call to a supervisor.
-func (f *Filter) Traps() bool {
-	for _, rules := range f.rules {
-		if slices.ContainsFunc(rules, func(r rule) bool { return r.result == Trap }) {
-			return true
-		}
-	}
-	return len(f.admitted) > 0
-}
-
 // Program is an assembled filter: an array of struct sock_filter.
 type Program []byte
 
@@ -179,9 +169,23 @@ func (f *Filter) Assemble(newest uint32) Program {
 	return slices.Concat(
 		instruction(load, 0, 0, archOffset), instruction(jumpEqual, 1, 0, NativeArch()), unknown,
 		instruction(load, 0, 0, numberOffset), instruction(jumpGreater, 0, 1, newest), unknown,
+		instruction(jumpGreater, 2, 0, lastUnassigned), instruction(jumpGreater, 0, 1, firstUnassigned()-1), unknown,
 		f.search(numbers),
 	)
 }
+
+// Each architecture has a gap between its own calls and those that all of them share.
+const lastUnassigned = 423
+
+func firstUnassigned() uint32 {
+	if runtime.GOARCH == "arm64" {
+		return 295
+	}
+	return 337
+}
+
+// IsUnassigned reports whether a number is in that gap, where a later kernel may put a call.
+func IsUnassigned(number uint32) bool { return firstUnassigned() <= number && number <= lastUnassigned }
 
 // NativeArch is the ABI of this program's own calls.
 func NativeArch() uint32 {

@@ -29,7 +29,7 @@ func run(t *testing.T, p Program, in input) Result {
 		code, k, skip := binary.LittleEndian.Uint16(p), binary.LittleEndian.Uint32(p[4:]), 0
 		switch {
 		case code == give:
-			return Result(k)
+			return Result{action: k}
 		case code == load:
 			a = binary.LittleEndian.Uint32(data[k:])
 		case code == and:

@@ -62,7 +62,7 @@ func (l *Loader) Load() (listener uintptr, errno unix.Errno) {
 func (l *Loader) Explain(errno unix.Errno) error {
 	switch {
 	case errno == unix.EBUSY:
-		return errors.New("seccomp: a supervisor is already in place (another Sandwitness, WSL2 or a container runtime), " +
+		return errors.New("seccomp: a supervisor is already in place (WSL2, a container runtime, or another Sandwitness around a runner), " +
 			"and Linux allows only one; use --enforce kernel")
 	case errno == unix.EINVAL && l.flags != 0:
 		return errors.New("seccomp: exact mode needs Linux 5.19 or later; use --enforce kernel")

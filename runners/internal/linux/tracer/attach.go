@@ -83,6 +83,12 @@ func (t *Tracer) Follows(id int) bool {
 	return thread != nil && !thread.leaving.Load()
 }
 
+// IsLeaving reports whether we wait for a thread's next stop, to let go of it.
+func (t *Tracer) IsLeaving(id int) bool {
+	thread := t.find(id)
+	return thread != nil && thread.leaving.Load()
+}
+
 // Follow traces every thread of a process, and the threads and processes that they
 // make, until each executes a program.
 func (t *Tracer) Follow(pid int) error {

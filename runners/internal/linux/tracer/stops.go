@@ -41,11 +41,11 @@ func (t *Tracer) report(id int, status unix.WaitStatus) {
 // executed deals with a process that is about to run a new program. The thread that
 // called execve has taken over the first thread's id, and all the others are gone.
 func (t *Tracer) executed(pid int) {
-	former := eventMessage(pid)
-	t.forget(former)
+	formerID := eventMessage(pid)
+	t.forget(formerID)
 	t.forget(pid)
 	thread := t.add(pid)
-	switch (*t.sandbox.Load()).Executed(pid, former) {
+	switch (*t.sandbox.Load()).Executed(pid) {
 	case Kill:
 		thread.kill()
 		return
@@ -71,6 +71,7 @@ func (t *tracee) stopped(status unix.WaitStatus) {
 			t.atSyscallStop()
 		} else {
 			t.restoreCarried()
+			t.noticeRequestToLetGo(signal)
 			t.deliver(signal)
 		}
 	case unix.PTRACE_EVENT_STOP:
@@ -86,6 +87,14 @@ func (t *tracee) stopped(status unix.WaitStatus) {
 		t.resume(0)
 	default:
 		t.resume(0)
+	}
+}
+
+func (t *tracee) noticeRequestToLetGo(signal unix.Signal) {
+	const sentWithKill = 0 // SI_USER
+	var info unix.Siginfo
+	if signal == unix.SIGURG && ptraceWith(unix.PTRACE_GETSIGINFO, t.id, 0, &info) == nil && info.Code == sentWithKill {
+		go (*t.tracer.sandbox.Load()).AskedToLetGo(t.id)
 	}
 }
 

@@ -19,7 +19,9 @@ package tracer
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,9 +41,11 @@ type Syscall struct {
 type Sandbox interface {
 	// Traps reports whether the filter hands a call to the listener.
 	Traps(call Syscall) bool
-	// Executed is asked when a traced thread has executed a program, and has so
-	// become the first thread of process pid.
-	Executed(pid, formerThread int) Fate
+	// Executed is asked when a traced process has executed a program.
+	Executed(pid int) Fate
+	// AskedToLetGo is told, on a goroutine of its own, of a thread whose process was
+	// sent SIGURG with kill(2). That is how a debugger outside the sandbox gets in.
+	AskedToLetGo(id int)
 }
 
 // A Fate is what becomes of a traced process that has executed a program.
@@ -130,6 +134,19 @@ func (t *Tracer) Run() error {
 // Close makes Run return.
 func (t *Tracer) Close() { t.Do(func() { t.closing = true }) }
 
+// Childless deals with every event that is waiting, and reports whether the process
+// then has no child left. It must be called on the tracing thread.
+func (t *Tracer) Childless() bool {
+	for {
+		var status unix.WaitStatus
+		id, err := unix.Wait4(-1, &status, unix.WALL|unix.WUNTRACED|unix.WNOHANG, nil)
+		if id <= 0 {
+			return errors.Is(err, unix.ECHILD)
+		}
+		t.handle(id, status)
+	}
+}
+
 // Do runs work on the tracing thread, between two events, and waits for it. It
 // reports false if Run has returned instead.
 func (t *Tracer) Do(work func()) bool {
@@ -168,6 +185,13 @@ func (t *Tracer) find(id int) *tracee {
 	t.mutex.RLock()
 	defer t.mutex.RUnlock()
 	return t.tracees[id]
+}
+
+// Threads lists those that are traced.
+func (t *Tracer) Threads() []int {
+	t.mutex.RLock()
+	defer t.mutex.RUnlock()
+	return slices.Collect(maps.Keys(t.tracees))
 }
 
 func (t *Tracer) add(id int) *tracee {

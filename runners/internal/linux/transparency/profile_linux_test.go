@@ -24,7 +24,7 @@ func TestProfileTrapsEveryCall(t *testing.T) {
 	abi, err := landlock.Version()
 	must(t, err)
 	const privileged = true // Only then are changes of credentials trapped.
-	plan := floor.Exact(profile.Policy, abi, func() []string { return nil }, privileged)
+	plan := floor.Exact(profile.Policy, abi, privileged)
 
 	for action, watched := range plan.Watched() {
 		// Fork is trapped only to be refused, and no call on Linux is a Mach look-up.

@@ -1,0 +1,49 @@
+//go:build linux
+
+package broker
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// byThread is a table by thread id. It is nearly always empty, and is then read
+// without a lock.
+type byThread[T any] struct {
+	mutex   sync.Mutex
+	entries map[int]T
+	size    atomic.Int32
+}
+
+func (t *byThread[T]) put(id int, value T) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.entries == nil {
+		t.entries = map[int]T{}
+	}
+	t.entries[id] = value
+	t.size.Store(int32(len(t.entries)))
+}
+
+func (t *byThread[T]) get(id int) (value T, found bool) {
+	if t.size.Load() == 0 {
+		return value, false
+	}
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	value, found = t.entries[id]
+	return value, found
+}
+
+// take removes an entry. Of several threads that try at once, one finds it.
+func (t *byThread[T]) take(id int) (value T, found bool) {
+	if t.size.Load() == 0 {
+		return value, false
+	}
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	value, found = t.entries[id]
+	delete(t.entries, id)
+	t.size.Store(int32(len(t.entries)))
+	return value, found
+}

@@ -1,0 +1,65 @@
+//go:build linux
+
+package broker
+
+import (
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
+)
+
+// A Layer is one policy that the broker enforces. A process in a nested sandbox is
+// under several, and each of them must allow what it does.
+type Layer struct {
+	Policy *policy.Policy
+	// Watched are the actions that the policy may refuse or report.
+	Watched [policy.ActionCount]bool
+	// Filter says which calls are to be judged, and which are refused outright.
+	Filter *seccomp.Filter
+	// MayExecute reports whether Landlock lets the file at a physical path run.
+	// It is nil if the policy lets everything run.
+	MayExecute func(path string) bool
+	// Inherited are the devices that were open before the policy was applied.
+	Inherited []uint64
+	// Promises is nil unless the policy is a pledge.
+	Promises *Promises
+	// Observe is nil unless a policy is being learned. It is called with each promise
+	// that a call needs, or with zero for a call that none allows, and every access
+	// is then logged, allowed or not.
+	Observe func(pledge.Promises)
+	// Log is called, from any thread, before the call in question returns.
+	Log func(Event)
+
+	// reaper is the process whose descendants are under the layer.
+	reaper int
+	first  firstProcess
+}
+
+// A layerBinding is how a layer applies to the call that is being served.
+type layerBinding struct {
+	*Layer
+	// promised are the caller's promises.
+	promised pledge.Promises
+	// exempt is set when the layer's policy does not apply to this call.
+	exempt bool
+}
+
+// An Event is a refusal, or an access that a rule asks to have reported.
+type Event struct {
+	PID     int
+	Program string
+	Action  policy.Action
+	Subject policy.Subject
+	// Operation is the policy's word for the action.
+	Operation policy.Operation
+	// Rule is nil when the refusal is the broker's own.
+	Rule    *policy.Rule
+	Allowed bool
+	// Stricter marks a refusal of something that the policy does not deny.
+	Stricter bool
+	// Quiet marks an event that only an observer is to hear of.
+	Quiet bool
+	// Fatal marks a broken promise, for which the process is killed.
+	Fatal   bool
+	Message string
+}

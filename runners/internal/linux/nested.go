@@ -1,0 +1,171 @@
+//go:build linux
+
+package linux
+
+import (
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/landlock"
+)
+
+// A process that is under a broker already can have no second one. It sends its policy
+// to that broker, which enforces both and sends back the events. Both ends are here.
+
+// A Source is all that is needed to compile a policy again, with no file at hand.
+type Source struct {
+	// Pledge is nil for a profile.
+	Pledge *pledge.Pledge
+
+	Profile           []sbpl.Source
+	Params, Fallbacks map[string]string
+	Imports           map[Import]sbpl.Source
+}
+
+// An Import is a file as another asks for it.
+type Import struct{ From, Name string }
+
+// A nestRequest goes to the broker.
+type nestRequest struct {
+	Source    Source
+	Observe   bool
+	Inherited []uint64
+}
+
+// A nestReply comes back. It has an event, or a promise that was observed, or else
+// it answers a byte that was sent to ask whether all so far has arrived.
+type nestReply struct {
+	Event     *broker.Event
+	IsPromise bool
+	Promise   pledge.Promises
+}
+
+// underBroker reports whether this process is confined in exact mode.
+var underBroker = sync.OnceValues(func() (bool, error) {
+	version, err := unix.PrctlRetInt(calls.Control, calls.AskVersion, 0, 0, 0)
+	if err == nil && version != calls.NestingVersion {
+		return true, errors.New("this process is confined by another version of Sandwitness; use the same one for both, or --enforce kernel")
+	}
+	return err == nil, nil
+})
+
+// A Nested is a sandbox that an outer broker serves.
+type Nested struct {
+	connection *os.File
+	flushed    chan struct{}
+}
+
+// Nest has the outer broker enforce the plan on a child, in place of [Plan.Serve].
+func (p *Plan) Nest(child *Child, source Source, inherited []uint64, log func(broker.Event)) (*Nested, error) {
+	var request bytes.Buffer
+	if err := gob.NewEncoder(&request).Encode(nestRequest{source, p.observe != nil, inherited}); err != nil {
+		return nil, err
+	}
+	fd, _, errno := unix.Syscall6(unix.SYS_PRCTL, calls.Control, calls.Nest, uintptr(child.PID),
+		uintptr(unsafe.Pointer(unsafe.SliceData(request.Bytes()))), uintptr(request.Len()), 0)
+	if errno != 0 {
+		return nil, fmt.Errorf("the broker of the sandbox around this one refused the policy (%w), and its log says why; use --enforce kernel", errno)
+	}
+	n := &Nested{connection: os.NewFile(fd, "outer broker"), flushed: make(chan struct{})}
+	go n.listen(log, p.observe)
+	return n, nil
+}
+
+func (n *Nested) listen(log func(broker.Event), observe func(pledge.Promises)) {
+	defer close(n.flushed)
+	for decoder := gob.NewDecoder(n.connection); ; {
+		var reply nestReply
+		switch err := decoder.Decode(&reply); {
+		case err != nil:
+			return
+		case reply.Event != nil:
+			log(*reply.Event)
+		case reply.IsPromise:
+			observe(reply.Promise)
+		default:
+			n.flushed <- struct{}{}
+		}
+	}
+}
+
+// Flush returns when every event so far has been logged.
+func (n *Nested) Flush() {
+	if _, err := n.connection.Write([]byte{0}); err == nil {
+		<-n.flushed
+	}
+}
+
+// compileNested is [broker.Config.Nested].
+func compileNested(encoded []byte, connection io.ReadWriteCloser) (*broker.Layer, func(), error) {
+	var request nestRequest
+	if err := gob.NewDecoder(bytes.NewReader(encoded)).Decode(&request); err != nil {
+		return nil, nil, err
+	}
+	var mutex sync.Mutex
+	encoder := gob.NewEncoder(connection)
+	send := func(reply nestReply) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		if encoder.Encode(reply) != nil {
+			connection.Close() // which ends the nested sandbox
+		}
+	}
+	var observe func(pledge.Promises)
+	if request.Observe {
+		observe = func(promise pledge.Promises) { send(nestReply{IsPromise: true, Promise: promise}) }
+	}
+	plan, err := request.Source.plan(observe)
+	if err != nil {
+		return nil, nil, err
+	}
+	layer := plan.layer(request.Inherited, func(event broker.Event) {
+		if rule := event.Rule; rule != nil {
+			event.Rule = &policy.Rule{Verdict: rule.Verdict, Operation: rule.Operation, Pos: rule.Pos, Text: rule.Text}
+		}
+		send(nestReply{Event: &event})
+	})
+	answerFlushes := func() {
+		for {
+			if _, err := connection.Read(make([]byte, 1)); err != nil {
+				return
+			}
+			send(nestReply{})
+		}
+	}
+	return layer, answerFlushes, nil
+}
+
+func (s *Source) plan(observe func(pledge.Promises)) (*Plan, error) {
+	abi, err := landlock.Version()
+	if err != nil {
+		return nil, err
+	}
+	if s.Pledge != nil {
+		return planPledge(s.Pledge, abi, pledge.Unpledged, true), nil
+	}
+	find := func(from, name string) (string, []byte, error) {
+		if file, found := s.Imports[Import{from, name}]; found {
+			return file.Name, file.Text, nil
+		}
+		return "", nil, fs.ErrNotExist
+	}
+	profile, err := sbpl.Compile(s.Profile, sbpl.Options{Params: s.Params, Fallbacks: s.Fallbacks, OS: "linux", Import: find})
+	if err != nil {
+		return nil, err
+	}
+	return planExact(profile.Policy, abi, observe), nil
+}
