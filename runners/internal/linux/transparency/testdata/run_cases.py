@@ -59,7 +59,9 @@ def main(module, *chosen):
     support.use_resources = []
     support.verbose = 0
     suite = unittest.defaultTestLoader.loadTestsFromModule(importlib.import_module("test." + module))
-    unittest.TestSuite(case for case in flatten(suite) if not chosen or name_of(case) in chosen).run(Reporter())
+    # Nothing else may hold the cases: a suite frees each that has run, and many collect garbage.
+    suite = unittest.TestSuite(case for case in flatten(suite) if not chosen or name_of(case) in chosen)
+    suite.run(Reporter())
 
 
 if __name__ == "__main__":
