@@ -7,10 +7,10 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"sync"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -110,7 +110,7 @@ func (n *Nested) Flush() {
 }
 
 // compileNested is [broker.Config.Nested].
-func compileNested(encoded []byte, connection io.ReadWriteCloser) (*broker.Layer, func(), error) {
+func compileNested(encoded []byte, connection *os.File) (*broker.Layer, func(), error) {
 	var request nestRequest
 	if err := gob.NewDecoder(bytes.NewReader(encoded)).Decode(&request); err != nil {
 		return nil, nil, err
@@ -120,7 +120,8 @@ func compileNested(encoded []byte, connection io.ReadWriteCloser) (*broker.Layer
 	send := func(reply nestReply) {
 		mutex.Lock()
 		defer mutex.Unlock()
-		if encoder.Encode(reply) != nil {
+		// A nested sandbox that does not read its log must not hold up the outer one.
+		if connection.SetWriteDeadline(time.Now().Add(5*time.Second)) != nil || encoder.Encode(reply) != nil {
 			connection.Close() // which ends the nested sandbox
 		}
 	}

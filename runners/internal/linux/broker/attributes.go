@@ -181,8 +181,9 @@ func (c *call) ioctl() error {
 	if slices.Contains(calls.FlagRequests[:], request) {
 		return c.setFlags(&o, request)
 	}
+	isDevice := o.is(unix.S_IFCHR) || o.is(unix.S_IFBLK)
+	c.neverBlocks = !isDevice
 	err = c.inEachLayer(func(layer *layerBinding) error {
-		isDevice := o.is(unix.S_IFCHR) || o.is(unix.S_IFBLK)
 		if !isDevice || o.physical == "" || slices.Contains(layer.Inherited, o.stat.Rdev) {
 			return nil
 		}

@@ -15,7 +15,6 @@ package broker
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -38,7 +37,7 @@ type Config struct {
 	Tracer *tracer.Tracer
 	// Nested compiles the policy that a nested sandbox has sent, which is untrusted.
 	// The layer's events are for the connection, which ends with the sandbox.
-	Nested func(request []byte, connection io.ReadWriteCloser) (layer *Layer, serve func(), err error)
+	Nested func(request []byte, connection *os.File) (layer *Layer, serve func(), err error)
 }
 
 // A Broker serves one filter.
@@ -55,8 +54,11 @@ type Broker struct {
 	domains domains
 	// restarts has the handlers that wait for a thread to make its call again.
 	restarts byThread[restart]
-	// executions are the programs that were judged, by the process that executes each.
-	executions byThread[execution]
+	// blocked has the call that each thread was last left to block in.
+	blocked byThread[tracer.Syscall]
+	// executions are the programs that traced threads have been allowed to execute, and
+	// untracedExecutions those of other processes, by pid.
+	executions, untracedExecutions byThread[execution]
 	// lent has the threads that are left to a debugger.
 	lent byThread[loan]
 

@@ -25,8 +25,10 @@ func (t *byThread[T]) put(id int, value T) {
 	t.size.Store(int32(len(t.entries)))
 }
 
+func (t *byThread[T]) isEmpty() bool { return t.size.Load() == 0 }
+
 func (t *byThread[T]) get(id int) (value T, found bool) {
-	if t.size.Load() == 0 {
+	if t.isEmpty() {
 		return value, false
 	}
 	t.mutex.Lock()
@@ -37,7 +39,7 @@ func (t *byThread[T]) get(id int) (value T, found bool) {
 
 // take removes an entry. Of several threads that try at once, one finds it.
 func (t *byThread[T]) take(id int) (value T, found bool) {
-	if t.size.Load() == 0 {
+	if t.isEmpty() {
 		return value, false
 	}
 	t.mutex.Lock()

@@ -47,6 +47,8 @@ type progress struct {
 	// acted is set once something has been done that must not be done twice.
 	acted            bool
 	mayBeInterrupted bool
+	// neverBlocks is set for an ioctl on something other than a device.
+	neverBlocks bool
 
 	// emptyPath and supplied hold the call to the path or the file that a promise let
 	// it through for. suppliedAs is the name by which the caller asked for that file.

@@ -116,6 +116,9 @@ func (c *call) descriptor(fd int) (int, error) {
 	if err != nil {
 		return -1, err
 	}
+	if h.closedCopies {
+		return -1, c.startAgain()
+	}
 	if slices.Contains(h.added, fd) {
 		return -1, unix.EBADF
 	}
@@ -169,7 +172,7 @@ func (c *call) directory(fd int) (int, error) {
 func (c *call) pinCallers(link string) (int, error) {
 	ours, err := c.hold(unix.Open(procfs.Dir(c.tid)+link, unix.O_PATH|unix.O_CLOEXEC, 0))
 	if isRefusal(err) {
-		return c.openAsCaller(procfs.Dir(c.tid)+link, unix.O_PATH)
+		return c.pinAsCaller(procfs.Dir(c.tid)+link, 0)
 	}
 	return ours, err
 }

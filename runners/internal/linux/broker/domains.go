@@ -13,6 +13,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
 )
 
 // A domain is all that binds a process: the first policy, those of the sandboxes
@@ -76,8 +77,8 @@ func (d *domains) of(id int) (*domain, error) {
 	if d.made == 0 {
 		return d.root, nil
 	}
-	var limit unix.Rlimit
-	if err := unix.Prlimit(id, calls.DomainLimit, nil, &limit); err != nil {
+	limit, err := procfs.Limit(id, calls.DomainLimit)
+	if err != nil {
 		return nil, err
 	}
 	number := firstMark - limit.Max

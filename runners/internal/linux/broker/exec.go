@@ -25,11 +25,10 @@ type execution struct {
 	program inodeID
 	// unreadable is set if that file cannot be read, which hides the process from us.
 	unreadable bool
-	// untraced is set if a debugger has the process. It is then checked at its next
-	// trapped call, by thread; until it has executed, it runs the file called before.
-	untraced bool
-	thread   int
-	before   inodeID
+	// thread makes the call. If a debugger has it, the process is checked at its next
+	// trapped call instead, and until it has executed it runs the file called before.
+	thread int
+	before inodeID
 }
 
 type inodeID struct{ device, inode uint64 }
@@ -44,21 +43,24 @@ func (c *call) exec() error {
 	}
 	expected := execution{program: idOf(&program.stat), thread: c.tid}
 	expected.unreadable = unix.Faccessat2(program.fd, "", unix.R_OK, unix.AT_EMPTY_PATH|unix.AT_EACCESS) != nil
-	limited := slices.ContainsFunc(c.layers, func(l layerBinding) bool { return l.MayExecute != nil })
-	if !limited && !expected.unreadable {
+	if !c.limitsPrograms() && !expected.unreadable {
 		return errContinue
 	}
 	if err := c.confirm(); err != nil {
 		return err
 	}
-	if expected.untraced = !c.isTraceable(c.callerPID()) || c.tracer.WatchExec(c.tid) != nil; expected.untraced {
+	if c.isTraceable(c.callerPID()) && c.tracer.WatchExec(c.tid) == nil {
+		c.executions.put(c.tid, expected)
+	} else if c.limitsPrograms() {
 		before, _ := c.runningProgram()
 		expected.before = idOf(&before.stat)
-	}
-	if limited {
-		c.executions.put(c.callerPID(), expected)
+		c.untracedExecutions.put(c.callerPID(), expected)
 	}
 	return errContinue
+}
+
+func (c *call) limitsPrograms() bool {
+	return slices.ContainsFunc(c.layers, func(l layerBinding) bool { return l.MayExecute != nil })
 }
 
 // judgeProgram judges a program and its interpreters, and returns the last of them.
@@ -130,7 +132,7 @@ func (c *call) runningProgram() (object, error) {
 }
 
 // Executed checks a traced process that has just executed a program.
-func (t tracing) Executed(pid int) tracer.Fate {
+func (t tracing) Executed(pid, formerID int) tracer.Fate {
 	c := &call{Broker: t.Broker, thread: new(thread), progress: progress{tid: pid, stopped: true}}
 	defer c.letGo()
 	c.setDomain(t.domains.root)
@@ -140,7 +142,7 @@ func (t tracing) Executed(pid int) tracer.Fate {
 		if err := c.identify(); err != nil {
 			return err
 		}
-		if expected, found := c.executions.take(pid); found && !c.runsAllowedProgram(expected) {
+		if expected, _ := c.executions.take(formerID); c.limitsPrograms() && !c.runsAllowedProgram(expected) {
 			return nil
 		}
 		if fate = tracer.Release; c.mustStayTraced() {
@@ -159,8 +161,11 @@ func (t tracing) Executed(pid int) tracer.Fate {
 
 // checkUntracedExec is Executed for a process that a debugger has.
 func (c *call) checkUntracedExec() error {
-	expected, found := c.executions.get(c.tid)
-	if !found || !expected.untraced {
+	if c.untracedExecutions.isEmpty() {
+		return nil
+	}
+	expected, found := c.untracedExecutions.get(c.callerPID())
+	if !found {
 		return nil
 	}
 	running, err := c.runningProgram()
@@ -168,10 +173,12 @@ func (c *call) checkUntracedExec() error {
 	if unchanged && expected.thread != c.tid { // the other thread's call may be under way
 		return nil
 	}
-	if c.executions.take(c.tid); unchanged || c.runsAllowedProgram(expected) {
+	if unchanged || c.runsAllowedProgram(expected) {
+		c.untracedExecutions.take(c.callerPID())
 		return nil
 	}
 	c.raise(unix.SIGKILL)
+	c.untracedExecutions.take(c.callerPID())
 	return unix.EPERM
 }
 

@@ -24,6 +24,13 @@ func (t tracing) Traps(call tracer.Syscall) bool {
 	return t.config.Layer.Filter.Stops(call.Number, &call.Args, func() int { return t.config.First })
 }
 
+func (t tracing) LetsBlock(id int, call tracer.Syscall) bool {
+	blocked, found := t.blocked.get(id)
+	return found && blocked == call
+}
+
+func (t tracing) Unblocked(id int) { t.blocked.take(id) }
+
 // outsideDebuggerWait is how long a process is left untraced for a debugger that
 // is outside the sandbox, where we cannot see it ask.
 const outsideDebuggerWait = 30 * time.Second

@@ -5,12 +5,14 @@ package broker
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/landlock"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/tracer"
 )
@@ -31,6 +33,8 @@ type helper struct {
 	far  uint64
 	// added are the numbers that the helper has open and the program has not.
 	added []int
+	// closedCopies is set once it no longer has the program's descriptors.
+	closedCopies bool
 	// scratch is the address of memory that we have mapped in the process, or zero.
 	scratch uint64
 }
@@ -126,9 +130,11 @@ func (c *call) awaitRestart(again restart) (restarted bool) {
 	select {
 	case id, restarted = <-again.id:
 	case <-time.After(time.Second):
-		if _, unclaimed := c.restarts.take(c.tid); !unclaimed {
-			id, restarted = <-again.id
+		// The entry may be a later handler's by now, which is then given up too.
+		if unclaimed, found := c.restarts.take(c.tid); found {
+			close(unclaimed.id)
 		}
+		id, restarted = <-again.id
 	}
 	if restarted {
 		c.notice.ID = id
@@ -154,6 +160,30 @@ func (h *helper) end() {
 	if h.near >= 0 {
 		unix.Close(h.near)
 	}
+}
+
+// closeCopies is for a call that blocks. Were the helper to keep the program's files open
+// meanwhile, a reader would not see the end of a pipe that the program has closed.
+func (h *helper) closeCopies() {
+	if h.closedCopies || h.descriptors != tracer.CopiedDescriptors {
+		return
+	}
+	h.closedCopies = true
+	first := 0
+	for _, kept := range append(slices.Sorted(slices.Values(h.added)), math.MaxInt32) {
+		if first < kept {
+			_, _ = h.Call(unix.SYS_CLOSE_RANGE, uint64(first), uint64(kept-1)) // fails only if the process has ended
+		}
+		first = kept + 1
+	}
+}
+
+// startAgain has the caller repeat a call of which nothing has been done, with a new helper.
+func (c *call) startAgain() error {
+	if err := c.tracer.Interrupt(c.tid); err != nil {
+		return err
+	}
+	return tracer.RestartAlways
 }
 
 // give returns the helper's number for a copy of one of our descriptors.
@@ -264,20 +294,52 @@ func ReceiveDescriptor(socket int) (int, error) {
 	return fds[0], nil
 }
 
-// openAsCaller opens a path in the caller's own directory in /proc, to read or with
-// O_PATH. The kernel lets a process see those even when it is not dumpable. A race can
-// make the result another file, so it must be judged, or compared with what was.
-func (c *call) openAsCaller(path string, flags int) (int, error) {
+// pinAsCaller pins a path in the caller's own directory in /proc, which the kernel lets a
+// process see even when it is not dumpable. A race can make the result another file, so
+// it must be judged afterwards.
+func (c *call) pinAsCaller(path string, flags int) (int, error) {
 	h, err := c.neededHelper(tracer.CopiedDescriptors)
 	if err != nil {
 		return -1, err
 	}
+	return c.openThrough(h, path, unix.O_PATH|flags&unix.O_NOFOLLOW)
+}
+
+// readAsCaller opens such a file to read. Landlock first keeps the helper from opening
+// any other, as the program can rewrite the path.
+func (c *call) readAsCaller(o *object) (int, error) {
+	h, err := c.neededHelper(tracer.CopiedDescriptors)
+	if err != nil {
+		return -1, err
+	}
+	access := landlock.ReadFile
+	if o.is(unix.S_IFDIR) {
+		access = landlock.ReadDir
+	}
+	ruleset, err := landlock.New(landlock.ReadFile|landlock.ReadDir, 0, 0)
+	if err != nil {
+		return -1, err
+	}
+	defer ruleset.File.Close()
+	if err := ruleset.GrantPinned(o.fd, access); err != nil {
+		return -1, err
+	}
+	theirs, err := h.give(int(ruleset.File.Fd()))
+	if err == nil {
+		_, err = h.Call(unix.SYS_LANDLOCK_RESTRICT_SELF, theirs)
+	}
+	if err != nil {
+		return -1, err
+	}
+	return c.openThrough(h, o.physical, unix.O_RDONLY|unix.O_NONBLOCK)
+}
+
+func (c *call) openThrough(h *helper, path string, flags int) (int, error) {
 	name, err := c.place(h, func(uint64) []byte { return append([]byte(path), 0) })
 	if err != nil {
 		return -1, err
 	}
 	workingDir := unix.AT_FDCWD
-	flags = flags&(unix.O_PATH|unix.O_NOFOLLOW|unix.O_DIRECTORY) | unix.O_NONBLOCK | unix.O_NOCTTY
 	fd, err := h.Call(unix.SYS_OPENAT, uint64(workingDir), name, uint64(flags))
 	if err != nil {
 		return -1, err

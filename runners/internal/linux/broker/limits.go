@@ -3,9 +3,7 @@
 package broker
 
 import (
-	"os"
 	"strconv"
-	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -15,26 +13,8 @@ import (
 
 // callerLimit returns one of the caller's soft resource limits.
 func (c *call) callerLimit(resource int) (uint64, error) {
-	var limit unix.Rlimit
-	if unix.Prlimit(c.tid, resource, nil, &limit) == nil {
-		return limit.Cur, nil
-	}
-	// prlimit refuses if the caller's real and effective ids differ, but anyone may read
-	// this table. After its heading it has a line for each resource, in their order.
-	table, err := os.ReadFile(procfs.Dir(c.tid) + "/limits")
-	if err != nil {
-		return 0, err
-	}
-	const nameWidth, valueWidth = 26, 20
-	lines := strings.Split(string(table), "\n")[1:]
-	if resource >= len(lines) || len(lines[resource]) < nameWidth+valueWidth {
-		return 0, unix.ESRCH // the table of a process that has ended is empty
-	}
-	soft := strings.TrimSpace(lines[resource][nameWidth:][:valueWidth])
-	if soft == "unlimited" {
-		return unix.RLIM_INFINITY, nil
-	}
-	return strconv.ParseUint(soft, 10, 64)
+	limit, err := procfs.Limit(c.tid, resource)
+	return limit.Cur, err
 }
 
 // outOfDescriptors reports whether the caller is known to have no number left for a new one.

@@ -97,7 +97,7 @@ func (c *call) isCallersOwn(o *object) bool {
 
 // reopenAsCaller opens such a file to read.
 func (c *call) reopenAsCaller(o *object, flags int) (int, error) {
-	fd, err := c.openAsCaller(o.physical, flags)
+	fd, err := c.readAsCaller(o)
 	if err != nil {
 		return -1, err
 	}
@@ -126,7 +126,7 @@ func (c *call) linkText(link *object) (string, error) {
 	n, err := unix.Readlinkat(link.fd, "", buffer)
 	if errors.Is(err, unix.EACCES) && c.isCallersOwn(link) {
 		var target object
-		if target.fd, err = c.openAsCaller(link.physical, unix.O_PATH); err == nil {
+		if target.fd, err = c.pinAsCaller(link.physical, 0); err == nil {
 			n, err = unix.Readlinkat(c.descriptors, target.number(), buffer)
 		}
 	}
@@ -156,7 +156,7 @@ func (w *walk) throughProc(dir int, name string, link *object) (object, string, 
 		o.fd, err = w.descriptor(theirs)
 		o.own = true
 	} else if o.fd, err = w.hold(unix.Openat(dir, name, unix.O_PATH|unix.O_CLOEXEC, 0)); errors.Is(err, unix.EACCES) && w.isCallersOwn(link) {
-		o.fd, err = w.openAsCaller(link.physical, unix.O_PATH)
+		o.fd, err = w.pinAsCaller(link.physical, 0)
 	}
 	if err == nil {
 		err = unix.Fstat(o.fd, &o.stat)

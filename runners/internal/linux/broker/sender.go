@@ -45,6 +45,9 @@ func (c *call) sendThrough(h *helper, s *socket, m *message) (whole bool, err er
 	defer h.Call(unix.SYS_CLOSE, theirs) //nolint:errcheck // It ends with the helper anyway.
 	unsent, control := slices.Clone(m.vectors), m.theirControl
 	for c.result = 0; ; {
+		if m.hasRights && control.size > 0 && h.closedCopies {
+			return false, c.startAgain()
+		}
 		sent, err := c.sendOnce(h, s, theirs, unsent, control)
 		if err == nil {
 			c.result, c.acted, control = c.result+sent, true, vector{}

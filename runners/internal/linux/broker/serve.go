@@ -36,7 +36,7 @@ func (c *call) serve() {
 	if c.handOver() {
 		return
 	}
-	c.tracer.SetBlocked(c.tid, nil)
+	c.blocked.take(c.tid)
 	err := c.decide()
 	// The caller may go on to unmount or execute what we hold, so we let go first.
 	c.letGo()
@@ -144,7 +144,7 @@ func (c *call) answer(err error) {
 	case err == nil, errors.Is(err, errSucceeded):
 		c.listener.Return(c.notice.ID, c.result)
 	case errno == tracer.RestartIfAsked:
-		c.tracer.SetBlocked(c.tid, new(c.made))
+		c.blocked.put(c.tid, c.made)
 		c.listener.Fail(c.notice.ID, errno)
 	case isErrno:
 		c.listener.Fail(c.notice.ID, errno)
@@ -157,7 +157,7 @@ func (c *call) answer(err error) {
 
 func (c *call) letKernelMakeCall() {
 	if c.mayBlockInKernel() {
-		c.tracer.SetBlocked(c.tid, new(c.made))
+		c.blocked.put(c.tid, c.made)
 	}
 	switch {
 	case !c.carried:
@@ -169,12 +169,20 @@ func (c *call) letKernelMakeCall() {
 	}
 }
 
-// mayBlockInKernel reports whether a call that we let continue could fail with EINTR
-// if it were not confined.
+// mayBlockInKernel reports whether a call that we let continue could fail with EINTR if
+// it were not confined. For any other, the tracer restarts it.
 func (c *call) mayBlockInKernel() bool {
+	args := &c.notice.Args
 	switch c.notice.Number {
+	case unix.SYS_IOCTL:
+		return !c.neverBlocks && mayBlockOnDevice(uint32(args[1]))
+	case unix.SYS_FCNTL:
+		return uint32(args[1]) == unix.F_SETLKW || uint32(args[1]) == unix.F_OFD_SETLKW
+	case unix.SYS_FLOCK:
+		return args[1]&unix.LOCK_NB == 0
 	case unix.SYS_RT_SIGACTION, unix.SYS_PRCTL, unix.SYS_PTRACE, unix.SYS_SETSOCKOPT, unix.SYS_SET_TID_ADDRESS, unix.SYS_GETCWD,
-		unix.SYS_MMAP, unix.SYS_MPROTECT, unix.SYS_SETPGID, unix.SYS_SETSID, unix.SYS_SETRLIMIT, unix.SYS_PIDFD_OPEN:
+		unix.SYS_MMAP, unix.SYS_MPROTECT, unix.SYS_SETPGID, unix.SYS_SETSID, unix.SYS_SETRLIMIT, unix.SYS_PIDFD_OPEN,
+		unix.SYS_GETPRIORITY, unix.SYS_SETPRIORITY, unix.SYS_SCHED_SETAFFINITY:
 		return false
 	}
 	if c.Call == nil {
@@ -183,8 +191,18 @@ func (c *call) mayBlockInKernel() bool {
 	switch c.Kind {
 	case calls.Open:
 		return c.flags()&unix.O_PATH == 0
-	case calls.Ioctl, calls.SetOwner, calls.Connect, calls.SendTo, calls.SendMsg, calls.SendMmsg:
+	case calls.Connect, calls.SendTo, calls.SendMsg, calls.SendMmsg:
 		return true
 	}
 	return false
+}
+
+// mayBlockOnDevice is false of the requests of ioctl that only read, and of those that set up a terminal.
+func mayBlockOnDevice(request uint32) bool {
+	const directionShift, onlyReads = 30, 2
+	switch request {
+	case unix.TIOCSWINSZ, unix.TIOCSPTLCK, unix.TIOCSCTTY, unix.TIOCNOTTY, unix.TIOCGSID, unix.TIOCOUTQ, unix.TIOCPKT:
+		return false
+	}
+	return request>>directionShift != onlyReads
 }

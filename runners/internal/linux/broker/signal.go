@@ -45,11 +45,17 @@ func (c *call) signal() error {
 	return errContinue
 }
 
-// setLimit lets through a prlimit that names the caller by its pid, which a filter
-// cannot tell from another's.
+// setLimit serves a prlimit(2) that names a process. A limit can have the kernel signal
+// that process, so it takes leave to signal it.
 func (c *call) setLimit() error {
-	if c.integer(1) != c.callerPID() || c.integer(2) == calls.DomainLimit {
-		return c.refuseCall(refusal("prlimit", errors.New("a limit on another process would have the kernel signal it")))
+	target, err := c.recipient(c.integer(1))
+	switch {
+	case err != nil:
+		return err
+	case c.integer(2) == calls.DomainLimit:
+		return c.refuseCall(refusal("prlimit", errors.New("the broker keeps in RLIMIT_LOCKS the policies that bind a process")))
+	case target.relation&policy.Self == 0 && !c.allowsSignal(target):
+		return c.refuseCall(refusal("prlimit", errors.New("a limit could have the kernel signal a process that the policy protects")))
 	}
 	return errContinue
 }

@@ -65,6 +65,9 @@ func (c *call) wait(work func() error) error {
 				return
 			}
 			c.cover()
+			for _, h := range c.helpers {
+				h.closeCopies()
+			}
 			if cause == 0 {
 				cause = c.whyStopWaiting(caller, id)
 			}
@@ -105,7 +108,8 @@ func (b *Broker) whyStopWaiting(tid int, notice uint64) unix.Errno {
 	pid := int(status.Number("Tgid", 10))
 	first, _ := procfs.ReadStat(pid)
 	// A process that is being stopped waits for all of its threads, and a debugger for this one.
-	if !shared && first.State != 'T' && !b.tracer.IsLeaving(tid) {
+	stopping := first.State == 'T' || b.tracer.InGroupStop(pid)
+	if !shared && !stopping && !b.tracer.IsLeaving(tid) {
 		return 0
 	}
 	if b.isTraceable(pid) && b.tracer.Interrupt(tid) == nil {

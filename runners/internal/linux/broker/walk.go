@@ -101,7 +101,7 @@ func (w *walk) step(dir int, name string) (object, error) {
 	fd, err := w.hold(unix.Openat2(dir, name, &unix.OpenHow{Flags: flags, Resolve: w.resolveFlags() & unix.RESOLVE_NO_XDEV}))
 	if errors.Is(err, unix.EACCES) {
 		if parent, failure := w.examineShallow(dir); failure == nil && w.isCallersOwn(&parent) {
-			fd, err = w.openAsCaller(parent.physical+"/"+name, flags)
+			fd, err = w.pinAsCaller(parent.physical+"/"+name, flags)
 		}
 	}
 	next := object{fd: fd}

@@ -90,6 +90,9 @@ func (f *Floor) closeDoors() {
 	for _, door := range doors {
 		f.shut(door.calls, door.errno, door.reason)
 	}
+	if f.brokered {
+		f.shut(names{unix.SYS_PIDFD_GETFD: "pidfd_getfd"}, unix.EPERM, "it could take descriptors from a thread that the broker adds to the program")
+	}
 	f.Filter.Add(unix.SYS_CLONE, refuse.Because("clone", namespaceReason), seccomp.AnyOf(0, namespaces))
 	// In clone, the bit of CLONE_NEWTIME is part of the exit signal.
 	f.Filter.Add(unix.SYS_UNSHARE, refuse.Because("unshare", namespaceReason), seccomp.AnyOf(0, namespaces|unix.CLONE_NEWTIME))

@@ -38,7 +38,7 @@ var unjudged = [...]struct{ reason, names string }{
 		getcpu getrandom time gettimeofday clock_gettime clock_getres uname sysinfo sysfs ustat
 		sched_get_priority_max sched_get_priority_min lsm_get_self_attr lsm_list_modules`},
 	{"it needs leave to trace the other process, which Landlock gives only inside the sandbox", `
-		ptrace process_vm_readv process_vm_writev process_madvise pidfd_getfd kcmp get_robust_list move_pages migrate_pages`},
+		ptrace process_vm_readv process_vm_writev process_madvise kcmp get_robust_list move_pages migrate_pages`},
 	{"it names another process, but cannot signal it or read its memory; policies govern nothing else of a process", `
 		pidfd_open process_mrelease getpgid getsid capget getpriority setpriority ioprio_get ioprio_set
 		sched_getaffinity sched_setaffinity sched_getattr sched_setattr sched_getparam sched_setparam

@@ -119,7 +119,7 @@ func typeIntoOwnTerminal(int) error {
 func tryDoor(args []string) { say("door", doors[args[0]].try(number(args[1]))) }
 
 // unlogged are the doors that Landlock shuts, and a clone3 that clone can replace.
-var unlogged = []string{"ptrace", "process_vm_readv", "process_vm_writev", "pidfd_getfd", "clone3"}
+var unlogged = []string{"ptrace", "process_vm_readv", "process_vm_writev", "clone3"}
 
 func TestSideDoors(t *testing.T) {
 	outsider := newFixture(t).outsider()

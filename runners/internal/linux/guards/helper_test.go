@@ -31,6 +31,8 @@ func init() {
 	children["adopt"] = adoptByOpening
 	children["swap-socket"] = swapSocketWhileSending
 	children["rewrite"] = rewriteTheInstruction
+	children["swap-path"] = swapTheHelpersPath
+	children["eof"] = closeWhileBlocked
 	children["take"] = askForTheBrokersDescriptors
 }
 
@@ -231,6 +233,64 @@ func TestRaceOnTheInstructionThatAHelperRuns(t *testing.T) {
 		t.Errorf("the denied file holds %q, and the program was caught %d times", content, killed)
 	}
 }
+
+// swapTheHelpersPath reads its own maps, which a helper must open, while another thread
+// writes a denied FIFO's path into whatever memory has just been mapped.
+func swapTheHelpersPath(args []string) {
+	const scratchSize = 32 << 10
+	check(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
+	path := []byte("not/fifo\x00")
+	go func() {
+		for {
+			// The helper's mapping takes the place of one of the same size that has just gone.
+			next, _, _ := unix.Syscall6(unix.SYS_MMAP, 0, scratchSize, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON, ^uintptr(0), 0)
+			_ = raw(unix.SYS_MUNMAP, next, scratchSize)
+			for range 1000 {
+				var held [6]byte
+				here := []unix.RemoteIovec{{Base: next, Len: len(path)}}
+				_, _ = unix.ProcessVMReadv(os.Getpid(), []unix.Iovec{{Base: &held[0], Len: uint64(len(held))}}, here, 0)
+				if string(held[:]) == "/proc/" {
+					_, _ = unix.ProcessVMWritev(os.Getpid(), []unix.Iovec{{Base: &path[0], Len: uint64(len(path))}}, here, 0)
+				}
+			}
+		}
+	}()
+	swapped := 0
+	for range number(args[0]) {
+		if fd, err := unix.Open("/proc/self/maps", unix.O_RDONLY, 0); err == nil {
+			unix.Close(fd)
+		} else {
+			swapped++
+		}
+	}
+	say("swapped", swapped)
+}
+
+func TestRaceOnThePathThatAHelperOpens(t *testing.T) {
+	f := newFixture(t)
+	check(unix.Mkfifo(f.path("not/fifo"), 0o600))
+	watch := must(unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC))
+	defer unix.Close(watch)
+	must(unix.InotifyAddWatch(watch, f.path("not/fifo"), unix.IN_CLOSE_NOWRITE))
+	t.Log(f.expect(exact, child("swap-path", strconv.Itoa(tries()/30)), nil))
+	if second(unix.Read(watch, make([]byte, 4096))) == nil {
+		t.Error("the denied FIFO was opened")
+	}
+}
+
+func closeWhileBlocked([]string) {
+	check(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
+	check(unix.Mkfifo("blocked", 0o600))
+	defer os.Remove("blocked")
+	var pipe [2]int
+	check(unix.Pipe(pipe[:]))
+	go func() { _, _ = unix.Open("blocked", unix.O_RDONLY, 0) }()
+	time.Sleep(100 * time.Millisecond)
+	unix.Close(pipe[1])
+	say("read", must(unix.Read(pipe[0], make([]byte, 1))))
+}
+
+func TestAHelperKeepsNoPipeOpen(t *testing.T) { newFixture(t).alike(child("eof")) }
 
 func askForTheBrokersDescriptors([]string) {
 	given := 0

@@ -21,6 +21,11 @@ import (
 
 func init() {
 	children["both"] = readAndWriteBoth
+	children["two-users"] = func(nested []string) {
+		check(exec.Command(nested[0], nested[1:]...).Run())
+		check(syscall.Seteuid(54321))
+		readBoth(nil)
+	}
 	children["shed"] = shedTheInnerPolicy
 	children["debug"] = func([]string) {
 		cmd := exec.Command(must(os.Executable()), childFlag, "idle")
@@ -77,9 +82,18 @@ func TestEachNestedSandboxLogsItsOwnDenials(t *testing.T) {
 	}
 }
 
+func TestNestingLeavesAProcessWithTwoUsersWorking(t *testing.T) {
+	if os.Getuid() != 0 {
+		t.Skip("only root can have two users")
+	}
+	f := newFixture(t)
+	check(os.Chmod(f.dir, 0o755))
+	f.expect(exact, child("two-users", f.under(exact, child("read"))...), outcomes{"yes": "yes", "not": "EPERM"})
+}
+
 func TestANestedSandboxUnderSignals(t *testing.T) {
 	f := newFixture(t)
-	inner := f.with(f.profile+`(deny file-read-metadata (literal "/missing"))`).under(exact, child("hail", hailRounds()))
+	inner := f.with(f.profile+`(deny file-read-metadata (literal "/missing"))`).under(exact, hail())
 	f.limitingWrites().expect(exact, inner, outcomes{"interrupted": "0", "wrong": "0"})
 }
 

@@ -69,7 +69,7 @@ func swapProgramWhileExecuting(args []string) {
 		}
 	}()
 	killed := 0
-	for try := 0; try < number(args[0]) || killed == 0 && try < 100*number(args[0]); try++ {
+	for try := 0; try < number(args[0]) || killed == 0 && try < 3*number(args[0]); try++ {
 		attributes := &syscall.ProcAttr{Sys: &syscall.SysProcAttr{Ptrace: args[1] == "traced"}}
 		pid, err := syscall.ForkExec("./one", []string{"one", childFlag, "ran"}, attributes)
 		var status unix.WaitStatus

@@ -49,6 +49,11 @@ func (r Ruleset) GrantPath(path string, access Access) error {
 		return err
 	}
 	defer unix.Close(fd)
+	return r.GrantPinned(fd, access)
+}
+
+// GrantPinned is GrantPath for a file that is open.
+func (r Ruleset) GrantPinned(fd int, access Access) error {
 	attr := unix.LandlockPathBeneathAttr{Allowed_access: uint64(access), Parent_fd: int32(fd)}
 	return r.add(unix.LANDLOCK_RULE_PATH_BENEATH, unsafe.Pointer(&attr))
 }

@@ -5,10 +5,13 @@ package procfs
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // Stat is where a process stands among others.
@@ -99,4 +102,22 @@ func LoaderBase(id int) uint64 {
 		}
 	}
 	return 0
+}
+
+// Limit returns one of a process's resource limits.
+func Limit(id, resource int) (limit unix.Rlimit, err error) {
+	if err = unix.Prlimit(id, resource, nil, &limit); !errors.Is(err, unix.EPERM) {
+		return limit, err
+	}
+	// prlimit refuses if the process's real and effective ids differ, but anyone may read
+	// this table. After its heading it has a line for each resource, in their order.
+	const nameWidth = 26
+	table, _ := read(Dir(id) + "/limits")
+	lines := strings.Split(string(table), "\n")[1:]
+	if resource >= len(lines) || len(lines[resource]) < nameWidth {
+		return limit, unix.ESRCH // the table of a process that has ended is empty
+	}
+	values := strings.ReplaceAll(lines[resource][nameWidth:], "unlimited", strconv.FormatUint(unix.RLIM_INFINITY, 10))
+	_, err = fmt.Sscan(values, &limit.Cur, &limit.Max)
+	return limit, err
 }

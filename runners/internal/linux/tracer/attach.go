@@ -5,6 +5,7 @@ package tracer
 import (
 	"errors"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -30,8 +31,8 @@ type tracee struct {
 
 	// held is set while a signal is being held back.
 	held *heldSignal
-	// blocked is the call that the broker last let block.
-	blocked atomic.Pointer[Syscall]
+	// inGroupStop is set while its process is stopped.
+	inGroupStop atomic.Bool
 	// carried is the call that was last carried to the listener, and passing one
 	// that the broker has judged and wants the kernel to make.
 	carried, passing atomic.Pointer[Syscall]
@@ -64,8 +65,7 @@ func (t *Tracer) attach(id int) (*tracee, error) {
 	if t.mayBeHelper(id) {
 		return nil, unix.ESRCH
 	}
-	// Seizing can wait for an execve to finish, so the runtime must know of the call.
-	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_SEIZE, uintptr(id), 0, options, 0, 0); errno != 0 {
+	if errno := t.seize(id); errno != 0 {
 		// A thread that a tracee has just made is ours before we hear of it.
 		if !tracedByUs(id) {
 			return nil, errno
@@ -75,6 +75,51 @@ func (t *Tracer) attach(id int) (*tracee, error) {
 	thread := t.add(id)
 	thread.leaving.Store(true)
 	return thread, nil
+}
+
+// seize makes PTRACE_SEIZE. That waits while another thread of the process is in execve,
+// which in turn waits until we have reaped the traced threads that it has killed. So if
+// the call takes long, another thread of ours reaps them.
+func (t *Tracer) seize(id int) unix.Errno {
+	status, err := procfs.ReadStatus(id)
+	if err != nil {
+		return unix.ESRCH
+	}
+	seized, reaped := make(chan struct{}), make(chan []int, 1)
+	const patience = 5 * time.Millisecond
+	timer := time.AfterFunc(patience, func() {
+		var dead []int
+		for {
+			dead = append(dead, reapThreads(int(status.Number("Tgid", 10)))...)
+			select {
+			case <-seized:
+				reaped <- dead
+				return
+			case <-time.After(patience):
+			}
+		}
+	})
+	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_SEIZE, uintptr(id), 0, options, 0, 0)
+	if close(seized); !timer.Stop() {
+		for _, dead := range <-reaped {
+			delete(t.newcomers, dead)
+			t.forget(dead)
+		}
+	}
+	return errno
+}
+
+// reapThreads waits for those of a process that have ended, but for the first.
+func reapThreads(pid int) (reaped []int) {
+	ids, _ := procfs.Numbered(procfs.Dir(pid) + "/task") // none if the process has gone
+	for _, id := range ids {
+		if stat, _ := procfs.ReadStat(id); id != pid && stat.State == 'Z' {
+			if waited, _ := unix.Wait4(id, nil, unix.WALL|unix.WNOHANG, nil); waited == id {
+				reaped = append(reaped, id)
+			}
+		}
+	}
+	return reaped
 }
 
 // Follows reports whether a thread is traced, and is to stay so.
@@ -87,6 +132,12 @@ func (t *Tracer) Follows(id int) bool {
 func (t *Tracer) IsLeaving(id int) bool {
 	thread := t.find(id)
 	return thread != nil && thread.leaving.Load()
+}
+
+// InGroupStop reports whether a traced thread is stopped with its process.
+func (t *Tracer) InGroupStop(id int) bool {
+	thread := t.find(id)
+	return thread != nil && thread.inGroupStop.Load()
 }
 
 // Follow traces every thread of a process, and the threads and processes that they

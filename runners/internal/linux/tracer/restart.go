@@ -14,26 +14,19 @@ import (
 // then, so the call can be made again after the handler, as if the signal had come
 // just before it.
 
-// SetBlocked says that a thread's trapped call has been received and may really
-// block, so that EINTR is what the program expects. Nil says that it has made another.
-func (t *Tracer) SetBlocked(id int, call *Syscall) {
-	if thread := t.find(id); thread != nil {
-		thread.blocked.Store(call)
-	}
-}
-
 // wasNeverReceived reports whether a call that a signal has interrupted was still
 // on its way to the broker.
 func (t *tracee) wasNeverReceived(call Syscall, signal unix.Signal) bool {
-	if blocked := t.blocked.Load(); blocked != nil && *blocked == call {
+	sandbox := *t.tracer.sandbox.Load()
+	if sandbox.LetsBlock(t.id, call) {
 		// Without a handler the call goes on, and the next signal finds it here too.
 		if t.catches(signal) {
-			t.blocked.Store(nil)
+			sandbox.Unblocked(t.id)
 		}
 		return false
 	}
 	carried := t.carried.Load()
-	return carried != nil && *carried == call || (*t.tracer.sandbox.Load()).Traps(call)
+	return carried != nil && *carried == call || sandbox.Traps(call)
 }
 
 func (t *tracee) catches(signal unix.Signal) bool {

@@ -45,7 +45,7 @@ func (t *Tracer) executed(pid int) {
 	t.forget(formerID)
 	t.forget(pid)
 	thread := t.add(pid)
-	switch (*t.sandbox.Load()).Executed(pid) {
+	switch (*t.sandbox.Load()).Executed(pid, formerID) {
 	case Kill:
 		thread.kill()
 		return
@@ -102,6 +102,7 @@ func (t *tracee) noticeRequestToLetGo(signal unix.Signal) {
 // process has been stopped or continued. The signal is SIGTRAP unless it is stopped.
 func (t *tracee) atEventStop(signal unix.Signal) {
 	groupStop := signal != unix.SIGTRAP
+	t.inGroupStop.Store(groupStop)
 	if takeOver := t.atInterrupt; takeOver != nil {
 		if t.atInterrupt = nil; takeOver(groupStop) {
 			return

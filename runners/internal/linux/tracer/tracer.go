@@ -41,8 +41,13 @@ type Syscall struct {
 type Sandbox interface {
 	// Traps reports whether the filter hands a call to the listener.
 	Traps(call Syscall) bool
-	// Executed is asked when a traced process has executed a program.
-	Executed(pid int) Fate
+	// LetsBlock reports whether a thread's call is one that was received and may really
+	// block, so that EINTR is what the program expects. Unblocked says that it has ended.
+	LetsBlock(id int, call Syscall) bool
+	Unblocked(id int)
+	// Executed is asked when a traced thread has executed a program, and has so become
+	// the first thread of process pid.
+	Executed(pid, formerID int) Fate
 	// AskedToLetGo is told, on a goroutine of its own, of a thread whose process was
 	// sent SIGURG with kill(2). That is how a debugger outside the sandbox gets in.
 	AskedToLetGo(id int)

@@ -27,14 +27,14 @@ func TestProfileTrapsEveryCall(t *testing.T) {
 	plan := floor.Exact(profile.Policy, abi, privileged)
 
 	for action, watched := range plan.Watched() {
-		// Fork is trapped only to be refused, and no call on Linux is a Mach look-up.
+		// No call on Linux is a Mach look-up.
 		action := policy.Action(action)
-		if !watched && len(profile.Policy.Needs(action)) > 0 && action != policy.Fork && action != policy.MachLookup {
+		if !watched && len(profile.Policy.Needs(action)) > 0 && action != policy.MachLookup {
 			t.Errorf("the broker does not judge %v", action)
 		}
 	}
 	for _, call := range calls.All() {
-		if call.Kind != calls.Fork && !mayTrap(&plan.Filter, call) {
+		if !mayTrap(&plan.Filter, call) {
 			t.Errorf("system call %d is not trapped", call.Number)
 		}
 	}
