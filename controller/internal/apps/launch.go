@@ -130,7 +130,7 @@ func importPrivate(from, name string) (string, []byte, error) {
 	return file, text, checkPrivate(file)
 }
 
-// unwrap returns the program behind any wrappers, which cannot run once confined.
+// unwrap returns the program behind any wrappers, which the profile may not let run.
 func unwrap(path string) (string, error) {
 	const maxWrappers = 8
 	for range maxWrappers {

@@ -68,7 +68,14 @@ func (f *Floor) mayBeMadeAnew(name string, vnode policy.Vnode, exists bool) bool
 	allows := func(action policy.Action) bool {
 		return f.policy.Judge(action, &policy.Subject{Path: name, Vnode: vnode}).Verdict == policy.Allow
 	}
-	return (!exists || allows(policy.Remove) || allows(policy.RenameFrom)) && unix.Access(path.Dir(name), unix.W_OK) == nil
+	return (!exists || allows(policy.Remove) || allows(policy.RenameFrom)) && mayBeWritable(path.Dir(name))
+}
+
+// mayBeWritable goes by the mode. Inside another sandbox, access(2) would be logged as a denied write.
+func mayBeWritable(dir string) bool {
+	var stat unix.Stat_t
+	user := uint32(unix.Geteuid())
+	return unix.Stat(dir, &stat) == nil && (user == 0 || user == stat.Uid || stat.Mode&(unix.S_IWGRP|unix.S_IWOTH) != 0)
 }
 
 // MayExecute returns a function that reports whether Landlock lets the file at a
