@@ -21,7 +21,7 @@ linters:
         policy:
           files: ["**/internal/policy/**", "!$test"]
           list-mode: lax
-          allow: [github.com/sandwitness/sandwitness/internal/policy, github.com/sandwitness/sandwitness/internal/spelling]
+          allow: [github.com/sandwitness/sandwitness/internal/policy, github.com/sandwitness/sandwitness/internal/diag, github.com/sandwitness/sandwitness/internal/spelling]
           deny:
             - {pkg: github.com/sandwitness/sandwitness, desc: the model imports nothing of ours}
             - {pkg: os, desc: the model makes no system calls; pass a resolver in}
@@ -34,7 +34,7 @@ linters:
             - github.com/sandwitness/sandwitness/proto
             - github.com/sandwitness/sandwitness/plugins
             - github.com/sandwitness/sandwitness/specimens
-            - github.com/sandwitness/sandwitness/internal/spelling
+            - github.com/sandwitness/sandwitness/internal/
           deny:
             - {pkg: github.com/sandwitness/sandwitness, desc: the SDK and specimens need only the protocol}
         backends:

@@ -78,7 +78,7 @@ bench: build
 lint: $(TOOLS)/golangci-lint $(TOOLS)/buf $(TOOLS)/actionlint
 	for os in $(SYSTEMS); do GOOS=$$os $(TOOLS)/golangci-lint run ./... || exit; done
 	$(TOOLS)/buf lint
-	for image in controller/internal/compat/testdata/*/protocol.binpb; do $(TOOLS)/buf breaking --against $$image || exit; done
+	for image in controller/internal/released/testdata/*/protocol.binpb; do $(TOOLS)/buf breaking --against $$image || exit; done
 	$(TOOLS)/actionlint
 	cd plugins/examples/bubblewrap && $(TOOLS)/golangci-lint run ./...
 	pyflakes3 $(PYTHON_BUNDLE)/MacOS/runner $(PYTHON_BUNDLE)/Resources/worker.py

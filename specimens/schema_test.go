@@ -66,7 +66,7 @@ func TestSchemaAcceptsShippedSpecimens(t *testing.T) {
 }
 
 func TestSchemaAcceptsGoldenSpecimens(t *testing.T) {
-	validateFiles(t, glob(t, "../controller/internal/compat/testdata/*/files/specimens/*"))
+	validateFiles(t, glob(t, "../controller/internal/released/testdata/*/files/specimens/*"))
 }
 
 func TestSchemaAcceptsPolicyWitnessSpecimens(t *testing.T) {

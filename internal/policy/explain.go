@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/sandwitness/sandwitness/internal/diag"
 )
 
 // An Explanation is a decision with the rules that lost to it.
@@ -83,7 +85,7 @@ func appendNewestFirst(rules, oldestFirst []*Rule) []*Rule {
 
 func whyBeaten(loser, winner *Rule) string {
 	switch {
-	case loser.Operation != winner.Operation && winner.Filter == nil && winner.Pos == Position{}:
+	case loser.Operation != winner.Operation && winner.Filter == nil && winner.Pos == diag.Position{}:
 		return fmt.Sprintf("%s has a built-in verdict, which %s does not reach", winner.Operation, loser.Operation)
 	case loser.Operation != winner.Operation:
 		return fmt.Sprintf("a rule for %s beats one for the wider %s, in either order", winner.Operation, loser.Operation)

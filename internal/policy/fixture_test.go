@@ -1,6 +1,10 @@
 package policy
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/sandwitness/sandwitness/internal/diag"
+)
 
 const (
 	opData     Operation = "file-read-data"
@@ -37,11 +41,11 @@ var testVocabulary = Vocabulary{
 }
 
 func allow(op Operation, filter Filter) *Rule {
-	return &Rule{Verdict: Allow, Operation: op, Filter: filter, Pos: Position{Line: 1}}
+	return &Rule{Verdict: Allow, Operation: op, Filter: filter, Pos: diag.Position{Line: 1}}
 }
 
 func deny(op Operation, filter Filter) *Rule {
-	return &Rule{Verdict: Deny, Operation: op, Filter: filter, Pos: Position{Line: 1}}
+	return &Rule{Verdict: Deny, Operation: op, Filter: filter, Pos: diag.Position{Line: 1}}
 }
 
 func policyOf(rules ...*Rule) *Policy { return New(testVocabulary, rules, Options{}) }

@@ -1,6 +1,10 @@
 package policy
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/sandwitness/sandwitness/internal/diag"
+)
 
 // Overshadowed returns each written rule that can decide nothing, for any operation
 // that it names, with the stronger rules that take its subjects. There are none if
@@ -15,7 +19,7 @@ func (p *Policy) Overshadowed(budget int) map[*Rule][]*Rule {
 			p.findOvershadowed(rule.Operation, left, dead)
 		}
 	}
-	alive := map[Position]bool{}
+	alive := map[diag.Position]bool{}
 	for _, rule := range p.rules {
 		if _, isDead := dead[rule]; !isDead {
 			alive[rule.Pos] = true

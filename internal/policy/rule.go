@@ -1,6 +1,10 @@
 package policy
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/sandwitness/sandwitness/internal/diag"
+)
 
 // A Verdict is a policy's answer. The zero value denies.
 type Verdict uint8
@@ -30,12 +34,6 @@ func (v Verdict) String() string {
 // "file-read-data" or "file-read*".
 type Operation string
 
-// A Position is a place in a policy's source. Lines and columns count from 1.
-type Position struct {
-	File         string
-	Line, Column int
-}
-
 // A Rule gives a verdict for one operation. A form that lists several
 // operations becomes one Rule for each.
 type Rule struct {
@@ -45,7 +43,7 @@ type Rule struct {
 	Filter    Filter
 	Modifiers Modifiers
 	// Pos is empty for a built-in verdict.
-	Pos     Position
+	Pos     diag.Position
 	EndLine int
 	// Text is the rule as it is shown to a person.
 	Text string

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/sandwitness/sandwitness/controller/internal/script"
+	"github.com/sandwitness/sandwitness/controller/internal/confining/script"
 	"github.com/sandwitness/sandwitness/internal/startup"
 )
 

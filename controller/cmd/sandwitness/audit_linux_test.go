@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandwitness/sandwitness/controller/internal/audit"
-	"github.com/sandwitness/sandwitness/controller/internal/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/reviewing/audit"
 	"github.com/sandwitness/sandwitness/internal/testenv"
 )
 

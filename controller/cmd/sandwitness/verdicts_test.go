@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandwitness/sandwitness/controller/internal/conformance"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/recorded"
 	"github.com/sandwitness/sandwitness/internal/testenv"
 )
 
@@ -45,7 +45,7 @@ func defines(params map[string]string) []string {
 
 func TestExplainAgreesWithMacs(t *testing.T) {
 	bin, dir := testenv.Bin(t), t.TempDir()
-	records, err := conformance.Cases()
+	records, err := recorded.Cases()
 	if err != nil || len(records) == 0 {
 		t.Fatalf("no verdicts: %v", err)
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/sandwitness/sandwitness/controller/internal/apps"
-	"github.com/sandwitness/sandwitness/controller/internal/report"
+	"github.com/sandwitness/sandwitness/controller/internal/confining/apps"
+	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 )
 
 // What sandbox-exec exits with for bad usage and for a bad profile.

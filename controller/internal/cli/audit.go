@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandwitness/sandwitness/controller/internal/audit"
-	"github.com/sandwitness/sandwitness/controller/internal/envelope"
-	"github.com/sandwitness/sandwitness/controller/internal/fleet"
-	"github.com/sandwitness/sandwitness/controller/internal/report"
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/output/report"
+	"github.com/sandwitness/sandwitness/controller/internal/reviewing/audit"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
 )
 
 func (a *app) auditCommand() *cobra.Command {

@@ -5,11 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandwitness/sandwitness/controller/internal/envelope"
-	"github.com/sandwitness/sandwitness/controller/internal/fleet"
-	"github.com/sandwitness/sandwitness/controller/internal/inspect"
 	"github.com/sandwitness/sandwitness/controller/internal/loader"
-	"github.com/sandwitness/sandwitness/controller/internal/report"
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/output/report"
+	"github.com/sandwitness/sandwitness/controller/internal/reviewing/inspect"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
 	"github.com/sandwitness/sandwitness/internal/host"
 )
 

@@ -8,15 +8,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandwitness/sandwitness/controller/internal/conform"
-	"github.com/sandwitness/sandwitness/controller/internal/envelope"
-	"github.com/sandwitness/sandwitness/controller/internal/fleet"
-	"github.com/sandwitness/sandwitness/controller/internal/registry"
-	"github.com/sandwitness/sandwitness/controller/internal/report"
+	"github.com/sandwitness/sandwitness/controller/internal/managing/plugincheck"
+	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/output/report"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
 )
 
 func (a *app) conformCommand() *cobra.Command {
-	var options conform.Options
+	var options plugincheck.Options
 	var id, service string
 	var timeoutMS uint32
 	command := &cobra.Command{
@@ -39,7 +39,7 @@ holds what a specimen has under "policy".`,
 			}
 			ctx, stop := interruptible()
 			defer stop()
-			result, err := conform.Run(ctx, binary, options)
+			result, err := plugincheck.Run(ctx, binary, options)
 			emit(a, command, envelope.New("runner_conform", result, err), (*report.Terminal).Conformance)
 			return nil
 		},

@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandwitness/sandwitness/controller/internal/compare"
-	"github.com/sandwitness/sandwitness/controller/internal/envelope"
-	"github.com/sandwitness/sandwitness/controller/internal/inspect"
 	"github.com/sandwitness/sandwitness/controller/internal/loader"
-	"github.com/sandwitness/sandwitness/controller/internal/report"
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/output/report"
+	"github.com/sandwitness/sandwitness/controller/internal/reviewing/inspect"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/rundiff"
 )
 
 func (a *app) diffCommand() *cobra.Command {
@@ -39,14 +39,14 @@ none, and 2 if a file cannot be compared.`,
 			if err != nil {
 				return err
 			}
-			before, oldErr := compare.Read(paths[0])
-			after, newErr := compare.Read(paths[1])
-			if errors.Is(oldErr, compare.ErrNotEnvelope) && errors.Is(newErr, compare.ErrNotEnvelope) {
+			before, oldErr := rundiff.Read(paths[0])
+			after, newErr := rundiff.Read(paths[1])
+			if errors.Is(oldErr, rundiff.ErrNotEnvelope) && errors.Is(newErr, rundiff.ErrNotEnvelope) {
 				difference, err := diffPolicies(paths, &flags, gate)
 				emit(a, command, envelope.New("diff", difference, err), (*report.Terminal).Difference)
 				return nil
 			}
-			if err := cmp.Or(oldErr, newErr); errors.Is(err, compare.ErrNotEnvelope) {
+			if err := cmp.Or(oldErr, newErr); errors.Is(err, rundiff.ErrNotEnvelope) {
 				return fmt.Errorf("%w\nhint: compare two policies, or two envelopes saved with --format json", err)
 			} else if err != nil {
 				return err
@@ -54,7 +54,7 @@ none, and 2 if a file cannot be compared.`,
 			if gate {
 				return errors.New("--no-new-access is for policies: a run tries only some requests")
 			}
-			comparison, err := compare.Runs(before, after)
+			comparison, err := rundiff.Runs(before, after)
 			emit(a, command, envelope.New("diff", comparison, err), (*report.Terminal).Comparison)
 			return nil
 		},

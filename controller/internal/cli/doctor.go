@@ -3,10 +3,10 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/sandwitness/sandwitness/controller/internal/conformance"
-	"github.com/sandwitness/sandwitness/controller/internal/envelope"
-	"github.com/sandwitness/sandwitness/controller/internal/fleet"
-	"github.com/sandwitness/sandwitness/controller/internal/report"
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/output/report"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/recorded"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -25,7 +25,7 @@ and exit with 1 if this kernel or the model differs from one.`,
 			ctx, stop := interruptible()
 			defer stop()
 			if verdicts {
-				result, err := conformance.Run(ctx)
+				result, err := recorded.Run(ctx)
 				emit(a, command, envelope.New("doctor_conformance", result, err), (*report.Terminal).Verdicts)
 				return
 			}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandwitness/sandwitness/controller/internal/starter"
+	"github.com/sandwitness/sandwitness/controller/internal/reviewing/scaffold"
 )
 
 func initCommand() *cobra.Command {
@@ -29,12 +29,12 @@ func initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			text, err := starter.Specimen(paths, options, filepath.Dir(output))
+			text, err := scaffold.Specimen(paths, options, filepath.Dir(output))
 			if err != nil {
 				return err
 			}
 			if output != "" {
-				return starter.Save(output, text)
+				return scaffold.Save(output, text)
 			}
 			_, err = os.Stdout.Write(text)
 			return err

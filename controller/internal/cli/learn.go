@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandwitness/sandwitness/controller/internal/fleet"
-	"github.com/sandwitness/sandwitness/controller/internal/learn"
-	"github.com/sandwitness/sandwitness/controller/internal/report"
-	"github.com/sandwitness/sandwitness/controller/internal/shell"
+	"github.com/sandwitness/sandwitness/controller/internal/confining/learn"
+	"github.com/sandwitness/sandwitness/controller/internal/output/report"
+	"github.com/sandwitness/sandwitness/controller/internal/output/shell"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
 	"github.com/sandwitness/sandwitness/internal/host"
 )
 

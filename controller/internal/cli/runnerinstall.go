@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandwitness/sandwitness/controller/internal/envelope"
-	"github.com/sandwitness/sandwitness/controller/internal/fleet"
-	"github.com/sandwitness/sandwitness/controller/internal/registry"
-	"github.com/sandwitness/sandwitness/controller/internal/report"
+	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/output/report"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
 	"github.com/sandwitness/sandwitness/signing"
 )
 

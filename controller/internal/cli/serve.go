@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandwitness/sandwitness/controller/internal/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
 )
 
 func serveCommand() *cobra.Command {

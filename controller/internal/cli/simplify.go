@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandwitness/sandwitness/controller/internal/learn"
+	"github.com/sandwitness/sandwitness/controller/internal/confining/learn"
 	"github.com/sandwitness/sandwitness/internal/host"
 )
 

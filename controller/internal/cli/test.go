@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandwitness/sandwitness/controller/internal/envelope"
-	"github.com/sandwitness/sandwitness/controller/internal/htmlreport"
-	"github.com/sandwitness/sandwitness/controller/internal/report"
-	"github.com/sandwitness/sandwitness/controller/internal/suite"
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/output/htmlreport"
+	"github.com/sandwitness/sandwitness/controller/internal/output/report"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/suite"
 )
 
 func (a *app) testCommand() *cobra.Command {

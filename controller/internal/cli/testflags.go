@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/sandwitness/sandwitness/controller/internal/fleet"
-	"github.com/sandwitness/sandwitness/controller/internal/shell"
-	"github.com/sandwitness/sandwitness/controller/internal/suite"
+	"github.com/sandwitness/sandwitness/controller/internal/output/shell"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/suite"
 )
 
 // testFlags are run's flags, and those of a suite.

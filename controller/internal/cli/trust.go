@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandwitness/sandwitness/controller/internal/registry"
-	"github.com/sandwitness/sandwitness/controller/internal/report"
+	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
+	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 )
 
 func (a *app) keyCommand() *cobra.Command {

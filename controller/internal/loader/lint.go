@@ -3,7 +3,7 @@ package loader
 import (
 	"slices"
 
-	"github.com/sandwitness/sandwitness/controller/internal/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy/review/lint"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"

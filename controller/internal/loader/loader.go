@@ -9,7 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandwitness/sandwitness/controller/internal/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
@@ -80,7 +81,7 @@ const (
 // A Finding is something wrong or doubtful at a place in a policy.
 type Finding struct {
 	Code, Severity string
-	Pos            policy.Position
+	Pos            diag.Position
 	Message, Hint  string
 	// Excerpt is the line at Pos and, below it, a line with a caret.
 	Excerpt string

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
 )
 
@@ -46,7 +47,7 @@ type Pledge struct {
 	Unveiled []Unveiled
 	// Warnings say what is valid but may not do what it seems to.
 	Warnings []Problem
-	Pos      policy.Position
+	Pos      diag.Position
 	// Programs are those of [Options].
 	Programs []string
 }
@@ -56,12 +57,12 @@ type Unveiled struct {
 	Path, Letters string
 	// Vnode is zero if nothing is known of the file, which then counts as a directory.
 	Vnode policy.Vnode
-	Pos   policy.Position
+	Pos   diag.Position
 }
 
 // A Problem is a fault at a place in a Spec.
 type Problem struct {
-	Pos           policy.Position
+	Pos           diag.Position
 	Code, Message string
 }
 
@@ -78,7 +79,7 @@ const maxUnveiled = 128
 // Compile checks a spec and resolves its paths. Its error is a [*Problem].
 func Compile(spec Spec, options Options) (*Pledge, error) {
 	p := &Pledge{Promises: Unpledged, ExecPromises: Unpledged, Programs: options.Programs}
-	p.Pos = policy.Position{File: spec.File, Line: spec.Line, Column: 1}
+	p.Pos = diag.Position{File: spec.File, Line: spec.Line, Column: 1}
 	for _, list := range []struct {
 		text *string
 		into *Promises
@@ -92,7 +93,7 @@ func Compile(spec Spec, options Options) (*Pledge, error) {
 		}
 	}
 	for _, written := range spec.Unveil {
-		at := policy.Position{File: spec.File, Line: written.Line, Column: 1}
+		at := diag.Position{File: spec.File, Line: written.Line, Column: 1}
 		next, err := resolve(written, at, options)
 		if err != nil {
 			return nil, fault(at, err.Error())
@@ -111,9 +112,9 @@ func Compile(spec Spec, options Options) (*Pledge, error) {
 	return p, p.checkLimits()
 }
 
-func fault(at policy.Position, message string) error { return &Problem{at, "bad_policy", message} }
+func fault(at diag.Position, message string) error { return &Problem{at, "bad_policy", message} }
 
-func resolve(written Path, at policy.Position, options Options) (Unveiled, error) {
+func resolve(written Path, at diag.Position, options Options) (Unveiled, error) {
 	u := Unveiled{Pos: at}
 	for _, letter := range written.Letters {
 		if !strings.ContainsRune(letters, letter) {

@@ -3,7 +3,7 @@ package sbpl
 import (
 	"strings"
 
-	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy/scheme"
 )
 
@@ -29,7 +29,7 @@ func Excerpts(sources []Source, warnings []Warning) []string {
 }
 
 // offsetOf undoes [scheme.Span.Position], whose columns count bytes.
-func offsetOf(text string, pos policy.Position) int32 {
+func offsetOf(text string, pos diag.Position) int32 {
 	rest := text
 	for range pos.Line - 1 {
 		_, rest, _ = strings.Cut(rest, "\n")

@@ -6,6 +6,7 @@ package sbpl
 import (
 	"fmt"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
 )
 
@@ -65,7 +66,7 @@ type Import struct {
 
 // A Warning is something that compiles but may not mean what it seems to.
 type Warning struct {
-	Pos           policy.Position
+	Pos           diag.Position
 	Code, Message string
 }
 
@@ -93,7 +94,7 @@ const (
 // An Error says why a profile does not compile.
 type Error struct {
 	Outcome       string
-	Pos           policy.Position
+	Pos           diag.Position
 	Message, Hint string
 	// Excerpt is the line at Pos and, below it, a line with a caret.
 	Excerpt string

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy/scheme"
 	"github.com/sandwitness/sandwitness/internal/spelling"
 )
@@ -20,12 +20,12 @@ const (
 	excerptReach = 80
 )
 
-func position(at scheme.Span) policy.Position {
+func position(at scheme.Span) diag.Position {
 	if at.Source == nil {
-		return policy.Position{}
+		return diag.Position{}
 	}
 	line, column := at.Position()
-	return policy.Position{File: at.Source.Name, Line: line, Column: column}
+	return diag.Position{File: at.Source.Name, Line: line, Column: column}
 }
 
 // text returns a form as it is shown to a person.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
@@ -113,7 +114,7 @@ func shipped(imports []*runnerv1.Import, system string) func(from, name string) 
 // rules lists each written rule once, however many operations it names.
 func (m *model) rules() []*runnerv1.Rule {
 	var rules []*runnerv1.Rule
-	seen := map[policy.Position]bool{}
+	seen := map[diag.Position]bool{}
 	for _, rule := range m.policy.Rules() {
 		if !seen[rule.Pos] {
 			seen[rule.Pos] = true

@@ -13,7 +13,7 @@ import (
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/runners/internal/linux"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
-	"github.com/sandwitness/sandwitness/runners/internal/linux/floor"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/kernelrules"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
 )
 
@@ -32,7 +32,7 @@ func enforce(m *model, options *runnerv1.RunOptions, sandbox *plugins.Sandbox) e
 	}
 	if plan.Mode == linux.Kernel {
 		sandbox.DenialErrnos = []syscall.Errno{syscall.EPERM, syscall.EACCES, syscall.EXDEV}
-		m.stricter = func(actions []policy.Action) string { return reasonFor(plan.Floor.Stricter, actions) }
+		m.stricter = func(actions []policy.Action) string { return reasonFor(plan.Rules.Stricter, actions) }
 		return nil
 	}
 	// The broker marks each refusal of its own, so the gaps need no guessing.
@@ -112,7 +112,7 @@ func hasOwnFilter(pid int) (bool, error) {
 	return own > inherited, err
 }
 
-func reasonFor(gaps []floor.Gap, actions []policy.Action) string {
+func reasonFor(gaps []kernelrules.Gap, actions []policy.Action) string {
 	for _, action := range actions {
 		for _, gap := range gaps {
 			if slices.Contains(gap.Actions, action) {
@@ -124,17 +124,17 @@ func reasonFor(gaps []floor.Gap, actions []policy.Action) string {
 }
 
 func enforcementOf(plan *linux.Plan) *runnerv1.Enforcement {
-	enforcement := &runnerv1.Enforcement{Mode: plan.Mode, Stricter: wireGaps(plan.Floor.Stricter), Unenforced: wireGaps(plan.Floor.Looser)}
-	for _, layer := range plan.Floor.Layers() {
+	enforcement := &runnerv1.Enforcement{Mode: plan.Mode, Stricter: wireGaps(plan.Rules.Stricter), Unenforced: wireGaps(plan.Rules.Looser)}
+	for _, layer := range plan.Rules.Layers() {
 		enforcement.Layers = append(enforcement.Layers, &runnerv1.Layer{Operation: string(layer.Operation), By: layer.By, Note: layer.Note})
 	}
-	for _, operation := range plan.Floor.NotApplicable() {
+	for _, operation := range plan.Rules.NotApplicable() {
 		enforcement.NotApplicable = append(enforcement.NotApplicable, text(string(operation)))
 	}
 	return enforcement
 }
 
-func wireGaps(gaps []floor.Gap) []*runnerv1.Gap {
+func wireGaps(gaps []kernelrules.Gap) []*runnerv1.Gap {
 	var wire []*runnerv1.Gap
 	for _, gap := range gaps {
 		wire = append(wire, &runnerv1.Gap{Operation: string(gap.Operation), Reason: text(gap.Reason)})

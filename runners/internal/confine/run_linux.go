@@ -46,14 +46,14 @@ func (r *request) plan(observe observer, source *linux.Source) (*linux.Plan, str
 	if err = cmp.Or(err, absent); err != nil {
 		return nil, "", err
 	}
-	for _, gap := range plan.Floor.Looser {
+	for _, gap := range plan.Rules.Looser {
 		r.say("not enforced: %s: %s", gap.Operation, gap.Reason)
 	}
 	if r.verbose {
-		for _, gap := range plan.Floor.Stricter {
+		for _, gap := range plan.Rules.Stricter {
 			r.say("stricter: %s: %s", gap.Operation, gap.Reason)
 		}
-		for _, operation := range plan.Floor.NotApplicable() {
+		for _, operation := range plan.Rules.NotApplicable() {
 			r.say("not applicable on Linux: %s", operation)
 		}
 	}

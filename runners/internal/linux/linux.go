@@ -19,10 +19,10 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
-	"github.com/sandwitness/sandwitness/runners/internal/linux/floor"
-	"github.com/sandwitness/sandwitness/runners/internal/linux/gate"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/kernelrules"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/landlock"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/promisecalls"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/tracer"
 )
@@ -51,7 +51,7 @@ type Options struct {
 // A Plan is a policy made ready for this kernel.
 type Plan struct {
 	Mode  string
-	Floor *floor.Floor
+	Rules *kernelrules.Rules
 	// Ruleset is nil when the policy gives Landlock nothing to do.
 	Ruleset *os.File
 	Filter  seccomp.Program
@@ -74,12 +74,12 @@ func Prepare(p *policy.Policy, options Options) (*Plan, error) {
 	case Exact:
 		return planExact(p, abi, options.Observe).assembleExact(abi, options)
 	case Kernel:
-		plan := &Plan{Mode: Kernel, Floor: floor.Kernel(p, abi, func() []string { return likelyDirs(options.Program) })}
-		if err := refuseLooser(plan.Floor.Looser, options.AllowUnenforced); err != nil {
+		plan := &Plan{Mode: Kernel, Rules: kernelrules.Kernel(p, abi, func() []string { return likelyDirs(options.Program) })}
+		if err := refuseLooser(plan.Rules.Looser, options.AllowUnenforced); err != nil {
 			return nil, err
 		}
-		plan.Filter = plan.Floor.Filter.Assemble(calls.Newest)
-		plan.Ruleset, err = plan.Floor.Ruleset()
+		plan.Filter = plan.Rules.Filter.Assemble(calls.Newest)
+		plan.Ruleset, err = plan.Rules.Ruleset()
 		return plan, err
 	default:
 		return nil, fmt.Errorf("there is no mode %q; use --enforce exact or kernel", options.Mode)
@@ -89,11 +89,11 @@ func Prepare(p *policy.Policy, options Options) (*Plan, error) {
 func planExact(p *policy.Policy, abi landlock.ABI, observe func(pledge.Promises)) *Plan {
 	plan := &Plan{Mode: Exact, policy: p, observe: observe}
 	if observe == nil {
-		plan.Floor = floor.Exact(p, abi, broker.Privileged())
+		plan.Rules = kernelrules.Exact(p, abi, broker.Privileged())
 		return plan
 	}
-	plan.Floor = floor.Observing(p, abi, broker.Privileged())
-	gate.Guard(&plan.Floor.Filter, pledge.Stdio)
+	plan.Rules = kernelrules.Observing(p, abi, broker.Privileged())
+	promisecalls.Guard(&plan.Rules.Filter, pledge.Stdio)
 	return plan
 }
 
@@ -111,8 +111,8 @@ func (p *Plan) assembleExact(abi landlock.ABI, options Options) (_ *Plan, err er
 		}
 		supervisor = seccomp.Trap
 	}
-	p.Filter = p.Floor.Filter.Supervised(supervisor).Assemble(calls.Newest)
-	p.Ruleset, err = p.Floor.Ruleset()
+	p.Filter = p.Rules.Filter.Supervised(supervisor).Assemble(calls.Newest)
+	p.Ruleset, err = p.Rules.Ruleset()
 	return p, err
 }
 
@@ -153,7 +153,7 @@ func (p *Plan) Serve(s Sandbox) (*broker.Broker, error) {
 
 func (p *Plan) layer(inherited []uint64, log func(broker.Event)) *broker.Layer {
 	return &broker.Layer{
-		Policy: p.policy, Watched: p.Floor.Watched(), Filter: &p.Floor.Filter, MayExecute: p.Floor.MayExecute(),
+		Policy: p.policy, Watched: p.Rules.Watched(), Filter: &p.Rules.Filter, MayExecute: p.Rules.MayExecute(),
 		Inherited: inherited, Promises: p.promises, Observe: p.observe, Log: log,
 	}
 }
@@ -184,7 +184,7 @@ func likelyDirs(program string) []string {
 	return dirs
 }
 
-func refuseLooser(gaps []floor.Gap, accepted []string) error {
+func refuseLooser(gaps []kernelrules.Gap, accepted []string) error {
 	var names, reasons []string
 	for _, gap := range gaps {
 		name := string(gap.Operation)

@@ -10,9 +10,9 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
-	"github.com/sandwitness/sandwitness/runners/internal/linux/floor"
-	"github.com/sandwitness/sandwitness/runners/internal/linux/gate"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/kernelrules"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/landlock"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/promisecalls"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
 )
 
@@ -39,19 +39,19 @@ func planPledge(p *pledge.Pledge, abi landlock.ABI, least pledge.Promises, forCh
 		bound.Promises = p.ExecPromises
 	}
 	plan := &Plan{Mode: Exact, policy: bound.Veil(), promises: &broker.Promises{Pledge: p, Launcher: forChild}}
-	plan.Floor = floor.Pledged(plan.policy, abi, least, broker.Privileged())
+	plan.Rules = kernelrules.Pledged(plan.policy, abi, least, broker.Privileged())
 	if least == pledge.Unpledged {
 		return plan
 	}
-	filter := &plan.Floor.Filter
-	gate.Guard(filter, least)
+	filter := &plan.Rules.Filter
+	promisecalls.Guard(filter, least)
 	if forChild {
 		// It makes these calls before the broker is listening.
 		filter.Admit(unix.SYS_READ, seccomp.Is(0, seccomp.OwnSocket))
 		filter.Admit(unix.SYS_WRITE, seccomp.Is(0, seccomp.OwnSocket))
 		filter.Admit(unix.SYS_CLOSE_RANGE, seccomp.Is(2, unix.CLOSE_RANGE_UNSHARE))
 	} else {
-		gate.Runtime(filter)
+		promisecalls.Runtime(filter)
 	}
 	return plan
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
@@ -48,12 +49,12 @@ type linter struct {
 	findings []Finding
 	seen     map[findingKey]bool
 	// flawed holds the rules with a path that the kernel never sees.
-	flawed map[policy.Position]bool
+	flawed map[diag.Position]bool
 }
 
 // findingKey is the same for each operation of a form.
 type findingKey struct {
-	pos         policy.Position
+	pos         diag.Position
 	code, about string
 }
 
@@ -63,7 +64,7 @@ type findingKey struct {
 func Check(profile *sbpl.Profile, sources []sbpl.Source, lookup policy.PathLookup) []Finding {
 	l := &linter{
 		model: profile.Policy, lookup: remembered(lookup), files: readFiles(profile, sources),
-		seen: map[findingKey]bool{}, flawed: map[policy.Position]bool{},
+		seen: map[findingKey]bool{}, flawed: map[diag.Position]bool{},
 	}
 	for _, rule := range l.model.Rules() {
 		if l.files[rule.Pos.File] != nil {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
@@ -38,13 +39,13 @@ func (s sourceFiles) line(file string, number int) string {
 }
 
 // locate returns where a rule spells out a string, or else where the rule starts.
-func (s sourceFiles) locate(rule *policy.Rule, text string) policy.Position {
+func (s sourceFiles) locate(rule *policy.Rule, text string) diag.Position {
 	from, quoted := rule.Pos.Column-1, `"`+text+`"`
 	for number := rule.Pos.Line; text != "" && number <= rule.EndLine; number++ {
 		line := s.line(rule.Pos.File, number)
 		code, _ := cutComment(line[min(from, len(line)):])
 		if at := strings.Index(code, quoted); at >= 0 {
-			return policy.Position{File: rule.Pos.File, Line: number, Column: from + at + 1}
+			return diag.Position{File: rule.Pos.File, Line: number, Column: from + at + 1}
 		}
 		from = 0
 	}
@@ -52,7 +53,7 @@ func (s sourceFiles) locate(rule *policy.Rule, text string) policy.Position {
 }
 
 // silences looks at the end of the line, and at the comment lines just above it.
-func (s sourceFiles) silences(pos policy.Position, code string) bool {
+func (s sourceFiles) silences(pos diag.Position, code string) bool {
 	for number := pos.Line; number >= 1; number-- {
 		line := s.line(pos.File, number)
 		if number == pos.Line && !strings.Contains(line, directive) {

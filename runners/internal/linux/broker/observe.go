@@ -9,7 +9,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
-	"github.com/sandwitness/sandwitness/runners/internal/linux/gate"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/promisecalls"
 )
 
 // observe tells a layer that is being learned which promises a call would need.
@@ -17,9 +17,9 @@ func (c *call) observe(layer *layerBinding) {
 	if launching, _ := c.isLauncher(layer); launching {
 		return
 	}
-	call := gate.Call{Number: c.notice.Number, Args: &c.notice.Args, Thread: c.tid, PID: c.callerPID, Pathless: c.pathless}
+	call := promisecalls.Call{Number: c.notice.Number, Args: &c.notice.Args, Thread: c.tid, PID: c.callerPID, Pathless: c.pathless}
 	for {
-		missing, allowed := gate.Check(pledge.Stdio|pledge.Promises(layer.first.promises.Load()), call)
+		missing, allowed := promisecalls.Check(pledge.Stdio|pledge.Promises(layer.first.promises.Load()), call)
 		if allowed || c.wouldBeSupplied() {
 			return
 		}
@@ -41,6 +41,6 @@ func (c *call) wouldBeSupplied() bool {
 		return c.notice.Number == unix.SYS_MMAP && c.inLoader() || c.turnsOnBTI()
 	}
 	name, _ := c.text(c.notice.Args[c.From.Path.Index()])
-	_, forLibc := gate.LibcFile(pledge.Stdio, path.Clean(name), c.Kind == calls.Open && writes(c.flags()))
+	_, forLibc := promisecalls.LibcFile(pledge.Stdio, path.Clean(name), c.Kind == calls.Open && writes(c.flags()))
 	return !c.resolves(unix.RESOLVE_IN_ROOT) && (forLibc || c.inLoader())
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
-	"github.com/sandwitness/sandwitness/runners/internal/linux/gate"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/promisecalls"
 )
 
 // Promises are pledge's half of a policy. A filter cannot be lifted or swapped, so
@@ -91,7 +91,7 @@ func (c *call) keepPromises(layer *layerBinding) error {
 	// Without execpromises, OpenBSD lifts unveil too.
 	layer.exempt = executed && held == pledge.Unpledged && !layer.Promises.Launcher
 
-	missing, allowed := gate.Check(held, gate.Call{Number: c.notice.Number, Args: args, Thread: c.tid, PID: c.callerPID, Pathless: c.pathless})
+	missing, allowed := promisecalls.Check(held, promisecalls.Call{Number: c.notice.Number, Args: args, Thread: c.tid, PID: c.callerPID, Pathless: c.pathless})
 	if executed {
 		if err := c.supply(layer, allowed); !errors.Is(err, errNotSupplied) {
 			return err
@@ -101,7 +101,7 @@ func (c *call) keepPromises(layer *layerBinding) error {
 		return nil
 	}
 	if c.Call != nil && (executed || c.Kind == calls.Chown) {
-		if errno := gate.Optional(held, c.Call, args); errno != 0 {
+		if errno := promisecalls.Optional(held, c.Call, args); errno != 0 {
 			return errno
 		}
 	}

@@ -13,8 +13,8 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
-	"github.com/sandwitness/sandwitness/runners/internal/linux/gate"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/promisecalls"
 )
 
 const ownExecutable = "/proc/self/exe"
@@ -57,7 +57,7 @@ func (c *call) supply(layer *layerBinding, allowed bool) error {
 	if err != nil || at.path == "" || c.resolves(unix.RESOLVE_IN_ROOT) {
 		return errNotSupplied
 	}
-	dir, forLibc := gate.LibcFile(held, path.Clean(at.path), writing)
+	dir, forLibc := promisecalls.LibcFile(held, path.Clean(at.path), writing)
 	if forLibc = forLibc && !strings.Contains(at.path, ".."); !forLibc && (writing || !c.inLoader()) {
 		return errNotSupplied
 	}

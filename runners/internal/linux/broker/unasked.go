@@ -10,8 +10,8 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
-	"github.com/sandwitness/sandwitness/runners/internal/linux/gate"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/promisecalls"
 )
 
 // unasked returns the error for a call that the promises do not allow, but that a
@@ -33,7 +33,7 @@ func (c *call) unasked(held pledge.Promises) unix.Errno {
 	path, err := c.text(args[c.From.Path.Index()])
 	// A shell checks $PWD as it starts, and falls back on getcwd, which wpath allows.
 	checksPWD := held.Has(pledge.Wpath) && (c.Kind == calls.Stat || c.Kind == calls.Statx)
-	if err == nil && (gate.Probed(path) || checksPWD && c.spellsWorkingDir(path)) {
+	if err == nil && (promisecalls.Probed(path) || checksPWD && c.spellsWorkingDir(path)) {
 		return unix.ENOENT
 	}
 	return 0

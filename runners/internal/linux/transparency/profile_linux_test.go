@@ -9,7 +9,7 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
-	"github.com/sandwitness/sandwitness/runners/internal/linux/floor"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/kernelrules"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/landlock"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
 )
@@ -24,7 +24,7 @@ func TestProfileTrapsEveryCall(t *testing.T) {
 	abi, err := landlock.Version()
 	must(t, err)
 	const privileged = true // Only then are changes of credentials trapped.
-	plan := floor.Exact(profile.Policy, abi, privileged)
+	plan := kernelrules.Exact(profile.Policy, abi, privileged)
 
 	for action, watched := range plan.Watched() {
 		// No call on Linux is a Mach look-up.

@@ -1,0 +1,161 @@
+package apps
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/internal/spelling"
+	"github.com/sandwitness/sandwitness/specimens"
+)
+
+// A Library is the places that hold profiles.
+type Library struct {
+	Dirs []string
+	// PavoConfig overrides pavo's variables.
+	PavoConfig string
+}
+
+// A shelf is one place. A file that it cannot read is an error, but does not hide the others.
+type shelf struct {
+	origin Origin
+	read   func() ([]*Profile, error)
+}
+
+func (l Library) shelves() []shelf {
+	var shelves []shelf
+	for _, dir := range l.Dirs {
+		shelves = append(shelves, shelf{given, func() ([]*Profile, error) { return readFolder(given, dir) }})
+	}
+	return append(shelves, shelf{user, readUserFolder}, shelf{pavo, l.readPavo}, shelf{builtin, readBuiltins})
+}
+
+func namesProfile(name string) bool { return strings.EqualFold(filepath.Ext(name), ".sb") }
+
+func readFolder(origin Origin, dir string) ([]*Profile, error) {
+	entries, err := os.ReadDir(dir)
+	if origin == user && errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var profiles []*Profile
+	for _, entry := range entries {
+		if name := entry.Name(); !namesProfile(name) || name[0] == '.' {
+			continue
+		}
+		p, fault := readProfile(origin, filepath.Join(dir, entry.Name()))
+		if err = errors.Join(err, fault); fault == nil {
+			profiles = append(profiles, p)
+		}
+	}
+	return profiles, err
+}
+
+func readUserFolder() ([]*Profile, error) {
+	home, _ := registry.Home()
+	if home == "" {
+		return nil, nil // A user with no home has no profiles.
+	}
+	return readFolder(user, filepath.Join(home, "apps"))
+}
+
+func readBuiltins() ([]*Profile, error) {
+	files, err := fs.Glob(specimens.Apps(), "*.sb")
+	if err != nil {
+		return nil, err
+	}
+	profiles := make([]*Profile, len(files))
+	for i, file := range files {
+		data, err := fs.ReadFile(specimens.Apps(), file)
+		if err != nil {
+			return nil, err
+		}
+		if profiles[i], err = parseProfile(builtin, file, data); err != nil {
+			return nil, err
+		}
+		profiles[i].File = string(builtin) + ":" + profiles[i].Name
+	}
+	return profiles, nil
+}
+
+// Find returns the profile with a short name, or at a path. It stops at a place
+// that it cannot read, which might hold a stricter profile than the next.
+func (l Library) Find(name string) (*Profile, error) {
+	only, short, qualified := strings.Cut(name, ":")
+	if qualified = qualified && (Origin(only) == builtin || Origin(only) == pavo); qualified {
+		name = short
+	} else if strings.Contains(name, "/") || namesProfile(name) {
+		return readProfile(given, name)
+	}
+	var names []string
+	for _, s := range l.shelves() {
+		if qualified && s.origin != Origin(only) {
+			continue
+		}
+		profiles, err := s.read()
+		if err != nil {
+			return nil, err
+		}
+		var found []*Profile
+		for _, p := range profiles {
+			names = append(names, p.Name)
+			if p.Name == name && name != "" {
+				found = append(found, p)
+			}
+		}
+		if len(found) > 1 && s.origin != pavo { // pavo takes the first.
+			return nil, fmt.Errorf("%s and %s are both called %q\nhint: name one by its path", found[0].File, found[1].File, name)
+		} else if len(found) > 0 {
+			return found[0], nil
+		}
+	}
+	hint := `"sandwitness app list" shows them`
+	if near := spelling.Nearest(name, names); near != "" {
+		hint = "did you mean " + near + "?"
+	}
+	return nil, envelope.NotFound.Errorf("there is no profile called %q\nhint: %s", name, hint)
+}
+
+// A Listing is every profile, in the order of the search.
+type Listing struct {
+	Profiles []*Profile `json:"profiles"`
+	Clashes  []Clash    `json:"clashes"`
+	Warnings []string   `json:"warnings"`
+}
+
+// A Clash is a short name that several files claim.
+type Clash struct {
+	Name  string   `json:"name"`
+	Files []string `json:"files"`
+}
+
+// List surveys the library.
+func (l Library) List() (*Listing, error) {
+	listing := &Listing{Profiles: []*Profile{}, Clashes: []Clash{}, Warnings: []string{}}
+	var claims []Clash
+	var faults error
+	for _, s := range l.shelves() {
+		profiles, err := s.read()
+		faults = errors.Join(faults, err)
+		for _, p := range profiles {
+			if p.Name == "" {
+				listing.Warnings = append(listing.Warnings, p.File+" has no header, so only its path names it")
+				continue
+			}
+			p.Text = ""
+			listing.Profiles = append(listing.Profiles, p)
+			if i := slices.IndexFunc(claims, func(c Clash) bool { return c.Name == p.Name }); i >= 0 {
+				claims[i].Files = append(claims[i].Files, p.File)
+			} else {
+				claims = append(claims, Clash{p.Name, []string{p.File}})
+			}
+		}
+	}
+	listing.Clashes = append(listing.Clashes, slices.DeleteFunc(claims, func(c Clash) bool { return len(c.Files) == 1 })...)
+	return listing, faults
+}

@@ -1,0 +1,96 @@
+package apps
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/sandwitness/sandwitness/controller/internal/confining/script"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+)
+
+const (
+	movedSuffix = "-sandboxed"
+	// wrapperComment is both written and scanned. %q keeps a path on one line.
+	wrapperComment = "Sandwitness %s for %q"
+
+	patchKind = "patch"
+	shimKind  = "shim"
+
+	// wrapperProgram runs a wrapper. A shell would change the environment.
+	wrapperProgram = "sandwitness-wrapper"
+	envPath        = "/usr/bin/env"
+	shellPath      = "/bin/sh"
+)
+
+// A wrapper is a script that runs program confined.
+type wrapper struct{ kind, program string }
+
+func readWrapper(path string) (w wrapper, ok bool) {
+	s, err := script.Read(path)
+	if err == nil {
+		_, err = fmt.Sscanf(s.Comment, wrapperComment, &w.kind, &w.program)
+	}
+	return w, err == nil
+}
+
+// writeWrapper replaces the wrapper in one step. It execs, so signals need no forwarding.
+func (c *Change) writeWrapper(kind string, command []string, mode fs.FileMode) error {
+	program, err := fleet.Sibling(wrapperProgram)
+	if err != nil {
+		return err
+	}
+	// Were our program the interpreter, and removed, execve would fail with ENOENT. A
+	// search of PATH would then go on, and find the program unconfined. env fails aloud.
+	s := script.Script{Interpreter: envPath + " " + program, Comment: fmt.Sprintf(wrapperComment, kind, c.Program), Command: command}
+	if err := errors.Join(fitsInterpreterLine(program, runtime.GOOS), canRun(envPath), canRun(program)); err != nil {
+		s.Interpreter = shellPath
+		c.Warnings = append(c.Warnings, fmt.Sprintf("the wrapper goes through %s, which drops some environment variables: %v", shellPath, err))
+	}
+	return renameio.WriteFile(c.Wrapper, []byte(s.String()), mode, renameio.WithTempDir(filepath.Dir(c.Wrapper)), renameio.WithStaticPermissions(mode))
+}
+
+func canRun(path string) error {
+	_, err := exec.LookPath(path)
+	return err
+}
+
+// fitsInterpreterLine says why a path cannot follow env on a #! line, if that is so.
+func fitsInterpreterLine(path, system string) error {
+	// env takes a word with "=" for a variable.
+	special, longestLine := "=\n", 255
+	switch system {
+	case "darwin": // It splits the line into words, and ends it at a "#".
+		special, longestLine = special+" \t#", 511
+	case "openbsd":
+		longestLine = 127
+	}
+	if i := strings.IndexAny(path, special); i >= 0 {
+		return fmt.Errorf("a #! line cannot hold the %q in %q; install Sandwitness elsewhere", path[i], path)
+	}
+	if len("#!"+envPath+" "+path+"\n") > longestLine {
+		return fmt.Errorf("%s is too long for a #! line; install Sandwitness elsewhere", path)
+	}
+	return nil
+}
+
+// command is what the wrapper for program runs.
+func (p *Profile) command(program string, o Options) ([]string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	command := append([]string{self, "app", "run", "-a", program}, o.environment()...)
+	grants, err := o.grants()
+	for _, g := range grants {
+		command = append(command, g.flag, g.path)
+	}
+	return append(command, p.reference()...), err
+}

@@ -1,0 +1,40 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/sandwitness/sandwitness/controller/internal/reviewing/audit"
+)
+
+// Audit prints each way that worked, what was not tried, and the rules to add.
+func (t *Terminal) Audit(r *audit.Report) {
+	for _, finding := range r.Findings {
+		t.line(span{red, finding.ID}, span{plain, "  " + ruleLine(finding.Rule)})
+		for _, step := range finding.Steps {
+			paths := step.Target
+			if step.To != "" {
+				paths += " -> " + step.To
+			}
+			t.line(span{bold, fmt.Sprintf("  %-5s  ", step.Verdict)}, span{plain, step.Action + " " + paths})
+		}
+		for _, rule := range finding.Advice {
+			t.line(span{green, "  fix    "}, span{plain, rule})
+		}
+		t.line()
+	}
+	for _, skip := range r.NotTried {
+		t.line(span{yellow, "not tried"}, span{plain, "  " + ruleLine(skip.Rule)})
+		t.indented("  ", skip.Reason)
+	}
+	if !r.Exhaustive {
+		t.line(span{yellow, "partial"}, span{plain, "  the profile has too many classes of path to consider each"})
+	}
+	if len(r.Advice) > 0 {
+		t.line(span{bold, "Add at the end of the profile:"})
+		for _, rule := range r.Advice {
+			t.line(span{plain, "  " + rule})
+		}
+		t.line()
+	}
+	t.line(span{bold, count(len(r.Findings), "way") + " round"}, span{plain, fmt.Sprintf("; %d held, %d not tried", len(r.Held), len(r.NotTried))})
+}

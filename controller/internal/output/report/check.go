@@ -1,0 +1,93 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/controller/internal/loader"
+	"github.com/sandwitness/sandwitness/controller/internal/reviewing/inspect"
+)
+
+// shortHash is how many digits of a hash a person is shown.
+const shortHash = 12
+
+// Check prints a policy's findings, then a summary with its parameters and imports.
+func (t *Terminal) Check(c *inspect.Checkup) {
+	for _, finding := range c.Findings {
+		t.finding(finding)
+		t.line()
+	}
+	name := span{bold, strings.Join(c.Files, " + ")}
+	switch {
+	case c.Rules == nil:
+		t.line(name, span{red, " does not compile"})
+	case len(c.Findings) > 0:
+		t.line(name, span{yellow, " compiles with " + tally(c.Findings)}, span{plain, ": " + count(*c.Rules, "rule")})
+	default:
+		t.line(name, span{green, " compiles"}, span{plain, ": " + count(*c.Rules, "rule")})
+	}
+	for _, name := range c.ParamsMissing {
+		t.labelled("parameter", span{plain, name}, span{red, "  missing"})
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Params)) {
+		var remark span
+		if slices.Contains(c.ParamsUnused, name) {
+			remark = span{yellow, "  unused"}
+		}
+		t.labelled("parameter", span{plain, name + "=" + c.Params[name]}, remark)
+	}
+	for _, name := range c.ParamsOptional {
+		t.labelled("parameter", span{plain, name}, span{dim, "  optional, not given"})
+	}
+	for _, imported := range c.Imports {
+		var remark span
+		if imported.StandIn {
+			remark = span{yellow, "  stand-in"}
+		}
+		detail := fmt.Sprintf("  sha256 %.*s  from %s", shortHash, imported.SHA256, imported.From)
+		t.labelled("import", span{plain, imported.File}, span{dim, detail}, remark)
+	}
+	if c.EnforcementError != "" {
+		t.line()
+		t.line(span{yellow, "It cannot be enforced here: "}, span{plain, string(c.EnforcementError)})
+	}
+	if e := c.Enforcement; e != nil {
+		t.line()
+		t.layers(e)
+		t.shortfalls(e)
+		if len(e.Unenforced) > 0 {
+			t.line(span{plain, "A run is refused unless --allow-unenforced names what is not enforced."})
+		}
+	}
+}
+
+// tally calls findings warnings unless there is an error among them.
+func tally(findings []inspect.Finding) string {
+	if slices.ContainsFunc(findings, func(f inspect.Finding) bool { return f.Severity == loader.Error }) {
+		return count(len(findings), "finding")
+	}
+	return count(len(findings), "warning")
+}
+
+// finding starts with FILE:LINE:COLUMN, which editors can jump to.
+func (t *Terminal) finding(f inspect.Finding) {
+	colour := yellow
+	if f.Severity == loader.Error {
+		colour = red
+	}
+	place, number := string(f.File), ""
+	if f.Line != nil && f.Column != nil {
+		place, number = fmt.Sprintf("%s:%d:%d", f.File, *f.Line, *f.Column), strconv.Itoa(*f.Line)
+	}
+	t.line(span{bold, place + ": "}, span{colour, f.Severity + ": "}, span{plain, f.Message}, span{dim, " [" + f.Code + "]"})
+	if source, caret, ok := strings.Cut(string(f.Excerpt), "\n"); ok {
+		t.line(span{dim, "  " + number + " | "}, span{plain, source})
+		t.line(span{dim, "  " + strings.Repeat(" ", len(number)) + " | "}, span{colour, caret})
+	}
+	if f.Hint != "" {
+		t.line(span{plain, "  hint: " + string(f.Hint)})
+	}
+}

@@ -1,0 +1,115 @@
+package report
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+)
+
+// longestRule is how much of a rule's text fits on a step's line.
+const longestRule = 56
+
+func (t *Terminal) steps(result *evidence.RunnerResult) {
+	// The scratch directory's name is random, and says nothing to a reader.
+	shorten := func(text string) string {
+		if result.WorkDir == "" {
+			return text
+		}
+		return strings.ReplaceAll(text, string(result.WorkDir), "${WORK}")
+	}
+	rows := make([][]span, len(result.Steps))
+	for i := range result.Steps {
+		step := &result.Steps[i]
+		rows[i] = []span{
+			mark(step),
+			{plain, step.ID},
+			verdict(step),
+			{plain, step.Attempt.Refusal()},
+			{plain, shorten(step.Subject())},
+			{dim, decidingRule(step, shorten)},
+		}
+	}
+	widths := measure(rows)
+	for i := range result.Steps {
+		t.row(widths, rows[i])
+		for _, remark := range remarks(&result.Steps[i]) {
+			t.line(span{plain, "        "}, span{remark.style, shorten(remark.text)})
+		}
+	}
+}
+
+func mark(step *evidence.Step) span {
+	switch {
+	case step.Failed():
+		return span{red, "FAIL"}
+	case step.Skipped():
+		return span{yellow, "skip"}
+	case step.Passed != nil:
+		return span{green, "ok"}
+	default:
+		return span{}
+	}
+}
+
+func verdict(step *evidence.Step) span {
+	switch {
+	case step.Verdict == evidence.Allow:
+		return span{green, "allow"}
+	case step.Verdict == evidence.Deny:
+		return span{purple, "deny"}
+	case isAnsweredQuery(step):
+		return span{plain, "predicts " + step.Prediction()}
+	default:
+		return span{yellow, string(step.Verdict)}
+	}
+}
+
+func isAnsweredQuery(step *evidence.Step) bool {
+	return step.Probe == nil && (step.Check != nil || step.Model != nil)
+}
+
+// decidingRule shortens a rule's paths before its text is cut to length.
+func decidingRule(step *evidence.Step, shorten func(string) string) string {
+	rule := step.DecidingRule()
+	if rule == nil {
+		return ""
+	}
+	return located(rule, shorten(string(rule.Text)))
+}
+
+func ruleLine(rule *evidence.Rule) string {
+	if rule == nil {
+		return ""
+	}
+	return located(rule, string(rule.Text))
+}
+
+func located(rule *evidence.Rule, text string) string {
+	text = brief(text)
+	if rule.Line == nil {
+		return text
+	}
+	return fmt.Sprintf("%s:%d %s", filepath.Base(string(rule.File)), *rule.Line, text)
+}
+
+// remarks are the lines under a step that needs a second look.
+func remarks(step *evidence.Step) []span {
+	var lines []span
+	if step.Mismatch != "" {
+		lines = append(lines, span{red, string(step.Mismatch)})
+	}
+	switch {
+	case step.Verdict == evidence.Allow, step.Verdict == evidence.Deny, isAnsweredQuery(step):
+	case step.Model != nil && step.Attempt != nil && step.Verdict == evidence.Unsupported:
+		lines = append(lines, span{dim, step.Reason + "; the model predicts " + step.Model.Outcome})
+	default:
+		lines = append(lines, span{dim, step.Reason})
+	}
+	for _, field := range step.DriftFrom {
+		words := fmt.Sprintf("drift: the kernel's verdict is %s, but %s predicted otherwise", step.Verdict, field)
+		lines = append(lines, span{yellow, words})
+	}
+	return lines
+}

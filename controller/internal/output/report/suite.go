@@ -1,0 +1,94 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sandwitness/sandwitness/controller/internal/testing/suite"
+)
+
+// Specimen prints a line for each of a specimen's runs, and what needs a look.
+func (t *Terminal) Specimen(specimen *suite.Specimen) {
+	for _, run := range specimen.Runs {
+		if !run.Started() {
+			continue
+		}
+		mark := map[suite.Status]span{suite.Passed: {green, "ok    "}, suite.Failed: {red, "FAIL  "}, suite.Skipped: {yellow, "skip  "}}[run.Status]
+		var skipped span
+		if run.StepsSkipped > 0 {
+			skipped = span{yellow, "  " + count(run.StepsSkipped, "step") + " skipped"}
+		}
+		t.line(mark, span{plain, run.Label()}, span{dim, "  " + run.Path}, skipped)
+		for _, remark := range run.Remarks {
+			t.line(span{plain, "      " + remark})
+		}
+		if run.Status == suite.Failed {
+			t.line(span{dim, "      rerun: "}, span{plain, run.Rerun})
+		}
+	}
+	if specimen.Grid != nil && specimen.Runs[0].Started() {
+		t.grid(specimen.Grid)
+	}
+}
+
+func (t *Terminal) grid(grid *suite.Grid) {
+	head := []span{{plain, "  "}, {}}
+	for _, column := range grid.Columns {
+		head = append(head, span{bold, grid.Label(column)})
+	}
+	rows := [][]span{head}
+	for _, row := range grid.Rows {
+		cells := []span{{}, {plain, row.StepID}}
+		for _, square := range row.Squares {
+			if square.Passed != nil && !*square.Passed {
+				cells = append(cells, span{red, string(square.Verdict) + " FAIL"})
+			} else {
+				cells = append(cells, span{plain, string(square.Verdict)})
+			}
+		}
+		if row.HostsDisagree {
+			cells = append(cells, span{yellow, "hosts disagree"})
+		}
+		rows = append(rows, cells)
+	}
+	widths := measure(rows)
+	for _, row := range rows {
+		t.row(widths, row)
+	}
+}
+
+// Suite prints what comes after the specimens: the coverage and the totals.
+func (t *Terminal) Suite(r *suite.Report) {
+	if r == nil {
+		return
+	}
+	t.line()
+	if c := r.Coverage; c != nil {
+		t.line(span{bold, fmt.Sprintf("%d of %s decided a step (%.1f%%)", c.Decided, count(c.Total, "rule"), c.Percent)})
+		for _, rule := range c.Rules {
+			if rule.Steps == 0 {
+				t.line(span{yellow, "  never  "}, span{plain, fmt.Sprintf("%s:%d ", rule.File, rule.Line)}, span{dim, brief(rule.Text)})
+			}
+		}
+		t.line()
+	}
+	status := span{green, "ok"}
+	if !r.OK {
+		status = span{red, "FAIL"}
+	}
+	totals := fmt.Sprintf("  %d passed, %d failed, %d skipped", r.Passed, r.Failed, r.Skipped)
+	if r.StepsSkipped > 0 {
+		totals += "; " + count(r.StepsSkipped, "step") + " skipped"
+	}
+	t.line(status, span{plain, totals}, span{dim, "  " + r.Elapsed.Round(time.Millisecond).String()})
+}
+
+// brief puts a rule on a part of one line.
+func brief(rule string) string {
+	text := []rune(strings.Join(strings.Fields(rule), " "))
+	if len(text) > longestRule {
+		text = append(text[:longestRule-1], '…')
+	}
+	return string(text)
+}

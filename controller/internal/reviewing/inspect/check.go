@@ -1,0 +1,78 @@
+// Package inspect answers questions about a policy from its model alone. Its
+// types are the data of the "check" and "explain" envelopes.
+package inspect
+
+import (
+	"github.com/sandwitness/sandwitness/controller/internal/loader"
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+)
+
+type text = envelope.Text
+
+// A Checkup is the data of a "check" envelope.
+type Checkup struct {
+	Files  []string `json:"files"`
+	Format string   `json:"format"`
+	OS     string   `json:"os"`
+	// Rules counts one for each operation that a rule names. It is nil if the
+	// policy does not compile.
+	Rules          *int              `json:"rules"`
+	Findings       []Finding         `json:"findings"`
+	Params         map[string]string `json:"params"`
+	ParamsMissing  []string          `json:"params_missing"`
+	ParamsUnused   []string          `json:"params_unused"`
+	ParamsOptional []string          `json:"params_optional"`
+	Imports        []loader.Import   `json:"imports"`
+	// Enforcement is how this machine would hold the policy. It is nil if that was
+	// not asked, or if it cannot, and then EnforcementError says why.
+	Enforcement      *evidence.Enforcement `json:"enforcement"`
+	EnforcementError text                  `json:"enforcement_error"`
+}
+
+// A Finding is an error or a warning.
+type Finding struct {
+	Code     string `json:"code"`
+	Severity string `json:"severity"`
+	File     text   `json:"file"`
+	Line     *int   `json:"line"`
+	Column   *int   `json:"column"`
+	Message  string `json:"message"`
+	Hint     text   `json:"hint"`
+	Excerpt  text   `json:"excerpt"`
+}
+
+// Check reports on a policy, whether or not it compiled.
+func Check(p *loader.Policy) *Checkup {
+	checkup := &Checkup{
+		Files:          p.Files,
+		Format:         p.Format,
+		OS:             p.OS,
+		Findings:       envelope.Map(p.Lint(), finding),
+		Params:         p.Params,
+		ParamsMissing:  envelope.List(p.ParamsMissing),
+		ParamsUnused:   envelope.List(p.ParamsUnused),
+		ParamsOptional: envelope.List(p.ParamsOptional),
+		Imports:        envelope.List(p.Imports),
+	}
+	if p.Model != nil {
+		checkup.Rules = new(len(p.Model.Rules()))
+	}
+	return checkup
+}
+
+func finding(f loader.Finding) Finding {
+	return Finding{
+		Code: f.Code, Severity: f.Severity,
+		File: text(f.Pos.File), Line: ordinal(f.Pos.Line), Column: ordinal(f.Pos.Column),
+		Message: f.Message, Hint: text(f.Hint), Excerpt: text(f.Excerpt),
+	}
+}
+
+// ordinal is nil for the zero that stands for no line or column.
+func ordinal(n int) *int {
+	if n == 0 {
+		return nil
+	}
+	return &n
+}

@@ -1,0 +1,95 @@
+package evidence
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+)
+
+// Conclude judges the steps and writes the record into run. Judging waits until
+// now because a system's log may arrive after the last step.
+//
+// The cause is what cut the run short, if anything did. The error returned is
+// the run's own: that cause, the runner's failure, or an unmet expectation.
+func (r *Recorder) Conclude(run *Run, cause error) error {
+	result := r.result
+	for i, circumstances := range r.reported {
+		result.Steps[i].judge(circumstances)
+	}
+	if cause == nil {
+		cause = r.failure()
+	}
+	result.Outcome = envelope.OutcomeOf(cause)
+	if cause != nil {
+		result.RC, result.Error = 1, text(cause.Error())
+	}
+	reason := fmt.Sprintf("the run ended before this step finished (%s)", result.Outcome)
+	for i := len(r.reported); i < len(result.Steps); i++ {
+		result.Steps[i].abandon(reason)
+	}
+	result.PolicySHA256, result.PolicyClosureSHA256 = digests(r.request.GetPolicy())
+	result.DenySignalTotal = totalDenySignals(result.Steps)
+	result.Summary = summarize(result.Steps)
+	run.Result, run.LogCapture = result, r.logCapture()
+
+	if first := slices.IndexFunc(result.Steps, func(s Step) bool { return s.Failed() }); cause == nil && first >= 0 {
+		summary, step := result.Summary, result.Steps[first]
+		return envelope.ExpectationFailed.Errorf("%d of %d expectations failed, first at step %q: %s",
+			summary.Failed, summary.Failed+summary.Passed+summary.Skipped, step.ID, step.Mismatch)
+	}
+	return cause
+}
+
+// failure returns what the runner's own events say went wrong.
+func (r *Recorder) failure() error {
+	if r.finished == nil {
+		return envelope.RunnerFailed.Errorf("the runner ended the run without saying that it had finished")
+	}
+	if outcome := envelope.Outcome(r.finished.Outcome); outcome != envelope.OK {
+		return outcome.Errorf("%s", cmp.Or(r.finished.Error, "the runner gave no reason"))
+	}
+	for i := range r.result.Steps {
+		if step := &r.result.Steps[i]; step.lostWorker() {
+			return envelope.RunnerFailed.Errorf("step %q: %s", step.ID, step.Reason)
+		}
+	}
+	return nil
+}
+
+// totalDenySignals adds up the steps, as each worker counts from zero.
+func totalDenySignals(steps []Step) *DenySignal {
+	var total *DenySignal
+	for i := range steps {
+		if counted := steps[i].DenySignal; counted != nil {
+			total = cmp.Or(total, &DenySignal{Signal: counted.Signal})
+			total.Delta += max(counted.Delta, 0)
+			total.CountAfter = uint32(total.Delta)
+		}
+	}
+	return total
+}
+
+func (r *Recorder) logCapture() *LogCapture {
+	capture := &LogCapture{
+		Status:     cmp.Or(r.finished.GetLogCaptureStatus(), "requested_unavailable"),
+		DenyEvents: envelope.List(r.denials),
+		StepDenies: []StepDenies{},
+	}
+	if r.request.GetOptions().GetNoLogCapture() {
+		capture.Status = "disabled"
+	}
+	// A log that was not read cannot say that nothing was denied.
+	if len(r.denials) > 0 || capture.Status == "captured" {
+		capture.ObservedDeny = new(len(r.denials) > 0)
+	}
+	for i := range r.result.Steps {
+		step := &r.result.Steps[i]
+		denials := slices.DeleteFunc(slices.Clone(step.Log), func(event LogEvent) bool { return event.Allowed })
+		if len(denials) > 0 {
+			capture.StepDenies = append(capture.StepDenies, StepDenies{StepID: step.ID, DenyEvents: denials})
+		}
+	}
+	return capture
+}

@@ -1,0 +1,87 @@
+package fleet
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/internal/spelling"
+)
+
+const (
+	binaryPrefix = "sandwitness-runner-"
+	// defaultRunner is asked first when a specimen names none.
+	defaultRunner = "standard"
+)
+
+// A Binary is a runner that can be launched.
+type Binary struct {
+	Name string
+	Path string
+
+	// installed is nil for a built-in runner.
+	installed *registry.Runner
+	// standby is set if it is launched for a run that needs a worker.
+	standby bool
+}
+
+// Sibling returns the path of a file beside the controller's resolved path.
+func Sibling(name string) (string, error) {
+	self, err := os.Executable()
+	if err == nil {
+		self, err = filepath.EvalSymlinks(self)
+	}
+	if err != nil {
+		return "", envelope.NotFound.Errorf("cannot tell where sandwitness is installed: %w", err)
+	}
+	return filepath.Join(filepath.Dir(self), name), nil
+}
+
+// Builtins lists the runners that are installed with the controller, the default first.
+func Builtins() ([]Binary, error) {
+	dir, err := Sibling(".")
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, envelope.NotFound.Errorf("cannot list the runners: %w", err)
+	}
+	var binaries []Binary
+	for _, entry := range entries {
+		name, isRunner := strings.CutPrefix(entry.Name(), binaryPrefix)
+		// Signatures, backups and the like sit beside a binary under a longer name.
+		if !isRunner || entry.IsDir() || strings.ContainsAny(name, ".~") {
+			continue
+		}
+		position := len(binaries)
+		if name == defaultRunner {
+			position = 0
+		}
+		binaries = slices.Insert(binaries, position, Binary{Name: name, Path: filepath.Join(dir, entry.Name())})
+	}
+	if len(binaries) == 0 {
+		return nil, envelope.NotFound.Errorf("there is no %s%s in %s\nhint: install the runners beside sandwitness, as \"make install\" does",
+			binaryPrefix, defaultRunner, dir)
+	}
+	return binaries, nil
+}
+
+// find returns the binary with the given name.
+func find(binaries []Binary, name string) (Binary, error) {
+	names := make([]string, len(binaries))
+	for i, binary := range binaries {
+		if binary.Name == name {
+			return binary, nil
+		}
+		names[i] = binary.Name
+	}
+	hint := "the runners here are: " + strings.Join(names, ", ")
+	if nearest := spelling.Nearest(name, names); nearest != "" {
+		hint = `did you mean "` + nearest + `"?`
+	}
+	return Binary{}, envelope.NotFound.Errorf("there is no runner %q\nhint: %s", name, hint)
+}

@@ -1,0 +1,24 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+	"github.com/sandwitness/sandwitness/specimens"
+)
+
+// Rehearse applies a policy in a worker that attempts nothing, to learn how this
+// machine enforces it. What would go unenforced is listed, not refused.
+func Rehearse(ctx context.Context, policy *runnerv1.Policy, options Options) (*evidence.Enforcement, error) {
+	var crew Crew
+	defer crew.Close()
+	options.AllowUnenforced, options.NoLogCapture, options.Timeout = []string{"*"}, true, time.Minute
+	run := crew.Run(ctx, &specimens.Specimen{ID: "check", Policy: policy}, options)
+	if !run.Result.OK {
+		return nil, errors.New(string(run.Result.Error))
+	}
+	return run.Data.Result.Enforcement, nil
+}

@@ -1,0 +1,237 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"time"
+	"unicode/utf8"
+
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+	"github.com/sandwitness/sandwitness/internal/version"
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+	"github.com/sandwitness/sandwitness/specimens"
+)
+
+// Options are how to run a specimen. They override what the specimen says.
+type Options struct {
+	Runner     string
+	RunnerMode string
+	// Reattach is the PID:SOCKET of a runner that is already running.
+	Reattach string
+	// Host is ssh://[user@]host[:port][/path], or else empty or "local" for this
+	// machine. A crew serves one host only.
+	Host string
+	// RemoteBinary is sandwitness on a host whose address has no path.
+	RemoteBinary string
+	// Params are laid over the policy's.
+	Params      map[string]string
+	ImportPaths []string
+	// Ports replace the specimen's unless they are nil.
+	Ports []*runnerv1.Port
+	// Timeout covers launching and running. Zero is no limit.
+	Timeout time.Duration
+	// WorkDir is where ${WORK} is made. Empty is a per-user directory.
+	WorkDir string
+
+	Enforce          string
+	AllowUnenforced  []string
+	AllowDestructive bool
+	NoLogCapture     bool
+	LogLast          string
+
+	Debugging Debugging
+
+	// Predict, if set, judges every step on the model and attempts none.
+	Predict *Prediction
+}
+
+// A Prediction says which process the model should answer for.
+type Prediction struct {
+	// OS is empty for the runner's own system.
+	OS string
+	// Entitlements replace the runner's unless they are nil.
+	Entitlements []*runnerv1.Entitlement
+}
+
+// Refusal is the result for a specimen that could not be read, or run at all.
+func Refusal(path string, options Options, err error) evidence.Envelope {
+	return envelope.New("run", newRun(path, options), err)
+}
+
+func newRun(path string, options Options) *evidence.Run {
+	return &evidence.Run{
+		RequestPath: envelope.Text(path),
+		App:         evidence.App{Version: version.Version},
+		TimeoutMS:   options.Timeout.Milliseconds(),
+		LogLast:     envelope.Text(options.LogLast),
+	}
+}
+
+// Run runs a specimen, which it leaves unchanged. Whatever goes wrong is in the
+// result, beside every step that finished.
+func (c *Crew) Run(ctx context.Context, specimen *specimens.Specimen, options Options) evidence.Envelope {
+	suspend := func() bool { return false }
+	if options.Timeout > 0 {
+		late := envelope.RunnerTimeout.Errorf("the run did not finish within %d ms\nhint: the first step that is not_run is the one that hung; --timeout-ms allows longer",
+			options.Timeout.Milliseconds())
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		suspend = time.AfterFunc(options.Timeout, func() { cancel(late) }).Stop
+		defer suspend()
+	}
+	run := newRun(specimen.Path, options)
+	request := newRequest(specimen, options)
+	recorder := evidence.NewRecorder(specimen, request)
+	recorder.OnWaiting = options.Debugging.listener(request, suspend)
+	options.RunnerMode = runnerMode(specimen, options)
+
+	runner, err := c.choose(ctx, specimen, options)
+	if err == nil {
+		run.Client = &evidence.Client{RunnerPID: runner.pid, StartedAtUnixMS: time.Now().UnixMilli()}
+		if err = runner.entitle(request, specimen.Runner.RequiredEntitlements, options.Predict); err == nil {
+			err = runner.serve(ctx, request, options, recorder)
+		}
+		run.Client.EndedAtUnixMS = time.Now().UnixMilli()
+		run.RunnerName, run.RunnerExecutable = envelope.Text(runner.Name), envelope.Text(runner.Path)
+		run.Provenance = runner.Provenance()
+	}
+	err = recorder.Conclude(run, err)
+	return envelope.New("run", run, err)
+}
+
+func newRequest(specimen *specimens.Specimen, options Options) *runnerv1.RunRequest {
+	request := &runnerv1.RunRequest{
+		SpecimenId: specimen.ID,
+		Policy:     proto.CloneOf(specimen.Policy),
+		Fixtures:   specimen.Fixtures,
+		Steps:      envelope.Map(specimen.Steps, func(step specimens.Step) *runnerv1.Step { return step.Step }),
+		Ports:      specimen.Ports,
+		Options: &runnerv1.RunOptions{
+			Enforce:          options.Enforce,
+			AllowUnenforced:  options.AllowUnenforced,
+			AllowDestructive: options.AllowDestructive,
+			NoLogCapture:     options.NoLogCapture,
+			LogLast:          options.LogLast,
+			Debug:            options.Debugging.AtStart,
+			BreakAt:          options.Debugging.BreakAt,
+		},
+	}
+	if isLocal(options.Host) {
+		request.Options.LoaderEnvironment = loaderEnvironment()
+	}
+	if options.Predict != nil {
+		request.Options.PredictOnly, request.Options.PredictOs = true, options.Predict.OS
+	}
+	if options.Ports != nil {
+		request.Ports = options.Ports
+	}
+	if request.Policy.Params == nil {
+		request.Policy.Params = map[string]string{}
+	}
+	maps.Copy(request.Policy.Params, options.Params)
+	return request
+}
+
+// serve completes the request with what depends on the runner's machine, and sends it.
+func (r *Runner) serve(ctx context.Context, request *runnerv1.RunRequest, options Options, recorder *evidence.Recorder) error {
+	where, err := r.site(options.WorkDir)
+	if err != nil {
+		return err
+	}
+	if where.Warning != "" {
+		recorder.Warn(where.Warning)
+	}
+	request.Options.ScratchDir = where.Scratch
+	system := cmp.Or(request.Options.PredictOs, r.Self.GetPlatform().GetOs())
+	if request.Policy.Imports, err = findImports(request, system, options.ImportPaths, where.Fallbacks); err != nil {
+		return err
+	}
+	if err := checkNames(request); err != nil {
+		return err
+	}
+	return r.execute(ctx, request, recorder.Add, recorder.Warn)
+}
+
+// checkNames names what came from the file system or the command line, and cannot be sent.
+func checkNames(request *runnerv1.RunRequest) error {
+	policy := request.Policy
+	names := []string{request.SpecimenId, request.Options.ScratchDir, policy.GetPledge().GetFile()}
+	for _, source := range policy.Sources {
+		names = append(names, source.GetName())
+	}
+	for _, imported := range policy.Imports {
+		names = append(names, imported.GetSource().GetName())
+	}
+	for name, value := range policy.Params {
+		names = append(names, name+"="+value)
+	}
+	for _, name := range names {
+		if !utf8.ValidString(name) {
+			return envelope.BadRequest.Errorf("%q is not UTF-8, which a runner needs of names and parameters\nhint: rename it, or reach it through a link", name)
+		}
+	}
+	return nil
+}
+
+// execute sends a complete request, and cleans up after it.
+func (r *Runner) execute(ctx context.Context, request *runnerv1.RunRequest, add func(*runnerv1.RunResponse) error, warn func(string)) error {
+	err := r.stream(ctx, request, add, warn)
+	if err != nil {
+		// It may be hung or confused, and must be gone before its files are.
+		r.Close()
+	}
+	var onHost string
+	if r.remote != nil {
+		// The scratch directory is the host's to remove: here that path is not ours.
+		onHost = "on " + string(r.remote.Provenance.Host) + " "
+	} else if err := removeScratch(request.Options.ScratchDir); err != nil {
+		warn("the scratch directory was left behind: " + err.Error())
+	}
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return Stopped(ctx)
+	default:
+		return envelope.RunnerFailed.Errorf("runner %q %s%w%s", r.Name, onHost, err, r.process.epitaph())
+	}
+}
+
+// resultGrace lets the results of finished steps arrive after a run is cut short.
+const resultGrace = 250 * time.Millisecond
+
+// stream feeds the events of one run to add. Its error completes a
+// sentence about the runner.
+func (r *Runner) stream(ctx context.Context, request *runnerv1.RunRequest, add func(*runnerv1.RunResponse) error, warn func(string)) error {
+	// A deadline would travel to the runner, whose answer to it could overtake
+	// our own timer and pass for a failure. So only cancellation is passed on.
+	call, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(resultGrace, cancel) })()
+
+	events, err := r.service.Run(call, request)
+	for err == nil {
+		var event *runnerv1.RunResponse
+		if event, err = events.Recv(); err != nil {
+			for _, warning := range events.Trailer().Get(warningKey) {
+				warn(warning)
+			}
+			break
+		}
+		if violation := add(event); violation != nil {
+			return errors.New("broke the protocol: " + violation.Error())
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return errors.New("failed during the run: " + status.Convert(err).Message())
+}

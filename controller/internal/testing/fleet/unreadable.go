@@ -1,0 +1,16 @@
+package fleet
+
+import (
+	"errors"
+
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/specimens"
+)
+
+// Unreadable gives the error of reading a specimen, if there is one, its outcome.
+func Unreadable(err error) error {
+	if fault, ok := errors.AsType[*specimens.Error](err); ok {
+		return envelope.Outcome(fault.Outcome).Errorf("%w", err)
+	}
+	return err
+}

@@ -1,0 +1,84 @@
+package suite
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+)
+
+// mostRemarks keeps a specimen of 100,000 failing steps from burying the others.
+const mostRemarks = 40
+
+// judge gives a finished run its status, and the remarks that explain it.
+func (r *Run) judge(result evidence.Envelope, options *Options) {
+	r.Result, r.Data, r.Status = result.Result, result.Data, Passed
+	if !r.Result.OK {
+		r.Status = Failed
+	}
+	complete := r.Result.OK || r.Result.Outcome == envelope.ExpectationFailed
+	if !complete {
+		r.Remarks = strings.Split(string(r.Result.Outcome)+": "+strings.TrimSpace(string(r.Result.Error)), "\n")
+	}
+	steps, omitted := r.Steps(), 0
+	for i := range steps {
+		step := &steps[i]
+		skipped := step.Skipped() || step.Verdict == evidence.Unsupported && step.Passed == nil
+		if skipped {
+			r.StepsSkipped++
+		}
+		var complaint string
+		switch {
+		case step.Failed() && (complete || step.Verdict != evidence.NotRun):
+			complaint = string(step.Mismatch)
+		case skipped && options.FailOnSkip:
+			complaint = "it was skipped"
+		case len(step.DriftFrom) > 0 && options.FailOnDrift:
+			complaint = fmt.Sprintf("drift: the verdict is %s, and %s predicted otherwise", step.Verdict, strings.Join(step.DriftFrom, " and "))
+		default:
+			continue
+		}
+		if r.Status = Failed; len(r.Remarks) >= mostRemarks {
+			omitted++
+		} else {
+			r.Remarks = append(r.Remarks, r.account(step, complaint)...)
+		}
+	}
+	if omitted > 0 {
+		r.Remarks = append(r.Remarks, fmt.Sprintf("and %d more steps", omitted))
+	}
+	if r.Status == Passed && r.StepsSkipped > 0 && r.StepsSkipped == len(steps) {
+		r.Status, r.Remarks = Skipped, []string{steps[0].Reason}
+	}
+}
+
+// account says what was expected of a step, what happened, and by which rule.
+func (r *Run) account(step *evidence.Step, complaint string) []string {
+	place := r.Path
+	if step.Line != nil {
+		place = fmt.Sprintf("%s:%d", r.Path, *step.Line)
+	}
+	happened := step.Reason
+	if probe := step.Probe; probe != nil {
+		happened = strings.TrimSpace(probe.Action+" "+string(probe.Target)) + ": " + happened
+	}
+	lines := []string{fmt.Sprintf("%s: %s: %s", place, step.ID, complaint), "  " + happened}
+	if rule := step.DecidingRule(); rule != nil {
+		where := "rule"
+		if rule.Line != nil {
+			where = fmt.Sprintf("rule %s:%d", rule.File, *rule.Line)
+		}
+		lines = append(lines, "  "+where+" "+strings.Join(strings.Fields(string(rule.Text)), " "))
+	}
+	for i, line := range lines {
+		lines[i] = r.withoutScratch(line)
+	}
+	return lines
+}
+
+// withoutScratch takes out the one part of a text that differs from run to run.
+func (r *Run) withoutScratch(text string) string {
+	return strings.ReplaceAll(text, cmp.Or(string(r.Data.Result.WorkDir), "${WORK}"), "${WORK}")
+}

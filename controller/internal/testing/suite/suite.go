@@ -1,0 +1,186 @@
+// Package suite runs many specimens on pools of runners, and reports on them in an
+// order that does not depend on which finished first.
+package suite
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/specimens"
+)
+
+// Local is the host that is this machine.
+const Local = "local"
+
+// Options say which specimens to run, and how.
+type Options struct {
+	Run fleet.Options
+	// Hosts each run every specimen, with Jobs runners at once.
+	Hosts []string
+	Jobs  int
+	// Pattern, if set, picks the runs whose name or path it matches.
+	Pattern *regexp.Regexp
+	// Shard, from 1, picks every Shards-th specimen.
+	Shard, Shards int
+
+	FailFast, FailOnSkip, FailOnDrift bool
+	Coverage                          bool
+	MinCoverage                       float64
+	// Keep holds on to each run's evidence, which takes memory.
+	Keep bool
+
+	// Rerun returns the command that repeats a run.
+	Rerun func(*Run) string
+	// Done is called with each specimen in turn, and how many files there are in all.
+	Done func(specimen *Specimen, total int)
+}
+
+// A Specimen is the runs of one file.
+type Specimen struct {
+	Runs []*Run
+	// Grid is nil unless there are several.
+	Grid *Grid
+
+	loaded   *specimens.Specimen
+	finished sync.WaitGroup
+}
+
+// Status is the worst of the runs'.
+func (s *Specimen) Status() Status {
+	for _, status := range []Status{Failed, Passed} {
+		if slices.ContainsFunc(s.Runs, func(run *Run) bool { return run.Status == status }) {
+			return status
+		}
+	}
+	return Skipped
+}
+
+// window bounds how far the runners get ahead of the report, and so the memory.
+const window = 256
+
+type task struct {
+	*Run
+	of *Specimen
+}
+
+type session struct {
+	*Options
+	queues map[string]chan task
+	failed atomic.Bool
+}
+
+// Test runs the specimens that paths name. It returns a report, unless it finds
+// none, whatever the error.
+func Test(ctx context.Context, paths []string, options Options) (*Report, error) {
+	files, err := find(paths)
+	if err != nil {
+		return nil, err
+	}
+	files = shard(files, options.Shard, options.Shards)
+	s := &session{Options: &options, queues: map[string]chan task{}}
+	var crews sync.WaitGroup
+	for _, host := range options.Hosts {
+		queue := make(chan task, window)
+		s.queues[host] = queue
+		for range options.Jobs {
+			crews.Go(func() { s.work(ctx, queue) })
+		}
+	}
+	ordered := make(chan *Specimen, window)
+	go s.dispatch(files, ordered)
+	report := s.collect(ordered, len(files))
+	crews.Wait()
+	if ctx.Err() != nil {
+		return report, fleet.Stopped(ctx)
+	}
+	err = report.verdict(&options)
+	report.OK = err == nil
+	return report, err
+}
+
+func shard(files []string, index, count int) (picked []string) {
+	for i := max(index, 1) - 1; i < len(files); i += max(count, 1) {
+		picked = append(picked, files[i])
+	}
+	return picked
+}
+
+func (s *session) dispatch(files []string, ordered chan<- *Specimen) {
+	for _, path := range files {
+		specimen := s.plan(path)
+		ordered <- specimen
+		for _, run := range specimen.Runs {
+			if specimen.loaded != nil {
+				s.queues[run.Host] <- task{run, specimen}
+			}
+		}
+	}
+	close(ordered)
+	for _, queue := range s.queues {
+		close(queue)
+	}
+}
+
+func (s *session) plan(path string) *Specimen {
+	picks := func(name string) bool {
+		return s.Pattern == nil || s.Pattern.MatchString(name) || s.Pattern.MatchString(path)
+	}
+	loaded, err := specimens.Load(path)
+	specimen := &Specimen{loaded: loaded}
+	if err != nil {
+		if picks(path) {
+			run := &Run{Name: path, Path: path, Host: Local}
+			s.settle(run, fleet.Refusal(path, s.Run, fleet.Unreadable(err)))
+			specimen.Runs = []*Run{run}
+		}
+		return specimen
+	}
+	for _, cell := range cellsOf(loaded) {
+		name := loaded.ID
+		if cell != "" {
+			name += "/" + cell
+		}
+		for _, host := range s.Hosts {
+			if picks(name) {
+				specimen.Runs = append(specimen.Runs, &Run{Name: name, Path: path, Cell: envelope.Text(cell), Host: host})
+			}
+		}
+	}
+	specimen.finished.Add(len(specimen.Runs))
+	return specimen
+}
+
+func (s *session) collect(ordered <-chan *Specimen, total int) *Report {
+	began := time.Now()
+	report := &Report{Runs: []*Run{}, Grids: []*Grid{}}
+	if s.Coverage {
+		report.Coverage = &Coverage{Rules: []*CoveredRule{}, index: map[ruleKey]*CoveredRule{}}
+		defer report.Coverage.finish()
+	}
+	for specimen := range ordered {
+		specimen.finished.Wait()
+		if len(specimen.Runs) > 1 {
+			specimen.Grid = gridOf(specimen.loaded, specimen.Runs)
+		}
+		if len(specimen.Runs) > 0 {
+			report.add(specimen)
+		}
+		s.Done(specimen, total)
+		for _, run := range specimen.Runs {
+			if s.Coverage {
+				report.Coverage.add(run)
+			}
+			if !s.Keep {
+				run.Data, run.Sources = nil, nil
+			}
+		}
+	}
+	report.Elapsed = time.Since(began)
+	return report
+}

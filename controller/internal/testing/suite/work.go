@@ -1,0 +1,62 @@
+package suite
+
+import (
+	"context"
+	"time"
+
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+)
+
+// notRun is the outcome of a run that was never started.
+const notRun envelope.Outcome = "not_run"
+
+// work serves one host's queue with a crew of its own.
+func (s *session) work(ctx context.Context, queue <-chan task) {
+	var crew fleet.Crew
+	defer crew.Close()
+	for t := range queue {
+		switch {
+		case ctx.Err() != nil:
+			s.pass(t.Run, "the suite was interrupted")
+		case s.FailFast && s.failed.Load():
+			s.pass(t.Run, "another specimen had failed")
+		default:
+			s.run(ctx, &crew, t)
+		}
+		t.of.finished.Done()
+	}
+}
+
+func (s *session) run(ctx context.Context, crew *fleet.Crew, t task) {
+	began, options := time.Now(), s.Run
+	options.Host = t.Host
+	specimen, err := InCell(t.of.loaded, string(t.Cell))
+	if err != nil {
+		s.settle(t.Run, fleet.Refusal(t.Path, options, err))
+		return
+	}
+	t.Sources = map[string][]byte{}
+	for _, source := range specimen.Policy.GetSources() {
+		t.Sources[source.GetName()] = source.GetText()
+	}
+	s.settle(t.Run, crew.Run(ctx, specimen, options))
+	t.Elapsed = time.Since(began)
+}
+
+func (s *session) settle(run *Run, result evidence.Envelope) {
+	run.Rerun, run.Remarks = s.Rerun(run), []string{}
+	if run.judge(result, s.Options); run.Status == Failed {
+		s.failed.Store(true)
+	}
+}
+
+// pass leaves a run unstarted.
+func (s *session) pass(run *Run, reason string) {
+	result := fleet.Refusal(run.Path, s.Run, notRun.Errorf("not started, as %s", reason))
+	run.Rerun, run.Status, run.Result, run.Remarks = s.Rerun(run), Skipped, result.Result, []string{string(result.Result.Error)}
+}
+
+// Started reports whether the run was attempted at all.
+func (r *Run) Started() bool { return r.Result.Outcome != notRun }

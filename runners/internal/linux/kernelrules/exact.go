@@ -1,0 +1,257 @@
+//go:build linux
+
+package kernelrules
+
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/landlock"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/sigaction"
+)
+
+var trap = seccomp.Trap
+
+// traps lists the calls that are trapped whole, by the actions that need them.
+var traps = [...]struct {
+	actions []policy.Action
+	kinds   []calls.Kind
+}{
+	{[]policy.Action{policy.Stat}, []calls.Kind{calls.Stat, calls.Statx, calls.Statfs, calls.Readlink, calls.Chdir}},
+	{[]policy.Action{policy.Exists}, []calls.Kind{calls.Access}},
+	{[]policy.Action{policy.Read}, []calls.Kind{calls.Watch}},
+	{[]policy.Action{policy.ReadXattr}, []calls.Kind{calls.GetXattr, calls.ListXattr}},
+	{[]policy.Action{policy.WriteXattr}, []calls.Kind{calls.SetXattr, calls.RemoveXattr}},
+	{[]policy.Action{policy.Create}, []calls.Kind{calls.Mkdir, calls.Mknod, calls.Symlink}},
+	{[]policy.Action{policy.Mknod}, []calls.Kind{calls.Mknod}},
+	{[]policy.Action{policy.Remove}, []calls.Kind{calls.Unlink, calls.Rename}},
+	{[]policy.Action{policy.RenameFrom, policy.RenameTo}, []calls.Kind{calls.Rename}},
+	{[]policy.Action{policy.LinkFrom, policy.LinkTo}, []calls.Kind{calls.Link}},
+	{[]policy.Action{policy.Chmod}, []calls.Kind{calls.Chmod, calls.SetXattr}},
+	{[]policy.Action{policy.Chown}, []calls.Kind{calls.Chown}},
+	{[]policy.Action{policy.SetTimes}, []calls.Kind{calls.Utime, calls.Utimes, calls.Utimens}},
+	{[]policy.Action{policy.Truncate}, []calls.Kind{calls.Truncate}},
+	{[]policy.Action{policy.Exec, policy.Interpreter}, []calls.Kind{calls.Exec}},
+	{[]policy.Action{policy.Signal}, []calls.Kind{calls.Kill, calls.ThreadKill, calls.PidfdKill}},
+	{[]policy.Action{policy.OpenSocket}, []calls.Kind{calls.Socket}},
+	{[]policy.Action{policy.Connect}, []calls.Kind{calls.Connect, calls.SendTo, calls.SendMsg, calls.SendMmsg}},
+	{[]policy.Action{policy.Bind, policy.Listen}, []calls.Kind{calls.Bind, calls.Listen}},
+	// The address of a unix socket is a path.
+	{[]policy.Action{policy.Lookup, policy.Follow}, []calls.Kind{calls.Bind, calls.Connect, calls.SendTo, calls.SendMsg, calls.SendMmsg}},
+	{[]policy.Action{policy.SharedMemory}, []calls.Kind{calls.SharedMemory}},
+	{[]policy.Action{policy.Semaphore}, []calls.Kind{calls.Semaphore}},
+	{[]policy.Action{policy.MessageQueue}, []calls.Kind{calls.MessageQueue}},
+}
+
+// backstops are the rights that only the broker uses once it performs all of
+// their actions. Landlock grants the sandbox none of them, which also holds what
+// the kernel writes on a process's behalf, such as a core file.
+var backstops = [...]right{
+	{access: landlock.WriteFile, actions: []policy.Action{policy.Write}},
+	{access: landlock.Make, actions: []policy.Action{policy.Create, policy.RenameTo, policy.LinkTo}},
+	{access: landlock.Remove, actions: []policy.Action{policy.Remove, policy.RenameFrom}},
+}
+
+// Exact plans a floor that leaves decisions to a broker, and traps only what the
+// policy may refuse or report. A privileged broker must also see its callers
+// change their credentials.
+func Exact(p *policy.Policy, abi landlock.ABI, privileged bool) *Rules {
+	f := newRules(p, abi)
+	f.planExact(privileged)
+	return f
+}
+
+// Observing is Exact with every action watched, but for those that no call makes
+// and the look-up that is a part of each.
+func Observing(p *policy.Policy, abi landlock.ABI, privileged bool) *Rules {
+	f := newRules(p, abi)
+	f.observing = true
+	f.planExact(privileged)
+	return f
+}
+
+func (f *Rules) planExact(privileged bool) {
+	f.brokered = true
+	limitsPrograms := f.limits(policy.Exec, policy.Interpreter)
+	for action := range policy.ActionCount {
+		observed := f.observing && action != policy.Lookup && action != policy.MachLookup && action != policy.MapExec
+		if f.coverage[action] == policy.Always && (observed || slices.ContainsFunc(f.policy.Reachable(action), hasEffect)) {
+			f.coverage[action] = policy.Mixed
+		}
+	}
+	f.closeDoors()
+	f.letThrough()
+	f.trapWhole()
+	f.trapByArgument()
+	if limitsPrograms {
+		f.limitPrograms()
+	}
+	for _, r := range backstops {
+		if !slices.ContainsFunc(r.actions, func(a policy.Action) bool { return !f.limits(a) }) {
+			f.files |= r.access
+		}
+	}
+	f.backstopAddresses()
+	f.followCallers(privileged)
+}
+
+func hasEffect(rule *policy.Rule) bool { return rule.Modifiers.Report || rule.Modifiers.Signal != "" }
+
+// Watched tells which actions the broker has to judge.
+func (f *Rules) Watched() (watched [policy.ActionCount]bool) {
+	for action := range policy.ActionCount {
+		watched[action] = f.limits(action)
+	}
+	return watched
+}
+
+// letThrough comes before the traps, for the calls that the filter can see to be harmless.
+func (f *Rules) letThrough() {
+	if f.limits(policy.Connect, policy.Lookup, policy.Follow) {
+		f.prepareSends()
+	}
+	if f.limits(policy.Signal) {
+		// Go preempts a worker's threads so, even before the broker is listening.
+		f.Filter.Add(unix.SYS_TGKILL, seccomp.Allow, seccomp.Is(0, seccomp.OwnPID), seccomp.Is(2, uint32(unix.SIGURG)))
+	}
+	if f.limits(policy.Stat, policy.Lookup, policy.Follow) {
+		each(func(c calls.Call) {
+			if c.From.Dir != 0 { // with no path, it is fstat
+				f.Filter.Add(c.Number, seccomp.Allow, seccomp.Null(c.From.Path.Index())...)
+			}
+		}, calls.Stat, calls.Statx)
+	}
+}
+
+// prepareSends comes before trapping the calls that send.
+func (f *Rules) prepareSends() {
+	f.Filter.Add(unix.SYS_SENDTO, seccomp.Allow, seccomp.Null(4)...)
+	// The broker sends a copy, so word that the caller's buffer is free would never come.
+	zeroCopy := seccomp.Fail(unix.ENOPROTOOPT).Because("setsockopt", "the broker sends a copy, so SO_ZEROCOPY cannot be kept")
+	f.Filter.Add(unix.SYS_SETSOCKOPT, zeroCopy, seccomp.Is(1, unix.SOL_SOCKET), seccomp.Is(2, unix.SO_ZEROCOPY))
+	// Once a socket asks who sends to it, the broker must not send in its own name.
+	for _, option := range [...]uint32{unix.SO_PASSCRED, unix.SO_PASSPIDFD} {
+		f.Filter.Add(unix.SYS_SETSOCKOPT, trap, seccomp.Is(1, unix.SOL_SOCKET), seccomp.Is(2, option))
+	}
+}
+
+func (f *Rules) trapWhole() {
+	if f.limits(policy.Lookup, policy.Follow) {
+		for _, c := range calls.All() {
+			if c.NamesFile() {
+				f.Filter.Add(c.Number, trap)
+			}
+		}
+	}
+	for _, t := range traps {
+		if f.limits(t.actions...) {
+			f.answer(trap, t.kinds...)
+		}
+	}
+	// A socket is bound by its path, which must not change under the broker.
+	if f.coverage[policy.Bind] == policy.Mixed {
+		f.answer(trap, calls.Rename, calls.Link, calls.Symlink, calls.Unlink)
+	}
+}
+
+func (f *Rules) trapByArgument() {
+	reading := f.limits(policy.Read, policy.ReadSysctl)
+	writing := f.limits(policy.Write, policy.WriteSysctl)
+	each(func(c calls.Call) { f.trapOpen(c, reading, writing) }, calls.Open)
+	each(func(c calls.Call) {
+		if reading {
+			f.Filter.Add(c.Number, trap, seccomp.AnyOf(c.Rest.Index(), unix.R_OK))
+		}
+		if writing {
+			f.Filter.Add(c.Number, trap, seccomp.AnyOf(c.Rest.Index(), unix.W_OK))
+		}
+	}, calls.Access)
+	if reading || writing {
+		f.answerIoctl(trap, unix.TIOCGPTPEER)
+	}
+	if f.limits(policy.SetID) {
+		f.answerSetID(trap)
+	}
+	if f.limits(policy.Signal) {
+		f.answerSetOwner(trap)
+	}
+	if f.limits(policy.SetFlags) {
+		f.answerIoctl(trap, calls.FlagRequests[:]...)
+	}
+	if f.limits(policy.Ioctl) {
+		f.answerDeviceIoctl(trap)
+	}
+	if f.limits(policy.SystemSocket) {
+		f.answerSystemSocket(trap)
+	}
+	if f.limits(policy.Fork) {
+		f.answerFork(trap)
+	}
+}
+
+func (f *Rules) trapOpen(c calls.Call, reading, writing bool) {
+	var flags uint32
+	if writing {
+		flags |= unix.O_ACCMODE | unix.O_TRUNC
+	}
+	if f.limits(policy.Create, policy.Reopen) {
+		flags |= unix.O_CREAT | unix.O_TMPFILE&^unix.O_DIRECTORY
+	}
+	if c.Flags == 0 {
+		if flags != 0 {
+			f.Filter.Add(c.Number, trap)
+		}
+		return
+	}
+	arg := c.Flags.Index()
+	if f.limits(policy.Stat) {
+		flags |= unix.O_PATH
+	}
+	if flags != 0 {
+		f.Filter.Add(c.Number, trap, seccomp.AnyOf(arg, flags))
+	}
+	if reading {
+		f.Filter.Add(c.Number, trap, seccomp.Masked(arg, unix.O_PATH, 0), seccomp.Masked(arg, unix.O_ACCMODE, unix.O_WRONLY).Not())
+	}
+}
+
+// followCallers lets the broker know of the changes to a process that bear on how it is served.
+func (f *Rules) followCallers(privileged bool) {
+	f.answer(trap, calls.Restrict, calls.AddRule)
+	f.Filter.Add(unix.SYS_PRCTL, trap, seccomp.Is(0, calls.Control))
+	domainLimit := refuse.Because("setrlimit", "the broker keeps in RLIMIT_LOCKS, which Linux ignores, the policies that bind a process")
+	f.Filter.Add(unix.SYS_SETRLIMIT, domainLimit, seccomp.Is(0, calls.DomainLimit))
+	f.Filter.Add(unix.SYS_PRLIMIT64, seccomp.Allow, seccomp.Null(2)...)
+	f.Filter.Add(unix.SYS_PRLIMIT64, domainLimit, seccomp.Is(1, calls.DomainLimit))
+	f.trapReasonsToTrace()
+	if !privileged {
+		return
+	}
+	each(func(c calls.Call) {
+		if c.Number != unix.SYS_PRCTL {
+			f.Filter.Add(c.Number, trap)
+			return
+		}
+		for _, option := range [...]uint32{unix.PR_CAPBSET_DROP, unix.PR_SET_SECUREBITS, unix.PR_CAP_AMBIENT} {
+			f.Filter.Add(c.Number, trap, seccomp.Is(0, option))
+		}
+	}, calls.Credentials)
+}
+
+// trapReasonsToTrace shows the broker a new signal handler and a process that turns
+// non-dumpable, for which it starts tracing, and a debugger, for which it stops.
+func (f *Rules) trapReasonsToTrace() {
+	f.Filter.Add(unix.SYS_RT_SIGACTION, seccomp.Allow, seccomp.Null(1)...)
+	for _, signal := range sigaction.Faults {
+		f.Filter.Add(unix.SYS_RT_SIGACTION, seccomp.Allow, seccomp.Is(0, uint32(signal)))
+	}
+	f.Filter.Add(unix.SYS_RT_SIGACTION, trap)
+	f.Filter.Add(unix.SYS_PRCTL, trap, seccomp.Is(0, unix.PR_SET_DUMPABLE), seccomp.Is(1, 0))
+	for _, request := range [...]uint32{unix.PTRACE_TRACEME, unix.PTRACE_ATTACH, unix.PTRACE_SEIZE} {
+		f.Filter.Add(unix.SYS_PTRACE, trap, seccomp.Is(0, request))
+	}
+}

@@ -1,0 +1,90 @@
+//go:build linux
+
+package kernelrules
+
+import (
+	"slices"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/landlock"
+)
+
+// A Layer says what holds an operation that the policy limits.
+type Layer struct {
+	Operation policy.Operation
+	// By is "broker", "landlock", "seccomp", "nothing", or two of them joined by "+".
+	By string
+	// Note corrects what a reader might expect.
+	Note string
+}
+
+var notes = [policy.ActionCount]string{
+	policy.Exec: "it governs execve, not code: a program that can be read still runs through the dynamic loader",
+}
+
+// Layers lists the operations that the policy limits.
+func (f *Rules) Layers() []Layer {
+	var layers []Layer
+	for action := range policy.ActionCount {
+		needs := f.policy.Needs(action)
+		// Of several needs, the others have an action of their own.
+		if !f.limits(action) || action == policy.MachLookup || len(needs) != 1 {
+			continue
+		}
+		if !slices.ContainsFunc(layers, func(l Layer) bool { return l.Operation == needs[0] }) {
+			layers = append(layers, Layer{needs[0], f.layerOf(action), notes[action]})
+		}
+	}
+	return layers
+}
+
+func (f *Rules) layerOf(action policy.Action) string {
+	inLandlock := slices.ContainsFunc(rights[:], func(r right) bool {
+		return f.abi.Supported(f.files&r.access) != 0 && (slices.Contains(r.actions, action) || r.sysctl == action && action != 0)
+	})
+	addressInLandlock := action == policy.Connect && (f.ports&connecting != 0 || f.files&landlock.ResolveUnix != 0 || f.scopes&landlock.AbstractSockets != 0) ||
+		action == policy.Bind && f.ports&binding != 0
+	switch {
+	case f.brokered && inLandlock:
+		return "broker+landlock"
+	case f.brokered:
+		return "broker"
+	case action == policy.Follow || action == policy.Stat || action == policy.Lookup || action == policy.Exists:
+		return "nothing"
+	case inLandlock || action == policy.Signal && f.scopes&landlock.Signals != 0:
+		return "landlock"
+	case addressInLandlock:
+		return "landlock+seccomp"
+	default:
+		return "seccomp"
+	}
+}
+
+// NotApplicable lists the operations that rules name and no Linux call needs.
+func (f *Rules) NotApplicable() []policy.Operation {
+	applicable := map[policy.Operation]bool{}
+	for action := range policy.ActionCount {
+		if action == policy.MachLookup {
+			continue
+		}
+		for _, operation := range f.policy.Needs(action) {
+			for more := true; more; operation, more = f.policy.Parent(operation) {
+				applicable[operation] = true
+			}
+		}
+	}
+	var others []policy.Operation
+	for _, rule := range f.policy.Rules() {
+		if !applicable[rule.Operation] && !slices.Contains(others, rule.Operation) {
+			others = append(others, rule.Operation)
+		}
+	}
+	return others
+}
+
+// noteEscapes records the rules that would let a program out of the sandbox.
+func (f *Rules) noteEscapes() {
+	if slices.ContainsFunc(f.policy.Reachable(policy.Exec), func(rule *policy.Rule) bool { return rule.Modifiers.NoSandbox }) {
+		f.Stricter = append(f.Stricter, Gap{Operation: "process-exec*", Reason: "Linux cannot lift a sandbox, so no-sandbox has no effect"})
+	}
+}

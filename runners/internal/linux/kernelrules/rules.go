@@ -1,0 +1,188 @@
+//go:build linux
+
+// Package kernelrules turns a policy into what the kernel enforces by itself: a
+// Landlock ruleset and a seccomp filter. For what it handles, the floor never
+// grants more than the policy does; where it grants less, or cannot handle
+// something, it says so.
+package kernelrules
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"slices"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/landlock"
+	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
+)
+
+// A Gap is a way in which the floor differs from the policy.
+type Gap struct {
+	Actions   []policy.Action
+	Operation policy.Operation
+	Reason    string
+}
+
+// A Rules is a plan; nothing is enforced until its parts are applied.
+type Rules struct {
+	Filter seccomp.Filter
+	// Stricter is where the floor refuses what the policy allows, and Looser
+	// where it allows what the policy denies.
+	Stricter, Looser []Gap
+
+	policy              *policy.Policy
+	abi                 landlock.ABI
+	brokered, observing bool
+	// pledged is set when promises confine the process, whatever the policy does.
+	pledged  bool
+	coverage [policy.ActionCount]policy.Coverage
+
+	files     landlock.Access
+	grants    map[string]grant
+	ports     landlock.NetAccess
+	openPorts []portGrant
+	scopes    landlock.Scope
+	// limitsPrograms is set if the broker must check what each execve has loaded.
+	limitsPrograms bool
+	// canLink is set unless the filter refuses hard links.
+	canLink bool
+}
+
+type grant struct {
+	access landlock.Access
+	vnode  policy.Vnode
+}
+
+type portGrant struct {
+	ports  portSet
+	access landlock.NetAccess
+}
+
+func newRules(p *policy.Policy, abi landlock.ABI) *Rules {
+	f := &Rules{policy: p, abi: abi, grants: map[string]grant{}}
+	for action := range policy.ActionCount {
+		f.coverage[action] = p.Covers(action)
+	}
+	f.noteEscapes()
+	return f
+}
+
+// limits reports whether the policy ever refuses one of the actions.
+func (f *Rules) limits(actions ...policy.Action) bool {
+	return slices.ContainsFunc(actions, func(a policy.Action) bool { return f.coverage[a] != policy.Always })
+}
+
+// confines reports whether the policy refuses anything that the side doors lead
+// to. Every SBPL profile refuses set-id bits, which the filter alone can hold.
+func (f *Rules) confines() bool {
+	if f.pledged {
+		return true
+	}
+	for action, coverage := range f.coverage {
+		switch policy.Action(action) {
+		case policy.MachLookup:
+		case policy.SetID:
+			if coverage == policy.Mixed {
+				return true
+			}
+		default:
+			if coverage != policy.Always {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// stricter records a gap, unless the policy allows none of it anyway.
+func (f *Rules) stricter(reason string, actions ...policy.Action) {
+	if slices.ContainsFunc(actions, func(a policy.Action) bool { return f.coverage[a] != policy.Never }) {
+		f.Stricter = f.withGap(f.Stricter, reason, actions)
+	}
+}
+
+func (f *Rules) looser(reason string, actions ...policy.Action) {
+	f.Looser = f.withGap(f.Looser, reason, actions)
+}
+
+// withGap keeps one reason for each action, which is enough to act on.
+func (f *Rules) withGap(gaps []Gap, reason string, actions []policy.Action) []Gap {
+	if slices.ContainsFunc(gaps, func(g Gap) bool { return slices.Equal(g.Actions, actions) }) {
+		return gaps
+	}
+	operation := policy.Operation("socket")
+	needs := f.policy.Needs(actions[0])
+	if len(needs) == 0 && actions[0] == policy.Interpreter {
+		needs = f.policy.Needs(policy.Exec)
+	}
+	if len(needs) > 0 {
+		operation = needs[len(needs)-1]
+	}
+	return append(gaps, Gap{Actions: actions, Operation: operation, Reason: reason})
+}
+
+// Ruleset builds the Landlock half. It is nil if the policy confines nothing.
+func (f *Rules) Ruleset() (*os.File, error) {
+	if !f.confines() {
+		return nil, nil
+	}
+	// Any ruleset keeps ptrace and /proc from reaching outside the sandbox, but
+	// it must handle something. Block devices are what programs miss least.
+	handled, root := f.files|landlock.Refer, landlock.Refer
+	if f.files == 0 && f.abi < landlock.HasRefer {
+		handled, root = landlock.MakeDevice, landlock.MakeDevice
+	}
+	ruleset, err := landlock.New(f.abi.Supported(handled), f.ports, f.scopes)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.fill(ruleset, root); err != nil {
+		ruleset.File.Close()
+		return nil, err
+	}
+	return ruleset.File, nil
+}
+
+func (f *Rules) fill(ruleset landlock.Ruleset, root landlock.Access) error {
+	if root = f.abi.Supported(root); root != 0 {
+		if err := ruleset.GrantPath("/", root); err != nil {
+			return fmt.Errorf("landlock: granting /: %w", err)
+		}
+	}
+	for path, g := range f.grants {
+		access := f.abi.Supported(g.access)
+		if access == 0 {
+			continue
+		}
+		// A path that went away since the walk loses its own grant and no other.
+		if err := ruleset.GrantPath(path, access); err != nil && !os.IsNotExist(err) {
+			f.Stricter = append(f.Stricter, Gap{Operation: "file*", Reason: fmt.Sprintf("%s cannot be granted: %v", path, err)})
+		}
+	}
+	for port, access := range f.portRules() {
+		if err := ruleset.GrantPort(uint16(port), access); err != nil {
+			return fmt.Errorf("landlock: granting port %d: %w", port, err)
+		}
+	}
+	return nil
+}
+
+// portRules gives each open port its rights. Landlock has no ranges, so to close
+// one port takes a rule for each of the others.
+func (f *Rules) portRules() map[int]landlock.NetAccess {
+	rules := map[int]landlock.NetAccess{}
+	for _, g := range f.openPorts {
+		for port, open := range g.ports.named {
+			if open {
+				rules[port] |= g.access
+			}
+		}
+		for port := 0; g.ports.others && port <= math.MaxUint16; port++ {
+			if g.ports.has(port) {
+				rules[port] |= g.access
+			}
+		}
+	}
+	return rules
+}

@@ -1,0 +1,5 @@
+//go:build linux
+
+package promisecalls
+
+func (t table) legacy() {}
