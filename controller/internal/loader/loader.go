@@ -49,7 +49,6 @@ type Policy struct {
 
 	// profile and its sources are set if that is the format, and it compiles.
 	profile *sbpl.Profile
-	sources []sbpl.Source
 	// variables is nil unless the policy came from a specimen.
 	variables map[string]string
 }

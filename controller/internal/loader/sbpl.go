@@ -9,7 +9,6 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
-	"github.com/sandwitness/sandwitness/internal/policy/review/lint"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/internal/spelling"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
@@ -22,17 +21,14 @@ func compileSBPL(p *Policy, written *runnerv1.Policy, options Options) error {
 	profile, err := sbpl.Compile(sources, sbplOptions(p, options))
 	if fault, ok := errors.AsType[*sbpl.Error](err); ok {
 		p.Imports, p.ParamsMissing = envelope.Map(fault.Imports, hashed), fault.ParamsMissing
-		p.Findings = []Finding{{
-			Code: fault.Outcome, Severity: Error, Pos: fault.Pos, Message: fault.Message, Hint: fault.Hint, Excerpt: fault.Excerpt,
-		}}
-		return failure(fault.Outcome, err)
+		p.Findings = []Finding{diagnosed(*fault.Diagnostic)}
+		return failure(fault.Code, err)
 	} else if err != nil {
 		return err
 	}
 	p.Model, p.Language, p.Imports = profile.Policy, seatbelt{}, envelope.Map(profile.Imports, hashed)
 	p.Params, p.ParamsUnused, p.ParamsOptional = profile.Params, profile.ParamsUnused, profile.ParamsOptional
-	p.profile, p.sources = profile, sources
-	p.Findings = p.excerpted(envelope.Map(profile.Warnings, func(w sbpl.Warning) lint.Finding { return lint.Finding{Warning: w} }))
+	p.profile, p.Findings = profile, envelope.Map(profile.Warnings, diagnosed)
 	return nil
 }
 

@@ -42,19 +42,18 @@ func Compile(sources []Source, options Options) (*Profile, error) {
 	for i, source := range sources {
 		var failure *scheme.Error
 		if texts[i], failure = shared.decode(source); failure != nil {
-			return nil, newError(failure)
+			return nil, &Error{Diagnostic: diagnose(failure)}
 		}
 	}
 	for {
-		c := &compiler{compilation: shared, asked: map[string]bool{}}
+		c := &compiler{compilation: shared, asked: map[string]bool{}, warned: map[warningKey]bool{}}
+		c.profile.Texts = map[string]string{}
 		c.in = scheme.New(c, &shared.budget)
 		failure := c.in.Try(func() { c.program(texts) })
 		switch {
 		case c.again:
 		case failure != nil || len(c.missing) > 0:
-			refusal := c.refusal(failure)
-			refusal.Fallbacks = c.fallbacks
-			return nil, refusal
+			return nil, c.refusal(failure)
 		default:
 			return c.finish(), nil
 		}
@@ -82,6 +81,7 @@ func (c *compiler) program(sources []*scheme.Source) {
 
 func (c *compiler) load(source *scheme.Source) {
 	refuseWrapped(source)
+	c.profile.Texts[source.Name] = source.Text
 	c.open = append(c.open, source.Name)
 	defer func() { c.open = c.open[:len(c.open)-1] }()
 	for _, form := range c.in.Read(source) {
@@ -106,8 +106,7 @@ func (c *compiler) discard(value scheme.Value) {
 
 func (c *compiler) finish() *Profile {
 	profile := c.profile
-	vocabulary := policy.Vocabulary{Parent: parent, Builtin: builtin, Needs: needs}
-	profile.Policy = policy.New(vocabulary, c.rules, policy.Options{CaseInsensitive: c.options.OS == "macos"})
+	profile.Policy = Model(c.rules, c.options.OS)
 	c.reportParams(&profile)
 	return &profile
 }

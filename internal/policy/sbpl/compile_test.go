@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
@@ -118,8 +119,8 @@ func TestParams(t *testing.T) {
 		(allow network* (remote tcp (string-append "*:" (param "B")) (param "C")))
 		(if (> (string->number (param "D")) 1) (allow signal))
 		(allow file* (subpath (param "A") (param "HOME")))`), options)
-	if err.Outcome != sbpl.MissingParams || !slices.Equal(err.ParamsMissing, []string{"A", "B", "C", "D"}) || err.Pos.Line != 3 {
-		t.Errorf("got %s %v: %v", err.Outcome, err.ParamsMissing, err)
+	if err.Code != diag.MissingParams || !slices.Equal(err.ParamsMissing, []string{"A", "B", "C", "D"}) || err.Pos.Line != 3 {
+		t.Errorf("got %s %v: %v", err.Code, err.ParamsMissing, err)
 	}
 }
 

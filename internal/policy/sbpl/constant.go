@@ -96,8 +96,8 @@ func (c *compiler) constant(call scheme.Call, i int, set *constantSet) (name str
 	default:
 		call.Expected("a constant for the "+set.what, arg)
 	}
-	c.warn(at, UnknownConstant, func() string {
-		return "unknown " + set.what + " " + name + "; " + suggest(name, set.names, "a newer macOS may have it")
+	c.warn(at, UnknownConstant, func() (string, string) {
+		return "unknown " + set.what + " " + name, suggest(name, set.names, "a newer macOS may have it")
 	})
 	return name, false
 }

@@ -100,8 +100,8 @@ func (c *compiler) version(call scheme.Call) scheme.Value {
 		c.profile.Version = int(version)
 	}
 	if version > 1 {
-		c.warn(c.in.Site(), NewerVersion, func() string {
-			return fmt.Sprintf("version %d is evaluated as version 1; on macOS it also gates system calls and lacks some old names", version)
+		c.warn(c.in.Site(), NewerVersion, func() (string, string) {
+			return fmt.Sprintf("version %d is evaluated as version 1", version), "on macOS it also gates system calls and lacks some old names"
 		})
 	}
 	return true

@@ -102,11 +102,10 @@ func (c *compiler) settle(f policy.Filter, entitlement Entitlement) policy.Filte
 func (c *compiler) testValues(f policy.Filter, values []string) policy.Filter {
 	const op = "job-creation" // any that is denied unless a rule allows it
 	text := f.String()
-	rules := []*policy.Rule{{Verdict: policy.Allow, Operation: op, Filter: f}}
+	test := Model([]*policy.Rule{{Verdict: policy.Allow, Operation: op, Filter: f}}, "")
 	var result policy.Filter = policy.Fixed{Text: text}
 	for _, value := range values {
 		c.in.Step(100 + len(text)*(1+len(value)))
-		test := policy.New(policy.Vocabulary{Parent: parent, Builtin: builtin}, rules, policy.Options{})
 		decision := test.Decide(op, &policy.Subject{NameKind: entitlementValue, Name: value})
 		if decision.Verdict == policy.Allow {
 			return policy.Fixed{Value: true, Text: text}

@@ -50,9 +50,13 @@ func regexFilter(key string) filterFunc {
 			c.in.Fail("bad regular expression "+scheme.Describe(call.Args[i])+": "+err.Error(), "put a backslash before a character that stands for itself")
 		}
 		if regex.NeverMatches() {
-			c.warn(c.in.Site(), DoubtfulRegex, func() string { return "on macOS a regex with (?:...) never matches; use a plain group" })
+			c.warn(c.in.Site(), DoubtfulRegex, func() (string, string) {
+				return "on macOS a regex with (?:...) never matches", "use a plain group"
+			})
 		} else if regex.Doubt() != "" {
-			c.warn(c.in.Site(), DoubtfulRegex, func() string { return regex.Doubt() + ", so verdicts that turn on it are unknown" })
+			c.warn(c.in.Site(), DoubtfulRegex, func() (string, string) {
+				return regex.Doubt() + ", so verdicts that turn on it are unknown", "write the pattern without it"
+			})
 		}
 		f := c.leaf(regex)
 		f.size += len(pattern)

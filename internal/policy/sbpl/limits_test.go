@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
 
@@ -57,7 +58,7 @@ func TestLargestBombIsDecided(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", path, got, want)
 		}
 	}
-	if err := refusal(t, source("(version 1)"+bomb(largestBomb+1)+"(allow file* a)"), sbpl.Options{}); err.Outcome != sbpl.PolicyTooLarge {
+	if err := refusal(t, source("(version 1)"+bomb(largestBomb+1)+"(allow file* a)"), sbpl.Options{}); err.Code != diag.PolicyTooLarge {
 		t.Error(err)
 	}
 }
@@ -74,8 +75,8 @@ func TestRunawaysAreRefused(t *testing.T) {
 	for _, runaway := range runaways {
 		t.Run(runaway.name, func(t *testing.T) {
 			err := refusal(t, source("(version 1)"+runaway.text), importChain())
-			if err.Outcome != sbpl.PolicyTooLarge || !strings.Contains(err.Message, runaway.limit) || err.Pos.Line != 1 {
-				t.Errorf("got %s: %v, want %q", err.Outcome, err, runaway.limit)
+			if err.Code != diag.PolicyTooLarge || !strings.Contains(err.Message, runaway.limit) || err.Pos.Line != 1 {
+				t.Errorf("got %s: %v, want %q", err.Code, err, runaway.limit)
 			}
 		})
 	}

@@ -77,12 +77,12 @@ func (c *compiler) with(call scheme.Call) scheme.Value {
 	c.in.Allocate(leafSize)
 	if u, ok := call.Args[0].(*unknown); ok {
 		c.acceptAll(call.Args)
-		c.warn(u.at, UnknownModifier, func() string {
+		c.warn(u.at, UnknownModifier, func() (string, string) {
 			var names []string
 			for _, kind := range modifierKinds {
 				names = append(names, kind.name)
 			}
-			return "unknown modifier " + u.name + ", which has no effect here; " + suggest(u.name, names, "a newer macOS may have it")
+			return "unknown modifier " + u.name + ", which has no effect here", suggest(u.name, names, "a newer macOS may have it")
 		})
 		return inertModifier(c, call)
 	}

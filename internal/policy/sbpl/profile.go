@@ -4,8 +4,6 @@
 package sbpl
 
 import (
-	"fmt"
-
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
 )
@@ -42,10 +40,13 @@ type Entitlement struct {
 
 // A Profile is the result of a compilation.
 type Profile struct {
-	Policy   *policy.Policy
-	Version  int
-	Imports  []Import
-	Warnings []Warning
+	Policy  *policy.Policy
+	Version int
+	Imports []Import
+	// Warnings are about what compiles but may not mean what it seems to.
+	Warnings []diag.Diagnostic
+	// Texts holds each fragment and import by its name, as [Decode] returns it.
+	Texts map[string]string
 	// ParamsUnused were given and never asked for. ParamsOptional were asked for
 	// and not given, and the profile did without them. Both are sorted.
 	ParamsUnused, ParamsOptional []string
@@ -64,12 +65,6 @@ type Import struct {
 	StandIn bool
 }
 
-// A Warning is something that compiles but may not mean what it seems to.
-type Warning struct {
-	Pos           diag.Position
-	Code, Message string
-}
-
 // The codes of warnings.
 const (
 	UnknownOperation = "unknown_operation"
@@ -84,20 +79,10 @@ const (
 	TooManyWarnings  = "too_many_warnings"
 )
 
-// The outcomes of an Error.
-const (
-	BadPolicy      = "bad_policy"
-	MissingParams  = "missing_params"
-	PolicyTooLarge = "policy_too_large"
-)
-
-// An Error says why a profile does not compile.
+// An Error says why a profile does not compile, and what was found before that.
+// Its code is [diag.BadPolicy], [diag.MissingParams] or [diag.PolicyTooLarge].
 type Error struct {
-	Outcome       string
-	Pos           diag.Position
-	Message, Hint string
-	// Excerpt is the line at Pos and, below it, a line with a caret.
-	Excerpt string
+	*diag.Diagnostic
 	// ParamsMissing is sorted.
 	ParamsMissing []string
 	// Imports are those found before the error, and Fallbacks those supplied.
@@ -105,13 +90,11 @@ type Error struct {
 	Fallbacks map[string]string
 }
 
-func (e *Error) Error() string {
-	text := e.Message
-	if e.Pos.Line > 0 {
-		text = fmt.Sprintf("%s:%d:%d: %s", printable(e.Pos.File), e.Pos.Line, e.Pos.Column, text)
-	}
-	if e.Hint != "" {
-		text += "; " + e.Hint
-	}
-	return text
+func (e *Error) Unwrap() error { return e.Diagnostic }
+
+// Model returns the policy that rules make when they name SBPL's operations and
+// follow its precedence. The system is as in [Options.OS].
+func Model(rules []*policy.Rule, system string) *policy.Policy {
+	vocabulary := policy.Vocabulary{Parent: parent, Builtin: builtin, Needs: needs}
+	return policy.New(vocabulary, rules, policy.Options{CaseInsensitive: system == "macos"})
 }

@@ -41,22 +41,22 @@ type warningKey struct {
 	code string
 }
 
-// warn gives one warning for a place, however often it is evaluated. The message
-// is made on demand because spelling hints are slow.
-func (c *compiler) warn(at scheme.Span, code string, message func() string) {
+// warn gives one warning for a place, however often it is evaluated. The words
+// are made on demand because spelling hints are slow.
+func (c *compiler) warn(at scheme.Span, code string, words func() (message, hint string)) {
 	key := warningKey{at, code}
 	if c.warned[key] || len(c.warned) > maxWarnings {
 		return
 	}
-	if c.warned == nil {
-		c.warned = map[warningKey]bool{}
-	}
 	c.warned[key] = true
-	warning := Warning{position(at), TooManyWarnings, fmt.Sprintf("only the first %d warnings are listed", maxWarnings)}
-	if len(c.warned) <= maxWarnings {
-		warning.Code, warning.Message = code, printable(message())
+	message, hint := words()
+	if len(c.warned) > maxWarnings {
+		code = TooManyWarnings
+		message, hint = fmt.Sprintf("only the first %d warnings are listed", maxWarnings), "mend those, and check again"
 	}
-	c.profile.Warnings = append(c.profile.Warnings, warning)
+	warning := diagnose(&scheme.Error{Span: at, Message: message, Hint: hint})
+	warning.Code, warning.Severity = code, diag.Warning
+	c.profile.Warnings = append(c.profile.Warnings, *warning)
 }
 
 // suggest returns a spelling hint, or else the given advice.
@@ -83,11 +83,10 @@ func (c *compiler) refusal(failure *scheme.Error) *Error {
 	} else if name, ok := failure.Culprit.(*unknown); ok {
 		failure = c.unbound(name)
 	}
-	err := newError(failure)
+	err := &Error{Diagnostic: diagnose(failure), ParamsMissing: missing, Imports: c.profile.Imports, Fallbacks: c.fallbacks}
 	if len(missing) > 0 {
-		err.Outcome, err.ParamsMissing = MissingParams, missing
+		err.Code = diag.MissingParams
 	}
-	err.Imports = c.profile.Imports
 	return err
 }
 
@@ -106,25 +105,22 @@ func (c *compiler) missingParams(names []string) *scheme.Error {
 	return &scheme.Error{Span: c.firstMissing, Message: fmt.Sprintf("%s%.1000s", message, strings.Join(names, ", ")), Hint: hint}
 }
 
-func newError(failure *scheme.Error) *Error {
-	err := &Error{
-		Outcome: BadPolicy,
-		Pos:     position(failure.Span),
-		Message: printable(failure.Message),
-		Hint:    printable(failure.Hint),
-		Excerpt: excerpt(failure.Span),
-	}
+func diagnose(failure *scheme.Error) *diag.Diagnostic {
+	d := diag.Errorf(diag.BadPolicy, position(failure.Span), "%s", printable(failure.Message)).WithHint(printable(failure.Hint))
 	if failure.Limit {
-		err.Outcome = PolicyTooLarge
+		d.Code = diag.PolicyTooLarge
 	}
-	return err
+	if source := failure.Span.Source; source != nil {
+		d.Excerpt = Excerpt(source.Text, int(failure.Span.Start))
+	}
+	return d
 }
 
-func excerpt(at scheme.Span) string {
-	if at.Source == nil || at.Source.Text == "" {
+// Excerpt returns the line of text around a byte offset and, below it, a line with a caret.
+func Excerpt(text string, offset int) string {
+	if text == "" {
 		return ""
 	}
-	text, offset := at.Source.Text, int(at.Start)
 	before := text[max(0, offset-excerptReach):offset]
 	before = before[strings.LastIndexByte(before, '\n')+1:]
 	after, _, _ := strings.Cut(text[offset:min(len(text), offset+excerptReach)], "\n")

@@ -38,8 +38,9 @@ func (c *compiler) rule(call scheme.Call, verdict policy.Verdict) scheme.Value {
 	if len(parts.filters) > 0 {
 		filters = append(filters, c.anyOf(parts.filters))
 	} else if strings.HasPrefix(rule.Text, "(apply ") {
-		c.warn(site, EmptyFilter, func() string {
-			return "the list of filters is empty, so the rule is not narrowed: it " + verdictVerb(verdict) + " everything; guard it with (unless (null? ...) ...)"
+		c.warn(site, EmptyFilter, func() (string, string) {
+			return "the list of filters is empty, so the rule is not narrowed: it " + verdictVerb(verdict) + " everything",
+				"guard it with (unless (null? ...) ...)"
 		})
 	}
 	size := 0

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
@@ -61,8 +62,8 @@ func runScript(t *testing.T, text string) {
 			}
 		case "warning":
 			code, want, _ := strings.Cut(rest, " ")
-			if !slices.ContainsFunc(profile.Warnings, func(w sbpl.Warning) bool {
-				return w.Pos.Line == i+1 && w.Code == code && strings.Contains(w.Message, want)
+			if !slices.ContainsFunc(profile.Warnings, func(w diag.Diagnostic) bool {
+				return w.Pos.Line == i+1 && w.Code == code && strings.Contains(w.Error(), want)
 			}) {
 				t.Errorf("%s\ngot %v", line, profile.Warnings)
 			}

@@ -53,7 +53,7 @@ func loneReturn(text string) int {
 func Decode(source Source) (string, error) {
 	decoded, failure := new(compilation).decode(source)
 	if failure != nil {
-		return "", newError(failure)
+		return "", diagnose(failure)
 	}
 	return decoded.Text, nil
 }
@@ -75,8 +75,9 @@ func refuseWrapped(source *scheme.Source) {
 // Literal implements [scheme.Host].
 func (c *compiler) Literal(text string, at scheme.Span) {
 	if len(text) > maxLiteral {
-		c.warn(at, LongString, func() string {
-			return fmt.Sprintf("macOS refuses a string literal of more than %d bytes, and this has %d; use string-append or a parameter", maxLiteral, len(text))
+		c.warn(at, LongString, func() (string, string) {
+			return fmt.Sprintf("macOS refuses a string literal of more than %d bytes, and this has %d", maxLiteral, len(text)),
+				"use string-append or a parameter"
 		})
 	}
 }

@@ -79,11 +79,11 @@ func (c *compiler) unknownFilter(u *unknown) *filter {
 		why = u.name + " is not defined"
 		code, advice = UndefinedHelper, "macOS does not build it in either: give the file that defines it before this one"
 	}
-	c.warn(u.at, code, func() string {
+	c.warn(u.at, code, func() (string, string) {
 		if code == UnknownFilter || !u.called {
 			advice = suggest(u.name, c.names(), advice)
 		}
-		return why + ", so verdicts that turn on it are unknown; " + advice
+		return why + ", so verdicts that turn on it are unknown", advice
 	})
 	return c.leaf(policy.Opaque{Text: c.text(u.at), Why: printable(why)})
 }
@@ -111,9 +111,9 @@ func (c *compiler) looksLikeOperation(name string) bool {
 
 func (c *compiler) unknownOperation(u *unknown) policy.Operation {
 	u.accepted = true
-	c.warn(u.at, UnknownOperation, func() string {
+	c.warn(u.at, UnknownOperation, func() (string, string) {
 		hint := suggest(u.name, append(Operations(), "process-exec"), "a newer macOS may have it")
-		return "unknown operation " + u.name + ", which decides nothing here; " + hint
+		return "unknown operation " + u.name + ", which decides nothing here", hint
 	})
 	return policy.Operation(printable(u.name))
 }

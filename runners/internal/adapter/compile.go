@@ -83,13 +83,13 @@ func compile(job *plugins.Job) (*model, error) {
 		Entitlements: entitlements,
 	})
 	if failure, ok := errors.AsType[*sbpl.Error](err); ok {
-		return nil, &plugins.Failure{Outcome: failure.Outcome, Err: err}
+		return nil, &plugins.Failure{Outcome: failure.Code, Err: err}
 	} else if err != nil {
 		return nil, &plugins.Failure{Outcome: "bad_policy", Err: err}
 	}
 	m.policy = profile.Policy
 	for _, w := range profile.Warnings {
-		m.warnings = append(m.warnings, text(fmt.Sprintf("%s:%d: %s", w.Pos.File, w.Pos.Line, w.Message)))
+		m.warnings = append(m.warnings, text(fmt.Sprintf("%s:%d: %s; %s", w.Pos.File, w.Pos.Line, w.Message, w.Hint)))
 	}
 	return m, nil
 }

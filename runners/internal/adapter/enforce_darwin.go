@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/plugins"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/runners/internal/seatbelt"
@@ -28,9 +28,9 @@ func enforce(m *model, options *runnerv1.RunOptions, sandbox *plugins.Sandbox) e
 	profile, err := library.Compile(m.program)
 	switch fault := m.program.Fault; {
 	case errors.Is(err, libsandbox.ErrRefused) && fault != nil:
-		return &plugins.Failure{Outcome: fault.Outcome, Err: fmt.Errorf("%w; %w", fault, err)}
+		return &plugins.Failure{Outcome: fault.Code, Err: fmt.Errorf("%w; %w", fault, err)}
 	case errors.Is(err, libsandbox.ErrRefused):
-		return &plugins.Failure{Outcome: sbpl.BadPolicy, Err: err}
+		return &plugins.Failure{Outcome: diag.BadPolicy, Err: err}
 	case err != nil:
 		return err
 	case fault != nil:

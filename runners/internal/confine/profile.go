@@ -48,6 +48,6 @@ func (r *request) find(from, name string) (string, []byte, error) {
 
 func (r *request) warn(profile *sbpl.Profile) {
 	for _, w := range profile.Warnings {
-		r.say("%s:%d: warning: %s", w.Pos.File, w.Pos.Line, w.Message)
+		r.say("%s:%d: warning: %s; %s", w.Pos.File, w.Pos.Line, w.Message, w.Hint)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
 
@@ -51,7 +52,7 @@ func Link(sources []sbpl.Source, options sbpl.Options) (*Program, error) {
 	if p.Model, err = sbpl.Compile(sources, options); err == nil {
 		imports = p.Model.Imports
 		maps.Copy(p.Params, p.Model.Params)
-	} else if errors.As(err, &p.Fault) && p.Fault.Outcome != sbpl.PolicyTooLarge && !unreadable {
+	} else if errors.As(err, &p.Fault) && p.Fault.Code != diag.PolicyTooLarge && !unreadable {
 		imports = p.Fault.Imports
 		maps.Copy(p.Params, p.Fault.Fallbacks)
 	} else {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/variables"
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
@@ -58,8 +59,8 @@ func findImports(request *runnerv1.RunRequest, system string, searchPath []strin
 	_, err := sbpl.Compile(sources, options)
 	// The runner would take an unreadable file for an absent one, and might use a
 	// stand-in. Nor is there any point in its running into the same limit.
-	if fault, ok := errors.AsType[*sbpl.Error](err); ok && (unreadable || fault.Outcome == sbpl.PolicyTooLarge) {
-		return nil, envelope.Outcome(fault.Outcome).Errorf("%w", err)
+	if fault, ok := errors.AsType[*sbpl.Error](err); ok && (unreadable || fault.Code == diag.PolicyTooLarge) {
+		return nil, envelope.Outcome(fault.Code).Errorf("%w", err)
 	}
 	return imports, nil
 }

@@ -32,21 +32,13 @@ const (
 
 const maxFindings = 200
 
-// A Finding is a likely mistake, with why it matters and how to mend it.
-type Finding struct {
-	sbpl.Warning
-	Hint string
-	// FailsOpen is set if something that the profile seems to deny is never denied.
-	FailsOpen bool
-}
-
 type linter struct {
 	model  *policy.Policy
 	lookup policy.PathLookup
 	files  sourceFiles
 	// rules are those that the author can change, which leaves out the stand-ins'.
 	rules    []*policy.Rule
-	findings []Finding
+	findings []diag.Diagnostic
 	seen     map[findingKey]bool
 	// flawed holds the rules with a path that the kernel never sees.
 	flawed map[diag.Position]bool
@@ -59,11 +51,11 @@ type findingKey struct {
 }
 
 // Check returns the compiler's warnings and its own findings, in order of place,
-// less those that a comment silences. The sources are the profile's fragments, and
-// lookup is the file system that it will meet.
-func Check(profile *sbpl.Profile, sources []sbpl.Source, lookup policy.PathLookup) []Finding {
+// less those that a comment silences. A finding is an error if something that the profile
+// seems to deny is never denied. Lookup is the file system that the profile will meet.
+func Check(profile *sbpl.Profile, lookup policy.PathLookup) []diag.Diagnostic {
 	l := &linter{
-		model: profile.Policy, lookup: remembered(lookup), files: readFiles(profile, sources),
+		model: profile.Policy, lookup: remembered(lookup), files: readFiles(profile),
 		seen: map[findingKey]bool{}, flawed: map[diag.Position]bool{},
 	}
 	for _, rule := range l.model.Rules() {
@@ -73,7 +65,7 @@ func Check(profile *sbpl.Profile, sources []sbpl.Source, lookup policy.PathLooku
 	}
 	for _, warning := range profile.Warnings {
 		if !l.files.silences(warning.Pos, warning.Code) {
-			l.findings = append(l.findings, Finding{Warning: warning})
+			l.findings = append(l.findings, warning)
 		}
 	}
 	l.checkDenies()
@@ -81,14 +73,14 @@ func Check(profile *sbpl.Profile, sources []sbpl.Source, lookup policy.PathLooku
 	l.checkPaths()
 	l.checkFilters()
 	l.checkDeadRules()
-	slices.SortStableFunc(l.findings, func(a, b Finding) int {
+	slices.SortStableFunc(l.findings, func(a, b diag.Diagnostic) int {
 		return cmp.Or(cmp.Compare(a.Pos.File, b.Pos.File), cmp.Compare(a.Pos.Line, b.Pos.Line))
 	})
 	return l.findings
 }
 
 // report adds a finding about a string in a rule, or about all of it if about is empty.
-func (l *linter) report(rule *policy.Rule, about string, f Finding) {
+func (l *linter) report(rule *policy.Rule, about string, f diag.Diagnostic) {
 	key := findingKey{rule.Pos, f.Code, about}
 	if l.seen[key] || len(l.findings) > maxFindings {
 		return
@@ -104,11 +96,13 @@ func (l *linter) report(rule *policy.Rule, about string, f Finding) {
 		f.Code, f.Message = tooManyFindings, fmt.Sprintf("only the first %d findings are listed", maxFindings)
 		f.Hint = "mend or silence those, and check again"
 	}
+	line := l.files.line(f.Pos.File, f.Pos.Line)
+	f.Excerpt = sbpl.Excerpt(line, min(f.Pos.Column-1, len(line)))
 	l.findings = append(l.findings, f)
 }
 
-func finding(code, message, hint string) Finding {
-	return Finding{Warning: sbpl.Warning{Code: code, Message: message}, Hint: hint}
+func finding(code, message, hint string) diag.Diagnostic {
+	return diag.Diagnostic{Code: code, Severity: diag.Warning, Message: message, Hint: hint}
 }
 
 // cite names a rule and its place.

@@ -9,19 +9,20 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/review/lint"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/internal/testenv"
 )
 
-func check(tb testing.TB, params map[string]string, sources ...sbpl.Source) []lint.Finding {
+func check(tb testing.TB, params map[string]string, sources ...sbpl.Source) []diag.Diagnostic {
 	tb.Helper()
 	profile, err := sbpl.Compile(sources, sbpl.Options{OS: "macos", Params: params})
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return lint.Check(profile, sources, policy.ForeignMacOS)
+	return lint.Check(profile, policy.ForeignMacOS)
 }
 
 func profile(rules string) sbpl.Source {
@@ -82,7 +83,7 @@ func TestFindings(t *testing.T) {
 			findings := check(t, nil, profile(c.rules))
 			var got []string
 			for _, f := range findings {
-				if f.FailsOpen {
+				if f.Severity == diag.Error {
 					f.Code += "!"
 				}
 				got = append(got, f.Code)
@@ -131,7 +132,7 @@ func TestRealProfiles(t *testing.T) {
 		if clean && len(findings) > 0 {
 			t.Errorf("%s: false alarms: %v", name, findings)
 		}
-		if !clean && !slices.ContainsFunc(findings, func(f lint.Finding) bool { return f.Code == "regex_in_literal" && f.Pos.Line == 58 }) {
+		if !clean && !slices.ContainsFunc(findings, func(f diag.Diagnostic) bool { return f.Code == "regex_in_literal" && f.Pos.Line == 58 }) {
 			t.Errorf("%s: the regex on line 58 is not among %v", name, findings)
 		}
 		checked++

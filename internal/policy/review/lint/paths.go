@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
@@ -65,10 +66,11 @@ func (l *linter) checkPaths() {
 		}
 		if found {
 			l.flawed[rule.Pos] = true
-			if f.FailsOpen = !at.grants(rule); f.FailsOpen {
-				f.Message += ", so it protects nothing"
-			} else {
+			if at.grants(rule) {
 				f.Message += ", so it grants nothing"
+			} else {
+				f.Message += ", so it protects nothing"
+				f.Severity = diag.Error
 			}
 			l.report(rule, text.Value, f)
 		}
@@ -85,20 +87,20 @@ func (l *linter) eachPath(visit func(*policy.Rule, leaf, policy.Text)) {
 	}
 }
 
-func (l *linter) misspelt(text policy.Text, table []misspelling) (Finding, bool) {
+func (l *linter) misspelt(text policy.Text, table []misspelling) (diag.Diagnostic, bool) {
 	if path.IsAbs(text.Value) && !strings.ContainsAny(text.Value, `${_%@<[*+\|`+invisibles) {
-		return Finding{}, false // Most paths are spared the patterns.
+		return diag.Diagnostic{}, false // Most paths are spared the patterns.
 	}
 	for _, m := range table {
 		if m.pattern.MatchString(text.Value) && !policy.Resolve(text.Value, false, l.lookup).Exists {
 			return finding(m.code, sbpl.Quote(text.Value)+" "+m.why, m.hint), true
 		}
 	}
-	return Finding{}, false
+	return diag.Diagnostic{}, false
 }
 
 // unphysical finds a path that the kernel knows by another name, its twin.
-func (l *linter) unphysical(rule *policy.Rule, text policy.Text) (f Finding, twin policy.Text, found bool) {
+func (l *linter) unphysical(rule *policy.Rule, text policy.Text) (f diag.Diagnostic, twin policy.Text, found bool) {
 	name, partial := text.Value, ""
 	if text.Match == policy.Prefix {
 		name, partial = path.Split(name)

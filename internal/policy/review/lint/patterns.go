@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
@@ -62,7 +63,7 @@ func (l *linter) checkDeniedPattern(rule *policy.Rule, regex *policy.Regex, tree
 }
 
 // overridden says that an allow takes from a deny what is described.
-func overridden(deny, allow *policy.Rule, what string) Finding {
+func overridden(deny, allow *policy.Rule, what string) diag.Diagnostic {
 	if allow.Operation == deny.Operation {
 		return finding(shadowedRule, fmt.Sprintf("%s is not denied: the later %s decides", what, cite(allow)), "move the deny below the allow")
 	}

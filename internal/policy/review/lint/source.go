@@ -16,17 +16,12 @@ const directive = "sandwitness:ignore"
 // sourceFiles holds the lines of each file, by its name.
 type sourceFiles map[string][]string
 
-func readFiles(profile *sbpl.Profile, sources []sbpl.Source) sourceFiles {
-	sources = slices.Clone(sources)
-	for _, imported := range profile.Imports {
-		if !imported.StandIn {
-			sources = append(sources, sbpl.Source{Name: imported.File, Text: imported.Text})
-		}
-	}
+func readFiles(profile *sbpl.Profile) sourceFiles {
 	files := sourceFiles{}
-	for _, source := range sources {
-		text, _ := sbpl.Decode(source) // It has compiled, so it decodes.
-		files[source.Name] = strings.Split(text, "\n")
+	for name, text := range profile.Texts {
+		if !sbpl.IsStandIn(name) {
+			files[name] = strings.Split(text, "\n")
+		}
 	}
 	return files
 }
