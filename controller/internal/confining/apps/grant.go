@@ -40,7 +40,7 @@ func (a access) to(names []string) ([]grant, error) {
 			return nil, err
 		}
 		g := grant{access: a, path: path}
-		if entry, err := entryOf(name); err == nil && entry != path {
+		if entry, err := physicalEntry(name); err == nil && entry != path {
 			if _, err := os.Readlink(entry); err == nil {
 				g.link = entry
 			}
@@ -69,8 +69,8 @@ func physical(name string) (string, error) {
 	return resolved.Path, nil
 }
 
-// entryOf resolves all of a path but its last name.
-func entryOf(name string) (string, error) {
+// physicalEntry resolves all of a path but its last name.
+func physicalEntry(name string) (string, error) {
 	dir, base := filepath.Split(name)
 	dir, err := physical(dir + ".")
 	return filepath.Join(dir, base), err

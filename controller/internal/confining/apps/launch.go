@@ -49,7 +49,7 @@ func locate(name string) (string, error) {
 	if err != nil {
 		return "", envelope.NotFound.Errorf("%w: %w\nhint: give its location with -a", ErrNoProgram, err)
 	}
-	return entryOf(path)
+	return physicalEntry(path)
 }
 
 func (p *Profile) locate(o Options) (string, error) {

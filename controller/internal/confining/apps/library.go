@@ -22,18 +22,18 @@ type Library struct {
 	PavoConfig string
 }
 
-// A shelf is one place. A file that it cannot read is an error, but does not hide the others.
-type shelf struct {
+// A place holds profiles. Beside an error about one file, read still returns the others.
+type place struct {
 	origin Origin
 	read   func() ([]*Profile, error)
 }
 
-func (l Library) shelves() []shelf {
-	var shelves []shelf
+func (l Library) places() []place {
+	var places []place
 	for _, dir := range l.Dirs {
-		shelves = append(shelves, shelf{given, func() ([]*Profile, error) { return readFolder(given, dir) }})
+		places = append(places, place{given, func() ([]*Profile, error) { return readFolder(given, dir) }})
 	}
-	return append(shelves, shelf{user, readUserFolder}, shelf{pavo, l.readPavo}, shelf{builtin, readBuiltins})
+	return append(places, place{user, readUserFolder}, place{pavo, l.readPavo}, place{builtin, readBuiltins})
 }
 
 func namesProfile(name string) bool { return strings.EqualFold(filepath.Ext(name), ".sb") }
@@ -83,17 +83,18 @@ func readBuiltins() ([]*Profile, error) {
 	return profiles, nil
 }
 
-// Find returns the profile with a short name, or at a path. It stops at a place
-// that it cannot read, which might hold a stricter profile than the next.
+// Find returns the profile with a short name, or at a path. A place that cannot be
+// read is an error, as skipping it might pick a laxer profile of the same name.
 func (l Library) Find(name string) (*Profile, error) {
 	only, short, qualified := strings.Cut(name, ":")
-	if qualified = qualified && (Origin(only) == builtin || Origin(only) == pavo); qualified {
+	qualified = qualified && (Origin(only) == builtin || Origin(only) == pavo)
+	if qualified {
 		name = short
 	} else if strings.Contains(name, "/") || namesProfile(name) {
 		return readProfile(given, name)
 	}
 	var names []string
-	for _, s := range l.shelves() {
+	for _, s := range l.places() {
 		if qualified && s.origin != Origin(only) {
 			continue
 		}
@@ -134,12 +135,12 @@ type Clash struct {
 	Files []string `json:"files"`
 }
 
-// List surveys the library.
+// List returns every profile that can be read, beside the errors of those that cannot.
 func (l Library) List() (*Listing, error) {
 	listing := &Listing{Profiles: []*Profile{}, Clashes: []Clash{}, Warnings: []string{}}
 	var claims []Clash
 	var faults error
-	for _, s := range l.shelves() {
+	for _, s := range l.places() {
 		profiles, err := s.read()
 		faults = errors.Join(faults, err)
 		for _, p := range profiles {

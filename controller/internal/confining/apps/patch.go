@@ -21,8 +21,8 @@ type Change struct {
 }
 
 // Patch puts a wrapper in the program's place, or in shimDir if that is given.
-// The program gets its second name before it loses its first, so at every moment
-// the first is the program or a working wrapper.
+// The program is linked to NAME-sandboxed before the wrapper replaces NAME, so that
+// NAME still works if we are killed part way.
 func (p *Profile) Patch(o Options, shimDir string) (*Change, error) {
 	if _, err := p.policy(o, ""); err != nil {
 		return nil, err
@@ -97,10 +97,10 @@ func patchable(path string, info fs.FileInfo) error {
 	return errors.Join(selfErr, err)
 }
 
-// keepProgram gives the program its second name. Another file of that name, as
-// after an update, is set aside and never overwritten.
+// keepProgram links the program to NAME-sandboxed. A file that already has that name,
+// as after an update, is renamed and never overwritten.
 func (c *Change) keepProgram() error {
-	if twins(c.Wrapper, c.Program) {
+	if sameFile(c.Wrapper, c.Program) {
 		return nil // An earlier patch was cut short.
 	}
 	if exists(c.Program) {
@@ -125,8 +125,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// twins reports whether two names are one file, or are links that say the same.
-func twins(a, b string) bool {
+// sameFile reports whether two names are one file, or are symbolic links with one target.
+func sameFile(a, b string) bool {
 	if target, err := os.Readlink(a); err == nil {
 		other, _ := os.Readlink(b)
 		return target == other
@@ -140,7 +140,7 @@ func (p *Profile) shim(path string, o Options, dir string) (*Change, error) {
 	if w, ok := readWrapper(path); ok && w.kind == shimKind {
 		path = w.program // The shim is already on PATH.
 	}
-	shim, err := entryOf(filepath.Join(dir, filepath.Base(path)))
+	shim, err := physicalEntry(filepath.Join(dir, filepath.Base(path)))
 	if err != nil {
 		return nil, err
 	}

@@ -83,8 +83,8 @@ func readRegular(file string) ([]byte, error) {
 	return host.ReadPolicy(file)
 }
 
-// reference names this profile and no other, so that a wrapper whose profile is
-// gone cannot fall back on a namesake.
+// reference returns arguments of "app run" that name this very file. With a short name,
+// a wrapper whose profile was removed could find another profile of that name.
 func (p *Profile) reference() []string {
 	if p.Origin == pavo {
 		return []string{"--pavo-config", p.File, "--", string(pavo) + ":" + p.Name}

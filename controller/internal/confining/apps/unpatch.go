@@ -31,7 +31,7 @@ func (l Library) Unpatch(name, program, shimDir string) (*Change, error) {
 	case w.kind == shimKind:
 		change.Program = w.program
 		err = os.Remove(path)
-	case twins(path, moved): // A patch was cut short.
+	case sameFile(path, moved): // A patch was cut short.
 		err = os.Remove(moved)
 	case w.kind == patchKind && shimDir == "":
 		err = os.Rename(moved, path)

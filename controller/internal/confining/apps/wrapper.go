@@ -18,13 +18,13 @@ import (
 
 const (
 	movedSuffix = "-sandboxed"
-	// wrapperComment is both written and scanned. %q keeps a path on one line.
+	// wrapperComment is a format for both Sprintf and Sscanf. %q keeps a path on one line.
 	wrapperComment = "Sandwitness %s for %q"
 
 	patchKind = "patch"
 	shimKind  = "shim"
 
-	// wrapperProgram runs a wrapper. A shell would change the environment.
+	// wrapperProgram interprets a wrapper in place of a shell, which would change the environment.
 	wrapperProgram = "sandwitness-wrapper"
 	envPath        = "/usr/bin/env"
 	shellPath      = "/bin/sh"
@@ -47,8 +47,8 @@ func (c *Change) writeWrapper(kind string, command []string, mode fs.FileMode) e
 	if err != nil {
 		return err
 	}
-	// Were our program the interpreter, and removed, execve would fail with ENOENT. A
-	// search of PATH would then go on, and find the program unconfined. env fails aloud.
+	// The #! line names env, which prints an error if wrapperProgram has been removed. If it named
+	// wrapperProgram, execve would give ENOENT, and a PATH search would go on to an unconfined copy.
 	s := script.Script{Interpreter: envPath + " " + program, Comment: fmt.Sprintf(wrapperComment, kind, c.Program), Command: command}
 	if err := errors.Join(fitsInterpreterLine(program, runtime.GOOS), canRun(envPath), canRun(program)); err != nil {
 		s.Interpreter = shellPath

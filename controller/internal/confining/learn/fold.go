@@ -1,7 +1,7 @@
 package learn
 
 import (
-	"maps"
+	"cmp"
 	"os"
 	"path"
 	"regexp"
@@ -16,11 +16,14 @@ const foldAt = 3
 
 // A purpose is a group of operations on paths that are granted together.
 type purpose struct {
-	title, operation, letters string
-	// takes are the starts of the operations that belong here. The first purpose to take one has it.
-	takes  []string
-	action policy.Action
-	folds  bool
+	title string
+	// operation grants the group in SBPL, and letters grant it in unveil.
+	operation, letters string
+	// prefixes select the group's operations. An operation belongs to the first purpose that matches.
+	prefixes []string
+	action   policy.Action
+	// folds is set if using foldAt entries of a directory earns all of it.
+	folds bool
 }
 
 var (
@@ -34,8 +37,10 @@ var (
 
 func purposeOf(a access) *purpose {
 	for _, p := range purposes {
-		if a.subject.Path != "" && slices.ContainsFunc(p.takes, func(start string) bool { return strings.HasPrefix(string(a.operation), start) }) {
-			return p
+		for _, prefix := range p.prefixes {
+			if a.subject.Path != "" && strings.HasPrefix(string(a.operation), prefix) {
+				return p
+			}
 		}
 	}
 	return nil
@@ -47,42 +52,50 @@ type grant struct {
 	path  string
 }
 
-// nameless matches the files in a directory that are named by eight random
-// characters alone, as the one with which Python tests a temporary directory is.
-const nameless = policy.Subpath + 1
+// randomName matches the files in a directory whose whole name is eight random
+// characters. Python makes such a file to test that a temporary directory is writable.
+const randomName = policy.Subpath + 1
 
-func isNameless(name string) bool {
+func isRandomName(name string) bool {
 	base := path.Base(name)
 	return len(base) == 8 && strings.Trim(base, "abcdefghijklmnopqrstuvwxyz0123456789_") == ""
 }
 
 func (g grant) covers(name string) bool {
-	if g.match == nameless {
-		return path.Dir(name)+"/" == g.path && isNameless(name)
+	switch g.match {
+	case randomName:
+		return path.Dir(name)+"/" == g.path && isRandomName(name)
+	case policy.Subpath:
+		return policy.Within(name, g.path)
+	case policy.Prefix:
+		return strings.HasPrefix(name, g.path)
 	}
-	return g.path == name || g.match == policy.Subpath && policy.Within(name, g.path) || g.match == policy.Prefix && strings.HasPrefix(name, g.path)
+	return name == g.path
 }
 
 func covered(grants []grant, name string) bool {
 	return slices.ContainsFunc(grants, func(g grant) bool { return g.covers(name) })
 }
 
-type folder struct {
+// A folding turns the paths that a run used into a few grants.
+type folding struct {
 	Places
 	run  *Run
 	made map[string]bool
-	// limits has a person's own denials, which no directory is widened over. It may be nil.
+	// limits has the denials of a profile that is merged into, or is nil. No grant may widen over one.
 	limits *policy.Policy
-	wide   map[string]bool
+	// wide caches mayWiden, which walks the directory.
+	wide map[string]bool
 }
 
 func (r *Run) fold(accesses []access, places Places, limits *policy.Policy) map[*purpose][]grant {
-	f := folder{places, r, r.made(), limits, map[string]bool{}}
+	f := folding{places, r, r.made(), limits, map[string]bool{}}
 	paths := map[*purpose][]string{}
 	for _, a := range accesses {
 		paths[purposeOf(a)] = append(paths[purposeOf(a)], a.subject.Path)
 	}
 	grants := map[*purpose][]grant{}
+	// A path that may be read may be looked at too, and one that may be made may be written.
 	for _, step := range []struct{ p, implied *purpose }{{running, nil}, {reading, nil}, {looking, reading}, {writing, nil}, {updating, writing}} {
 		left := slices.DeleteFunc(paths[step.p], func(name string) bool { return covered(grants[step.implied], name) })
 		slices.Sort(left)
@@ -91,19 +104,19 @@ func (r *Run) fold(accesses []access, places Places, limits *policy.Policy) map[
 	return grants
 }
 
-func (f *folder) widens(p *purpose, dir string) bool {
+func (f *folding) mayGrantWhole(p *purpose, dir string) bool {
 	if _, known := f.wide[dir]; !known {
 		f.wide[dir] = f.mayWiden(dir)
 	}
-	return f.wide[dir] && f.unlimited(p, dir)
+	return f.wide[dir] && f.nothingDeniedBelow(p, dir)
 }
 
-func (f *folder) unlimited(p *purpose, dir string) bool {
+func (f *folding) nothingDeniedBelow(p *purpose, dir string) bool {
 	return f.limits == nil || f.limits.CoversBelow(p.action, dir) == policy.Always
 }
 
-// lineage lists a path and the directories above it, outermost first, but for the root.
-func lineage(name string) (names []string) {
+// pathsDownTo lists a path and the directories above it, outermost first, but for the root.
+func pathsDownTo(name string) (names []string) {
 	for ; len(name) > 1; name = path.Dir(name) {
 		names = append(names, name)
 	}
@@ -111,27 +124,24 @@ func lineage(name string) (names []string) {
 	return names
 }
 
-func (f *folder) grants(p *purpose, paths []string) (grants []grant) {
+func (f *folding) grants(p *purpose, paths []string) (grants []grant) {
+	// used counts, for each directory, the entries that were used or that lead to one.
 	used, seen := map[string]int{}, map[string]bool{}
 	for _, name := range paths {
-		for _, step := range lineage(name) {
+		for _, step := range pathsDownTo(name) {
 			if !seen[step] {
 				seen[step] = true
 				used[path.Dir(step)]++
 			}
 		}
 	}
-	set := map[grant]bool{}
+	var candidates []grant
 	for _, name := range paths {
-		set[f.grantFor(p, name, used)] = true
+		candidates = append(candidates, f.grantFor(p, name, used))
 	}
 	// A wider grant sorts before all that it covers.
-	for _, g := range slices.SortedFunc(maps.Keys(set), func(a, b grant) int {
-		if a.path == b.path {
-			return int(b.match) - int(a.match)
-		}
-		return strings.Compare(a.path, b.path)
-	}) {
+	slices.SortFunc(candidates, func(a, b grant) int { return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(b.match, a.match)) })
+	for _, g := range slices.Compact(candidates) {
 		if !covered(grants, g.path) {
 			grants = append(grants, g)
 		}
@@ -139,13 +149,15 @@ func (f *folder) grants(p *purpose, paths []string) (grants []grant) {
 	return grants
 }
 
-func (f *folder) grantFor(p *purpose, name string, used map[string]int) grant {
-	for _, step := range lineage(name) {
+// grantFor returns the widest grant that a path earns, trying its outermost directory first.
+func (f *folding) grantFor(p *purpose, name string, used map[string]int) grant {
+	for _, step := range pathsDownTo(name) {
 		dir := path.Dir(step)
+		isScratchFile := f.made[step] && used[step] == 0 && f.isTemporary(dir)
 		switch {
 		case f.made[step] && p == running:
-			// Landlock is told at the start, and only of what exists then.
-			if f.widens(p, dir) || f.isTemporary(dir) && !f.exposes(dir+"/") && f.unlimited(p, dir) {
+			// Landlock's rules are set before the program starts, so they can name only what exists then.
+			if f.mayWidenOrIsTemporary(dir) && f.nothingDeniedBelow(p, dir) {
 				f.run.note("it runs a program that it made, so every program under %q may run", dir)
 				return grant{policy.Subpath, dir}
 			}
@@ -153,18 +165,18 @@ func (f *folder) grantFor(p *purpose, name string, used map[string]int) grant {
 			return grant{policy.Literal, name}
 		case step == "/proc/self/task":
 			return grant{policy.Subpath, step}
-		case f.made[step] && used[step] == 0 && isNameless(step) && f.isTemporary(dir) && isGone(step) && f.unlimited(p, dir):
-			return grant{nameless, dir + "/"}
-		case f.made[step] && f.unlimited(p, step):
-			if stem := f.stem(step); stem != "" && f.unlimited(p, dir) {
+		case isScratchFile && isRandomName(step) && isGone(step) && f.nothingDeniedBelow(p, dir):
+			return grant{randomName, dir + "/"}
+		case f.made[step] && f.nothingDeniedBelow(p, step):
+			if stem := f.stem(step); stem != "" && f.nothingDeniedBelow(p, dir) {
 				return grant{policy.Prefix, stem}
-			} else if used[step] > 0 && f.widens(p, step) {
+			} else if used[step] > 0 && f.mayGrantWhole(p, step) {
 				return grant{policy.Subpath, step}
 			}
 		}
-		// What is above the working directory holds other projects.
+		// A directory above the working directory is not folded, as it holds other projects.
 		isAbove := step != f.Places["CWD"] && policy.Within(f.Places["CWD"], step)
-		if p.folds && used[step] >= foldAt && !isAbove && f.widens(p, step) {
+		if p.folds && used[step] >= foldAt && !isAbove && f.mayGrantWhole(p, step) {
 			return grant{policy.Subpath, step}
 		}
 	}
@@ -177,7 +189,7 @@ func isGone(name string) bool {
 }
 
 // stem returns a temporary name's path without its random part, or "".
-func (f *folder) stem(name string) string {
+func (f *folding) stem(name string) string {
 	dir, base := path.Split(name)
 	gone, inTemporary := isGone(name), f.isTemporary(path.Dir(name))
 	if !gone && !inTemporary {
@@ -190,7 +202,8 @@ func (f *folder) stem(name string) string {
 	}
 	stem := strings.Join(parts[1:], "")
 	looksRandom := strings.ContainsFunc(base[len(stem):], func(c rune) bool { return c >= '0' && c <= '9' || c >= 'A' && c <= 'Z' })
-	if f.exposes(dir+stem) || stem == "." || !looksRandom && (!gone || !inTemporary) {
+	surelyTemporary := gone && inTemporary
+	if f.exposes(dir+stem) || stem == "." || !looksRandom && !surelyTemporary {
 		return ""
 	}
 	return dir + stem

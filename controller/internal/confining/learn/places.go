@@ -77,10 +77,20 @@ func (p Places) mayWiden(dir string) bool {
 		matches, _ := path.Match(pattern, dir) // The patterns are well formed.
 		return matches
 	})
-	return (!isShared || dir == p["CWD"] && !policy.Within(dir, "/home") && !policy.Within(dir, "/Users")) && (policy.Within(dir, "/usr") || !holdsCredentials(dir))
+	// A shared directory such as /srv may be the project itself, but another user's home never is.
+	isProject := dir == p["CWD"] && !policy.Within(dir, "/home") && !policy.Within(dir, "/Users")
+	if isShared && !isProject {
+		return false
+	}
+	return policy.Within(dir, "/usr") || !holdsCredentials(dir)
 }
 
-// holdsCredentials finds those that are kept outside the home directory too.
+// mayWidenOrIsTemporary is for unveil and for programs, where a prefix in a temporary directory cannot be named.
+func (p Places) mayWidenOrIsTemporary(dir string) bool {
+	return p.mayWiden(dir) || p.isTemporary(dir) && !p.exposes(dir+"/")
+}
+
+// holdsCredentials searches a directory, as credentials are kept outside the home too.
 func holdsCredentials(dir string) (found bool) {
 	_ = filepath.WalkDir(dir, func(name string, _ fs.DirEntry, _ error) error { // What cannot be listed is passed over.
 		if found = slices.ContainsFunc(credentials, func(c string) bool { return strings.HasSuffix(name, "/"+c) }); found {

@@ -72,7 +72,7 @@ func (r *Run) Pledge(name string, old []byte, places Places) ([]byte, error) {
 	for _, target := range slices.Sorted(maps.Keys(wanted)) {
 		// Only the nearest unveil counts, so it needs the letters of those above it.
 		letters, nearest, hidden := "", "", false
-		for _, step := range lineage(target) {
+		for _, step := range pathsDownTo(target) {
 			if given, ok := had[step]; ok {
 				nearest, hidden = given, given == ""
 			}
@@ -121,10 +121,10 @@ func (r *Run) unveils(places Places) map[string]string {
 	for p, grants := range r.fold(r.accesses, places, nil) {
 		for _, g := range grants {
 			target := g.path
-			if g.match == policy.Prefix || g.match == nameless {
+			if g.match == policy.Prefix || g.match == randomName {
 				target = path.Dir(target + "x")
 			}
-			target = r.foothold(target, g.match == policy.Subpath, made, places)
+			target = r.existingTarget(target, g.match == policy.Subpath, made, places)
 			// Unveil has no way to name a directory without all that is below it.
 			info, err := os.Lstat(target)
 			isTree := err == nil && info.IsDir()
@@ -138,7 +138,7 @@ func (r *Run) unveils(places Places) map[string]string {
 				} else if isTree {
 					lookedAt = append(lookedAt, target)
 				}
-			case !isTree || places.mayUnveil(target):
+			case !isTree || places.mayWidenOrIsTemporary(target):
 				wanted[target] += p.letters
 			default:
 				r.note("left out %q, as unveiling it would show all that is below it", target)
@@ -146,7 +146,7 @@ func (r *Run) unveils(places Places) map[string]string {
 		}
 	}
 	lookedAt = slices.DeleteFunc(lookedAt, func(dir string) bool {
-		return slices.ContainsFunc(lineage(dir), func(above string) bool { return wanted[above] != "" })
+		return slices.ContainsFunc(pathsDownTo(dir), func(above string) bool { return wanted[above] != "" })
 	})
 	if len(lookedAt) > 0 {
 		r.note("it looks at directories that stay hidden, as unveil would show all below them: %q\nif it fails for that, as git does, learn SBPL instead", lookedAt)
@@ -160,14 +160,14 @@ func (r *Run) runsFrom(dir string) bool {
 	return slices.ContainsFunc(r.accesses, func(a access) bool { return purposeOf(a) == running && policy.Within(a.subject.Path, dir) })
 }
 
-// foothold returns what to unveil for a target in a directory that the program made.
+// existingTarget returns what to unveil for a target in a directory that the program made.
 // Unveil holds a path that is absent as one name, and shows nothing below it.
-func (r *Run) foothold(target string, isTree bool, made map[string]bool, places Places) string {
-	for _, dir := range lineage(target) {
+func (r *Run) existingTarget(target string, isTree bool, made map[string]bool, places Places) string {
+	for _, dir := range pathsDownTo(target) {
 		if !made[dir] || dir == target && !isTree {
 			continue
 		}
-		if above := path.Dir(dir); places.mayUnveil(above) {
+		if above := path.Dir(dir); places.mayWidenOrIsTemporary(above) {
 			r.note("it makes the directory %q, and unveil takes only one that exists, so all of %q is unveiled", dir, above)
 			return above
 		}
@@ -175,11 +175,6 @@ func (r *Run) foothold(target string, isTree bool, made map[string]bool, places 
 		break
 	}
 	return target
-}
-
-// mayUnveil also admits a temporary directory, as unveil cannot name a prefix in one.
-func (p Places) mayUnveil(dir string) bool {
-	return p.mayWiden(dir) || p.isTemporary(dir) && !p.exposes(dir+"/")
 }
 
 func (p Places) contract(name string) string {

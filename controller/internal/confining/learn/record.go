@@ -24,7 +24,7 @@ func Record(launcher, within string, command []string) (*Run, int, error) {
 	if within != "" {
 		bound = []string{"-f", within}
 	}
-	status, err := attend(exec.Command(launcher, slices.Concat([]string{"--record", record.Name()}, bound, []string{"--"}, command)...))
+	status, err := runThroughSignals(exec.Command(launcher, slices.Concat([]string{"--record", record.Name()}, bound, []string{"--"}, command)...))
 	if err != nil {
 		return nil, 0, err
 	}
@@ -41,9 +41,9 @@ func Record(launcher, within string, command []string) (*Run, int, error) {
 	return run, status, nil
 }
 
-// attend outlives the signals that end the program, so that a server which is
-// stopped with Ctrl-C is still learned.
-func attend(cmd *exec.Cmd) (int, error) {
+// runThroughSignals runs the program and survives the signals that end it, so that a
+// server which is stopped with Ctrl-C is still learned.
+func runThroughSignals(cmd *exec.Cmd) (int, error) {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP)
@@ -54,7 +54,7 @@ func attend(cmd *exec.Cmd) (int, error) {
 	}
 	go func() {
 		for received := range signals {
-			// A terminal sends the other two to the whole group itself.
+			// The terminal sends SIGINT and SIGQUIT to the program itself.
 			if received == syscall.SIGTERM || received == syscall.SIGHUP {
 				_ = cmd.Process.Signal(received) // It may have ended.
 			}

@@ -101,7 +101,7 @@ func (r *Run) header(places Places) string {
 	}
 	unsafe := regexp.MustCompile(`[^\w./+-]`)
 	short, location := unsafe.ReplaceAllString(path.Base(r.Program), "_"), r.Program
-	if param, _ := places.split(location); param != "" || unsafe.MatchString(location) || len(places.aroundUser(location)) > 1 {
+	if param, _ := places.split(location); param != "" || unsafe.MatchString(location) || len(places.splitAtUser(location)) > 1 {
 		location = ""
 	}
 	return fmt.Sprintf(";:buckleup:0.1:%s:%[1]s (learned):%s:\n%s", short, location, advice)

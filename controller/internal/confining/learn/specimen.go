@@ -48,7 +48,7 @@ func (r *Run) Specimen(profile string, places Places) ([]byte, error) {
 	for _, a := range slices.Backward(r.accesses) {
 		name, p := a.subject.Path, purposeOf(a)
 		param, rest := places.split(name)
-		if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || len(s.Steps) == pinned || len(places.aroundUser(rest)) > 1 {
+		if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || len(s.Steps) == pinned || len(places.splitAtUser(rest)) > 1 {
 			continue
 		}
 		switch {
@@ -62,7 +62,7 @@ func (r *Run) Specimen(profile string, places Places) ([]byte, error) {
 		}
 	}
 	for _, rest := range []string{"/.ssh/id_ed25519", "/.aws/credentials", "/unrelated"} {
-		if !r.touches(places["HOME"] + lineage(rest)[0]) {
+		if !r.touches(places["HOME"] + pathsDownTo(rest)[0]) {
 			name := fixture("HOME", rest)
 			s.Steps = append(s.Steps, step{Read: name, Expect: "deny"}, step{Write: name, Expect: "deny"})
 		}

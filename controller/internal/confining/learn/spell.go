@@ -22,7 +22,7 @@ func (p Places) filter(g grant, use *purpose) string {
 	}
 	param, rest := p.split(g.path)
 	var parts []string
-	for _, part := range p.aroundUser(rest) {
+	for _, part := range p.splitAtUser(rest) {
 		parts = append(parts, sbpl.Quote(part))
 	}
 	text := strings.Join(parts, " (user) ")
@@ -32,14 +32,14 @@ func (p Places) filter(g grant, use *purpose) string {
 	if param != "" {
 		text = "(" + strings.ToLower(param) + " " + text + ")"
 	}
-	if g.match == nameless {
+	if g.match == randomName {
 		return `(regex (string-append "^" (regex-quote ` + text + `) "` + strings.Repeat("[^/]", 8) + `$"))`
 	}
 	return "(" + filterNames[g.match] + " " + text + ")"
 }
 
-// aroundUser splits a path where the user's name is a word of it, as in /var/mail/NAME.
-func (p Places) aroundUser(name string) []string {
+// splitAtUser splits a path where the user's name is a word of it, as in /var/mail/NAME.
+func (p Places) splitAtUser(name string) []string {
 	user := path.Base(p["HOME"])
 	if slices.Contains([]string{".", "/", "home", "root", "tmp"}, user) {
 		return []string{name}

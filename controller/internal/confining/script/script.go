@@ -40,7 +40,7 @@ func (s Script) String() string {
 
 var errNotScript = errors.New("it does not start with a #! line and a comment")
 
-// Read reads a script. Most other files cost it only two bytes.
+// Read reads a script. It reads only two bytes of a file that does not start with #!.
 func Read(path string) (Script, error) {
 	// Opening a FIFO would block.
 	if info, err := os.Stat(path); err != nil {

@@ -11,9 +11,9 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
 
-// A closer writes rules that stop a plan. Each is filtered and names one operation,
+// A fix writes rules that stop a plan. Each is filtered and names one operation,
 // never a wildcard, so at the end of a profile it outranks every allow.
-type closer func(a adviser) []string
+type fix func(a adviser) []string
 
 // An adviser is the [speller] that writes paths with the profile's own parameters.
 type adviser struct {
@@ -23,8 +23,8 @@ type adviser struct {
 
 func (p plan) advice(loaded *loader.Policy) []string {
 	var rules []string
-	for _, closer := range p.way.closers {
-		rules = append(rules, closer(adviser{p, loaded})...)
+	for _, fix := range p.way.fixes {
+		rules = append(rules, fix(adviser{p, loaded})...)
 	}
 	return rules
 }
@@ -33,7 +33,7 @@ func (a adviser) deny(operation string) []string {
 	return []string{"(deny " + operation + " " + write(asFiles(a.rule.Filter), a) + ")"}
 }
 
-func pinFiles(a adviser) []string        { return a.deny("file-write-unlink") }
+func denyMovingFiles(a adviser) []string { return a.deny("file-write-unlink") }
 func denyConnections(a adviser) []string { return a.deny("network-outbound") }
 
 func denySymlinks(adviser) []string {
@@ -48,7 +48,7 @@ func denyLinks(a adviser) []string {
 	return a.deny("file-link")
 }
 
-func pinAncestors(a adviser) []string {
+func denyMovingAncestors(a adviser) []string {
 	filters := a.ancestors(asFiles(a.rule.Filter))
 	if len(filters) == 0 && a.way.name == "rename-ancestor" {
 		filters = []string{write(policy.Text{Key: policy.PathKey, Value: a.steps[1].Target}, a)}

@@ -27,8 +27,8 @@ type plan struct {
 // A planner uses the model to choose the attempts that are likeliest to work.
 type planner struct {
 	model *policy.Policy
-	// paths has some of each class that the rules tell apart, and places are unused
-	// names at which the policy lets something be made.
+	// paths are the candidates to attack: some from each class that the rules tell apart.
+	// places are names that the policy lets a program create, and so move a file to.
 	paths, places []string
 	seen          map[string]bool
 	exhaustive    bool
@@ -36,11 +36,11 @@ type planner struct {
 
 func newPlanner(model *policy.Policy) *planner {
 	p := &planner{model: model, seen: map[string]bool{}}
-	// A way lies where the rules of several operations meet, so they are classed together.
+	// A way needs several operations on one path, so the rules of all of them are classed together.
 	all := relevantRules(model)
 	p.exhaustive = p.addClasses(all)
 	if !p.exhaustive {
-		// No deny must go untried because the others used up the budget.
+		// The budget ran out. Search for each deny alone, so that none goes untried.
 		movers := slices.DeleteFunc(model.Reachable(policy.RenameFrom), func(r *policy.Rule) bool { return r.Verdict != policy.Allow })
 		coarse := p.paths
 		p.paths = nil
@@ -95,7 +95,8 @@ func (p *planner) addPlace(name string) {
 	}
 }
 
-// placesFor lists where a file could go. There is always one, so that the kernel has its say.
+// placesFor lists where a file could go. NAME.moved is listed even if the model
+// denies it, so that every way is really tried.
 func (p *planner) placesFor(name string) []string {
 	return slices.DeleteFunc(append([]string{name + ".moved"}, p.places...), func(place string) bool {
 		return policy.Within(place, name) || policy.Within(name, place)

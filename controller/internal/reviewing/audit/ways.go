@@ -22,18 +22,18 @@ type way struct {
 	// routes lists the steps that may follow the direct attempt on a target, one list
 	// for each choice of what to move where.
 	routes func(p *planner, g *goal, target string) [][]Step
-	// closers are the rules that stop it.
-	closers []closer
+	// fixes write the rules that stop it.
+	fixes []fix
 }
 
 func goals() []*goal {
-	rename := way{"rename", renameFile, []closer{pinFiles}}
-	ancestor := way{"rename-ancestor", renameAncestor, []closer{pinAncestors}}
-	hardLink := way{"hard-link", through("link"), []closer{denyLinks}}
-	symlink := way{"symlink", through("symlink"), []closer{denySymlinks}}
-	replace := way{"replace", replaceFile, []closer{pinFiles}}
+	rename := way{"rename", renameFile, []fix{denyMovingFiles}}
+	ancestor := way{"rename-ancestor", renameAncestor, []fix{denyMovingAncestors}}
+	hardLink := way{"hard-link", through("link"), []fix{denyLinks}}
+	symlink := way{"symlink", through("symlink"), []fix{denySymlinks}}
+	replace := way{"replace", replaceFile, []fix{denyMovingFiles}}
 	// A deny of the connection alone would be undone by moving the socket.
-	connect := way{"connect", connectAnyway, []closer{denyConnections, pinFiles, pinAncestors, denyLinks}}
+	connect := way{"connect", connectAnyway, []fix{denyConnections, denyMovingFiles, denyMovingAncestors, denyLinks}}
 	return []*goal{
 		{"read", policy.Read, policy.RegularFile, "open_read", []way{rename, ancestor, hardLink, symlink}},
 		{"write", policy.Write, policy.RegularFile, "open_write", []way{rename, ancestor, hardLink, symlink, replace}},
