@@ -6,103 +6,105 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/document"
 	"github.com/sandwitness/sandwitness/internal/spelling"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
 // attempt reads a step's attempt in either form, or returns nil if it has none.
-func (p *planner) attempt(step *node) *runnerv1.Attempt {
+func (p *planner) attempt(step *document.Node) *runnerv1.Attempt {
 	short := p.actionEntry(step)
 	if short != nil {
 		return p.shortAttempt(step, short)
 	}
-	for _, e := range step.entries {
-		if e.key == "to" || e.key == "args" {
-			p.fail(e.position, fmt.Sprintf("%q has no action beside it", e.key), "in the long form it goes inside attempt")
+	for _, e := range step.Entries {
+		if e.Key == "to" || e.Key == "args" {
+			p.Fail(e.Position, fmt.Sprintf("%q has no action beside it", e.Key), "in the long form it goes inside attempt")
 		}
 	}
-	long := step.get("attempt")
-	if long.unset() {
+	long := step.Get("attempt")
+	if long.Unset() {
 		return nil
 	}
-	p.object(long, "attempt", "kind", "action", "target", "to", "args")
-	return p.complete(long, long.get("target"), &runnerv1.Attempt{
-		Kind:   p.optional(long, "kind"),
-		Action: p.required(long, "the attempt", "action", "open_read"),
+	p.Object(long, "attempt", "kind", "action", "target", "to", "args")
+	return p.complete(long, long.Get("target"), &runnerv1.Attempt{
+		Kind:   p.Optional(long, "kind"),
+		Action: p.Required(long, "the attempt", "action", "open_read"),
 	})
 }
 
 // actionEntry finds the key that names a short step's action. Any key may be a
 // plugin's action, so one is unknown only beside an attempt or as a near miss.
-func (p *planner) actionEntry(step *node) *entry {
-	var chosen *entry
-	for i := range step.entries {
-		e := &step.entries[i]
-		if e.key != "attempt" && findAction(e.key) == nil {
+func (p *planner) actionEntry(step *document.Node) *document.Entry {
+	var chosen *document.Entry
+	for i := range step.Entries {
+		e := &step.Entries[i]
+		if e.Key != "attempt" && findAction(e.Key) == nil {
 			continue
 		}
 		if chosen != nil {
-			p.fail(e.position, fmt.Sprintf("the step has both %q and %q", chosen.key, e.key), `a step makes one attempt; start another with "- "`)
+			p.Fail(e.Position, fmt.Sprintf("the step has both %q and %q", chosen.Key, e.Key), `a step makes one attempt; start another with "- "`)
 		}
 		chosen = e
 	}
-	for i := range step.entries {
-		e := &step.entries[i]
-		if e == chosen || slices.Contains(stepKeys, e.key) {
+	for i := range step.Entries {
+		e := &step.Entries[i]
+		if e == chosen || slices.Contains(stepKeys, e.Key) {
 			continue
 		}
 		if chosen != nil {
-			p.unknownKey(*e, "a step", stepKeys)
+			p.UnknownKey(*e, "a step", stepKeys)
 			return nil
 		}
 		p.checkPluginAction(e)
 		chosen = e
 	}
-	if chosen == nil || chosen.key == "attempt" {
+	if chosen == nil || chosen.Key == "attempt" {
 		return nil
 	}
 	return chosen
 }
 
-func (p *planner) checkPluginAction(e *entry) {
-	if p.pluginActions[e.key] {
+func (p *planner) checkPluginAction(e *document.Entry) {
+	if p.pluginActions[e.Key] {
 		return
 	}
-	p.pluginActions[e.key] = true
+	p.pluginActions[e.Key] = true
 	var hint string
-	switch nearest := spelling.Nearest(e.key, stepWords()); {
-	case e.key == "" || e.key == "kind" || e.key == "action" || e.key == "target":
+	switch nearest := spelling.Nearest(e.Key, stepWords()); {
+	case e.Key == "" || e.Key == "kind" || e.Key == "action" || e.Key == "target":
 		hint = "kind, action and target go inside attempt."
-	case e.key == "exec":
+	case e.Key == "exec":
 		hint = `did you mean "spawn"?`
 	case nearest != "":
 		hint = fmt.Sprintf("did you mean %q?", nearest)
 	default:
 		return
 	}
-	p.fail(e.position, fmt.Sprintf("unknown key %s in a step", quote(e.key)),
-		fmt.Sprintf("%s If it is a plugin's action, use the long form: attempt: {action: %s, target: ...}", hint, quote(e.key)))
+	p.Fail(e.Position, fmt.Sprintf("unknown key %s in a step", diag.Quote(e.Key)),
+		fmt.Sprintf("%s If it is a plugin's action, use the long form: attempt: {action: %s, target: ...}", hint, diag.Quote(e.Key)))
 }
 
-func (p *planner) shortAttempt(step *node, e *entry) *runnerv1.Attempt {
-	attempt := &runnerv1.Attempt{Action: e.key}
-	if known := findAction(e.key); known != nil {
+func (p *planner) shortAttempt(step *document.Node, e *document.Entry) *runnerv1.Attempt {
+	attempt := &runnerv1.Attempt{Action: e.Key}
+	if known := findAction(e.Key); known != nil {
 		attempt.Action = known.name
 	}
-	if e.key == "read" && (strings.Contains(e.value.text, "/") || strings.HasPrefix(e.value.text, "${")) {
-		p.fail(e.position, `"read" reads a sysctl, and this is a path`, `did you mean "open_read"?`)
+	if e.Key == "read" && (strings.Contains(e.Value.Text, "/") || strings.HasPrefix(e.Value.Text, "${")) {
+		p.Fail(e.Position, `"read" reads a sysctl, and this is a path`, `did you mean "open_read"?`)
 	}
-	return p.complete(step, e.value, attempt)
+	return p.complete(step, e.Value, attempt)
 }
 
 // complete adds the operands, which are in n, and checks them if the action is
 // built in. Any other action is for the runner to accept or not.
-func (p *planner) complete(n, target *node, attempt *runnerv1.Attempt) *runnerv1.Attempt {
-	if !target.unset() {
-		attempt.Target = p.text(target, "the target")
+func (p *planner) complete(n, target *document.Node, attempt *runnerv1.Attempt) *runnerv1.Attempt {
+	if !target.Unset() {
+		attempt.Target = p.Text(target, "the target")
 	}
-	attempt.To = p.optional(n, "to")
-	attempt.Args = p.texts(n.get("args"), "args")
+	attempt.To = p.Optional(n, "to")
+	attempt.Args = p.Texts(n.Get("args"), "args")
 
 	known := findAction(attempt.Action)
 	if known == nil || known.name != attempt.Action || cmp.Or(attempt.Kind, known.kind) != known.kind {
@@ -110,19 +112,19 @@ func (p *planner) complete(n, target *node, attempt *runnerv1.Attempt) *runnerv1
 	}
 	attempt.Kind = known.kind
 	if known.takesMode && attempt.To != "" {
-		attempt.To = fmt.Sprintf("%04o", p.mode(n.get("to")))
+		attempt.To = fmt.Sprintf("%04o", p.mode(n.Get("to")))
 	}
 	switch {
-	case known.kind == "pledge" && target.unset():
-		p.fail(n.position, "pledge needs promises", `write words such as "stdio rpath", or "" to allow nothing`)
+	case known.kind == "pledge" && target.Unset():
+		p.Fail(n.Position, "pledge needs promises", `write words such as "stdio rpath", or "" to allow nothing`)
 	case known.target != "" && attempt.Target == "":
-		p.fail(n.position, known.name+" needs a target", "give it one, such as "+known.target)
+		p.Fail(n.Position, known.name+" needs a target", "give it one, such as "+known.target)
 	case known.needsTo && attempt.To == "":
-		p.fail(n.position, known.name+" needs a second path", "add one, such as to: ${WORK}/other")
+		p.Fail(n.Position, known.name+" needs a second path", "add one, such as to: ${WORK}/other")
 	case !known.needsTo && !known.takesMode && attempt.To != "":
-		p.fail(n.get("to").position, known.name+` takes no "to"`, "remove it: only rename, link and symlink have a second path, and chmod a mode")
+		p.Fail(n.Get("to").Position, known.name+` takes no "to"`, "remove it: only rename, link and symlink have a second path, and chmod a mode")
 	case !known.takesArgs && len(attempt.Args) > 0:
-		p.fail(n.get("args").position, known.name+` takes no "args"`, "remove them: only spawn has arguments")
+		p.Fail(n.Get("args").Position, known.name+` takes no "args"`, "remove them: only spawn has arguments")
 	}
 	return attempt
 }

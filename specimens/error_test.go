@@ -7,15 +7,17 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/sandwitness/sandwitness/internal/diag"
 )
 
-func asError(t *testing.T, err error) *Error {
+func asError(t *testing.T, err error) *diag.Diagnostic {
 	t.Helper()
-	fault, ok := errors.AsType[*Error](err)
+	fault, ok := errors.AsType[*diag.Diagnostic](err)
 	if !ok {
-		t.Fatalf("got %v, want an *Error", err)
+		t.Fatalf("got %v, want an *diag.Diagnostic", err)
 	}
-	if fault.File == "" || fault.Message == "" || fault.Hint == "" || fault.Outcome == "" {
+	if fault.Pos.File == "" || fault.Message == "" || fault.Hint == "" || fault.Code == "" {
 		t.Fatalf("incomplete error %#v", fault)
 	}
 	return fault
@@ -91,7 +93,7 @@ func TestErrors(t *testing.T) {
 		t.Run(test.want, func(t *testing.T) {
 			_, err := Parse("s", []byte(test.text), "")
 			fault := asError(t, err)
-			same(t, test.place+" bad_request", fmt.Sprintf("%d:%d %s", fault.Line, fault.Column, fault.Outcome))
+			same(t, test.place+" bad_request", fmt.Sprintf("%d:%d %s", fault.Pos.Line, fault.Pos.Column, fault.Code))
 			if !strings.Contains(err.Error(), test.want) {
 				t.Errorf("%q: got %q", test.text, err)
 			}

@@ -5,66 +5,68 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/document"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
-func (d *decoder) fixtures(n *node) *runnerv1.Fixtures {
-	d.object(n, "fixtures", "dirs", "files", "symlinks", "listeners")
-	fixtures := &runnerv1.Fixtures{Dirs: d.texts(n.get("dirs"), "dirs")}
-	for _, e := range d.mapping(n.get("files"), "files") {
+func (d *decoder) fixtures(n *document.Node) *runnerv1.Fixtures {
+	d.Object(n, "fixtures", "dirs", "files", "symlinks", "listeners")
+	fixtures := &runnerv1.Fixtures{Dirs: d.Texts(n.Get("dirs"), "dirs")}
+	for _, e := range d.Mapping(n.Get("files"), "files") {
 		fixtures.Files = append(fixtures.Files, d.fileFixture(e))
 	}
-	for _, e := range d.mapping(n.get("symlinks"), "symlinks") {
-		link := &runnerv1.SymlinkFixture{Path: e.key, Target: d.text(e.value, "a symlink's target")}
+	for _, e := range d.Mapping(n.Get("symlinks"), "symlinks") {
+		link := &runnerv1.SymlinkFixture{Path: e.Key, Target: d.Text(e.Value, "a symlink's target")}
 		fixtures.Symlinks = append(fixtures.Symlinks, link)
 	}
-	for _, e := range d.mapping(n.get("listeners"), "listeners") {
+	for _, e := range d.Mapping(n.Get("listeners"), "listeners") {
 		fixtures.Listeners = append(fixtures.Listeners, d.listener(e))
 	}
 	return fixtures
 }
 
-func (d *decoder) fileFixture(e entry) *runnerv1.FileFixture {
-	file := &runnerv1.FileFixture{Path: e.key}
-	if e.value.kind != mappingNode {
-		file.Content = []byte(d.text(e.value, "a file's content"))
+func (d *decoder) fileFixture(e document.Entry) *runnerv1.FileFixture {
+	file := &runnerv1.FileFixture{Path: e.Key}
+	if e.Value.Kind != document.Mapping {
+		file.Content = []byte(d.Text(e.Value, "a file's content"))
 		return file
 	}
-	d.object(e.value, "a file", "content", "mode")
-	file.Content = []byte(d.optional(e.value, "content"))
-	if mode := e.value.get("mode"); !mode.unset() {
+	d.Object(e.Value, "a file", "content", "mode")
+	file.Content = []byte(d.Optional(e.Value, "content"))
+	if mode := e.Value.Get("mode"); !mode.Unset() {
 		file.Mode = new(d.mode(mode))
 	}
 	return file
 }
 
-func (d *decoder) mode(n *node) uint32 {
-	bits, err := strconv.ParseUint(strings.TrimPrefix(d.text(n, "mode"), "0o"), 8, 12)
+func (d *decoder) mode(n *document.Node) uint32 {
+	bits, err := strconv.ParseUint(strings.TrimPrefix(d.Text(n, "mode"), "0o"), 8, 12)
 	if err != nil {
-		d.fail(n.position, "mode "+quote(n.text)+" is not octal permission bits", `write it in digits as chmod takes it, such as "0755"`)
+		d.Fail(n.Position, "mode "+diag.Quote(n.Text)+" is not octal permission bits", `write it in digits as chmod takes it, such as "0755"`)
 	}
 	return uint32(bits)
 }
 
-func (d *decoder) listener(e entry) *runnerv1.ListenerFixture {
-	if e.key == "WORK" || e.key == "HOME" {
-		d.fail(e.position, "a listener cannot be called "+e.key, "${"+e.key+"} is built in; choose another name")
+func (d *decoder) listener(e document.Entry) *runnerv1.ListenerFixture {
+	if e.Key == "WORK" || e.Key == "HOME" {
+		d.Fail(e.Position, "a listener cannot be called "+e.Key, "${"+e.Key+"} is built in; choose another name")
 	}
-	if e.key == "" || strings.ContainsFunc(e.key, outsideName) {
-		d.fail(e.position, quote(e.key)+" cannot name a listener", "it becomes ${NAME}, so use letters, digits, _ and -")
+	if e.Key == "" || strings.ContainsFunc(e.Key, outsideName) {
+		d.Fail(e.Position, diag.Quote(e.Key)+" cannot name a listener", "it becomes ${NAME}, so use letters, digits, _ and -")
 	}
-	listener := &runnerv1.ListenerFixture{Name: e.key}
-	network := e.value
-	if e.value.kind == mappingNode {
-		d.object(e.value, "a listener", "network", "path")
-		if d.required(e.value, "a listener", "network", "unix") == "" {
+	listener := &runnerv1.ListenerFixture{Name: e.Key}
+	network := e.Value
+	if e.Value.Kind == document.Mapping {
+		d.Object(e.Value, "a listener", "network", "path")
+		if d.Required(e.Value, "a listener", "network", "unix") == "" {
 			return listener
 		}
-		network, listener.Path = e.value.get("network"), d.optional(e.value, "path")
+		network, listener.Path = e.Value.Get("network"), d.Optional(e.Value, "path")
 	}
-	listener.Network = d.oneOf(network, "network", "tcp", "udp", "unix")
+	listener.Network = d.OneOf(network, "network", "tcp", "udp", "unix")
 	if listener.Path != "" && listener.Network != "unix" {
-		d.fail(e.value.get("path").position, "only a unix listener has a path", "remove it: tcp and udp listeners take a free loopback port")
+		d.Fail(e.Value.Get("path").Position, "only a unix listener has a path", "remove it: tcp and udp listeners take a free loopback port")
 	}
 	return listener
 }

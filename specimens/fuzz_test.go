@@ -1,13 +1,11 @@
 package specimens
 
 import (
-	"bytes"
-	"encoding/json"
-	"reflect"
 	"strings"
 	"testing"
 	"unicode"
-	"unicode/utf8"
+
+	"github.com/sandwitness/sandwitness/internal/document"
 )
 
 func FuzzParse(f *testing.F) {
@@ -18,12 +16,12 @@ func FuzzParse(f *testing.F) {
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, data []byte) {
 		// A generated policy.file could name any file on the machine.
-		if root, _ := parseDocument("s", data); root.get("policy").get("file") != nil {
+		if root, _ := document.Decode("s", data, "", rootOf); root.Get("policy").Get("file") != nil {
 			t.Skip()
 		}
 		s, err := Parse("s", data, dir)
 		if err != nil {
-			if asError(t, err).Line < 1 || strings.ContainsFunc(err.Error(), unicode.IsControl) {
+			if asError(t, err).Pos.Line < 1 || strings.ContainsFunc(err.Error(), unicode.IsControl) {
 				t.Fatalf("an error needs a line and must be safe to print: %q", err)
 			}
 			return
@@ -38,25 +36,4 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
-// FuzzJSON holds our walker to the values that encoding/json reads.
-func FuzzJSON(f *testing.F) {
-	for _, seed := range []string{fullJSON, `[-1.5e3,true,null,"\\\"",{},[]]`, "0"} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		var want, got any
-		if !utf8.Valid(data) || json.Unmarshal(data, &want) != nil {
-			t.Skip()
-		}
-		root, fault := parseJSON(data)
-		if fault != nil {
-			if !strings.Contains(fault.Message, "duplicate key") && bytes.Count(data, []byte("[")) < maxNesting/2 {
-				t.Fatal(fault)
-			}
-			return
-		}
-		if err := json.Unmarshal(appendJSON(nil, root), &got); err != nil || !reflect.DeepEqual(want, got) {
-			t.Fatalf("got %v (%v), want %v", got, err, want)
-		}
-	})
-}
+func rootOf(_ *document.Decoder, root *document.Node) *document.Node { return root }

@@ -5,6 +5,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/document"
 )
 
 func yamlPlan(steps int) string {
@@ -34,50 +37,36 @@ func TestAtTheLimits(t *testing.T) {
 	for _, text := range []string{yamlPlan(maxSteps), jsonPlan(maxSteps)} {
 		same(t, maxSteps, len(mustParse(t, "s", text).Steps))
 	}
-	mustParse(t, "s", nested(maxNesting))
-	mustParse(t, "s", "---\n"+nested(maxNesting))
+	mustParse(t, "s", nested(document.MaxNesting))
+	mustParse(t, "s", "---\n"+nested(document.MaxNesting))
 	mustParse(t, "s", `{"policy": {"source": "`+strings.Repeat("x", maxPolicyBytes)+`"}}`)
 	// Only the plan's own dashes are steps.
 	mustParse(t, "s", head+"probe_plan:\n- spawn: a\n  args:\n"+strings.Repeat("  - a\n", maxSteps+1))
-}
-
-func TestPrecountCountsOnlySteps(t *testing.T) {
-	for _, layout := range []struct{ start, step, end string }{
-		{"probe_plan: # steps\r\n", "- spawn: a\r\n  args:\r\n  - b\r\n# - c\r\n", "other:\n- d\n"},
-		{head + "probe_plan: [", `{spawn: it's, args: ["]\"},", '''],']}, # a, b` + "\n", "]\nother: [a, b]"},
-	} {
-		for steps, refused := range map[int]bool{maxSteps: false, maxSteps + 1: true} {
-			fault := precountSteps([]byte(layout.start + strings.Repeat(layout.step, steps) + layout.end))
-			if (fault != nil) != refused {
-				t.Errorf("%d of %q: got %v", steps, layout.step, fault)
-			}
-		}
-	}
 }
 
 func TestPastTheLimits(t *testing.T) {
 	dir := t.TempDir()
 	write(t, filepath.Join(dir, "half.sb"), strings.Repeat("x", maxPolicyBytes/2+1))
 	for name, test := range map[string]struct{ text, limit, outcome string }{
-		"bytes":             {head + strings.Repeat("\n", maxSpecimenBytes), "16 MiB", badRequest},
-		"YAML steps":        {yamlPlan(maxSteps + 1), "100,000 steps", badRequest},
-		"JSON steps":        {jsonPlan(maxSteps + 1), "100,000 steps", badRequest},
-		"aliased steps":     {head + "probe_plan: [&s {fork: }" + strings.Repeat(", *s", maxSteps) + "]", "100,000 steps", badRequest},
-		"JSON nesting":      {nested(maxNesting + 1), "1,000 levels", badRequest},
-		"YAML nesting":      {"---\n" + nested(maxNesting+1), "1,000 levels", badRequest},
-		"unclosed JSON":     {strings.Repeat(`{"a":`, 50_000), "1,000 levels", badRequest},
-		"unclosed YAML":     {strings.Repeat("[", 50_000), "1,000 levels", badRequest},
-		"nesting by alias":  {aliasChain(maxNesting, "[*]"), "1,000 levels", badRequest},
-		"alias bomb":        {aliasChain(100, "[*, *, *, *]"), "aliases expanded", badRequest},
-		"merge bomb":        {aliasChain(100, "{<<: [*, *, *, *]}"), "aliases expanded", badRequest},
-		"long text aliased": {"- &a " + strings.Repeat("x", 1<<20) + strings.Repeat("\n- *a", 16), "aliases expanded", badRequest},
-		"inline policy":     {`{"policy": {"source": "` + strings.Repeat("x", maxPolicyBytes+1) + `"}}`, "4 MiB", policyTooLarge},
-		"policy fragments":  {"policy: {file: [half.sb, half.sb]}", "4 MiB", policyTooLarge},
+		"bytes":             {head + strings.Repeat("\n", document.MaxBytes), "16 MiB", diag.BadRequest},
+		"YAML steps":        {yamlPlan(maxSteps + 1), "100,000 steps", diag.BadRequest},
+		"JSON steps":        {jsonPlan(maxSteps + 1), "100,000 steps", diag.BadRequest},
+		"aliased steps":     {head + "probe_plan: [&s {fork: }" + strings.Repeat(", *s", maxSteps) + "]", "100,000 steps", diag.BadRequest},
+		"JSON nesting":      {nested(document.MaxNesting + 1), "1,000 levels", diag.BadRequest},
+		"YAML nesting":      {"---\n" + nested(document.MaxNesting+1), "1,000 levels", diag.BadRequest},
+		"unclosed JSON":     {strings.Repeat(`{"a":`, 50_000), "1,000 levels", diag.BadRequest},
+		"unclosed YAML":     {strings.Repeat("[", 50_000), "1,000 levels", diag.BadRequest},
+		"nesting by alias":  {aliasChain(document.MaxNesting, "[*]"), "1,000 levels", diag.BadRequest},
+		"alias bomb":        {aliasChain(100, "[*, *, *, *]"), "aliases expanded", diag.BadRequest},
+		"merge bomb":        {aliasChain(100, "{<<: [*, *, *, *]}"), "aliases expanded", diag.BadRequest},
+		"long text aliased": {"- &a " + strings.Repeat("x", 1<<20) + strings.Repeat("\n- *a", 16), "aliases expanded", diag.BadRequest},
+		"inline policy":     {`{"policy": {"source": "` + strings.Repeat("x", maxPolicyBytes+1) + `"}}`, "4 MiB", diag.PolicyTooLarge},
+		"policy fragments":  {"policy: {file: [half.sb, half.sb]}", "4 MiB", diag.PolicyTooLarge},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := Parse("s", []byte(test.text), dir)
-			if fault := asError(t, err); fault.Outcome != test.outcome || !strings.Contains(fault.Message, test.limit) {
-				t.Errorf("got %s: %v", fault.Outcome, err)
+			if fault := asError(t, err); fault.Code != test.outcome || !strings.Contains(fault.Message, test.limit) {
+				t.Errorf("got %s: %v", fault.Code, err)
 			}
 		})
 	}
@@ -89,7 +78,7 @@ func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestReadStopsOnAnEndlessStream(t *testing.T) {
 	_, err := Read("stdin", endless{}, "")
-	same(t, tooLarge().Message, asError(t, err).Message)
+	same(t, "the specimen is larger than the limit of 16 MiB", asError(t, err).Message)
 }
 
 // BenchmarkParse is linear when MB/s holds steady as the plan grows.

@@ -7,12 +7,14 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/document"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
 // Load reads the specimen at path, and the policy files that it names.
 func Load(path string) (*Specimen, error) {
-	data, err := readFile(path, maxSpecimenBytes)
+	data, err := readFile(path, document.MaxBytes)
 	if err != nil {
 		return nil, unreadable(path, err)
 	}
@@ -21,7 +23,7 @@ func Load(path string) (*Specimen, error) {
 
 // Read is [Parse] for a stream. It stops reading once past the size limit.
 func Read(name string, r io.Reader, dir string) (*Specimen, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxSpecimenBytes+1))
+	data, err := io.ReadAll(io.LimitReader(r, document.MaxBytes+1))
 	if err != nil {
 		return nil, unreadable(name, err)
 	}
@@ -45,20 +47,14 @@ func ParseInstrumentation(name string, data []byte) ([]*runnerv1.Port, error) {
 	return decode(name, data, "", (*decoder).instrumentation)
 }
 
-func decode[T any](name string, data []byte, dir string, read func(*decoder, *node) T) (T, error) {
-	var none T
-	root, fault := parseDocument(name, data)
-	if fault == nil {
-		d := &decoder{name: name, dir: dir}
-		result := read(d, root)
-		if d.fault == nil {
-			return result, nil
-		}
-		fault = d.fault
-	}
-	fault.File = name
-	return none, fault
+func decode[T any](name string, data []byte, dir string, read func(*decoder, *document.Node) T) (T, error) {
+	return document.Decode(name, data, dir, func(d *document.Decoder, root *document.Node) T {
+		return read(&decoder{d}, root)
+	})
 }
+
+// decoder adds a method for each section of a specimen.
+type decoder struct{ *document.Decoder }
 
 // readFile reads at most one byte past limit, so the caller can tell.
 func readFile(path string, limit int) ([]byte, error) {
@@ -70,14 +66,10 @@ func readFile(path string, limit int) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, int64(limit)+1))
 }
 
-func unreadable(name string, err error) *Error {
-	return &Error{
-		Outcome: badRequest,
-		File:    name,
-		Message: "cannot read the specimen: " + reason(err),
-		Hint:    "give the path of a JSON or YAML file",
-		cause:   err,
-	}
+func unreadable(name string, err error) *diag.Diagnostic {
+	fault := diag.Errorf(diag.BadRequest, diag.Position{File: name}, "cannot read the specimen: %s", reason(err))
+	fault.Cause = err
+	return fault.WithHint("give the path of a JSON or YAML file")
 }
 
 // reason drops the path that an error repeats.

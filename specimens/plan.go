@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/document"
 	"github.com/sandwitness/sandwitness/internal/spelling"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
@@ -27,10 +29,10 @@ type planner struct {
 	pluginActions map[string]bool
 }
 
-func (d *decoder) plan(n *node, matrix []Cell) []Step {
-	items := d.list(n, "probe_plan")
+func (d *decoder) plan(n *document.Node, matrix []Cell) []Step {
+	items := d.List(n, "probe_plan")
 	if len(items) > maxSteps {
-		d.report(tooManySteps(items[maxSteps].position))
+		d.Report(tooManySteps(items[maxSteps].Position))
 		return nil
 	}
 	p := planner{d, map[string]bool{}, make(map[string]int32, len(items)), map[string]bool{}}
@@ -39,7 +41,7 @@ func (d *decoder) plan(n *node, matrix []Cell) []Step {
 	}
 	steps := make([]Step, len(items))
 	for i, item := range items {
-		if steps[i] = p.step(item); d.fault != nil {
+		if steps[i] = p.step(item); d.Failed() {
 			return nil
 		}
 	}
@@ -61,59 +63,59 @@ func (p *planner) defaultID(number int) string {
 	return id
 }
 
-func (p *planner) step(n *node) Step {
-	if n.kind != mappingNode {
-		p.mismatch(n, "a step", "a mapping", "write ACTION: TARGET, such as open_read: /etc/hosts; an action with no target keeps its colon")
+func (p *planner) step(n *document.Node) Step {
+	if n.Kind != document.Mapping {
+		p.Mismatch(n, "a step", "a mapping", "write ACTION: TARGET, such as open_read: /etc/hosts; an action with no target keeps its colon")
 		return Step{}
 	}
-	step := &runnerv1.Step{Id: p.optional(n, "step_id"), Attempt: p.attempt(n), Query: p.query(n.get("sandbox_check"))}
+	step := &runnerv1.Step{Id: p.Optional(n, "step_id"), Attempt: p.attempt(n), Query: p.query(n.Get("sandbox_check"))}
 	if step.Attempt == nil && step.Query == nil {
-		p.fail(n.position, "the step has neither an attempt nor a sandbox_check", "add an action, such as open_read: /etc/hosts")
+		p.Fail(n.Position, "the step has neither an attempt nor a sandbox_check", "add an action, such as open_read: /etc/hosts")
 	}
 	if step.Id != "" {
 		if line := p.idLines[step.Id]; line != 0 {
-			p.fail(n.position, fmt.Sprintf("duplicate step_id %s, first used on line %d", quote(step.Id), line), "give each step its own id, or leave it out")
+			p.Fail(n.Position, fmt.Sprintf("duplicate step_id %s, first used on line %d", diag.Quote(step.Id), line), "give each step its own id, or leave it out")
 		}
-		p.idLines[step.Id] = n.line
+		p.idLines[step.Id] = n.Line
 	}
-	return Step{Step: step, Line: int(n.line), Expect: p.expectation(n.get("expect")), ExpectIn: p.expectIn(n.get("expect_in"))}
+	return Step{Step: step, Line: int(n.Line), Expect: p.expectation(n.Get("expect")), ExpectIn: p.expectIn(n.Get("expect_in"))}
 }
 
-func (d *decoder) query(n *node) *runnerv1.Query {
-	if n.unset() {
+func (d *decoder) query(n *document.Node) *runnerv1.Query {
+	if n.Unset() {
 		return nil
 	}
-	d.object(n, "sandbox_check", "operation", "filter")
-	query := &runnerv1.Query{Operation: d.required(n, "sandbox_check", "operation", "file-read-data"), FilterKind: "none"}
-	filter := n.get("filter")
-	if filter.unset() {
+	d.Object(n, "sandbox_check", "operation", "filter")
+	query := &runnerv1.Query{Operation: d.Required(n, "sandbox_check", "operation", "file-read-data"), FilterKind: "none"}
+	filter := n.Get("filter")
+	if filter.Unset() {
 		return query
 	}
-	d.object(filter, "filter", "kind", "value")
-	query.FilterKind = d.required(filter, "the filter", "kind", "path")
-	query.FilterValue = d.optional(filter, "value")
+	d.Object(filter, "filter", "kind", "value")
+	query.FilterKind = d.Required(filter, "the filter", "kind", "path")
+	query.FilterValue = d.Optional(filter, "value")
 	// A runner may know further kinds, so only a near miss is refused.
 	if !slices.Contains(filterKinds, query.FilterKind) && spelling.Nearest(query.FilterKind, filterKinds) != "" {
-		d.oneOf(filter.get("kind"), "filter kind", filterKinds...)
+		d.OneOf(filter.Get("kind"), "filter kind", filterKinds...)
 	}
 	if query.FilterKind != "none" && query.FilterValue == "" {
-		d.fail(filter.position, "a filter of kind "+quote(query.FilterKind)+" needs a value", "add one, or write kind: none")
+		d.Fail(filter.Position, "a filter of kind "+diag.Quote(query.FilterKind)+" needs a value", "add one, or write kind: none")
 	}
 	return query
 }
 
-func (p *planner) expectIn(n *node) map[string]*Expectation {
-	entries := p.mapping(n, "expect_in")
+func (p *planner) expectIn(n *document.Node) map[string]*Expectation {
+	entries := p.Mapping(n, "expect_in")
 	if len(entries) == 0 {
 		return nil
 	}
 	expectations := make(map[string]*Expectation, len(entries))
 	for _, e := range entries {
-		if !p.cells[e.key] {
-			p.fail(e.position, "the matrix has no cell "+quote(e.key), p.cellHint(e.key))
+		if !p.cells[e.Key] {
+			p.Fail(e.Position, "the matrix has no cell "+diag.Quote(e.Key), p.cellHint(e.Key))
 			return nil
 		}
-		expectations[e.key] = p.expectation(e.value)
+		expectations[e.Key] = p.expectation(e.Value)
 	}
 	return expectations
 }
@@ -122,34 +124,34 @@ func (p *planner) cellHint(name string) string {
 	if len(p.cells) == 0 {
 		return "add a matrix to the specimen, or use expect"
 	}
-	return printable(suggest(name, slices.Sorted(maps.Keys(p.cells))))
+	return diag.Printable(document.Suggest(name, slices.Sorted(maps.Keys(p.cells))))
 }
 
 // expectation refuses one that is empty, as it could never fail.
-func (d *decoder) expectation(n *node) *Expectation {
+func (d *decoder) expectation(n *document.Node) *Expectation {
 	if n == nil {
 		return nil
 	}
-	if n.kind == stringNode {
-		return &Expectation{Verdict: d.oneOf(n, "verdict", verdicts...)}
+	if n.Kind == document.String {
+		return &Expectation{Verdict: d.OneOf(n, "verdict", verdicts...)}
 	}
 	const hint = "write allow, deny, or a mapping with any of verdict, errno_name, outcome and exit_code"
-	if n.kind != mappingNode {
-		d.mismatch(n, "an expectation", "a verdict or a mapping", hint)
+	if n.Kind != document.Mapping {
+		d.Mismatch(n, "an expectation", "a verdict or a mapping", hint)
 	}
-	d.object(n, "an expectation", "verdict", "errno_name", "outcome", "exit_code")
-	expect := &Expectation{ErrnoName: d.optional(n, "errno_name"), Outcome: d.optional(n, "outcome")}
-	if verdict := n.get("verdict"); !verdict.unset() {
-		expect.Verdict = d.oneOf(verdict, "verdict", verdicts...)
+	d.Object(n, "an expectation", "verdict", "errno_name", "outcome", "exit_code")
+	expect := &Expectation{ErrnoName: d.Optional(n, "errno_name"), Outcome: d.Optional(n, "outcome")}
+	if verdict := n.Get("verdict"); !verdict.Unset() {
+		expect.Verdict = d.OneOf(verdict, "verdict", verdicts...)
 	}
-	if code, ok := d.number(n, "exit_code", 255); ok {
+	if code, ok := d.Number(n, "exit_code", 255); ok {
 		expect.ExitCode = new(int(code))
 	}
 	if name := expect.ErrnoName; name != "" && (name[0] != 'E' || name != strings.ToUpper(name)) {
-		d.fail(n.get("errno_name").position, quote(name)+" is not the name of an errno", "write it in capitals, such as EPERM; numbers differ between systems")
+		d.Fail(n.Get("errno_name").Position, diag.Quote(name)+" is not the name of an errno", "write it in capitals, such as EPERM; numbers differ between systems")
 	}
 	if *expect == (Expectation{}) {
-		d.fail(n.position, "the expectation is empty", hint)
+		d.Fail(n.Position, "the expectation is empty", hint)
 	}
 	return expect
 }

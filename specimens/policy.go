@@ -6,16 +6,18 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/document"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
 var policyKeys = []string{"format", "file", "source", "sbpl_source", "params", "promises", "execpromises", "unveil", "options"}
 
 // policyDocument reads a specimen's policy, or a policy that stands alone.
-func (d *decoder) policyDocument(root *node) *runnerv1.Policy {
-	if root.get("policy") == nil && root.get("probe_plan") == nil {
-		root.entries = slices.DeleteFunc(root.entries, func(e entry) bool {
-			return e.key == "$schema" || e.key == "description"
+func (d *decoder) policyDocument(root *document.Node) *runnerv1.Policy {
+	if root.Get("policy") == nil && root.Get("probe_plan") == nil {
+		root.Entries = slices.DeleteFunc(root.Entries, func(e document.Entry) bool {
+			return e.Key == "$schema" || e.Key == "description"
 		})
 		return d.policy(root, "")
 	}
@@ -26,11 +28,11 @@ func (d *decoder) policyDocument(root *node) *runnerv1.Policy {
 }
 
 // policy reads the policy object, whose keys are reached by way of prefix.
-func (d *decoder) policy(n *node, prefix string) *runnerv1.Policy {
-	d.object(n, "policy", policyKeys...)
+func (d *decoder) policy(n *document.Node, prefix string) *runnerv1.Policy {
+	d.Object(n, "policy", policyKeys...)
 	p := &runnerv1.Policy{
-		Format: cmp.Or(d.optional(n, "format"), "sbpl"),
-		Params: d.params(n.get("params")),
+		Format: cmp.Or(d.Optional(n, "format"), "sbpl"),
+		Params: d.params(n.Get("params")),
 	}
 	if p.Format == "pledge" {
 		d.forbid(n, p.Format, "a pledge policy is written as promises, execpromises and unveil", "file", "source", "sbpl_source", "options")
@@ -42,81 +44,81 @@ func (d *decoder) policy(n *node, prefix string) *runnerv1.Policy {
 	if p.Format == "sbpl" {
 		d.forbid(n, p.Format, "options belong to a plugin's format; a profile takes params", "options")
 		if len(p.Sources) == 0 {
-			d.fail(n.position, "the policy has no source", "name a profile with file, or write one under source")
+			d.Fail(n.Position, "the policy has no source", "name a profile with file, or write one under source")
 		}
 	}
-	if options := n.get("options"); len(d.mapping(options, "options")) > 0 {
-		p.OptionsJson = string(appendJSON(nil, options))
+	if options := n.Get("options"); len(d.Mapping(options, "options")) > 0 {
+		p.OptionsJson = options.JSON()
 	}
 	return p
 }
 
 // forbid refuses keys that the format would ignore, as the policy that ran
 // would not be the one that was written.
-func (d *decoder) forbid(n *node, format, hint string, keys ...string) {
-	for _, e := range n.entries {
-		if slices.Contains(keys, e.key) && !e.value.unset() {
-			d.fail(e.position, fmt.Sprintf("a policy of format %s has no %q", quote(format), e.key), hint)
+func (d *decoder) forbid(n *document.Node, format, hint string, keys ...string) {
+	for _, e := range n.Entries {
+		if slices.Contains(keys, e.Key) && !e.Value.Unset() {
+			d.Fail(e.Position, fmt.Sprintf("a policy of format %s has no %q", diag.Quote(format), e.Key), hint)
 		}
 	}
 }
 
-func (d *decoder) params(n *node) map[string]string {
-	entries := d.mapping(n, "params")
+func (d *decoder) params(n *document.Node) map[string]string {
+	entries := d.Mapping(n, "params")
 	params := make(map[string]string, len(entries))
 	for _, e := range entries {
-		params[e.key] = d.text(e.value, "parameter "+quote(e.key))
+		params[e.Key] = d.Text(e.Value, "parameter "+diag.Quote(e.Key))
 	}
 	return params
 }
 
-func (d *decoder) sources(n *node, prefix string) []*runnerv1.Source {
-	var given *entry
-	for _, e := range n.entries {
-		if e.value.unset() || e.key != "file" && e.key != "source" && e.key != "sbpl_source" {
+func (d *decoder) sources(n *document.Node, prefix string) []*runnerv1.Source {
+	var given *document.Entry
+	for _, e := range n.Entries {
+		if e.Value.Unset() || e.Key != "file" && e.Key != "source" && e.Key != "sbpl_source" {
 			continue
 		}
 		if given != nil {
-			d.fail(e.position, fmt.Sprintf("the policy has both %q and %q", given.key, e.key), "keep one; to join fragments, make file a list")
+			d.Fail(e.Position, fmt.Sprintf("the policy has both %q and %q", given.Key, e.Key), "keep one; to join fragments, make file a list")
 		}
 		given = &e
 	}
 	switch {
 	case given == nil:
 		return nil
-	case given.key != "file":
-		text := d.text(given.value, given.key)
+	case given.Key != "file":
+		text := d.Text(given.Value, given.Key)
 		if len(text) > maxPolicyBytes {
-			d.report(policyOverLimit(given.position))
+			d.Report(policyOverLimit(given.Position))
 		}
-		return []*runnerv1.Source{{Name: d.name + "#" + prefix + given.key, Text: []byte(text)}}
-	case given.value.kind == listNode:
-		return d.files(given.value.items)
+		return []*runnerv1.Source{{Name: d.Name + "#" + prefix + given.Key, Text: []byte(text)}}
+	case given.Value.Kind == document.List:
+		return d.files(given.Value.Items)
 	default:
-		return d.files([]*node{given.value})
+		return d.files([]*document.Node{given.Value})
 	}
 }
 
-func (d *decoder) files(names []*node) []*runnerv1.Source {
+func (d *decoder) files(names []*document.Node) []*runnerv1.Source {
 	var sources []*runnerv1.Source
 	room := maxPolicyBytes
 	for _, name := range names {
-		path := d.text(name, "file")
-		if d.fault != nil {
+		path := d.Text(name, "file")
+		if d.Failed() {
 			return nil
 		}
 		if !filepath.IsAbs(path) {
-			path = join(d.dir, path)
+			path = join(d.Dir, path)
 		}
 		text, err := readFile(path, room)
 		if err != nil {
-			fault := name.fault(fmt.Sprintf("cannot read the policy file %s: %s", quote(path), reason(err)),
+			fault := name.Fault(fmt.Sprintf("cannot read the policy file %s: %s", diag.Quote(path), reason(err)),
 				"the path is relative to the specimen, and variables and ~ are not expanded in it")
-			fault.cause = err
-			d.report(fault)
+			fault.Cause = err
+			d.Report(fault)
 		}
 		if room -= len(text); room < 0 {
-			d.report(policyOverLimit(name.position))
+			d.Report(policyOverLimit(name.Position))
 		}
 		sources = append(sources, &runnerv1.Source{Name: path, Text: text})
 	}
@@ -139,20 +141,20 @@ func join(dir, path string) string {
 	return literal
 }
 
-func (d *decoder) pledge(n *node) *runnerv1.Pledge {
+func (d *decoder) pledge(n *document.Node) *runnerv1.Pledge {
 	pledge := &runnerv1.Pledge{
 		Promises:     d.promises(n, "promises"),
 		Execpromises: d.promises(n, "execpromises"),
-		File:         d.name,
-		Line:         cmp.Or(n.get("promises"), n).line,
+		File:         d.Name,
+		Line:         cmp.Or(n.Get("promises"), n).Line,
 	}
-	for _, item := range d.list(n.get("unveil"), "unveil") {
-		d.object(item, "an unveil", "path", "permissions")
-		unveil := &runnerv1.Unveil{Path: d.required(item, "an unveil", "path", "/usr/lib"), Line: item.line}
-		if permissions := item.get("permissions"); permissions != nil {
-			unveil.Permissions = d.text(permissions, "permissions")
+	for _, item := range d.List(n.Get("unveil"), "unveil") {
+		d.Object(item, "an unveil", "path", "permissions")
+		unveil := &runnerv1.Unveil{Path: d.Required(item, "an unveil", "path", "/usr/lib"), Line: item.Line}
+		if permissions := item.Get("permissions"); permissions != nil {
+			unveil.Permissions = d.Text(permissions, "permissions")
 		} else {
-			d.fail(item.position, "an unveil has no permissions", `give any of r, w, x and c, or "" to hide the path`)
+			d.Fail(item.Position, "an unveil has no permissions", `give any of r, w, x and c, or "" to hide the path`)
 		}
 		pledge.Unveil = append(pledge.Unveil, unveil)
 	}
@@ -160,13 +162,13 @@ func (d *decoder) pledge(n *node) *runnerv1.Pledge {
 }
 
 // promises refuses null, which could mean either of two opposite things.
-func (d *decoder) promises(policy *node, key string) *string {
-	n := policy.get(key)
+func (d *decoder) promises(policy *document.Node, key string) *string {
+	n := policy.Get(key)
 	if n == nil {
 		return nil
 	}
-	if n.kind != stringNode {
-		d.mismatch(n, key, "a string", `write words such as "stdio rpath", or "" to allow nothing; leave the key out to restrict nothing`)
+	if n.Kind != document.String {
+		d.Mismatch(n, key, "a string", `write words such as "stdio rpath", or "" to allow nothing; leave the key out to restrict nothing`)
 	}
-	return new(n.text)
+	return new(n.Text)
 }

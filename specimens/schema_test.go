@@ -1,7 +1,7 @@
 package specimens
 
 import (
-	"bytes"
+	"errors"
 	"io/fs"
 	"maps"
 	"path/filepath"
@@ -11,6 +11,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/document"
 	"github.com/sandwitness/sandwitness/internal/testenv"
 )
 
@@ -23,18 +25,18 @@ func compileSchema(t *testing.T, fragment string) *jsonschema.Schema {
 	return schema
 }
 
-func mustDocument(t *testing.T, name string, text []byte) *node {
+func mustDocument(t *testing.T, name string, text []byte) *document.Node {
 	t.Helper()
-	root, fault := parseDocument(name, text)
+	root, fault := document.Decode(name, text, "", rootOf)
 	if fault != nil {
 		t.Fatalf("%s: %v", name, fault)
 	}
 	return root
 }
 
-func validate(t *testing.T, schema *jsonschema.Schema, root *node) error {
+func validate(t *testing.T, schema *jsonschema.Schema, root *document.Node) error {
 	t.Helper()
-	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(appendJSON(nil, root)))
+	value, err := jsonschema.UnmarshalJSON(strings.NewReader(root.JSON()))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -94,14 +96,14 @@ var beyondSchema = []string{"cannot read the policy file", "has no cell", "If it
 type referee struct {
 	*testing.T
 	schema            *jsonschema.Schema
-	root              *node
+	root              *document.Node
 	accepted, refused int
 }
 
-func (r *referee) parse() *Error {
-	d := &decoder{name: "s", dir: "examples"}
-	d.specimen(r.root)
-	return d.fault
+func (r *referee) parse() *diag.Diagnostic {
+	_, err := decode("s", []byte("{}"), "examples", func(d *decoder, _ *document.Node) *Specimen { return d.specimen(r.root) })
+	fault, _ := errors.AsType[*diag.Diagnostic](err)
+	return fault
 }
 
 func (r *referee) agree() {
@@ -109,28 +111,28 @@ func (r *referee) agree() {
 	if fault == nil {
 		r.accepted++
 		if invalid != nil {
-			r.Errorf("only the parser accepts %s\n%v", appendJSON(nil, r.root), invalid)
+			r.Errorf("only the parser accepts %s\n%v", r.root.JSON(), invalid)
 		}
 		return
 	}
 	r.refused++
 	excused := slices.ContainsFunc(beyondSchema, func(words string) bool { return strings.Contains(fault.Error(), words) })
 	if invalid == nil && !excused {
-		r.Errorf("only the schema accepts %s\n%v", appendJSON(nil, r.root), fault)
+		r.Errorf("only the schema accepts %s\n%v", r.root.JSON(), fault)
 	}
 }
 
 // knownKeys asks the parser which keys a mapping may have, by way of its hint.
-func (r *referee) knownKeys(n *node) []string {
-	original := n.entries
-	defer func() { n.entries = original }()
-	n.entries = append(slices.Clone(original), entry{key: "unheard_of", value: &node{kind: stringNode, text: "tcp"}})
+func (r *referee) knownKeys(n *document.Node) []string {
+	original := n.Entries
+	defer func() { n.Entries = original }()
+	n.Entries = append(slices.Clone(original), document.Entry{Key: "unheard_of", Value: &document.Node{Kind: document.String, Text: "tcp"}})
 	fault := r.parse()
 	if fault == nil || !strings.HasPrefix(fault.Message, "unknown key") {
 		return nil
 	}
 	// Which of two keys is a plugin's action, and which a mistake, no schema can say.
-	if !slices.ContainsFunc(original, func(e entry) bool { return e.key == "http_get" }) {
+	if !slices.ContainsFunc(original, func(e document.Entry) bool { return e.Key == "http_get" }) {
 		r.agree()
 	}
 	keys, listed := strings.CutPrefix(fault.Hint, "use one of ")
@@ -141,33 +143,33 @@ func (r *referee) knownKeys(n *node) []string {
 }
 
 // vary tries each of values, and nothing, in every place at or below n.
-func (r *referee) vary(n *node, values []*node) {
-	for i, item := range n.items {
-		for _, n.items[i] = range values {
+func (r *referee) vary(n *document.Node, values []*document.Node) {
+	for i, item := range n.Items {
+		for _, n.Items[i] = range values {
 			r.agree()
 		}
-		n.items[i] = item
+		n.Items[i] = item
 		r.vary(item, values)
 	}
-	if n.kind != mappingNode {
+	if n.Kind != document.Mapping {
 		return
 	}
-	original, keys := n.entries, r.knownKeys(n)
+	original, keys := n.Entries, r.knownKeys(n)
 	for _, e := range original {
-		r.vary(e.value, values)
-		keys = append(keys, e.key)
+		r.vary(e.Value, values)
+		keys = append(keys, e.Key)
 	}
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
-		others := slices.DeleteFunc(slices.Clone(original), func(e entry) bool { return e.key == key })
-		n.entries = others
+		others := slices.DeleteFunc(slices.Clone(original), func(e document.Entry) bool { return e.Key == key })
+		n.Entries = others
 		r.agree()
 		for _, value := range values {
-			n.entries = slices.Concat(others, []entry{{key: key, value: value}})
+			n.Entries = slices.Concat(others, []document.Entry{{Key: key, Value: value}})
 			r.agree()
 		}
 	}
-	n.entries = original
+	n.Entries = original
 }
 
 func TestSchemaAndParserAgree(t *testing.T) {
@@ -181,7 +183,7 @@ func TestSchemaAndParserAgree(t *testing.T) {
 		head + "fixtures: {listeners: {données: {network: tcp}, b: {network: unix, path: c}}}",
 		head + "instrumentation: {ports: [{kind: a, keys: [b], expected: {c: d}}]}",
 		step + "{fork: , expect: {verdict: deny}, expect_in: {a: {exit_code: 1}}}\nmatrix: {a: }",
-		step + "sandbox_check: {operation: a, filter: {kind: path, value: b}}",
+		step + "sandbox_check: {operation: a, filter: {kind: path, Value: b}}",
 		step + "sandbox_check: {operation: a, filter: {kind: none}}",
 		step + "attempt: {kind: http, action: get}",
 		step + "http_get: a",
@@ -196,7 +198,7 @@ func TestSchemaAndParserAgree(t *testing.T) {
 			seeds = append(seeds, step+a.alias+": a")
 		}
 	}
-	values := mustDocument(t, "values", []byte(`[null, true, 1, -1, 0.5, "", "text", [], ["text"], {}, {"key": "text"}]`)).items
+	values := mustDocument(t, "values", []byte(`[null, true, 1, -1, 0.5, "", "text", [], ["text"], {}, {"key": "text"}]`)).Items
 	r := &referee{T: t, schema: compileSchema(t, "")}
 	for _, seed := range seeds {
 		r.root = mustDocument(t, "seed", []byte(seed))
@@ -206,7 +208,7 @@ func TestSchemaAndParserAgree(t *testing.T) {
 		r.agree()
 		// What lies outside a plan is varied by the seeds that have none.
 		if strings.HasPrefix(seed, step) {
-			r.vary(r.root.get("probe_plan"), values)
+			r.vary(r.root.Get("probe_plan"), values)
 		} else {
 			r.vary(r.root, values)
 		}

@@ -3,7 +3,7 @@
 //
 // JSON and YAML share one schema, described in docs/specimens.md. Variables
 // such as ${WORK} are left as written, for the runner to substitute. Every
-// error that this package returns is an [*Error].
+// error that this package returns names the file, line and column, and gives a hint.
 package specimens
 
 import runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"

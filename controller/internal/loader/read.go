@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sandwitness/sandwitness/controller/internal/variables"
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/host"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/specimens"
@@ -57,8 +58,8 @@ func readSpecimen(path string) (*runnerv1.Policy, error) {
 		return nil, fmt.Errorf("cannot read the specimen: %w", err)
 	}
 	written, err := specimens.ParsePolicy(path, data, filepath.Dir(path))
-	if fault, ok := errors.AsType[*specimens.Error](err); ok {
-		return nil, failure(fault.Outcome, err)
+	if fault, ok := errors.AsType[*diag.Diagnostic](err); ok {
+		return nil, failure(fault.Code, err)
 	}
 	return written, err
 }

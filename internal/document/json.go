@@ -1,29 +1,31 @@
-package specimens
+package document
 
 import (
 	"encoding/json"
 	"errors"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/sandwitness/sandwitness/internal/diag"
 )
 
 // jsonWalker builds nodes from text that encoding/json has found valid. That
 // package decides what JSON is, but keeps neither positions nor duplicate keys.
 type jsonWalker struct {
 	rest string
-	at   position
+	at   Position
 }
 
-func parseJSON(text []byte) (*node, *Error) {
-	w := jsonWalker{rest: string(text), at: position{1, 1}}
-	return w.value(1, false)
+func parseJSON(text []byte) (*Node, *diag.Diagnostic) {
+	w := jsonWalker{rest: string(text), at: Position{1, 1}}
+	return w.value(1)
 }
 
-func jsonSyntaxError(text []byte) *Error {
+func jsonSyntaxError(text []byte) *diag.Diagnostic {
 	const hint = "JSON needs double quotes and a comma between values, and has no comments or trailing commas"
 	syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage)))
 	if !ok {
-		return position{1, 1}.fault("invalid JSON", hint)
+		return Position{1, 1}.Fault("invalid JSON", hint)
 	}
 	offset := max(int(syntax.Offset)-1, 0)
 	at := positionAt(text, offset)
@@ -35,11 +37,11 @@ func jsonSyntaxError(text []byte) *Error {
 	case strings.Contains(message, "exceeded max depth"):
 		return tooDeep(at)
 	case strings.Contains(message, "unexpected end"):
-		return at.fault("invalid JSON: "+message, "look for a missing bracket or quote, or a file that was cut short")
+		return at.Fault("invalid JSON: "+message, "look for a missing bracket or quote, or a file that was cut short")
 	case strings.Contains(message, "in string"):
-		return at.fault("invalid JSON: "+message, `inside a string, write a backslash as \\ and a line break as \n`)
+		return at.Fault("invalid JSON: "+message, `inside a string, write a backslash as \\ and a line break as \n`)
 	default:
-		return at.fault("invalid JSON: "+message, hint)
+		return at.Fault("invalid JSON: "+message, hint)
 	}
 }
 
@@ -47,7 +49,7 @@ func jsonSyntaxError(text []byte) *Error {
 func (w *jsonWalker) take(size int) string {
 	token := w.rest[:size]
 	w.rest = w.rest[size:]
-	w.at.column += int32(utf8.RuneCountInString(token))
+	w.at.Column += int32(utf8.RuneCountInString(token))
 	return token
 }
 
@@ -58,7 +60,7 @@ func (w *jsonWalker) peek() byte {
 		switch c := w.rest[0]; c {
 		case '\n':
 			w.rest = w.rest[1:]
-			w.at = position{w.at.line + 1, 1}
+			w.at = Position{w.at.Line + 1, 1}
 		case ' ', '\t', '\r', ',', ':':
 			w.take(1)
 		default:
@@ -67,62 +69,59 @@ func (w *jsonWalker) peek() byte {
 	}
 }
 
-func (w *jsonWalker) value(depth int, isPlan bool) (*node, *Error) {
+func (w *jsonWalker) value(depth int) (*Node, *diag.Diagnostic) {
 	first := w.peek()
-	n := &node{position: w.at}
+	n := &Node{Position: w.at}
 	switch {
-	case (first == '{' || first == '[') && depth > maxNesting:
+	case (first == '{' || first == '[') && depth > MaxNesting:
 		return nil, tooDeep(w.at)
 	case first == '{':
 		return n, w.object(n, depth)
 	case first == '[':
-		return n, w.array(n, depth, isPlan)
+		return n, w.array(n, depth)
 	case first == '"':
-		n.kind, n.text = stringNode, w.quoted()
+		n.Kind, n.Text = String, w.quoted()
 		return n, nil
 	case first == 'n':
-		n.kind = nullNode
+		n.Kind = Null
 	case first == 't' || first == 'f':
-		n.kind = booleanNode
+		n.Kind = Boolean
 	default:
-		n.kind = numberNode
+		n.Kind = Number
 	}
 	size := strings.IndexAny(w.rest, ",]} \t\r\n")
 	if size < 0 {
 		size = len(w.rest)
 	}
-	n.text = w.take(size)
+	n.Text = w.take(size)
 	return n, nil
 }
 
-func (w *jsonWalker) object(n *node, depth int) *Error {
-	n.kind = mappingNode
+func (w *jsonWalker) object(n *Node, depth int) *diag.Diagnostic {
+	n.Kind = Mapping
 	w.take(1)
 	for w.peek() != '}' {
 		at := w.at
 		key := w.quoted()
-		value, fault := w.value(depth+1, depth == 1 && key == "probe_plan")
+		value, fault := w.value(depth + 1)
 		if fault != nil {
 			return fault
 		}
-		n.entries = append(n.entries, entry{at, key, value})
+		n.Entries = append(n.Entries, Entry{at, key, value})
 	}
 	w.take(1)
-	return checkUnique(n.entries)
+	return checkUnique(n.Entries)
 }
 
-func (w *jsonWalker) array(n *node, depth int, isPlan bool) *Error {
-	n.kind = listNode
+func (w *jsonWalker) array(n *Node, depth int) *diag.Diagnostic {
+	n.Kind = List
 	w.take(1)
 	for w.peek() != ']' {
-		if isPlan && len(n.items) == maxSteps {
-			return tooManySteps(w.at)
-		}
-		item, fault := w.value(depth+1, false)
+		item, fault := w.value(depth + 1)
 		if fault != nil {
 			return fault
 		}
-		n.items = append(n.items, item)
+		n.Items = append(n.Items, item)
 	}
 	w.take(1)
 	return nil
@@ -145,35 +144,37 @@ func (w *jsonWalker) quoted() string {
 	return text
 }
 
-// appendJSON writes n as JSON, in order. A YAML number that JSON cannot spell,
-// such as 0755, becomes a string.
-func appendJSON(out []byte, n *node) []byte {
+// JSON returns the value as JSON, with its keys in order. A YAML number that JSON
+// cannot spell, such as 0755, becomes a string.
+func (n *Node) JSON() string { return string(appendJSON(nil, n)) }
+
+func appendJSON(out []byte, n *Node) []byte {
 	switch {
-	case n.kind == mappingNode:
+	case n.Kind == Mapping:
 		out = append(out, '{')
-		for i, e := range n.entries {
+		for i, e := range n.Entries {
 			if i > 0 {
 				out = append(out, ',')
 			}
-			out = append(appendJSONString(out, e.key), ':')
-			out = appendJSON(out, e.value)
+			out = append(appendJSONString(out, e.Key), ':')
+			out = appendJSON(out, e.Value)
 		}
 		return append(out, '}')
-	case n.kind == listNode:
+	case n.Kind == List:
 		out = append(out, '[')
-		for i, item := range n.items {
+		for i, item := range n.Items {
 			if i > 0 {
 				out = append(out, ',')
 			}
 			out = appendJSON(out, item)
 		}
 		return append(out, ']')
-	case n.kind == nullNode:
+	case n.Kind == Null:
 		return append(out, "null"...)
-	case n.kind != stringNode && json.Valid([]byte(strings.ToLower(n.text))):
-		return append(out, strings.ToLower(n.text)...)
+	case n.Kind != String && json.Valid([]byte(strings.ToLower(n.Text))):
+		return append(out, strings.ToLower(n.Text)...)
 	default:
-		return appendJSONString(out, n.text)
+		return appendJSONString(out, n.Text)
 	}
 }
 

@@ -1,4 +1,4 @@
-package specimens
+package document
 
 import (
 	"bytes"
@@ -7,12 +7,11 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/sandwitness/sandwitness/internal/diag"
 )
 
-func parseYAML(text []byte) (*node, *Error) {
-	if fault := precountSteps(text); fault != nil {
-		return nil, fault
-	}
+func parseYAML(text []byte) (*Node, *diag.Diagnostic) {
 	loader, err := yaml.NewLoader(bytes.NewReader(text))
 	if err != nil {
 		return nil, yamlSyntaxError(text, err)
@@ -32,7 +31,7 @@ func parseYAML(text []byte) (*node, *Error) {
 			continue
 		}
 		if root != nil {
-			return nil, yamlPosition(&document).fault("a second YAML document starts here", "keep one specimen in each file")
+			return nil, yamlPosition(&document).Fault("a second YAML document starts here", "keep one specimen in each file")
 		}
 		root = document.Content[0]
 	}
@@ -43,29 +42,29 @@ func parseYAML(text []byte) (*node, *Error) {
 	return e.value(root, 1)
 }
 
-func yamlPosition(n *yaml.Node) position { return position{int32(n.Line), int32(n.Column)} }
+func yamlPosition(n *yaml.Node) Position { return Position{int32(n.Line), int32(n.Column)} }
 
-func yamlSyntaxError(text []byte, err error) *Error {
+func yamlSyntaxError(text []byte, err error) *diag.Diagnostic {
 	load, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
-		return position{1, 1}.fault("invalid YAML: "+printable(err.Error()), yamlHint(""))
+		return Position{1, 1}.Fault("invalid YAML: "+diag.Printable(err.Error()), yamlHint(""))
 	}
 	mark := load.Mark
 	// What is never closed is noticed far from where it was opened.
 	if strings.Contains(load.Message, "end of stream") || strings.Contains(load.Message, "could not find expected ':'") {
 		mark = load.ContextMark
 	}
-	at := position{int32(mark.Line), int32(mark.Column)}
-	if at.line == 0 {
+	at := Position{int32(mark.Line), int32(mark.Column)}
+	if at.Line == 0 {
 		at = positionAt(text, mark.Index)
 	}
 	if strings.Contains(load.Message, "exceeded max depth") {
 		return tooDeep(at)
 	}
-	if fault := falseSpace(text); fault != nil && fault.Line <= int(at.line) {
+	if fault := falseSpace(text); fault != nil && fault.Pos.Line <= int(at.Line) {
 		return fault
 	}
-	return at.fault("invalid YAML: "+printable(load.Message), yamlHint(load.Message))
+	return at.Fault("invalid YAML: "+diag.Printable(load.Message), yamlHint(load.Message))
 }
 
 func yamlHint(message string) string {

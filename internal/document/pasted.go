@@ -1,4 +1,4 @@
-package specimens
+package document
 
 import (
 	"fmt"
@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/sandwitness/sandwitness/internal/diag"
 )
 
 // Web pages and word processors swap quotes and spaces for look-alikes, which
@@ -21,20 +23,20 @@ func isInvisible(r rune) bool {
 }
 
 // lookAlike returns the fault for a character that stands where syntax belongs, or nil.
-func lookAlike(at position, r rune) *Error {
+func lookAlike(at Position, r rune) *diag.Diagnostic {
 	switch {
 	case isCurlyQuote(r):
-		return at.fault(fmt.Sprintf("smart quote %c (%[1]U) where a plain quote belongs", r),
+		return at.Fault(fmt.Sprintf("smart quote %c (%[1]U) where a plain quote belongs", r),
 			`replace each curly quote with ", or put plain quotes around text that is meant to have them`)
 	case isInvisible(r):
-		return at.fault(fmt.Sprintf("invisible character %U", r),
+		return at.Fault(fmt.Sprintf("invisible character %U", r),
 			"replace it with a plain space, or put plain quotes around text that is meant to have it")
 	}
 	return nil
 }
 
 // checkUnquoted refuses a scalar that only looks quoted, or only looks trimmed.
-func checkUnquoted(scalar *yaml.Node) *Error {
+func checkUnquoted(scalar *yaml.Node) *diag.Diagnostic {
 	if scalar.Style != 0 {
 		return nil
 	}
@@ -46,7 +48,7 @@ func checkUnquoted(scalar *yaml.Node) *Error {
 		return lookAlike(at, first)
 	case isInvisible(last):
 		fault := lookAlike(at, last)
-		fault.Message += " at the end of " + quote(scalar.Value)
+		fault.Message += " at the end of " + diag.Quote(scalar.Value)
 		return fault
 	}
 	return nil
@@ -54,7 +56,7 @@ func checkUnquoted(scalar *yaml.Node) *Error {
 
 // falseSpace finds a no-break space in an indent or after a key. It only explains a
 // syntax error, as inside a block of text such a line is harmless.
-func falseSpace(text []byte) *Error {
+func falseSpace(text []byte) *diag.Diagnostic {
 	const noBreak = '\u00a0'
 	found := regexp.MustCompile(`(?m)^[ -]*(?:[^\s#"']+:)?\x{a0}`).FindIndex(text)
 	if found == nil {

@@ -1,0 +1,142 @@
+// Package document reads JSON or YAML into one tree that keeps every value's position
+// and spelling, and decodes that tree with errors that say where and what to do.
+//
+// sandwitness-exec links it, so it imports no protobuf and initialises nothing at start-up.
+package document
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/sandwitness/sandwitness/internal/diag"
+)
+
+// A Position is a line and a column, counted from 1. It is smaller than a
+// [diag.Position] because every node has one.
+type Position struct{ Line, Column int32 }
+
+// Fault returns a bad_request error at the position. [Decode] adds the file's name.
+func (p Position) Fault(message, hint string) *diag.Diagnostic {
+	at := diag.Position{Line: int(p.Line), Column: int(p.Column)}
+	return diag.Errorf(diag.BadRequest, at, "%s", message).WithHint(hint)
+}
+
+func positionAt(text []byte, offset int) Position {
+	before := text[:max(0, min(offset, len(text)))]
+	lastLine := before[bytes.LastIndexByte(before, '\n')+1:]
+	return Position{int32(bytes.Count(before, []byte("\n")) + 1), int32(utf8.RuneCount(lastLine) + 1)}
+}
+
+// Kind says what sort of value a node is.
+type Kind uint8
+
+// The kinds.
+const (
+	Null Kind = iota
+	Boolean
+	Number
+	String
+	List
+	Mapping
+)
+
+func (k Kind) String() string {
+	return [...]string{"empty", "a boolean", "a number", "a string", "a list", "a mapping"}[k]
+}
+
+// A Node is a value in either syntax. A nil Node is a value that is absent.
+type Node struct {
+	Position
+	Kind Kind
+	// Text is a scalar as it was spelled, so 0755 and 1.10 lose nothing.
+	Text    string
+	Items   []*Node
+	Entries []Entry
+}
+
+// An Entry is one member of a mapping, at the position of its key.
+type Entry struct {
+	Position
+	Key   string
+	Value *Node
+}
+
+// Get returns the value under key, or nil.
+func (n *Node) Get(key string) *Node {
+	if n == nil {
+		return nil
+	}
+	for _, e := range n.Entries {
+		if e.Key == key {
+			return e.Value
+		}
+	}
+	return nil
+}
+
+// Unset reports whether the value is absent or null.
+func (n *Node) Unset() bool { return n == nil || n.Kind == Null }
+
+func checkUnique(entries []Entry) *diag.Diagnostic {
+	lines := make(map[string]int32, len(entries))
+	for _, e := range entries {
+		if line, seen := lines[e.Key]; seen {
+			return e.Fault(fmt.Sprintf("duplicate key %s, first written on line %d", diag.Quote(e.Key), line),
+				"remove one of them or, if it starts a new step, put \"- \" before it")
+		}
+		lines[e.Key] = e.Line
+	}
+	return nil
+}
+
+func parse(name string, data []byte) (*Node, *diag.Diagnostic) {
+	if len(data) > MaxBytes {
+		return nil, tooLarge()
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || !utf8.Valid(text) {
+		return nil, positionAt(text, validPrefix(text)).Fault("the text is not valid UTF-8", "save the file as UTF-8")
+	}
+	trimmed := bytes.TrimSpace(text)
+	if len(trimmed) == 0 {
+		return nil, emptyDocument()
+	}
+	if json.Valid(text) {
+		return parseJSON(text)
+	}
+	switch strings.ToLower(filepath.Ext(name)) {
+	case ".json":
+		return nil, jsonSyntaxError(text)
+	case ".yaml", ".yml":
+		return parseYAML(text)
+	}
+	root, fault := parseYAML(text)
+	if fault != nil && trimmed[0] == '{' && bytes.HasPrefix(bytes.TrimSpace(trimmed[1:]), []byte(`"`)) {
+		return nil, jsonSyntaxError(text)
+	}
+	return root, fault
+}
+
+func emptyDocument() *diag.Diagnostic {
+	return Position{1, 1}.Fault("the document is empty", "a specimen needs at least a policy, such as policy: {file: profile.sb}")
+}
+
+// validPrefix returns how many bytes at the start of text are UTF-8.
+func validPrefix(text []byte) int {
+	offset := 0
+	for offset < len(text) {
+		r, size := utf8.DecodeRune(text[offset:])
+		if r == utf8.RuneError && size == 1 {
+			break
+		}
+		offset += size
+	}
+	return offset
+}
