@@ -183,7 +183,7 @@ func TestSchemaAndParserAgree(t *testing.T) {
 		head + "fixtures: {listeners: {données: {network: tcp}, b: {network: unix, path: c}}}",
 		head + "instrumentation: {ports: [{kind: a, keys: [b], expected: {c: d}}]}",
 		step + "{fork: , expect: {verdict: deny}, expect_in: {a: {exit_code: 1}}}\nmatrix: {a: }",
-		step + "sandbox_check: {operation: a, filter: {kind: path, Value: b}}",
+		step + "sandbox_check: {operation: a, filter: {kind: path, value: b}}",
 		step + "sandbox_check: {operation: a, filter: {kind: none}}",
 		step + "attempt: {kind: http, action: get}",
 		step + "http_get: a",
