@@ -1,0 +1,179 @@
+package probe
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+)
+
+// An Operand is what a probe's target, or its "to", stands for.
+type Operand uint8
+
+// The operands.
+const (
+	None Operand = iota
+	Path
+	SecondPath
+	Mode
+	Program
+	Address
+	SocketPath
+	SocketType
+	Process
+	ServiceName
+	SysctlName
+	Promises
+)
+
+// A Syntax says how an operand is written.
+type Syntax struct {
+	// Text describes it in the manual.
+	Text string
+	// Example is set if the operand may not be empty.
+	Example string
+	// Choices are words that an editor may offer.
+	Choices []string
+	check   func(text string) error
+}
+
+var syntaxes = [...]Syntax{
+	None:        {Text: "None"},
+	Path:        {Text: "A path", Example: "${WORK}/file"},
+	SecondPath:  {Text: "a second path", Example: "${WORK}/other", check: checkSecondPath},
+	Mode:        {Text: "an octal mode", check: checkMode},
+	Program:     {Text: "A program's absolute path", Example: "/usr/bin/true", check: checkProgram},
+	Address:     {Text: "`HOST:PORT`, or a listener such as `${web}`", Example: "127.0.0.1:8080", check: checkAddress},
+	SocketPath:  {Text: "A socket's path", Example: "${WORK}/file"},
+	ServiceName: {Text: "A service's name", Example: "com.apple.logd", check: checkService},
+	SysctlName:  {Text: "A name, such as `kern.ostype`, or `kernel.ostype` on Linux", Example: "kern.ostype", check: checkSysctl},
+	Promises:    {Text: "Promises. `\"\"` allows nothing"},
+	SocketType: {
+		Text:    "`tcp` (the default), `udp`, `tcp6`, `udp6` or `unix`",
+		Choices: []string{"tcp", "udp", "tcp6", "udp6", "unix"}, check: checkSocket,
+	},
+	Process: {
+		Text:    "`self` (the default), `child`, `outside` (a process outside the sandbox) or a pid",
+		Choices: []string{"self", "child", "outside"}, check: checkProcess,
+	},
+}
+
+// Syntax says how the operand is written.
+func (o Operand) Syntax() *Syntax { return &syntaxes[o] }
+
+// Validate refuses a malformed target or "to". Their variables must have been substituted.
+func (p *Probe) Validate(target, to string) error {
+	if err := p.Target.validate(target); err != nil {
+		return err
+	}
+	return p.To.validate(to)
+}
+
+func (o Operand) validate(text string) error {
+	if check := o.Syntax().check; check != nil {
+		return check(text)
+	}
+	return nil
+}
+
+func checkSecondPath(text string) error {
+	if text == "" {
+		return errors.New(`the new name is missing: give it as "to"`)
+	}
+	return nil
+}
+
+// ParseMode reads a [Mode] that is not empty.
+func ParseMode(text string) (uint32, error) {
+	mode, err := strconv.ParseUint(text, 8, 12)
+	if err != nil {
+		return 0, fmt.Errorf(`"to" is %q: give an octal mode such as "0600", or leave it out to keep the mode`, text)
+	}
+	return uint32(mode), nil
+}
+
+func checkMode(text string) error {
+	if text == "" {
+		return nil
+	}
+	_, err := ParseMode(text)
+	return err
+}
+
+func checkProgram(text string) error {
+	if !path.IsAbs(text) {
+		return fmt.Errorf(`%q is no absolute path, and PATH is not searched: write one such as /bin/sh, with its arguments in "args"`, text)
+	}
+	return nil
+}
+
+// ParseAddress reads an [Address]. It looks no name up: that would be many attempts, not one.
+func ParseAddress(text string) (netip.AddrPort, error) {
+	numeric := text
+	if port, found := strings.CutPrefix(text, "localhost:"); found {
+		numeric = "127.0.0.1:" + port
+	}
+	address, err := netip.ParseAddrPort(numeric)
+	if err != nil || address.Addr().Zone() != "" {
+		return netip.AddrPort{}, fmt.Errorf("%q is no numeric address and port, and names are not looked up: "+
+			"write 127.0.0.1:80, [::1]:80, localhost:80 or a listener's ${name}", text)
+	}
+	return address, nil
+}
+
+func checkAddress(text string) error {
+	_, err := ParseAddress(text)
+	return err
+}
+
+// ParseSocket reads a [SocketType].
+func ParseSocket(name string) (*policy.Socket, error) {
+	switch name {
+	case "", "tcp", "inet":
+		return &policy.Socket{Domain: "AF_INET", Type: "SOCK_STREAM"}, nil
+	case "udp":
+		return &policy.Socket{Domain: "AF_INET", Type: "SOCK_DGRAM"}, nil
+	case "tcp6", "inet6":
+		return &policy.Socket{Domain: "AF_INET6", Type: "SOCK_STREAM"}, nil
+	case "udp6":
+		return &policy.Socket{Domain: "AF_INET6", Type: "SOCK_DGRAM"}, nil
+	case "unix":
+		return &policy.Socket{Domain: "AF_UNIX", Type: "SOCK_STREAM"}, nil
+	}
+	return nil, fmt.Errorf("unknown socket %q: use tcp, udp, tcp6, udp6 or unix", name)
+}
+
+func checkSocket(text string) error {
+	_, err := ParseSocket(text)
+	return err
+}
+
+func checkProcess(text string) error {
+	if slices.Contains([]string{"", "self", "child", "outside"}, text) {
+		return nil
+	}
+	if pid, err := strconv.ParseInt(text, 10, 32); err != nil || pid <= 0 {
+		return fmt.Errorf("unknown process %q: use self, child, outside or a pid", text)
+	}
+	return nil
+}
+
+func checkService(text string) error {
+	const longest = 127
+	if text == "" || len(text) > longest || strings.Contains(text, "\x00") {
+		return fmt.Errorf("a service's name has 1 to %d bytes, and none is NUL", longest)
+	}
+	return nil
+}
+
+func checkSysctl(text string) error {
+	if strings.Contains(text, "/") || slices.Contains(strings.Split(text, "."), "") {
+		return fmt.Errorf("%q is no dotted name such as kernel.ostype or kern.ostype", text)
+	}
+	return nil
+}
