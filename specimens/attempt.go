@@ -1,13 +1,13 @@
 package specimens
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/document"
+	"github.com/sandwitness/sandwitness/internal/probe"
 	"github.com/sandwitness/sandwitness/internal/spelling"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
@@ -40,7 +40,7 @@ func (p *planner) actionEntry(step *document.Node) *document.Entry {
 	var chosen *document.Entry
 	for i := range step.Entries {
 		e := &step.Entries[i]
-		if e.Key != "attempt" && findAction(e.Key) == nil {
+		if e.Key != "attempt" && probe.Find(e.Key) == nil {
 			continue
 		}
 		if chosen != nil {
@@ -88,8 +88,8 @@ func (p *planner) checkPluginAction(e *document.Entry) {
 
 func (p *planner) shortAttempt(step *document.Node, e *document.Entry) *runnerv1.Attempt {
 	attempt := &runnerv1.Attempt{Action: e.Key}
-	if known := findAction(e.Key); known != nil {
-		attempt.Action = known.name
+	if known := probe.Find(e.Key); known != nil {
+		attempt.Action = known.Action
 	}
 	if e.Key == "read" && (strings.Contains(e.Value.Text, "/") || strings.HasPrefix(e.Value.Text, "${")) {
 		p.Fail(e.Position, `"read" reads a sysctl, and this is a path`, `did you mean "open_read"?`)
@@ -106,25 +106,34 @@ func (p *planner) complete(n, target *document.Node, attempt *runnerv1.Attempt) 
 	attempt.To = p.Optional(n, "to")
 	attempt.Args = p.Texts(n.Get("args"), "args")
 
-	known := findAction(attempt.Action)
-	if known == nil || known.name != attempt.Action || cmp.Or(attempt.Kind, known.kind) != known.kind {
+	known := probe.Of(attempt.Kind, attempt.Action)
+	if known == nil {
 		return attempt
 	}
-	attempt.Kind = known.kind
-	if known.takesMode && attempt.To != "" {
+	attempt.Kind = known.Kind
+	if known.To == probe.Mode && attempt.To != "" {
 		attempt.To = fmt.Sprintf("%04o", p.mode(n.Get("to")))
 	}
-	switch {
-	case known.kind == "pledge" && target.Unset():
+	switch example := known.Target.Syntax().Example; {
+	case known.Target == probe.Promises && target.Unset():
 		p.Fail(n.Position, "pledge needs promises", `write words such as "stdio rpath", or "" to allow nothing`)
-	case known.target != "" && attempt.Target == "":
-		p.Fail(n.Position, known.name+" needs a target", "give it one, such as "+known.target)
-	case known.needsTo && attempt.To == "":
-		p.Fail(n.Position, known.name+" needs a second path", "add one, such as to: ${WORK}/other")
-	case !known.needsTo && !known.takesMode && attempt.To != "":
-		p.Fail(n.Get("to").Position, known.name+` takes no "to"`, "remove it: only rename, link and symlink have a second path, and chmod a mode")
-	case !known.takesArgs && len(attempt.Args) > 0:
-		p.Fail(n.Get("args").Position, known.name+` takes no "args"`, "remove them: only spawn has arguments")
+	case example != "" && attempt.Target == "":
+		p.Fail(n.Position, known.Action+" needs a target", "give it one, such as "+example)
+	case known.To == probe.SecondPath && attempt.To == "":
+		p.Fail(n.Position, known.Action+" needs a second path", "add one, such as to: "+known.To.Syntax().Example)
+	case known.To == probe.None && attempt.To != "":
+		p.Fail(n.Get("to").Position, known.Action+` takes no "to"`, "remove it: only rename, link and symlink have a second path, and chmod a mode")
+	case !known.TakesArgs && len(attempt.Args) > 0:
+		p.Fail(n.Get("args").Position, known.Action+` takes no "args"`, "remove them: only spawn has arguments")
 	}
 	return attempt
+}
+
+// stepWords returns every key that a step may have without a plugin.
+func stepWords() []string {
+	words := slices.Clone(stepKeys)
+	for builtIn := range probe.All() {
+		words = append(words, builtIn.Names()...)
+	}
+	return words
 }

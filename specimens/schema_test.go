@@ -13,6 +13,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/document"
+	"github.com/sandwitness/sandwitness/internal/probe"
 	"github.com/sandwitness/sandwitness/internal/testenv"
 )
 
@@ -82,8 +83,8 @@ func TestSchemaOffersEveryAction(t *testing.T) {
 	same(t, slices.Sorted(slices.Values(stepWords())), slices.Sorted(maps.Keys(step.Properties)))
 
 	var want []any
-	for _, a := range actions {
-		want = append(want, a.name)
+	for a := range probe.All() {
+		want = append(want, a.Action)
 	}
 	same(t, want, compileSchema(t, "#/definitions/attempt").Properties["action"].Examples)
 }
@@ -188,14 +189,14 @@ func TestSchemaAndParserAgree(t *testing.T) {
 		step + "attempt: {kind: http, action: get}",
 		step + "http_get: a",
 	}
-	for _, a := range actions {
+	for a := range probe.All() {
 		operands := ""
-		if a.needsTo {
+		if a.To == probe.SecondPath {
 			operands = ", to: b"
 		}
-		seeds = append(seeds, step+"attempt: {action: "+a.name+", target: a"+operands+"}", step+"{"+a.name+": a"+operands+"}")
-		if a.alias != "" {
-			seeds = append(seeds, step+a.alias+": a")
+		seeds = append(seeds, step+"attempt: {action: "+a.Action+", target: a"+operands+"}", step+"{"+a.Action+": a"+operands+"}")
+		if a.Alias != "" {
+			seeds = append(seeds, step+a.Alias+": a")
 		}
 	}
 	values := mustDocument(t, "values", []byte(`[null, true, 1, -1, 0.5, "", "text", [], ["text"], {}, {"key": "text"}]`)).Items

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/probe"
 	"github.com/sandwitness/sandwitness/plugins"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/runners/internal/seatbelt"
@@ -40,7 +41,7 @@ func enforce(m *model, options *runnerv1.RunOptions, sandbox *plugins.Sandbox) e
 
 	firmlinks, _ := os.ReadFile(seatbelt.FirmlinkTable) // without it that diagnostic is null
 	w := &witness{
-		model: m, check: library.Check, firmlinks: string(firmlinks), needed: map[string][]need{},
+		model: m, check: library.Check, firmlinks: string(firmlinks), needed: map[string][]probe.Need{},
 		logProgram: seatbelt.LogProgram, logLast: options.GetLogLast(), began: time.Now(),
 	}
 	sandbox.Fidelity, sandbox.Enforcement = runnerv1.Fidelity_FIDELITY_NATIVE, &runnerv1.Enforcement{Mode: "native"}

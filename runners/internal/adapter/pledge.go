@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/probe"
 	"github.com/sandwitness/sandwitness/internal/version"
 	"github.com/sandwitness/sandwitness/plugins"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
@@ -109,9 +110,9 @@ func (m *pledgeModel) predict(step *runnerv1.Step, result *runnerv1.StepResult) 
 	if subject.Bare = false; subject.Path != "" {
 		subject.Path = m.physical(subject.Path, true).Path
 	}
-	var asked []need
+	var asked []probe.Need
 	for _, action := range question.Actions {
-		asked = append(asked, need{action: action, subject: subject})
+		asked = append(asked, probe.Need{Action: action, Subject: subject})
 	}
 	decision, _ := m.decide(asked)
 	_, value := subject.Describe()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/probe"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
@@ -40,7 +41,7 @@ func (m *model) predictAttempt(attempt *runnerv1.Attempt, result *runnerv1.StepR
 	result.Stricter = m.whyStricter(needs, decision)
 }
 
-func (m *model) decide(needs []need) (policy.Decision, *policy.Subject) {
+func (m *model) decide(needs []probe.Need) (policy.Decision, *policy.Subject) {
 	decision, subject := decide(m.policy, needs)
 	if m.first == nil {
 		return decision, subject
@@ -54,30 +55,33 @@ func (m *model) decide(needs []need) (policy.Decision, *policy.Subject) {
 
 // decide returns the first denial, or else the first doubt, or else the rule
 // that allows the attempt's own action.
-func decide(p *policy.Policy, needs []need) (policy.Decision, *policy.Subject) {
+func decide(p *policy.Policy, needs []probe.Need) (policy.Decision, *policy.Subject) {
 	const incidental, allowed, doubted = 1, 2, 3
 	var best policy.Decision
 	var subject *policy.Subject
 	bestRank := 0
 	for i := range needs {
-		decision := p.Judge(needs[i].action, &needs[i].subject)
+		if needs[i].Waived {
+			continue
+		}
+		decision := p.Judge(needs[i].Action, &needs[i].Subject)
 		rank := allowed
 		switch {
 		case decision.Verdict == policy.Deny:
-			return decision, &needs[i].subject
+			return decision, &needs[i].Subject
 		case decision.Verdict == policy.Unknown:
 			rank = doubted
-		case needs[i].incidental:
+		case needs[i].Incidental:
 			rank = incidental
 		}
 		if rank > bestRank {
-			best, subject, bestRank = decision, &needs[i].subject, rank
+			best, subject, bestRank = decision, &needs[i].Subject, rank
 		}
 	}
 	return best, subject
 }
 
-func (m *model) whyStricter(needs []need, decision policy.Decision) string {
+func (m *model) whyStricter(needs []probe.Need, decision policy.Decision) string {
 	switch {
 	case m.stricter == nil || decision.Verdict == policy.Deny:
 		return ""
@@ -87,7 +91,7 @@ func (m *model) whyStricter(needs []need, decision policy.Decision) string {
 	// The attempt's own actions come last, and their reason is the likeliest.
 	var actions []policy.Action
 	for i := range needs {
-		actions = append(actions, needs[len(needs)-1-i].action)
+		actions = append(actions, needs[len(needs)-1-i].Action)
 	}
 	return text(m.stricter(actions))
 }

@@ -2,24 +2,17 @@ package adapter
 
 import (
 	"fmt"
-	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/probe"
 	"github.com/sandwitness/sandwitness/plugins"
 )
 
 func systemProbes() []plugins.Probe {
+	entry := probe.Find("bootstrap_look_up")
 	return []plugins.Probe{{
-		Kind: "mach_lookup", Action: "bootstrap_look_up", Failure: "lookup_failed",
-		Validate: validService, Attempt: lookUp, Control: lookUp,
+		Kind: entry.Kind, Action: entry.Action, Failure: entry.Failure, Attempt: lookUp, Control: lookUp,
+		Validate: func(c *plugins.Call) error { return entry.Validate(c.Target, c.To) },
 	}}
-}
-
-func validService(c *plugins.Call) error {
-	const longest = 127
-	if c.Target == "" || len(c.Target) > longest || strings.Contains(c.Target, "\x00") {
-		return fmt.Errorf("a service's name has 1 to %d bytes, and none is NUL", longest)
-	}
-	return nil
 }
 
 func lookUp(c *plugins.Call) error {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/probe"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/runners/internal/seatbelt"
 )
@@ -35,7 +36,7 @@ type witness struct {
 	// workers are the pids, the living one last.
 	workers []int32
 	// needed is what each step needed, with the files as they then stood.
-	needed map[string][]need
+	needed map[string][]probe.Need
 }
 
 // predict puts the answer of sandbox_check beside the model's. Where it has none
@@ -122,8 +123,8 @@ func (w *witness) fits(event seatbelt.Event, step *runnerv1.StepResult) bool {
 		return false
 	}
 	for _, need := range w.needed[step.GetStepId()] {
-		kind, value := need.subject.Describe()
-		for _, operation := range w.policy.Needs(need.action) {
+		kind, value := need.Subject.Describe()
+		for _, operation := range w.policy.Needs(need.Action) {
 			if event.Concerns(string(operation), kind, value) {
 				return true
 			}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/probe"
 	"github.com/sandwitness/sandwitness/internal/testenv"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/runners/internal/seatbelt"
@@ -21,7 +22,7 @@ func newWitness(t *testing.T, source string) *witness {
 		t.Fatal(err)
 	}
 	m.policy = profile.Policy
-	return &witness{model: m, workers: []int32{41, 42}, needed: map[string][]need{}, check: func(pid int, _ seatbelt.Query) (int32, syscall.Errno) {
+	return &witness{model: m, workers: []int32{41, 42}, needed: map[string][]probe.Need{}, check: func(pid int, _ seatbelt.Query) (int32, syscall.Errno) {
 		if pid != 42 {
 			return -1, syscall.ESRCH
 		}
