@@ -58,10 +58,14 @@ func (f Address) carries(socket *Socket) bool {
 	}
 }
 
+func isLocalhost(host netip.Addr) bool {
+	return host == netip.AddrFrom4([4]byte{127, 0, 0, 1}) || host == netip.IPv6Loopback()
+}
+
 func (f Address) matchHost(host netip.Addr) (truth, string) {
 	host = host.WithZone("")
 	switch {
-	case !f.Localhost, host == netip.AddrFrom4([4]byte{127, 0, 0, 1}), host == netip.IPv6Loopback():
+	case !f.Localhost, isLocalhost(host):
 		return yes, ""
 	case host.Is4In6():
 		return no, ""

@@ -59,3 +59,40 @@ const (
 	SameSandbox
 	Outside
 )
+
+// Filter returns the narrowest filter that matches the subject, or nil if no
+// filter can tell it from others.
+func (s *Subject) Filter() Filter {
+	switch {
+	case s.Path != "":
+		return Text{Key: PathKey, Value: s.Path}
+	case s.NameKind != "":
+		return Text{Key: s.NameKind, Value: s.Name}
+	case s.Process&Self != 0:
+		return Target{"self"}
+	case s.Process&SameSandbox != 0:
+		return Target{"same-sandbox"}
+	case s.Socket == nil:
+		return nil
+	}
+	address, remote := s.Socket.address()
+	if !address.IsValid() {
+		return nil
+	}
+	return Address{Remote: remote, Protocol: s.Socket.transport(), Localhost: isLocalhost(address.Addr()), Port: int(address.Port())}
+}
+
+// address returns the peer's address if there is one, and else the socket's own.
+func (s *Socket) address() (address netip.AddrPort, remote bool) {
+	if s.Remote.IsValid() {
+		return s.Remote, true
+	}
+	return s.Local, false
+}
+
+func (s *Socket) transport() string {
+	if s.Type == streamType {
+		return "tcp"
+	}
+	return "udp"
+}

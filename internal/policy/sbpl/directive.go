@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 	"github.com/sandwitness/sandwitness/internal/policy/scheme"
 )
 
@@ -115,7 +116,7 @@ func (c *compiler) trace(call scheme.Call) scheme.Value {
 func regexQuote(c *compiler, call scheme.Call) scheme.Value {
 	text := call.Text(0)
 	c.in.Allocate(2 * len(text))
-	return c.in.NewString(RegexQuote(text))
+	return c.in.NewString(syntax.QuoteRegex(text))
 }
 
 // ioctlNumber makes an ioctl or fsctl command from its group letter and number.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 	"github.com/sandwitness/sandwitness/internal/policy/scheme"
 )
 
@@ -101,7 +102,7 @@ func (c *compiler) settle(f policy.Filter, entitlement Entitlement) policy.Filte
 // testValues asks the model, so that a value is matched as any other name is.
 func (c *compiler) testValues(f policy.Filter, values []string) policy.Filter {
 	const op = "job-creation" // any that is denied unless a rule allows it
-	text := f.String()
+	text := string(syntax.Filter(f))
 	test := Model([]*policy.Rule{{Verdict: policy.Allow, Operation: op, Filter: f}}, "")
 	var result policy.Filter = policy.Fixed{Text: text}
 	for _, value := range values {

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 	"github.com/sandwitness/sandwitness/internal/policy/scheme"
 	"github.com/sandwitness/sandwitness/internal/spelling"
 )
@@ -31,7 +32,7 @@ func position(at scheme.Span) diag.Position {
 // text returns a form as it is shown to a person.
 func (c *compiler) text(at scheme.Span) string {
 	c.in.Step(min(int(at.End-at.Start), 16*maxText) / 8)
-	text := printable(at.OneLine(maxText))
+	text := syntax.Printable(at.OneLine(maxText))
 	c.in.Allocate(len(text))
 	return text
 }
@@ -106,7 +107,7 @@ func (c *compiler) missingParams(names []string) *scheme.Error {
 }
 
 func diagnose(failure *scheme.Error) *diag.Diagnostic {
-	d := diag.Errorf(diag.BadPolicy, position(failure.Span), "%s", printable(failure.Message)).WithHint(printable(failure.Hint))
+	d := diag.Errorf(diag.BadPolicy, position(failure.Span), "%s", syntax.Printable(failure.Message)).WithHint(syntax.Printable(failure.Hint))
 	if failure.Limit {
 		d.Code = diag.PolicyTooLarge
 	}
@@ -124,7 +125,9 @@ func Excerpt(text string, offset int) string {
 	before := text[max(0, offset-excerptReach):offset]
 	before = before[strings.LastIndexByte(before, '\n')+1:]
 	after, _, _ := strings.Cut(text[offset:min(len(text), offset+excerptReach)], "\n")
-	show := func(s string) string { return printable(strings.ReplaceAll(strings.ToValidUTF8(s, ""), "\t", " ")) }
+	show := func(s string) string {
+		return syntax.Printable(strings.ReplaceAll(strings.ToValidUTF8(s, ""), "\t", " "))
+	}
 	before = show(before)
 	return before + show(after) + "\n" + strings.Repeat(" ", utf8.RuneCountInString(before)) + "^"
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
 // scripts returns the profiles in testdata by file and line. The top of
@@ -100,7 +101,7 @@ func FuzzQuote(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, s string) {
 		path := "/" + s + "x"
-		text := fmt.Sprintf("(version 1)(allow signal (literal %s))(allow file* (regex %s))", sbpl.Quote(s), sbpl.Quote("^"+sbpl.RegexQuote(path)+"$"))
+		text := fmt.Sprintf("(version 1)(allow signal (literal %s))(allow file* (regex %s))", syntax.String(s), syntax.String("^"+syntax.QuoteRegex(path)+"$"))
 		compiled := compile(t, text, sbpl.Options{}).Policy
 		if got := compiled.Rules()[0].Filter; got != (policy.Text{Key: policy.PathKey, Value: s}) {
 			t.Errorf("%q reads back as %v", s, got)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 	"github.com/sandwitness/sandwitness/internal/policy/scheme"
 	"github.com/sandwitness/sandwitness/internal/spelling"
 )
@@ -85,7 +86,7 @@ func (c *compiler) unknownFilter(u *unknown) *filter {
 		}
 		return why + ", so verdicts that turn on it are unknown", advice
 	})
-	return c.leaf(policy.Opaque{Text: c.text(u.at), Why: printable(why)})
+	return c.leaf(policy.Opaque{Text: c.text(u.at), Why: syntax.Printable(why)})
 }
 
 // looksLikeHelper recognises the names that profiles give to their own wrappers
@@ -115,5 +116,5 @@ func (c *compiler) unknownOperation(u *unknown) policy.Operation {
 		hint := suggest(u.name, append(Operations(), "process-exec"), "a newer macOS may have it")
 		return "unknown operation " + u.name + ", which decides nothing here", hint
 	})
-	return policy.Operation(printable(u.name))
+	return policy.Operation(syntax.Printable(u.name))
 }
