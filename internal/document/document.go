@@ -55,6 +55,8 @@ func (k Kind) String() string {
 type Node struct {
 	Position
 	Kind Kind
+	// OneLine asks [Node.YAML] to write a list or a mapping in brackets.
+	OneLine bool
 	// Text is a scalar as it was spelled, so 0755 and 1.10 lose nothing.
 	Text    string
 	Items   []*Node

@@ -1,0 +1,243 @@
+package specimens
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/sandwitness/sandwitness/internal/document"
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/probe"
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+)
+
+// A Layout is what a specimen's file holds besides the [Specimen]. Each comment
+// becomes one line, and a long one is cut short.
+type Layout struct {
+	// PolicyFiles are written as policy.file, in place of the policy's source.
+	PolicyFiles []string
+	Header      []string
+	// Sections has the comments above each top-level key, such as "fixtures".
+	Sections map[string][]string
+	// Steps has the comments above each step, by its index.
+	Steps map[int][]string
+}
+
+// YAML writes the specimen as people do, with its steps in the short form. Fields that
+// are not set are left out. Text is written as it is, so ${NAME} stays a variable.
+// Text that is not UTF-8 is an error, and so are two fixtures of one kind and name.
+func (s *Specimen) YAML(layout Layout) ([]byte, error) {
+	root, err := s.tree(layout.PolicyFiles, true)
+	if err != nil {
+		return nil, fmt.Errorf("cannot write the specimen: %w", err)
+	}
+	comments := document.Comments{root: layout.Header}
+	for key, lines := range layout.Sections {
+		comments[root.Get(key)] = lines
+	}
+	for i := range s.Steps {
+		comments[root.Get("probe_plan").Items[i]] = layout.Steps[i]
+	}
+	return root.YAML(comments)
+}
+
+// JSON is like [Specimen.YAML], but writes indented JSON, with the steps in the long form.
+func (s *Specimen) JSON(policyFiles ...string) ([]byte, error) {
+	root, err := s.tree(policyFiles, false)
+	if err != nil {
+		return nil, fmt.Errorf("cannot write the specimen: %w", err)
+	}
+	var out bytes.Buffer
+	err = json.Indent(&out, []byte(root.JSON()), "", "  ")
+	return out.Bytes(), err
+}
+
+// PledgeYAML writes a policy file that stands alone, below the comments of header.
+func PledgeYAML(spec pledge.Spec, header ...string) ([]byte, error) {
+	root := mapping(append([]document.Entry{field("format", "pledge")}, pledgeEntries(spec)...)...)
+	if err := root.Check(); err != nil {
+		return nil, fmt.Errorf("cannot write the policy: %w", err)
+	}
+	return root.YAML(document.Comments{root: header})
+}
+
+// AmendPledgeYAML edits a policy file that stands alone, and keeps its comments. The
+// promises that changes has replace the file's, and its unveils follow the file's.
+func AmendPledgeYAML(old []byte, changes pledge.Spec) ([]byte, error) {
+	root := mapping(pledgeEntries(changes)...)
+	if err := root.Check(); err != nil {
+		return nil, fmt.Errorf("cannot write the policy: %w", err)
+	}
+	return document.AmendYAML(old, root)
+}
+
+func (s *Specimen) tree(policyFiles []string, shortForm bool) (*document.Node, error) {
+	policy, err := policyNode(s.Policy, policyFiles)
+	if err != nil {
+		return nil, err
+	}
+	var cells []document.Entry
+	for _, cell := range s.Matrix {
+		runner := document.Entry{Key: "runner"}
+		if cell.Runner != nil {
+			runner.Value = runnerNode(*cell.Runner)
+		}
+		cells = append(cells, entry(cell.Name, mapping(runner, section("params", textMapping(cell.Params)))))
+	}
+	plan := &document.Node{Kind: document.List}
+	for i, step := range s.Steps {
+		plan.Items = append(plan.Items, stepNode(step, i+1, shortForm))
+	}
+	root := mapping(
+		field("specimen_id", s.ID),
+		field("description", s.Description),
+		field("run_kind", s.RunKind),
+		entry("policy", policy),
+		section("runner", runnerNode(s.Runner)),
+		section("fixtures", fixturesNode(s.Fixtures)),
+		section("matrix", mapping(cells...)),
+		section("instrumentation", mapping(section("ports", list(s.Ports, portNode)))),
+		entry("probe_plan", plan),
+	)
+	return root, root.Check()
+}
+
+func policyNode(p *runnerv1.Policy, files []string) (*document.Node, error) {
+	entries := []document.Entry{field("format", p.GetFormat())}
+	switch sources := p.GetSources(); {
+	case len(files) == 1:
+		entries = append(entries, entry("file", text(files[0])))
+	case len(files) > 1:
+		entries = append(entries, entry("file", oneLine(list(files, text))))
+	case len(sources) == 1:
+		entries = append(entries, entry("source", text(string(sources[0].Text))))
+	case len(sources) > 1:
+		return nil, errors.New("a policy in fragments needs the names of its files")
+	}
+	entries = append(entries, section("params", textMapping(p.GetParams())))
+	if written := p.GetPledge(); written != nil {
+		spec := pledge.Spec{Promises: written.Promises, ExecPromises: written.Execpromises}
+		for _, unveil := range written.Unveil {
+			spec.Unveil = append(spec.Unveil, pledge.Path{Name: unveil.Path, Letters: unveil.Permissions})
+		}
+		entries = append(entries, pledgeEntries(spec)...)
+	}
+	if p.GetOptionsJson() == "" {
+		return mapping(entries...), nil
+	}
+	return document.Decode("options.json", []byte(p.OptionsJson), "", func(_ *document.Decoder, options *document.Node) *document.Node {
+		return mapping(append(entries, entry("options", options))...)
+	})
+}
+
+func pledgeEntries(spec pledge.Spec) []document.Entry {
+	unveils := list(spec.Unveil, func(path pledge.Path) *document.Node {
+		return oneLine(mapping(entry("path", text(path.Name)), entry("permissions", text(path.Letters))))
+	})
+	return []document.Entry{
+		optional("promises", spec.Promises, text),
+		optional("execpromises", spec.ExecPromises, text),
+		section("unveil", unveils),
+	}
+}
+
+func runnerNode(r Runner) *document.Node {
+	return oneLine(mapping(field("mode", r.Mode), field("id", r.ID), field("service", r.Service),
+		section("required_entitlements", list(r.RequiredEntitlements, text))))
+}
+
+func fixturesNode(f *runnerv1.Fixtures) *document.Node {
+	var files, symlinks, listeners []document.Entry
+	for _, file := range f.GetFiles() {
+		value := text(string(file.Content))
+		if file.Mode != nil {
+			value = oneLine(mapping(entry("content", value), field("mode", fmt.Sprintf("%04o", *file.Mode))))
+		}
+		files = append(files, entry(file.Path, value))
+	}
+	for _, link := range f.GetSymlinks() {
+		symlinks = append(symlinks, entry(link.Path, text(link.Target)))
+	}
+	for _, listener := range f.GetListeners() {
+		value := text(listener.Network)
+		if listener.Path != "" {
+			value = oneLine(mapping(entry("network", value), field("path", listener.Path)))
+		}
+		listeners = append(listeners, entry(listener.Name, value))
+	}
+	return mapping(
+		section("dirs", list(f.GetDirs(), text)),
+		section("files", mapping(files...)),
+		section("symlinks", mapping(symlinks...)),
+		section("listeners", mapping(listeners...)),
+	)
+}
+
+func portNode(port *runnerv1.Port) *document.Node {
+	entries := []document.Entry{
+		field("kind", port.Kind), field("phase", port.Phase), field("label", port.Label),
+		field("path", port.Path), field("symbol", port.Symbol), optional("sleep_ms", port.SleepMs, number),
+		section("keys", oneLine(list(port.Keys, text))), section("expected", textMapping(port.Expected)),
+	}
+	if port.SizeBytes != 0 {
+		entries = append(entries, entry("size_bytes", number(port.SizeBytes)))
+	}
+	if port.RevealValues {
+		entries = append(entries, entry("reveal_values", &document.Node{Kind: document.Boolean, Text: "true"}))
+	}
+	return mapping(entries...)
+}
+
+// stepNode writes the step that is at place in the plan, counting from 1.
+func stepNode(step Step, place int, shortForm bool) *document.Node {
+	var entries []document.Entry
+	if step.Step.Id != "step-"+strconv.Itoa(place) {
+		entries = append(entries, field("step_id", step.Step.Id))
+	}
+	if attempt := step.Step.Attempt; attempt != nil {
+		entries = append(entries, attemptEntries(attempt, shortForm)...)
+	}
+	expectIn := mapping()
+	for _, cell := range slices.Sorted(maps.Keys(step.ExpectIn)) {
+		expectIn.Entries = append(expectIn.Entries, entry(cell, expectationNode(*step.ExpectIn[cell])))
+	}
+	if query := step.Step.Query; query != nil {
+		entries = append(entries, entry("sandbox_check", queryNode(query)))
+	}
+	return mapping(append(entries, optional("expect", step.Expect, expectationNode), section("expect_in", oneLine(expectIn)))...)
+}
+
+func attemptEntries(attempt *runnerv1.Attempt, shortForm bool) []document.Entry {
+	target := field("target", attempt.Target)
+	if attempt.Action == "pledge" {
+		// Empty promises allow nothing, so they are not left out.
+		target.Value = text(attempt.Target)
+	}
+	to, args := field("to", attempt.To), section("args", oneLine(list(attempt.Args, text)))
+	if known := probe.Of(attempt.Kind, attempt.Action); known != nil && shortForm {
+		return []document.Entry{entry(cmp.Or(known.Alias, known.Action), cmp.Or(target.Value, &document.Node{})), to, args}
+	}
+	long := mapping(field("kind", attempt.Kind), field("action", attempt.Action), target, to, args)
+	return []document.Entry{entry("attempt", oneLine(long))}
+}
+
+func queryNode(query *runnerv1.Query) *document.Node {
+	filter := mapping()
+	if cmp.Or(query.FilterKind, "none") != "none" || query.FilterValue != "" {
+		filter = mapping(field("kind", query.FilterKind), field("value", query.FilterValue))
+	}
+	return oneLine(mapping(field("operation", query.Operation), section("filter", filter)))
+}
+
+func expectationNode(e Expectation) *document.Node {
+	if e == (Expectation{Verdict: e.Verdict}) {
+		return text(e.Verdict)
+	}
+	return oneLine(mapping(field("verdict", e.Verdict), field("errno_name", e.ErrnoName), field("outcome", e.Outcome),
+		optional("exit_code", e.ExitCode, number)))
+}
