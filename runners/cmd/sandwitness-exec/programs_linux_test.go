@@ -50,6 +50,10 @@ stat -c '%n %a %h %Y' deep/file hard; readlink soft; cat soft`},
 	{"sed", "sed", "sh", `chmod 640 public; sed -i s/open/edited/ public; cat public; stat -c %a public; echo *`},
 	{"pipelines", "dash", "dash", `for i in $(seq 100); do echo "line $i" | tr a-z A-Z | cat; done`},
 	{"fifo", "mkfifo", "sh", `mkfifo fifo; cat public >fifo & cat fifo; wait; cat fifo & echo back >fifo; wait`},
+	{"killed reader", "timeout", "sh", `
+mkfifo fifo.in; for i in 1 2 3; do timeout 0.1 cat fifo.in || true; echo $i >fifo.in & sleep 0.1; timeout 60 cat fifo.in; wait; done`},
+	{"unbuffered", "python3", "sh", `
+python3 -u -c 'import subprocess, sys; subprocess.Popen(["sleep", "0.2"]); sys.stdout.write("x" * 10**6)' | (sleep 1; wc -c)`},
 	{"substitution", "bash", "bash", `paste <(cat public) <(echo two); echo three | tee >(tr a-z A-Z) >/dev/null | cat`},
 	{"ssh-agent", "ssh-agent", "sh", `
 printf 'me:x:%s:%s::%s:/bin/sh\n' $(id -u) $(id -g) "$PWD" >passwd; echo "me:x:$(id -g):" >group

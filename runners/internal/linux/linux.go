@@ -125,6 +125,10 @@ func CheckExact(abi landlock.ABI) error {
 		return fmt.Errorf("kernel.yama.ptrace_scope is %d, so the broker could not read the sandbox's calls; "+
 			"set it to 1, or use --enforce kernel", scope)
 	}
+	if _, err := unix.Openat2(-1, "", &unix.OpenHow{}); !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.EBADF) {
+		return fmt.Errorf("exact mode needs openat2, which is refused here (%w), as it is inside kernel mode; "+
+			"use --enforce kernel here too, or exact mode for both", err)
+	}
 	// There is no process 0, so any other error is a filter's.
 	if err := unix.PtraceCont(0, 0); !errors.Is(err, unix.ESRCH) {
 		return fmt.Errorf("exact mode needs ptrace, which is refused here (%w); allow it, or use --enforce kernel", err)

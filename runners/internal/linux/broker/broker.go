@@ -54,6 +54,8 @@ type Broker struct {
 	domains domains
 	// restarts has the handlers that wait for a thread to make its call again.
 	restarts byThread[restart]
+	// waits has what each of our own threads is blocked in.
+	waits byThread[*wait]
 	// blocked has the call that each thread was last left to block in.
 	blocked byThread[tracer.Syscall]
 	// executions are the programs that traced threads have been allowed to execute, and

@@ -3,6 +3,8 @@
 package broker
 
 import (
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -35,6 +37,12 @@ func (t *byThread[T]) get(id int) (value T, found bool) {
 	defer t.mutex.Unlock()
 	value, found = t.entries[id]
 	return value, found
+}
+
+func (t *byThread[T]) all() []T {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return slices.Collect(maps.Values(t.entries))
 }
 
 // take removes an entry. Of several threads that try at once, one finds it.

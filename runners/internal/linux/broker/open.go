@@ -163,6 +163,9 @@ func (c *call) reopen(o *object, flags int) error {
 	if c.acquiresTerminal(o, flags) {
 		adopter = c.optionalHelper()
 	}
+	if o.is(unix.S_IFIFO) {
+		c.endAbandonedWaits()
+	}
 	perform := c.act
 	if o.is(unix.S_IFIFO) || vnodeOf(&o.stat) == policy.TTY {
 		perform = c.wait

@@ -32,8 +32,8 @@ const (
 	patience = 10 * time.Millisecond
 	// A thread retires when it was not needed so many times running.
 	surplusLimit = 64
-	// maxThreads leaves Go room below its own limit of 10,000.
-	maxThreads = 8192
+	// maxThreads leaves room below Go's own limit of 10,000, as each blocked call takes a second thread.
+	maxThreads = 4096
 )
 
 func (b *Broker) startPool() error {

@@ -4,14 +4,10 @@ package broker
 
 import (
 	"errors"
-	"sync"
-	"time"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/sigaction"
-	"github.com/sandwitness/sandwitness/runners/internal/linux/tracer"
 )
 
 // A thread is one of the broker's. It has credentials of its own, so that it can take on a caller's.
@@ -45,78 +41,4 @@ func (t *thread) forgetProcess() {
 		unix.Close(t.pidfd)
 		t.pidfdOf = 0
 	}
-}
-
-// wait is act for something that may block for ever, such as opening a FIFO.
-// While we work no signal but a fatal one wakes the caller, so we look for them.
-func (c *call) wait(work func() error) error {
-	c.mayBeInterrupted = true
-	return c.actOn(func(t *thread) error {
-		var mutex sync.Mutex
-		var timer *time.Timer
-		var done bool
-		var cause unix.Errno
-		id, caller := c.notice.ID, c.tid
-		mutex.Lock()
-		timer = time.AfterFunc(time.Millisecond, func() {
-			mutex.Lock()
-			defer mutex.Unlock()
-			if done {
-				return
-			}
-			c.cover()
-			for _, h := range c.helpers {
-				h.closeCopies()
-			}
-			if cause == 0 {
-				cause = c.whyStopWaiting(caller, id)
-			}
-			if cause != 0 {
-				t.interrupt()
-			}
-			timer.Reset(2 * patience)
-		})
-		mutex.Unlock()
-
-		err := work()
-		mutex.Lock()
-		defer mutex.Unlock()
-		done = true
-		timer.Stop()
-		if errors.Is(err, unix.EINTR) && cause != 0 {
-			return cause
-		}
-		return err
-	})
-}
-
-// whyStopWaiting returns the error with which a blocked call should end now, or zero.
-//
-// The kernel turns ERESTARTSYS into a restart or EINTR only if the thread still has
-// something pending when it wakes. Another thread could take a signal that is for the
-// whole process, so the tracer gives it something that none can.
-func (b *Broker) whyStopWaiting(tid int, notice uint64) unix.Errno {
-	status, err := procfs.ReadStatus(tid)
-	if err != nil || !b.listener.Waiting(notice) {
-		return unix.EINTR
-	}
-	blocked, alone := status.Number("SigBlk", 16), status.Number("Threads", 10) == 1
-	own, shared := status.Number("SigPnd", 16)&^blocked != 0, status.Number("ShdPnd", 16)&^blocked != 0
-	if own || shared && alone {
-		return tracer.RestartIfAsked
-	}
-	pid := int(status.Number("Tgid", 10))
-	first, _ := procfs.ReadStat(pid)
-	// A process that is being stopped waits for all of its threads, and a debugger for this one.
-	stopping := first.State == 'T' || b.tracer.InGroupStop(pid)
-	if !shared && !stopping && !b.tracer.IsLeaving(tid) {
-		return 0
-	}
-	if b.isTraceable(pid) && b.tracer.Interrupt(tid) == nil {
-		return tracer.RestartIfAsked
-	}
-	if shared {
-		return unix.EINTR
-	}
-	return 0
 }

@@ -66,6 +66,11 @@ func TestAListenerAlreadyInPlace(t *testing.T) {
 	f.refuses(child("listener", f.under(exact, child("read"))...), "use --enforce kernel")
 }
 
+func TestExactModeInsideKernelMode(t *testing.T) {
+	f := newFixture(t)
+	f.refuses(f.with("(version 1)(allow default)").under(kernel, f.under(exact, child("read"))), "inside kernel mode")
+}
+
 // holdListener is a supervisor that is not ours, as WSL2 has.
 func holdListener(command []string) {
 	listener := must(linux.Apply(-1, new(seccomp.Filter).Assemble(calls.Newest), true))

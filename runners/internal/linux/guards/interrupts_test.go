@@ -3,7 +3,10 @@
 package guards
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -24,6 +27,7 @@ import (
 func init() {
 	children["hail"] = callUnderHail
 	children["restarting"] = blockWithRestartingHandler
+	children["ignored"] = transferUnderIgnoredSignals
 	children["stop"] = stopWhileBlocked
 	children["exec-at-once"] = executeOnEveryThread
 	children["traced"] = sayWhetherTraced
@@ -170,4 +174,55 @@ func executeOnEveryThread(args []string) {
 
 func TestThreadsThatExecuteAtOnce(t *testing.T) {
 	newFixture(t).onlyRunning("").alike(child("exec-at-once", strconv.Itoa(tries()/50)))
+}
+
+// transferUnderIgnoredSignals makes long calls while it is traced and is sent a signal that it ignores.
+func transferUnderIgnoredSignals([]string) {
+	check(sigaction.Interrupting(unix.SIGUSR1))
+	if errno := sigaction.Ignore.Set(unix.SIGWINCH); errno != 0 {
+		panic(errno)
+	}
+	thread, data := unix.Gettid(), make([]byte, 1<<20)
+	must(unix.Getrandom(data, 0))
+	go func() {
+		for {
+			_ = unix.Tgkill(os.Getpid(), thread, unix.SIGWINCH)
+			time.Sleep(3 * time.Millisecond)
+		}
+	}()
+	halves := [][]byte{data[:len(data)/2], nil, data[len(data)/2:]}
+	for name, send := range map[string]func(fd int) (int, error){
+		"write":   func(fd int) (int, error) { return unix.Write(fd, data) },
+		"writev":  func(fd int) (int, error) { return unix.Writev(fd, halves) },
+		"sendmsg": func(fd int) (int, error) { return unix.SendmsgBuffers(fd, halves, nil, nil, 0) },
+	} {
+		pair, received := must(unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)), make(chan []byte)
+		go func() {
+			time.Sleep(50 * time.Millisecond)
+			received <- must(io.ReadAll(os.NewFile(uintptr(pair[1]), "far")))
+		}()
+		sent, _ := send(pair[0])
+		unix.Close(pair[0])
+		say(name, fmt.Sprint(sent, bytes.Equal(<-received, data)))
+	}
+
+	pair, poller := must(unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)), must(unix.EpollCreate1(0))
+	check(unix.EpollCtl(poller, unix.EPOLL_CTL_ADD, pair[0], &unix.EpollEvent{Events: unix.EPOLLIN}))
+	go func() {
+		for range 3 {
+			time.Sleep(30 * time.Millisecond)
+			must(unix.Write(pair[1], []byte("x")))
+		}
+	}()
+	say("epoll", second(unix.EpollWait(poller, make([]unix.EpollEvent, 1), -1)))
+	whole, _, _ := unix.Recvfrom(pair[0], make([]byte, 3), unix.MSG_WAITALL)
+	say("wait for all", whole)
+	say("zeros", must(unix.Read(must(unix.Open("/dev/zero", unix.O_RDONLY, 0)), make([]byte, 32<<20))))
+	say("random", must(unix.Getrandom(make([]byte, 4<<20), 0)))
+}
+
+func TestAnIgnoredSignalCutsNoCallShort(t *testing.T) {
+	t.Setenv("GODEBUG", "asyncpreemptoff=1") // Go's own signal would
+	newFixture(t).alike(child("ignored"))
+	newFixture(t, "(deny network-outbound)").alike(child("ignored"))
 }

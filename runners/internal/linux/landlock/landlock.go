@@ -10,9 +10,12 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
 )
 
 // Version returns the running kernel's version, or says why there is none.
@@ -58,15 +61,19 @@ func (r Ruleset) GrantPinned(fd int, access Access) error {
 	return r.add(unix.LANDLOCK_RULE_PATH_BENEATH, unsafe.Pointer(&attr))
 }
 
+var insideExactMode = sync.OnceValue(func() bool { return unix.Prctl(calls.Control, calls.AskVersion, 0, 0, 0) == nil })
+
 // pin opens a path that must have no links in it.
 func pin(path string) (int, error) {
 	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
-	fd, err := unix.Openat2(unix.AT_FDCWD, path, &how)
-	if !errors.Is(err, unix.ENOSYS) {
-		return fd, err
+	// Inside kernel mode there is no openat2, and inside exact mode this use of it is slow.
+	if !insideExactMode() {
+		if fd, err := unix.Openat2(unix.AT_FDCWD, path, &how); !errors.Is(err, unix.ENOSYS) {
+			return fd, err
+		}
 	}
-	// Inside another sandbox, ours included, there is no openat2.
-	if fd, err = unix.Open(path, int(how.Flags)|unix.O_NOFOLLOW, 0); err != nil {
+	fd, err := unix.Open(path, int(how.Flags)|unix.O_NOFOLLOW, 0)
+	if err != nil {
 		return -1, err
 	}
 	if physical, err := os.Readlink("/proc/self/fd/" + strconv.Itoa(fd)); err != nil || physical != path {

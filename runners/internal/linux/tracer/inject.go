@@ -21,6 +21,9 @@ const (
 // An injection is a call that a thread makes because we have set its registers.
 type injection struct {
 	Syscall
+	// yields is set for a call that is the program's own. Signals stay unblocked, any
+	// other stop ends it, and its done function leaves the thread for the caller to resume.
+	yields bool
 	// cloned, if set, is told of a thread that the call has made.
 	cloned func(id int)
 	// done gets the result. It is called with the thread stopped, or gone.
@@ -55,7 +58,7 @@ func (t *Tracer) Injected(id int, call Syscall) bool {
 }
 
 // inject has a stopped thread make a call. The registers must point at a system
-// call instruction, and the thread must have every signal blocked.
+// call instruction. Unless the call yields, the thread must have every signal blocked.
 func (t *tracee) inject(at registers, call *injection) {
 	t.injection.Store(call)
 	at.setCall(call.Syscall)
@@ -81,12 +84,23 @@ func (t *tracee) atSyscallStop() {
 			return
 		}
 		t.resume(0)
+	case call.yields:
+		if t.endInjection(max(result, 0), nil); t.injection.Load() == nil {
+			t.resume(0)
+		}
 	case result == -int(RestartIfAsked) || result == -int(RestartAlways): // the process is being stopped
 		t.resume(0)
 	case -4096 < result && result < 0:
 		t.endInjection(0, unix.Errno(-result))
 	default:
 		t.endInjection(result, nil)
+	}
+}
+
+// yield gives up a call that has not been entered yet, if it is one that gives way to a stop.
+func (t *tracee) yield() {
+	if call := t.injection.Load(); call != nil && call.yields {
+		t.endInjection(0, nil)
 	}
 }
 

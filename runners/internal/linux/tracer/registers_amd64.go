@@ -31,6 +31,21 @@ func (r *registers) rewind() {
 	r.Rax, r.Orig_rax = r.Orig_rax, notInCall
 }
 
+// returnedCall returns the call that a thread is on its way back from, if any, and its result.
+func (t *tracee) returnedCall(r *registers) (call Syscall, result int, ok bool) {
+	return r.call(), int(r.Rax), r.Orig_rax != notInCall
+}
+
+// beforeCall points such a thread's registers at the call's instruction again.
+func (r registers) beforeCall() registers {
+	r.rewind()
+	return r
+}
+
+func (r *registers) setResult(result int) { r.Rax = uint64(result) }
+
+const sysEpollWait = unix.SYS_EPOLL_WAIT
+
 func negated(errno unix.Errno) uint64 { return -uint64(errno) }
 
 // setNumber changes the call that a filter has stopped.

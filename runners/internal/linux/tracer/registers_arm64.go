@@ -4,11 +4,14 @@ package tracer
 
 import (
 	"errors"
+	"fmt"
+	"os"
 	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/sigaction"
 )
 
@@ -38,6 +41,38 @@ func (r *registers) setCall(call Syscall) {
 
 // rewind has nothing to do: arm64 rewinds an interrupted call before it stops the thread.
 func (r *registers) rewind() {}
+
+const instructionSize = 4
+
+// returnedCall returns the call that a thread is on its way back from, if any, and its result.
+// That has overwritten the first argument. The kernel's copy shows only in /proc, and only
+// while the thread is marked as in a call.
+func (t *tracee) returnedCall(r *registers) (call Syscall, result int, ok bool) {
+	const svc, notInCall = 0xd4000001, ^uint32(0)
+	var previous uint64
+	if ptraceWith(unix.PTRACE_PEEKTEXT, t.id, uintptr(r.Pc-instructionSize), &previous) != nil || uint32(previous) != svc {
+		return call, 0, false
+	}
+	call = r.call()
+	if t.setNumber(call.Number) != nil {
+		return call, 0, false
+	}
+	text, _ := os.ReadFile(procfs.Dir(t.id) + "/syscall")
+	t.orKill(t.setNumber(notInCall))
+	_, err := fmt.Sscan(string(text), new(int), &call.Args[0])
+	return call, int(r.Regs[0]), err == nil
+}
+
+// beforeCall points such a thread's registers at the call's instruction again.
+func (r registers) beforeCall() registers {
+	r.Pc -= instructionSize
+	return r
+}
+
+func (r *registers) setResult(result int) { r.Regs[0] = uint64(result) }
+
+// sysEpollWait is no call's number: arm64 has only epoll_pwait.
+const sysEpollWait = ^uint32(0)
 
 // setNumber changes the call that a filter has stopped.
 func (t *tracee) setNumber(number uint32) error {

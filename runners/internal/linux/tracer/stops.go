@@ -70,11 +70,10 @@ func (t *tracee) stopped(status unix.WaitStatus) {
 		if signal == syscallStop {
 			t.atSyscallStop()
 		} else {
-			t.restoreCarried()
-			t.noticeRequestToLetGo(signal)
-			t.deliver(signal)
+			t.atSignal(signal)
 		}
 	case unix.PTRACE_EVENT_STOP:
+		t.yield()
 		t.restoreCarried()
 		t.atEventStop(signal)
 	case unix.PTRACE_EVENT_SECCOMP:
@@ -87,6 +86,15 @@ func (t *tracee) stopped(status unix.WaitStatus) {
 		t.resume(0)
 	default:
 		t.resume(0)
+	}
+}
+
+func (t *tracee) atSignal(signal unix.Signal) {
+	t.yield()
+	t.restoreCarried()
+	t.noticeRequestToLetGo(signal)
+	if !t.hideIgnored(signal) {
+		t.deliver(signal)
 	}
 }
 

@@ -4,7 +4,8 @@
 // do for the broker:
 //
 //   - It restarts a trapped call that a signal interrupted before the broker had
-//     received it, which would otherwise fail with EINTR (restart.go).
+//     received it, which would otherwise fail with EINTR (restart.go). Being traced lets
+//     ignored signals interrupt calls too, which it undoes (ignored.go).
 //   - It holds a new program before its first instruction, so that the broker can
 //     check that it is the one that was judged (stops.go).
 //   - It adds a helper thread to a process, to make calls that only that process
