@@ -10,13 +10,13 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 	"github.com/sandwitness/sandwitness/controller/internal/reviewing/audit"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
 )
 
 func (a *app) auditCommand() *cobra.Command {
 	var flags modelFlags
 	var output string
-	options := fleet.Options{Timeout: time.Minute, NoLogCapture: true}
+	options := pool.Options{Timeout: time.Minute, NoLogCapture: true}
 	command := &cobra.Command{
 		Use:   "audit POLICY",
 		Short: "Try the known ways round each deny, and say which rules would close them",
@@ -37,9 +37,9 @@ finished, and 2 for bad usage.`,
 			}
 			ctx, stop := interruptible()
 			defer stop()
-			var crew fleet.Crew
-			defer crew.Close()
-			found, err := audit.Run(ctx, &crew, loaded, options)
+			var runners pool.Pool
+			defer runners.Close()
+			found, err := audit.Run(ctx, &runners, loaded, options)
 			if output != "" {
 				err = cmp.Or(found.Save(output), err)
 			}

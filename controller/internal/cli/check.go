@@ -9,7 +9,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 	"github.com/sandwitness/sandwitness/controller/internal/reviewing/inspect"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
 	"github.com/sandwitness/sandwitness/internal/host"
 )
 
@@ -43,7 +43,7 @@ finding, and 2 for bad usage.`,
 			}
 			checkup := inspect.Check(loaded)
 			if err == nil && loaded.OS == host.OS() && flags.entitlements == "" {
-				rehearse(checkup, loaded, &flags, mode)
+				dryRun(checkup, loaded, &flags, mode)
 			}
 			if strict && err == nil && len(checkup.Findings) > 0 {
 				err = envelope.ExpectationFailed.Errorf("the policy has findings, and --strict allows none")
@@ -60,12 +60,12 @@ finding, and 2 for bad usage.`,
 	return command
 }
 
-func rehearse(checkup *inspect.Checkup, loaded *loader.Policy, flags *modelFlags, mode enforceMode) {
+func dryRun(checkup *inspect.Checkup, loaded *loader.Policy, flags *modelFlags, mode enforceMode) {
 	ctx, stop := interruptible()
 	defer stop()
-	options := fleet.Options{Params: loaded.Params, ImportPaths: flags.policy.importPaths, Enforce: string(mode)}
+	options := pool.Options{Params: loaded.Params, ImportPaths: flags.policy.importPaths, Enforce: string(mode)}
 	var err error
-	if checkup.Enforcement, err = fleet.Rehearse(ctx, loaded.Written, options); err != nil {
+	if checkup.Enforcement, err = pool.DryRun(ctx, loaded.Written, options); err != nil {
 		checkup.EnforcementError = envelope.Text(err.Error())
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/launch"
 )
 
 func (a *app) conformCommand() *cobra.Command {
@@ -53,15 +53,15 @@ holds what a specimen has under "policy".`,
 	return command
 }
 
-func conformTarget(command *cobra.Command, args []string, id, service string) (fleet.Binary, error) {
+func conformTarget(command *cobra.Command, args []string, id, service string) (launch.Binary, error) {
 	switch {
 	case (len(args) == 1) == (id != "" || service != ""), id != "" && service != "":
-		return fleet.Binary{}, usageError(command, errors.New("name exactly one runner"))
+		return launch.Binary{}, usageError(command, errors.New("name exactly one runner"))
 	case len(args) == 0:
-		return fleet.Named(registry.Selector{ID: id, ServiceName: service})
+		return launch.Named(registry.Selector{ID: id, ServiceName: service})
 	case strings.Contains(args[0], "/"):
 		path, err := filepath.Abs(args[0])
-		return fleet.Binary{Name: filepath.Base(path), Path: path}, err
+		return launch.Binary{Name: filepath.Base(path), Path: path}, err
 	}
-	return fleet.Named(registry.Selector{Name: args[0]})
+	return launch.Named(registry.Selector{Name: args[0]})
 }

@@ -3,9 +3,9 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/sandwitness/sandwitness/controller/internal/managing/doctor"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/recorded"
 )
 
@@ -29,7 +29,7 @@ and exit with 1 if this kernel or the model differs from one.`,
 				emit(a, command, envelope.New("doctor_conformance", result, err), (*report.Terminal).Verdicts)
 				return
 			}
-			diagnosis, err := fleet.Diagnose(ctx)
+			diagnosis, err := doctor.Diagnose(ctx)
 			emit(a, command, envelope.New("doctor", diagnosis, err), (*report.Terminal).Doctor)
 		},
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/sibling"
 	"github.com/sandwitness/sandwitness/internal/startup"
 )
 
@@ -22,7 +22,7 @@ which takes the same arguments and starts faster; "sandwitness exec --help" list
 		DisableFlagParsing:    true,
 		DisableFlagsInUseLine: true,
 		Run: func(_ *cobra.Command, args []string) {
-			path, err := fleet.Sibling("sandwitness-exec")
+			path, err := sibling.Path("sandwitness-exec")
 			if err == nil {
 				err = startup.Exec(path, append([]string{"sandwitness-exec"}, args...), startup.Environment())
 			}

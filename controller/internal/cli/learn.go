@@ -10,7 +10,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/confining/learn"
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 	"github.com/sandwitness/sandwitness/controller/internal/output/shell"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/sibling"
 	"github.com/sandwitness/sandwitness/internal/host"
 )
 
@@ -53,7 +53,7 @@ func learnFrom(command []string, within string, output learn.Output) (int, error
 	if err := output.Check(); err != nil {
 		return exitLearnUsage, err
 	}
-	launcher, err := fleet.Sibling("sandwitness-exec")
+	launcher, err := sibling.Path("sandwitness-exec")
 	if err != nil {
 		return exitCannotStart, err
 	}

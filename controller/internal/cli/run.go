@@ -8,9 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/suite"
 	"github.com/sandwitness/sandwitness/specimens"
 )
@@ -35,9 +36,9 @@ usage or an unreadable specimen.`,
 		Run: func(command *cobra.Command, args []string) {
 			ctx, stop := interruptible()
 			defer stop()
-			var crew fleet.Crew
-			defer crew.Close()
-			emit(a, command, runSpecimen(ctx, &crew, args[0], cell, &flags), (*report.Terminal).Run)
+			var runners pool.Pool
+			defer runners.Close()
+			emit(a, command, runSpecimen(ctx, &runners, args[0], cell, &flags), (*report.Terminal).Run)
 		},
 	}
 	flags.register(command.Flags())
@@ -56,22 +57,22 @@ usage or an unreadable specimen.`,
 	return command
 }
 
-func runSpecimen(ctx context.Context, crew *fleet.Crew, path, cell string, flags *runFlags) evidence.Envelope {
+func runSpecimen(ctx context.Context, runners *pool.Pool, path, cell string, flags *runFlags) evidence.Envelope {
 	options, err := flags.options()
 	if err != nil {
-		return fleet.Refusal(path, options, err)
+		return pool.Refusal(path, options, err)
 	}
 	specimen, err := loadSpecimen(ctx, path)
 	if err != nil {
 		if info, _ := os.Stat(path); info != nil && info.IsDir() {
 			err = fmt.Errorf("%w\nhint: \"sandwitness test\" runs every specimen in a folder", err)
 		}
-		return fleet.Refusal(path, options, err)
+		return pool.Refusal(path, options, err)
 	}
 	if specimen, err = suite.InCell(specimen, cell); err != nil {
-		return fleet.Refusal(path, options, err)
+		return pool.Refusal(path, options, err)
 	}
-	return crew.Run(ctx, specimen, options)
+	return runners.Run(ctx, specimen, options)
 }
 
 // loadSpecimen reads the specimen at path, or on stdin for "-". A read from a
@@ -90,8 +91,8 @@ func loadSpecimen(ctx context.Context, path string) (*specimens.Specimen, error)
 	}()
 	select {
 	case <-ctx.Done():
-		return nil, fleet.Stopped(ctx)
+		return nil, envelope.Stopped(ctx)
 	case err := <-done:
-		return specimen, fleet.Unreadable(err)
+		return specimen, pool.Unreadable(err)
 	}
 }

@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
-func registerDebugging(flags *pflag.FlagSet, debugging *fleet.Debugging) {
+func registerDebugging(flags *pflag.FlagSet, debugging *pool.Debugging) {
 	flags.BoolVar(&debugging.AtStart, "debug", false, "wait for a debugger before a worker applies the policy, and suspend the timeout")
 	flags.StringArrayVar(&debugging.BreakAt, "break-at", nil, "wait for a debugger before the step with the id `STEP`; may repeat")
 	debugging.Announce = func(waiting *runnerv1.Waiting) { fmt.Fprint(os.Stderr, invitation(waiting)) }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/specimens"
 )
@@ -29,7 +29,7 @@ const (
 type runFlags struct {
 	policy          policyFlags
 	predict         predictFlags
-	direct          fleet.Options
+	direct          pool.Options
 	timeoutMS       int64
 	instrumentation string
 }
@@ -52,7 +52,7 @@ func (r *runFlags) register(flags *pflag.FlagSet) {
 }
 
 // options checks the flags. They are returned even beside an error, for its envelope.
-func (r *runFlags) options() (fleet.Options, error) {
+func (r *runFlags) options() (pool.Options, error) {
 	o := r.direct
 	o.ImportPaths = r.policy.importPaths
 	if r.timeoutMS <= 0 {

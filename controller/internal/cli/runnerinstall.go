@@ -10,7 +10,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/launch"
 	"github.com/sandwitness/sandwitness/signing"
 )
 
@@ -99,8 +99,8 @@ the manifest that "runner sign" wrote beside it must be signed by a trusted key.
 			if options.SignOptions, err = flags.checked(); err != nil {
 				return nil, err
 			}
-			builtins, _ := fleet.Builtins() // With none, no name is taken.
-			options.Reserved = envelope.Map(builtins, func(b fleet.Binary) string { return b.Name })
+			builtins, _ := launch.Builtins() // With none, no name is taken.
+			options.Reserved = envelope.Map(builtins, func(b launch.Binary) string { return b.Name })
 			options.AllowAdHoc = flags.allowAdHoc
 			return registry.Install(ctx, options)
 		}),

@@ -6,10 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandwitness/sandwitness/controller/internal/managing/doctor"
 	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
 )
 
 // runnerFlags name an installed runner.
@@ -85,12 +84,12 @@ func (a *app) runnerStatusCommand() *cobra.Command {
 func (a *app) runnerVerifyCommand() *cobra.Command {
 	var flags runnerFlags
 	return flags.command("verify", "Verify a runner, launch it and ask what it can do",
-		perform(a, "runner_verify", (*report.Terminal).RunnerVerified, func(ctx context.Context, _ []string) (*evidence.RunnerDiagnosis, error) {
+		perform(a, "runner_verify", (*report.Terminal).RunnerVerified, func(ctx context.Context, _ []string) (*doctor.RunnerDiagnosis, error) {
 			index, record, err := flags.find()
 			if err != nil {
 				return nil, err
 			}
-			return fleet.Verify(ctx, index, record)
+			return doctor.Verify(ctx, index, record)
 		}))
 }
 

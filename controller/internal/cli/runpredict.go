@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/launch"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
@@ -24,7 +24,7 @@ func (p *predictFlags) register(flags *pflag.FlagSet) {
 }
 
 // prediction is nil for a real run.
-func (p *predictFlags) prediction() (*fleet.Prediction, error) {
+func (p *predictFlags) prediction() (*launch.Prediction, error) {
 	if !p.enabled {
 		if p.model.system != "" || p.model.entitlements != "" {
 			return nil, errors.New("--os and --entitlements need --predict\nhint: a real run happens on this system, with its runner's entitlements")
@@ -35,13 +35,13 @@ func (p *predictFlags) prediction() (*fleet.Prediction, error) {
 	if err != nil {
 		return nil, err
 	}
-	prediction := &fleet.Prediction{OS: options.OS}
+	prediction := &launch.Prediction{OS: options.OS}
 	if p.model.entitlements != "" {
 		// Even an empty list replaces the runner's.
 		prediction.Entitlements = []*runnerv1.Entitlement{}
 	}
 	for _, name := range slices.Sorted(maps.Keys(options.Entitlements)) {
-		prediction.Entitlements = append(prediction.Entitlements, fleet.WireEntitlement(name, options.Entitlements[name]))
+		prediction.Entitlements = append(prediction.Entitlements, launch.WireEntitlement(name, options.Entitlements[name]))
 	}
 	return prediction, nil
 }

@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/remote"
 )
 
 func serveCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:    fleet.ServeCommand,
+		Use:    remote.ServeCommand,
 		Short:  "Serve this machine's runners on stdin and stdout, for --host",
 		Hidden: true,
 		Args:   exactArgs(0),
@@ -21,7 +21,7 @@ func serveCommand() *cobra.Command {
 			defer stop()
 			// A write to a lost connection would otherwise kill us before we had cleaned up.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-			return fleet.Serve(ctx, os.Stdin, os.Stdout)
+			return remote.Serve(ctx, os.Stdin, os.Stdout)
 		},
 	}
 }

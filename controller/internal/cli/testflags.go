@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/shell"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/remote"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/suite"
 )
 
@@ -58,7 +58,7 @@ func (t *testFlags) options(flags *pflag.FlagSet) (o suite.Options, err error) {
 		o.Hosts = []string{suite.Local}
 	}
 	for i, host := range o.Hosts {
-		if err := fleet.CheckHost(host); err != nil {
+		if err := remote.CheckHost(host); err != nil {
 			return o, err
 		}
 		if slices.Contains(o.Hosts[:i], host) {

@@ -14,6 +14,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/sandwitness/sandwitness/controller/internal/confining/apps"
+	"github.com/sandwitness/sandwitness/controller/internal/managing/doctor"
 	"github.com/sandwitness/sandwitness/controller/internal/managing/plugincheck"
 	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
@@ -74,7 +75,7 @@ func TestSchemaDescribesEveryField(t *testing.T) {
 		"result": envelope.Result{}, "run": evidence.Run{}, "test": suite.Report{}, "audit": audit.Report{},
 		"explain": inspect.Explanation{}, "check": inspect.Checkup{},
 		"diff_policies": inspect.Difference{}, "diff_runs": rundiff.Comparison{},
-		"doctor": evidence.Diagnosis{}, "doctor_conformance": recorded.Report{},
+		"doctor": doctor.Diagnosis{}, "doctor_conformance": recorded.Report{},
 		"app_list": apps.Listing{}, "app_change": apps.Change{},
 		"runner_survey": registry.Survey{}, "runner_record": registry.Record{},
 		"runner_sign": registry.Signed{}, "runner_conform": plugincheck.Report{},

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/sibling"
 )
 
 // A Change is a wrapper that was put in place or taken away.
@@ -88,7 +88,7 @@ func patchable(path string, info fs.FileInfo) error {
 		return fmt.Errorf("%s is already behind a wrapper", path)
 	}
 	self, selfErr := os.Executable()
-	confiner, err := fleet.Sibling("sandwitness-exec")
+	confiner, err := sibling.Path("sandwitness-exec")
 	for _, needed := range []string{shellPath, envPath, self, confiner, filepath.Join(filepath.Dir(confiner), wrapperProgram)} {
 		if other, err := os.Stat(needed); err == nil && os.SameFile(info, other) {
 			return fmt.Errorf("%s cannot be patched, as wrappers need %s\nhint: use --shim DIR", path, needed)

@@ -13,7 +13,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/sandwitness/sandwitness/controller/internal/confining/script"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/sibling"
 )
 
 const (
@@ -43,7 +43,7 @@ func readWrapper(path string) (w wrapper, ok bool) {
 
 // writeWrapper replaces the wrapper in one step. It execs, so signals need no forwarding.
 func (c *Change) writeWrapper(kind string, command []string, mode fs.FileMode) error {
-	program, err := fleet.Sibling(wrapperProgram)
+	program, err := sibling.Path(wrapperProgram)
 	if err != nil {
 		return err
 	}

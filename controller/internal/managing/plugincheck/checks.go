@@ -9,7 +9,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
@@ -177,7 +177,7 @@ func (s *suite) attempt(ctx context.Context, declared *runnerv1.AttemptKind) err
 }
 
 // verdicts checks that a run completed, and that its first steps were judged so.
-func verdicts(trace *fleet.Trace, want ...evidence.Verdict) error {
+func verdicts(trace *pool.Trace, want ...evidence.Verdict) error {
 	if trace.Err != nil {
 		return trace.Err
 	}

@@ -10,7 +10,8 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/launch"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/specimens"
 )
@@ -61,14 +62,14 @@ type check struct {
 }
 
 type suite struct {
-	runner      *fleet.Runner
+	runner      *launch.Runner
 	allow, deny *runnerv1.Policy
-	traces      []*fleet.Trace
+	traces      []*pool.Trace
 }
 
 // Run launches a runner and makes every check. The error names those that failed.
-func Run(ctx context.Context, binary fleet.Binary, options Options) (*Report, error) {
-	runner, err := fleet.Launch(ctx, binary)
+func Run(ctx context.Context, binary launch.Binary, options Options) (*Report, error) {
+	runner, err := launch.Start(ctx, binary)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +87,7 @@ func Run(ctx context.Context, binary fleet.Binary, options Options) (*Report, er
 			hung, err = s.make(ctx, check, options.Timeout)
 		}
 		if ctx.Err() != nil {
-			return report, fleet.Stopped(ctx)
+			return report, envelope.Stopped(ctx)
 		}
 		result := resultOf(check.name, err)
 		report.Checks = append(report.Checks, result)
@@ -132,13 +133,13 @@ func (s *suite) close() {
 	}
 }
 
-func (s *suite) trace(ctx context.Context, specimen *specimens.Specimen, interrupt bool) *fleet.Trace {
-	trace := s.runner.Trace(ctx, specimen, interrupt)
+func (s *suite) trace(ctx context.Context, specimen *specimens.Specimen, interrupt bool) *pool.Trace {
+	trace := pool.RunTraced(ctx, s.runner, specimen, interrupt)
 	s.traces = append(s.traces, trace)
 	return trace
 }
 
 // try runs attempts under the policy that allows them all.
-func (s *suite) try(ctx context.Context, attempts ...*runnerv1.Attempt) *fleet.Trace {
+func (s *suite) try(ctx context.Context, attempts ...*runnerv1.Attempt) *pool.Trace {
 	return s.trace(ctx, plan(s.allow, attempts...), false)
 }

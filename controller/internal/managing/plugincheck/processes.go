@@ -9,14 +9,14 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
 // longPlan is enough steps for a run to be under way when it is cancelled.
 const longPlan = 5000
 
-func workers(trace *fleet.Trace) (pids []int) {
+func workers(trace *pool.Trace) (pids []int) {
 	for _, event := range trace.Events {
 		if started := event.GetWorkerStarted(); started != nil {
 			pids = append(pids, int(started.GetPid()))
@@ -26,7 +26,7 @@ func workers(trace *fleet.Trace) (pids []int) {
 }
 
 func (s *suite) freshWorkers(ctx context.Context) error {
-	used := []int{s.runner.Pid()}
+	used := []int{s.runner.PID}
 	for range 2 {
 		trace := s.try(ctx, s.filler(1)...)
 		if trace.Err != nil {
@@ -50,12 +50,12 @@ func (s *suite) freshWorkers(ctx context.Context) error {
 }
 
 // remains names something that a run has left.
-func (s *suite) remains(trace *fleet.Trace) error {
+func (s *suite) remains(trace *pool.Trace) error {
 	if _, err := os.Lstat(trace.Scratch); err == nil {
 		return fmt.Errorf("the scratch directory %s is still there", trace.Scratch)
 	}
 	for _, pid := range workers(trace) {
-		if pid > 0 && pid != s.runner.Pid() && syscall.Kill(pid, 0) == nil {
+		if pid > 0 && pid != s.runner.PID && syscall.Kill(pid, 0) == nil {
 			return fmt.Errorf("worker %d is still there", pid)
 		}
 	}
@@ -72,7 +72,7 @@ func (s *suite) cleanup(ctx context.Context) error {
 	return nil
 }
 
-func (s *suite) awaitCleanup(ctx context.Context, trace *fleet.Trace) error {
+func (s *suite) awaitCleanup(ctx context.Context, trace *pool.Trace) error {
 	for {
 		if err := s.remains(trace); err == nil || ctx.Err() != nil {
 			return err
@@ -100,7 +100,8 @@ func (s *suite) cancellation(ctx context.Context) error {
 }
 
 func (s *suite) lifeline(context.Context) error {
-	if !s.runner.Dismiss() {
+	s.runner.Close()
+	if !s.runner.ExitedUnaided() {
 		return errors.New("it did not exit by itself when its lifeline was closed")
 	}
 	return nil

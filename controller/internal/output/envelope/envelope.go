@@ -40,10 +40,7 @@ type Result struct {
 // New returns the envelope of a command that ended with err, which may be nil.
 func New[Data any](kind string, data Data, err error) Envelope[Data] {
 	outcome := OutcomeOf(err)
-	result := Result{OK: err == nil, Outcome: outcome, ExitCode: outcome.ExitCode(), RC: outcome.ExitCode()}
-	if err != nil {
-		result.Error = Text(err.Error())
-	}
+	result := Result{OK: err == nil, Outcome: outcome, ExitCode: outcome.ExitCode(), RC: outcome.ExitCode(), Error: ErrorText(err)}
 	return Envelope[Data]{
 		SchemaVersion:     SchemaVersion,
 		Kind:              kind,
@@ -63,6 +60,14 @@ func (e Envelope[Data]) Write(w io.Writer) error {
 
 // Text is a string that is null in JSON when it is empty.
 type Text string
+
+// ErrorText returns the message of err, which may be nil.
+func ErrorText(err error) Text {
+	if err == nil {
+		return ""
+	}
+	return Text(err.Error())
+}
 
 // MarshalJSON implements [json.Marshaler].
 func (t Text) MarshalJSON() ([]byte, error) {

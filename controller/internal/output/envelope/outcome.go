@@ -1,6 +1,7 @@
 package envelope
 
 import (
+	"context"
 	"errors"
 	"fmt"
 )
@@ -59,4 +60,12 @@ func OutcomeOf(err error) Outcome {
 		return named.outcome
 	}
 	return BadRequest
+}
+
+// Stopped returns the error of work that ended because ctx did.
+func Stopped(ctx context.Context) error {
+	if cause := context.Cause(ctx); OutcomeOf(cause) == RunnerTimeout {
+		return cause
+	}
+	return Interrupted.Errorf("stopped by a signal")
 }

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+	"github.com/sandwitness/sandwitness/controller/internal/managing/doctor"
 )
 
 // Doctor prints what each runner found.
-func (t *Terminal) Doctor(diagnosis *evidence.Diagnosis) {
+func (t *Terminal) Doctor(diagnosis *doctor.Diagnosis) {
 	t.line(span{bold, "sandwitness " + diagnosis.Version})
 	for _, runner := range diagnosis.Runners {
 		t.line()
@@ -25,7 +25,7 @@ func (t *Terminal) Doctor(diagnosis *evidence.Diagnosis) {
 	}
 }
 
-func (t *Terminal) runnerDiagnosis(runner evidence.RunnerDiagnosis) {
+func (t *Terminal) runnerDiagnosis(runner doctor.RunnerDiagnosis) {
 	name := span{bold, runner.Name + " runner"}
 	if runner.Error != "" {
 		t.line(name, span{red, "  broken"})

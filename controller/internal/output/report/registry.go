@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/controller/internal/managing/doctor"
 	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
 	"github.com/sandwitness/sandwitness/signing"
@@ -82,7 +83,7 @@ func (t *Terminal) signedEntitlements(entitlements signing.Entitlements) {
 }
 
 // RunnerVerified prints what a launched runner said of itself.
-func (t *Terminal) RunnerVerified(runner *evidence.RunnerDiagnosis) {
+func (t *Terminal) RunnerVerified(runner *doctor.RunnerDiagnosis) {
 	if runner.Error == "" {
 		t.runnerDiagnosis(*runner)
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/loader"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/specimens"
@@ -70,7 +70,7 @@ type Skip struct {
 }
 
 // Run audits a compiled profile. It returns what it learnt beside any error.
-func Run(ctx context.Context, crew *fleet.Crew, loaded *loader.Policy, options fleet.Options) (*Report, error) {
+func Run(ctx context.Context, runners *pool.Pool, loaded *loader.Policy, options pool.Options) (*Report, error) {
 	report := &Report{Findings: []Finding{}, Held: []Trial{}, NotTried: []Skip{}, Advice: []string{}}
 	planner := newPlanner(loaded.Model)
 	plans := planner.plans()
@@ -89,7 +89,7 @@ func Run(ctx context.Context, crew *fleet.Crew, loaded *loader.Policy, options f
 			report.skip(plan.rule, plan.way.name+": no stand-in can be made: "+err.Error())
 			continue
 		}
-		run := crew.Run(ctx, specimen, options)
+		run := runners.Run(ctx, specimen, options)
 		switch run.Result.Outcome {
 		case envelope.OK, envelope.ExpectationFailed:
 			report.Fidelity = run.Data.Result.Fidelity

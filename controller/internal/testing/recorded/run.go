@@ -10,7 +10,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
 	"github.com/sandwitness/sandwitness/internal/version"
 	"github.com/sandwitness/sandwitness/specimens"
 )
@@ -63,18 +63,18 @@ type trial interface {
 
 // Run tries every verdict. It is an error if one differs, or could not be run.
 func Run(ctx context.Context) (*Report, error) {
-	var crew fleet.Crew
-	defer crew.Close()
-	seatbelt, seatbeltErr := tryAll[Case](ctx, &crew, "sbpl", verdicts, "linux", "darwin")
-	pledged, pledgeErr := tryAll[pledgeCase](ctx, &crew, "pledge", pledgeVerdicts, "linux", "openbsd")
+	var runners pool.Pool
+	defer runners.Close()
+	seatbelt, seatbeltErr := tryAll[Case](ctx, &runners, "sbpl", verdicts, "linux", "darwin")
+	pledged, pledgeErr := tryAll[pledgeCase](ctx, &runners, "pledge", pledgeVerdicts, "linux", "openbsd")
 	report := &Report{version.Version, []Corpus{seatbelt, pledged}}
 	if ctx.Err() != nil {
-		return report, fleet.Stopped(ctx)
+		return report, envelope.Stopped(ctx)
 	}
 	return report, errors.Join(seatbeltErr, pledgeErr)
 }
 
-func tryAll[T trial](ctx context.Context, crew *fleet.Crew, format string, lines []byte, systems ...string) (Corpus, error) {
+func tryAll[T trial](ctx context.Context, runners *pool.Pool, format string, lines []byte, systems ...string) (Corpus, error) {
 	corpus := Corpus{Format: format, Results: []Result{}}
 	if !slices.Contains(systems, runtime.GOOS) {
 		corpus.Skipped = envelope.Text(runtime.GOOS + " cannot enforce this format")
@@ -86,7 +86,7 @@ func tryAll[T trial](ctx context.Context, crew *fleet.Crew, format string, lines
 	}
 	for _, c := range cases {
 		result := try(c, func(specimen *specimens.Specimen) evidence.Envelope {
-			run := crew.Run(ctx, specimen, fleet.Options{Timeout: 30 * time.Second})
+			run := runners.Run(ctx, specimen, pool.Options{Timeout: 30 * time.Second})
 			if corpus.Provenance == nil {
 				corpus.Provenance = run.Data.Provenance
 			}

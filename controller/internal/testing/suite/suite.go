@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
 	"github.com/sandwitness/sandwitness/specimens"
 )
 
@@ -20,7 +20,7 @@ const Local = "local"
 
 // Options say which specimens to run, and how.
 type Options struct {
-	Run fleet.Options
+	Run pool.Options
 	// Hosts each run every specimen, with Jobs runners at once.
 	Hosts []string
 	Jobs  int
@@ -97,7 +97,7 @@ func Test(ctx context.Context, paths []string, options Options) (*Report, error)
 	report := s.collect(ordered, len(files))
 	crews.Wait()
 	if ctx.Err() != nil {
-		return report, fleet.Stopped(ctx)
+		return report, envelope.Stopped(ctx)
 	}
 	err = report.verdict(&options)
 	report.OK = err == nil
@@ -136,7 +136,7 @@ func (s *session) plan(path string) *Specimen {
 	if err != nil {
 		if picks(path) {
 			run := &Run{Name: path, Path: path, Host: Local}
-			s.settle(run, fleet.Refusal(path, s.Run, fleet.Unreadable(err)))
+			s.settle(run, pool.Refusal(path, s.Run, pool.Unreadable(err)))
 			specimen.Runs = []*Run{run}
 		}
 		return specimen

@@ -6,16 +6,16 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/fleet"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
 )
 
 // notRun is the outcome of a run that was never started.
 const notRun envelope.Outcome = "not_run"
 
-// work serves one host's queue with a crew of its own.
+// work serves one host's queue with a pool of its own.
 func (s *session) work(ctx context.Context, queue <-chan task) {
-	var crew fleet.Crew
-	defer crew.Close()
+	var runners pool.Pool
+	defer runners.Close()
 	for t := range queue {
 		switch {
 		case ctx.Err() != nil:
@@ -23,25 +23,25 @@ func (s *session) work(ctx context.Context, queue <-chan task) {
 		case s.FailFast && s.failed.Load():
 			s.pass(t.Run, "another specimen had failed")
 		default:
-			s.run(ctx, &crew, t)
+			s.run(ctx, &runners, t)
 		}
 		t.of.finished.Done()
 	}
 }
 
-func (s *session) run(ctx context.Context, crew *fleet.Crew, t task) {
+func (s *session) run(ctx context.Context, runners *pool.Pool, t task) {
 	began, options := time.Now(), s.Run
 	options.Host = t.Host
 	specimen, err := InCell(t.of.loaded, string(t.Cell))
 	if err != nil {
-		s.settle(t.Run, fleet.Refusal(t.Path, options, err))
+		s.settle(t.Run, pool.Refusal(t.Path, options, err))
 		return
 	}
 	t.Sources = map[string][]byte{}
 	for _, source := range specimen.Policy.GetSources() {
 		t.Sources[source.GetName()] = source.GetText()
 	}
-	s.settle(t.Run, crew.Run(ctx, specimen, options))
+	s.settle(t.Run, runners.Run(ctx, specimen, options))
 	t.Elapsed = time.Since(began)
 }
 
@@ -54,7 +54,7 @@ func (s *session) settle(run *Run, result evidence.Envelope) {
 
 // pass leaves a run unstarted.
 func (s *session) pass(run *Run, reason string) {
-	result := fleet.Refusal(run.Path, s.Run, notRun.Errorf("not started, as %s", reason))
+	result := pool.Refusal(run.Path, s.Run, notRun.Errorf("not started, as %s", reason))
 	run.Rerun, run.Status, run.Result, run.Remarks = s.Rerun(run), Skipped, result.Result, []string{string(result.Result.Error)}
 }
 

@@ -1,4 +1,4 @@
-package fleet
+package remote
 
 import (
 	"cmp"
@@ -17,11 +17,12 @@ import (
 // ServeCommand is the command of sandwitness that ssh runs on another machine.
 const ServeCommand = "serve-runner"
 
-func isLocal(host string) bool { return host == "" || host == "local" }
+// IsLocal reports whether a value of --host means this machine.
+func IsLocal(host string) bool { return host == "" || host == "local" }
 
-// CheckHost says what is wrong with a value of [Options.Host].
+// CheckHost says what is wrong with a value of --host.
 func CheckHost(host string) error {
-	if isLocal(host) {
+	if IsLocal(host) {
 		return nil
 	}
 	_, err := sshArguments(host, "")

@@ -1,4 +1,4 @@
-package fleet
+package launch
 
 import (
 	"crypto/sha256"
@@ -60,5 +60,12 @@ func TestLaunchesShareOneHash(t *testing.T) {
 		if got := sum(); got != want {
 			t.Fatalf("got %s, want %s", got, want)
 		}
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }

@@ -1,13 +1,14 @@
-package fleet
+package pool
 
 import (
 	"context"
 	"errors"
 	"io"
 
-	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/launch"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/workdir"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/specimens"
 )
@@ -23,24 +24,23 @@ type Trace struct {
 }
 
 // Close removes what the runner left.
-func (t *Trace) Close() error { return removeScratch(t.Scratch) }
+func (t *Trace) Close() error { return workdir.Remove(t.Scratch) }
 
-// Trace runs a specimen of any format. With interrupt, it cancels the call when
+// RunTraced runs a specimen of any format. With interrupt, it cancels the call when
 // the first step is reported. The caller must close the trace.
-func (r *Runner) Trace(ctx context.Context, specimen *specimens.Specimen, interrupt bool) *Trace {
-	trace := &Trace{}
+func RunTraced(ctx context.Context, r *launch.Runner, specimen *specimens.Specimen, interrupt bool) *Trace {
+	site, err := workdir.NewSite("")
+	if err != nil {
+		return &Trace{Err: err}
+	}
+	trace := &Trace{Scratch: site.Scratch}
 	request := newRequest(specimen, Options{})
-	if trace.Scratch, _, trace.Err = nameScratch(""); trace.Err != nil {
-		return trace
-	}
-	request.Options.ScratchDir = trace.Scratch
-	if trace.Err = r.entitle(request, nil, nil); trace.Err != nil {
-		return trace
-	}
+	request.Options.ScratchDir = site.Scratch
+	request.Entitlements = r.Self.GetEntitlements()
 	recorder := evidence.NewRecorder(specimen, request)
 	call, cancel := context.WithCancel(ctx)
 	defer cancel()
-	events, err := r.service.Run(call, request)
+	events, err := r.Service.Run(call, request)
 	for err == nil {
 		var event *runnerv1.RunResponse
 		if event, err = events.Recv(); err != nil {
@@ -61,22 +61,4 @@ func (r *Runner) Trace(ctx context.Context, specimen *specimens.Specimen, interr
 		trace.Steps = run.Result.Steps
 	}
 	return trace
-}
-
-// Pid is that of the runner's own process.
-func (r *Runner) Pid() int { return r.process.cmd.Process.Pid }
-
-// Dismiss closes the runner, and reports whether it went without being killed.
-func (r *Runner) Dismiss() bool {
-	r.Close()
-	return r.process.cmd.ProcessState.Exited()
-}
-
-// Named returns the built-in or installed runner that a run would choose.
-func Named(selector registry.Selector) (Binary, error) {
-	binaries, err := Builtins()
-	if err != nil {
-		return Binary{}, err
-	}
-	return resolve(binaries, selector)
 }

@@ -1,19 +1,18 @@
-package fleet
+package pool
 
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io"
 	"maps"
 	"time"
 	"unicode/utf8"
 
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/launch"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/remote"
 	"github.com/sandwitness/sandwitness/internal/version"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/specimens"
@@ -26,7 +25,7 @@ type Options struct {
 	// Reattach is the PID:SOCKET of a runner that is already running.
 	Reattach string
 	// Host is ssh://[user@]host[:port][/path], or else empty or "local" for this
-	// machine. A crew serves one host only.
+	// machine. A pool serves one host only.
 	Host string
 	// RemoteBinary is sandwitness on a host whose address has no path.
 	RemoteBinary string
@@ -49,15 +48,7 @@ type Options struct {
 	Debugging Debugging
 
 	// Predict, if set, judges every step on the model and attempts none.
-	Predict *Prediction
-}
-
-// A Prediction says which process the model should answer for.
-type Prediction struct {
-	// OS is empty for the runner's own system.
-	OS string
-	// Entitlements replace the runner's unless they are nil.
-	Entitlements []*runnerv1.Entitlement
+	Predict *launch.Prediction
 }
 
 // Refusal is the result for a specimen that could not be read, or run at all.
@@ -76,7 +67,7 @@ func newRun(path string, options Options) *evidence.Run {
 
 // Run runs a specimen, which it leaves unchanged. Whatever goes wrong is in the
 // result, beside every step that finished.
-func (c *Crew) Run(ctx context.Context, specimen *specimens.Specimen, options Options) evidence.Envelope {
+func (p *Pool) Run(ctx context.Context, specimen *specimens.Specimen, options Options) evidence.Envelope {
 	suspend := func() bool { return false }
 	if options.Timeout > 0 {
 		late := envelope.RunnerTimeout.Errorf("the run did not finish within %d ms\nhint: the first step that is not_run is the one that hung; --timeout-ms allows longer",
@@ -93,14 +84,16 @@ func (c *Crew) Run(ctx context.Context, specimen *specimens.Specimen, options Op
 	recorder.OnWaiting = options.Debugging.listener(request, suspend)
 	options.RunnerMode = runnerMode(specimen, options)
 
-	runner, err := c.choose(ctx, specimen, options)
+	runner, err := p.choose(ctx, specimen, options)
 	if err == nil {
-		run.Client = &evidence.Client{RunnerPID: runner.pid, StartedAtUnixMS: time.Now().UnixMilli()}
-		if err = runner.entitle(request, specimen.Runner.RequiredEntitlements, options.Predict); err == nil {
-			err = runner.serve(ctx, request, options, recorder)
+		who := runner.Identify()
+		run.Client = &evidence.Client{RunnerPID: who.PID, StartedAtUnixMS: time.Now().UnixMilli()}
+		request.Entitlements, err = launch.Entitlements(who.Name, who.Self.GetEntitlements(), specimen.Runner.RequiredEntitlements, options.Predict)
+		if err == nil {
+			err = send(ctx, runner, request, options, recorder)
 		}
 		run.Client.EndedAtUnixMS = time.Now().UnixMilli()
-		run.RunnerName, run.RunnerExecutable = envelope.Text(runner.Name), envelope.Text(runner.Path)
+		run.RunnerName, run.RunnerExecutable = envelope.Text(who.Name), envelope.Text(who.Path)
 		run.Provenance = runner.Provenance()
 	}
 	err = recorder.Conclude(run, err)
@@ -124,8 +117,8 @@ func newRequest(specimen *specimens.Specimen, options Options) *runnerv1.RunRequ
 			BreakAt:          options.Debugging.BreakAt,
 		},
 	}
-	if isLocal(options.Host) {
-		request.Options.LoaderEnvironment = loaderEnvironment()
+	if remote.IsLocal(options.Host) {
+		request.Options.LoaderEnvironment = launch.LoaderEnvironment()
 	}
 	if options.Predict != nil {
 		request.Options.PredictOnly, request.Options.PredictOs = true, options.Predict.OS
@@ -140,9 +133,9 @@ func newRequest(specimen *specimens.Specimen, options Options) *runnerv1.RunRequ
 	return request
 }
 
-// serve completes the request with what depends on the runner's machine, and sends it.
-func (r *Runner) serve(ctx context.Context, request *runnerv1.RunRequest, options Options, recorder *evidence.Recorder) error {
-	where, err := r.site(options.WorkDir)
+// send completes the request with what depends on the runner's machine, and sends it.
+func send(ctx context.Context, r runner, request *runnerv1.RunRequest, options Options, recorder *evidence.Recorder) error {
+	where, err := r.Site(options.WorkDir)
 	if err != nil {
 		return err
 	}
@@ -150,14 +143,14 @@ func (r *Runner) serve(ctx context.Context, request *runnerv1.RunRequest, option
 		recorder.Warn(where.Warning)
 	}
 	request.Options.ScratchDir = where.Scratch
-	system := cmp.Or(request.Options.PredictOs, r.Self.GetPlatform().GetOs())
+	system := cmp.Or(request.Options.PredictOs, r.Identify().Self.GetPlatform().GetOs())
 	if request.Policy.Imports, err = findImports(request, system, options.ImportPaths, where.Fallbacks); err != nil {
 		return err
 	}
 	if err := checkNames(request); err != nil {
 		return err
 	}
-	return r.execute(ctx, request, recorder.Add, recorder.Warn)
+	return r.Execute(ctx, request, recorder.Add, recorder.Warn)
 }
 
 // checkNames names what came from the file system or the command line, and cannot be sent.
@@ -179,59 +172,4 @@ func checkNames(request *runnerv1.RunRequest) error {
 		}
 	}
 	return nil
-}
-
-// execute sends a complete request, and cleans up after it.
-func (r *Runner) execute(ctx context.Context, request *runnerv1.RunRequest, add func(*runnerv1.RunResponse) error, warn func(string)) error {
-	err := r.stream(ctx, request, add, warn)
-	if err != nil {
-		// It may be hung or confused, and must be gone before its files are.
-		r.Close()
-	}
-	var onHost string
-	if r.remote != nil {
-		// The scratch directory is the host's to remove: here that path is not ours.
-		onHost = "on " + string(r.remote.Provenance.Host) + " "
-	} else if err := removeScratch(request.Options.ScratchDir); err != nil {
-		warn("the scratch directory was left behind: " + err.Error())
-	}
-	switch {
-	case err == nil:
-		return nil
-	case ctx.Err() != nil:
-		return Stopped(ctx)
-	default:
-		return envelope.RunnerFailed.Errorf("runner %q %s%w%s", r.Name, onHost, err, r.process.epitaph())
-	}
-}
-
-// resultGrace lets the results of finished steps arrive after a run is cut short.
-const resultGrace = 250 * time.Millisecond
-
-// stream feeds the events of one run to add. Its error completes a
-// sentence about the runner.
-func (r *Runner) stream(ctx context.Context, request *runnerv1.RunRequest, add func(*runnerv1.RunResponse) error, warn func(string)) error {
-	// A deadline would travel to the runner, whose answer to it could overtake
-	// our own timer and pass for a failure. So only cancellation is passed on.
-	call, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(resultGrace, cancel) })()
-
-	events, err := r.service.Run(call, request)
-	for err == nil {
-		var event *runnerv1.RunResponse
-		if event, err = events.Recv(); err != nil {
-			for _, warning := range events.Trailer().Get(warningKey) {
-				warn(warning)
-			}
-			break
-		}
-		if violation := add(event); violation != nil {
-			return errors.New("broke the protocol: " + violation.Error())
-		}
-	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return errors.New("failed during the run: " + status.Convert(err).Message())
 }

@@ -1,4 +1,9 @@
-package evidence
+package doctor
+
+import (
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+)
 
 // A Diagnosis is the data of a "doctor" envelope.
 type Diagnosis struct {
@@ -12,10 +17,10 @@ type Diagnosis struct {
 
 // A RunnerDiagnosis is what a runner found, or why it could not be asked.
 type RunnerDiagnosis struct {
-	Name       string      `json:"name"`
-	Error      text        `json:"error"`
-	Provenance *Provenance `json:"provenance"`
-	Formats    []string    `json:"formats"`
+	Name       string               `json:"name"`
+	Error      envelope.Text        `json:"error"`
+	Provenance *evidence.Provenance `json:"provenance"`
+	Formats    []string             `json:"formats"`
 	// Attempts are written KIND/ACTION.
 	Attempts   []string   `json:"attempts"`
 	Ports      []string   `json:"ports"`
@@ -24,8 +29,8 @@ type RunnerDiagnosis struct {
 
 // A Facility is something that enforcement depends on.
 type Facility struct {
-	Name      string `json:"name"`
-	Available bool   `json:"available"`
-	Detail    text   `json:"detail"`
-	Advice    text   `json:"advice"`
+	Name      string        `json:"name"`
+	Available bool          `json:"available"`
+	Detail    envelope.Text `json:"detail"`
+	Advice    envelope.Text `json:"advice"`
 }

@@ -1,4 +1,4 @@
-package fleet
+package launch
 
 import (
 	"sync"
@@ -8,9 +8,9 @@ import (
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
-// warmCodecs has protobuf build the tables for a run's messages, which it would
+// prepareCodecs has protobuf build the tables for a run's messages, which it would
 // otherwise do at their first use. It fills the wait for a runner's start.
-var warmCodecs = sync.OnceFunc(func() {
+var prepareCodecs = sync.OnceFunc(func() {
 	for _, message := range []proto.Message{
 		&runnerv1.DescribeResponse{}, &runnerv1.Platform{}, &runnerv1.AttemptKind{},
 		&runnerv1.RunRequest{}, &runnerv1.RunOptions{}, &runnerv1.Fixtures{}, &runnerv1.Step{}, &runnerv1.Attempt{},

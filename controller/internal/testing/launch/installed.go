@@ -1,39 +1,46 @@
-package fleet
+package launch
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"path/filepath"
 	"slices"
 
 	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/workdir"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/signing"
-	"github.com/sandwitness/sandwitness/specimens"
 )
 
-// selection lays the options over what the specimen asks for. A mode that is no
+// selector lays the flags over what the specimen asks for. A mode that is no
 // kind of installed runner is the name of a built-in one.
-func selection(asked specimens.Runner, options Options) registry.Selector {
+func (n Need) selector() registry.Selector {
 	kindOf := func(mode string) signing.Kind {
 		if kind := signing.Kind(mode); kind == signing.Bundle || kind == signing.Binary {
 			return kind
 		}
 		return ""
 	}
-	kind := kindOf(cmp.Or(options.RunnerMode, asked.Mode))
+	kind := kindOf(cmp.Or(n.RunnerMode, n.Asked.Mode))
 	switch {
-	case options.Runner != "":
-		return registry.Selector{Name: options.Runner, Kind: kindOf(options.RunnerMode)}
-	case options.RunnerMode != "" && kind == "":
-		return registry.Selector{Name: options.RunnerMode}
-	case asked.ID != "" || asked.Service != "" || kind != "":
-		return registry.Selector{ID: asked.ID, ServiceName: asked.Service, Kind: kind}
+	case n.Runner != "":
+		return registry.Selector{Name: n.Runner, Kind: kindOf(n.RunnerMode)}
+	case n.RunnerMode != "" && kind == "":
+		return registry.Selector{Name: n.RunnerMode}
+	case n.Asked.ID != "" || n.Asked.Service != "" || kind != "":
+		return registry.Selector{ID: n.Asked.ID, ServiceName: n.Asked.Service, Kind: kind}
 	}
-	return registry.Selector{Name: asked.Mode}
+	return registry.Selector{Name: n.Asked.Mode}
+}
+
+// Named returns the built-in or installed runner that a run would choose.
+func Named(selector registry.Selector) (Binary, error) {
+	binaries, err := Builtins()
+	if err != nil {
+		return Binary{}, err
+	}
+	return resolve(binaries, selector)
 }
 
 // resolve returns the built-in or installed runner that the selector picks.
@@ -49,7 +56,7 @@ func resolve(builtins []Binary, selector registry.Selector) (Binary, error) {
 	}
 	record, err := index.Find(selector)
 	if err == nil {
-		return openInstalled(index, record)
+		return Installed(index, record)
 	}
 	if mayBeBuiltin && len(index.Runners) == 0 {
 		return Binary{}, notBuiltin
@@ -57,7 +64,8 @@ func resolve(builtins []Binary, selector registry.Selector) (Binary, error) {
 	return Binary{}, err
 }
 
-func openInstalled(index *registry.Registry, record registry.Record) (Binary, error) {
+// Installed returns the binary of a runner in the registry, if its manifest is trusted.
+func Installed(index *registry.Registry, record registry.Record) (Binary, error) {
 	runner, err := index.Open(record)
 	if err != nil {
 		return Binary{}, err
@@ -73,40 +81,11 @@ func allInstalled() ([]Binary, error) {
 	}
 	binaries := make([]Binary, len(index.Runners))
 	for i, record := range index.Runners {
-		if binaries[i], err = openInstalled(index, record); err != nil {
+		if binaries[i], err = Installed(index, record); err != nil {
 			return nil, err
 		}
 	}
 	return binaries, nil
-}
-
-// Verify launches an installed runner, and returns what it says of itself.
-func Verify(ctx context.Context, index *registry.Registry, record registry.Record) (*evidence.RunnerDiagnosis, error) {
-	var self *runnerv1.DescribeResponse
-	var provenance *evidence.Provenance
-	binary, err := openInstalled(index, record)
-	if err == nil {
-		self, provenance, err = examine(ctx, binary)
-	}
-	diagnosis := diagnosisOf(self)
-	diagnosis.Name, diagnosis.Provenance = record.ServiceName, provenance
-	if err != nil {
-		diagnosis.Error = envelope.Text(err.Error())
-	}
-	return &diagnosis, err
-}
-
-// diagnoseInstalled adds the installed runners. A broken one is a finding.
-func diagnoseInstalled(ctx context.Context, diagnosis *evidence.Diagnosis) {
-	index, err := registry.Load()
-	if err != nil {
-		diagnosis.Warnings = append(diagnosis.Warnings, err.Error())
-		return
-	}
-	for _, record := range index.Runners {
-		runner, _ := Verify(ctx, index, record) // It holds its own error.
-		diagnosis.Runners = append(diagnosis.Runners, *runner)
-	}
 }
 
 // prepare returns a runner that is ready to start: for an installed one, from a
@@ -114,15 +93,15 @@ func diagnoseInstalled(ctx context.Context, diagnosis *evidence.Diagnosis) {
 func prepare(binary Binary) (*Runner, error) {
 	installed := binary.installed
 	if installed == nil {
-		return &Runner{Binary: binary, process: newProcess(binary.Path), sha256: hashInBackground(binary.Path, cacheDir())}, nil
+		return newRunner(binary, binary.Path, hashInBackground(binary.Path, workdir.CacheDir())), nil
 	}
 	program, discard, err := installed.Stage()
 	if err != nil {
 		return nil, err
 	}
-	r := &Runner{Binary: binary, process: newProcess(program), discard: discard}
-	r.process.cmd.Env = append(r.process.cmd.Env, installed.Env...)
-	r.sha256 = func() string { return installed.Manifest.Files[installed.Manifest.Executable].SHA256 }
+	r := newRunner(binary, program, func() string { return installed.Manifest.Files[installed.Manifest.Executable].SHA256 })
+	r.discard = discard
+	r.Process.cmd.Env = append(r.Process.cmd.Env, installed.Env...)
 	return r, nil
 }
 

@@ -1,4 +1,5 @@
-package fleet
+// Package workdir chooses where a run's scratch directory, ${WORK}, is made, and removes it.
+package workdir
 
 import (
 	"crypto/rand"
@@ -23,39 +24,37 @@ import (
 // for a directory and a socket beneath.
 const longestParent = 60
 
-// A site is what a run needs to know of the runner's machine.
-type site struct {
-	Scratch, Warning string
+// A Site is what a run needs to know of the runner's machine.
+type Site struct {
+	// Scratch is the physical path at which the runner is to make ${WORK}.
+	Scratch string
+	// Warning is set if that is a poor place.
+	Warning string
 	// Fallbacks are the values of parameters that a profile reads and nobody set.
 	Fallbacks map[string]string
 }
 
-func (r *Runner) site(workDir string) (site, error) {
-	if r.remote != nil {
-		return r.remote.Site, nil
-	}
-	scratch, warning, err := nameScratch(workDir)
-	return site{Scratch: scratch, Warning: warning, Fallbacks: host.Fallbacks()}, err
-}
-
-// nameScratch chooses the physical path at which a runner is to make ${WORK}.
-func nameScratch(workDir string) (path, warning string, err error) {
+// NewSite names a new scratch directory on this machine, in workDir unless that is empty.
+func NewSite(workDir string) (site Site, err error) {
 	var parent string
 	if workDir == "" {
-		parent, warning = defaultParent()
+		parent, site.Warning = DefaultParent()
 	} else if parent, err = usableDir(workDir); err != nil {
-		return "", "", envelope.BadRequest.Errorf("cannot use --work-dir %s: %w", workDir, err)
+		return Site{}, envelope.BadRequest.Errorf("cannot use --work-dir %s: %w", workDir, err)
 	}
-	return filepath.Join(parent, "sw"+strings.ToLower(rand.Text()[:10])), warning, nil
+	site.Scratch = filepath.Join(parent, "sw"+strings.ToLower(rand.Text()[:10]))
+	site.Fallbacks = host.Fallbacks()
+	return site, nil
 }
 
-var defaultParent = sync.OnceValues(func() (dir, warning string) {
+// DefaultParent returns the directory that holds scratch directories, and a warning if it is a poor one.
+var DefaultParent = sync.OnceValues(func() (dir, warning string) {
 	return chooseParent(perUserDirs, []string{os.TempDir(), "/tmp", "/var/tmp", "/var/folders", "/dev/shm"})
 })
 
 // perUserDirs yields the places for scratch directories, best first.
 func perUserDirs(yield func(string) bool) {
-	if cache := cacheDir(); cache != "" && !yield(cache) {
+	if cache := CacheDir(); cache != "" && !yield(cache) {
 		return
 	}
 	if runtime := os.Getenv("XDG_RUNTIME_DIR"); runtime != "" && !yield(filepath.Join(runtime, "sandwitness")) {
@@ -87,7 +86,7 @@ func chooseParent(candidates iter.Seq[string], temporary []string) (dir, warning
 			return physical, ""
 		}
 	}
-	dir = shortTempDir()
+	dir = ShortTempDir()
 	return dir, fmt.Sprintf("${WORK} is under the temporary directory %s, which many profiles allow wholesale; --work-dir chooses another place", dir)
 }
 
@@ -111,9 +110,9 @@ func writableDir(dir string) (string, error) {
 	return physical, unix.Access(physical, unix.W_OK|unix.X_OK)
 }
 
-// shortTempDir returns a temporary directory in which a socket's name fits.
-func shortTempDir() string {
-	for _, candidate := range []string{os.TempDir(), "/tmp", "/var/tmp", cacheDir()} {
+// ShortTempDir returns a temporary directory in which a socket's name fits.
+func ShortTempDir() string {
+	for _, candidate := range []string{os.TempDir(), "/tmp", "/var/tmp", CacheDir()} {
 		if dir, err := writableDir(candidate); candidate != "" && err == nil && len(dir) <= longestParent {
 			return dir
 		}
@@ -121,8 +120,8 @@ func shortTempDir() string {
 	return os.TempDir()
 }
 
-// removeScratch removes what a runner left, which is nothing unless it died.
-func removeScratch(dir string) error {
+// Remove removes what a runner left, which is nothing unless it died.
+func Remove(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}
@@ -134,4 +133,13 @@ func removeScratch(dir string) error {
 		return err
 	}
 	return errors.Join(filepath.WalkDir(dir, unlock), os.RemoveAll(dir))
+}
+
+// CacheDir is the per-user directory for what can be made again, or "".
+func CacheDir() string {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, "sandwitness")
 }

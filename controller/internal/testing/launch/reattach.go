@@ -1,4 +1,4 @@
-package fleet
+package launch
 
 import (
 	"context"
@@ -21,7 +21,8 @@ func reattach(ctx context.Context, address string) (*Runner, error) {
 	if err != nil || pid <= 0 || socket == "" {
 		return nil, fmt.Errorf("--reattach takes PID:SOCKET, not %q\nhint: a runner started with --reattach prints it", address)
 	}
-	r := &Runner{Binary: Binary{Path: socket}, process: newProcess(""), sha256: func() string { return "" }, pid: pid, reattached: true}
+	r := newRunner(Binary{Path: socket}, "", func() string { return "" })
+	r.PID, r.reattached = pid, true
 	config := r.clientConfig()
 	config.Reattach = &plugin.ReattachConfig{
 		Protocol:        plugin.ProtocolGRPC,
@@ -33,7 +34,7 @@ func reattach(ctx context.Context, address string) (*Runner, error) {
 	if err := r.dial(ctx, config); err != nil {
 		r.Close()
 		if ctx.Err() != nil {
-			return nil, Stopped(ctx)
+			return nil, envelope.Stopped(ctx)
 		}
 		return nil, envelope.RunnerFailed.Errorf("no runner answers at %s: %w\nhint: a runner started with --reattach serves one command; start it again", socket, err)
 	}

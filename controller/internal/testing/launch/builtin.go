@@ -1,4 +1,4 @@
-package fleet
+package launch
 
 import (
 	"os"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/sibling"
 	"github.com/sandwitness/sandwitness/internal/spelling"
 )
 
@@ -24,25 +25,13 @@ type Binary struct {
 
 	// installed is nil for a built-in runner.
 	installed *registry.Runner
-	// standby is set if it is launched for a run that needs a worker.
+	// standby has the runner start a worker at once, as a run is about to need one.
 	standby bool
-}
-
-// Sibling returns the path of a file beside the controller's resolved path.
-func Sibling(name string) (string, error) {
-	self, err := os.Executable()
-	if err == nil {
-		self, err = filepath.EvalSymlinks(self)
-	}
-	if err != nil {
-		return "", envelope.NotFound.Errorf("cannot tell where sandwitness is installed: %w", err)
-	}
-	return filepath.Join(filepath.Dir(self), name), nil
 }
 
 // Builtins lists the runners that are installed with the controller, the default first.
 func Builtins() ([]Binary, error) {
-	dir, err := Sibling(".")
+	dir, err := sibling.Path(".")
 	if err != nil {
 		return nil, err
 	}

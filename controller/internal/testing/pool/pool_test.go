@@ -1,17 +1,15 @@
-package fleet
+package pool
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/launch"
 	"github.com/sandwitness/sandwitness/internal/testenv"
 	"github.com/sandwitness/sandwitness/specimens"
 )
@@ -27,15 +25,15 @@ func TestSpecimensShareARunnerAndNeverAWorker(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("needs the Linux back end")
 	}
-	crew := Crew{binaries: []Binary{{Name: defaultRunner, Path: filepath.Join(testenv.Bin(t), binaryPrefix+defaultRunner)}}}
-	defer crew.Close()
+	pool := Pool{local: launch.Runners{Builtins: []launch.Binary{{Name: "standard", Path: filepath.Join(testenv.Bin(t), "sandwitness-runner-standard")}}}}
+	defer pool.Close()
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	options := Options{WorkDir: testenv.Dir(t)}
 	run := func(rules, step string) evidence.Envelope {
 		text := fmt.Sprintf(`{"policy": {"source": "(version 1) (allow default) %s"}, "probe_plan": [%s]}`, rules, step)
 		specimen, err := specimens.Parse("test.json", []byte(text), ".")
 		must(t, err)
-		return crew.Run(t.Context(), specimen, options)
+		return pool.Run(t.Context(), specimen, options)
 	}
 	const allowed = `{"open_read": "/etc/passwd", "expect": "allow"}`
 
@@ -59,35 +57,5 @@ func TestSpecimensShareARunnerAndNeverAWorker(t *testing.T) {
 	options.Timeout = 0
 	if next := run("", allowed); !next.Result.OK || next.Data.Client.RunnerPID == first.Data.Client.RunnerPID {
 		t.Errorf("the runner that timed out was not replaced: %+v", next.Result)
-	}
-}
-
-func TestScratchAvoidsTemporaryDirectories(t *testing.T) {
-	root := testenv.Dir(t)
-	if len(root) > longestParent-12 {
-		t.Skip("TMPDIR is too long to hold a suitable directory")
-	}
-	at := func(name string) string { return filepath.Join(root, name) }
-	must(t, os.Mkdir(at("tmp"), 0o700))
-	must(t, os.Symlink(at("tmp"), at("link")))
-	must(t, os.WriteFile(at("file"), nil, 0o600))
-	unsuitable := []string{at("tmp/cache"), at("link/cache"), at("file/cache"), at(strings.Repeat("x", longestParent)), "relative"}
-
-	dir, warning := chooseParent(slices.Values(append(unsuitable, at("tmpish"))), []string{at("tmp")})
-	if dir != at("tmpish") || warning != "" {
-		t.Errorf("got %q, %q", dir, warning)
-	}
-	if _, warning := chooseParent(slices.Values(unsuitable), []string{at("tmp")}); !strings.Contains(warning, "--work-dir") {
-		t.Errorf("with only temporary directories left, the warning is %q", warning)
-	}
-}
-
-func TestRemoveScratchOpensLockedDirectories(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), "scratch")
-	must(t, os.MkdirAll(filepath.Join(dir, "locked", "inner"), 0o700))
-	must(t, os.Chmod(filepath.Join(dir, "locked"), 0))
-	must(t, removeScratch(dir))
-	if _, err := os.Lstat(dir); !os.IsNotExist(err) {
-		t.Errorf("it is still there: %v", err)
 	}
 }

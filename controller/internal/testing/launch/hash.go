@@ -1,4 +1,4 @@
-package fleet
+package launch
 
 import (
 	"crypto/sha256"
@@ -17,15 +17,6 @@ import (
 // settled is the age past which a file cannot change again within the same tick
 // of the file system's clock, and so keep its ctime.
 const settled = 100 * time.Millisecond
-
-// cacheDir is the per-user directory for what can be made again, or "".
-func cacheDir() string {
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(dir, "sandwitness")
-}
 
 // hashes holds a func() string for each [revision] that this process has begun to hash.
 var hashes sync.Map

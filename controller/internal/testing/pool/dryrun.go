@@ -1,4 +1,4 @@
-package fleet
+package pool
 
 import (
 	"context"
@@ -10,13 +10,13 @@ import (
 	"github.com/sandwitness/sandwitness/specimens"
 )
 
-// Rehearse applies a policy in a worker that attempts nothing, to learn how this
+// DryRun applies a policy in a worker that attempts nothing, to learn how this
 // machine enforces it. What would go unenforced is listed, not refused.
-func Rehearse(ctx context.Context, policy *runnerv1.Policy, options Options) (*evidence.Enforcement, error) {
-	var crew Crew
-	defer crew.Close()
+func DryRun(ctx context.Context, policy *runnerv1.Policy, options Options) (*evidence.Enforcement, error) {
+	var pool Pool
+	defer pool.Close()
 	options.AllowUnenforced, options.NoLogCapture, options.Timeout = []string{"*"}, true, time.Minute
-	run := crew.Run(ctx, &specimens.Specimen{ID: "check", Policy: policy}, options)
+	run := pool.Run(ctx, &specimens.Specimen{ID: "check", Policy: policy}, options)
 	if !run.Result.OK {
 		return nil, errors.New(string(run.Result.Error))
 	}

@@ -1,4 +1,4 @@
-package fleet
+package launch
 
 import (
 	"context"
@@ -22,11 +22,12 @@ const (
 	tailBytes  = 4 << 10
 )
 
-// A process is a runner's process, in the form that go-plugin drives. The
+// A Process is a runner's process, or ssh's, in the form that go-plugin drives. The
 // library's own form shares our stdin, kills one process and not its group, and
 // waits for as long as any descendant holds a pipe.
-type process struct {
-	cmd      *exec.Cmd
+type Process struct {
+	cmd *exec.Cmd
+	// lifeline is our end of a pipe. The process cleans up and exits when it closes.
 	lifeline *os.File
 	stdout   *io.PipeReader
 	stderr   tail
@@ -34,13 +35,13 @@ type process struct {
 	exited chan struct{}
 }
 
-func newProcess(path string) *process {
+func newProcess(path string) *Process {
 	cmd := exec.Command(path)
 	cmd.Env = environment()
 	// In a group of its own it is spared the terminal's Ctrl-C, and we stop it in order.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.WaitDelay = drainGrace
-	return &process{cmd: cmd, exited: make(chan struct{})}
+	return &Process{cmd: cmd, exited: make(chan struct{})}
 }
 
 // environment is what a runner may know of ours. Tokens and the like stay
@@ -56,8 +57,8 @@ func environment() []string {
 	return kept
 }
 
-// Start implements go-plugin's runner.Runner, as do the other exported methods.
-func (p *process) Start(context.Context) error {
+// Start implements go-plugin's runner.Runner, as do Kill and the methods after it.
+func (p *Process) Start(context.Context) error {
 	theirs, ours, err := os.Pipe()
 	if err != nil {
 		return err
@@ -81,13 +82,35 @@ func (p *process) Start(context.Context) error {
 	return nil
 }
 
-func (p *process) started() bool { return p.cmd.Process != nil }
+// StartPiped starts a program that has our whole environment, and is spoken to on its
+// standard input and output. The end of its input is its lifeline.
+func StartPiped(ctx context.Context, program string, args ...string) (*Process, io.Writer, error) {
+	p := newProcess(program)
+	p.cmd.Args = append(p.cmd.Args, args...)
+	p.cmd.Env = os.Environ()
+	theirs, stdin, err := os.Pipe()
+	if err != nil {
+		return p, nil, err
+	}
+	defer theirs.Close()
+	p.cmd.Stdin = theirs
+	if err := p.Start(ctx); err != nil {
+		stdin.Close()
+		return p, nil, err
+	}
+	p.lifeline.Close()
+	p.lifeline = stdin
+	return p, stdin, nil
+}
 
-func (p *process) killGroup() {
+func (p *Process) started() bool { return p.cmd.Process != nil }
+
+func (p *Process) killGroup() {
 	_ = syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL) // The group is usually empty.
 }
 
-func (p *process) hasExited() bool {
+// HasExited reports whether the process has been reaped.
+func (p *Process) HasExited() bool {
 	select {
 	case <-p.exited:
 		return true
@@ -96,8 +119,8 @@ func (p *process) hasExited() bool {
 	}
 }
 
-// stop asks the process to go, and kills it if it stays.
-func (p *process) stop() {
+// Stop asks the process to go, and kills it if it stays.
+func (p *Process) Stop() {
 	if !p.started() {
 		return
 	}
@@ -110,8 +133,8 @@ func (p *process) stop() {
 	}
 }
 
-// epitaph says how a stopped process ended, and what it last wrote to stderr.
-func (p *process) epitaph() string {
+// HowItEnded says how a stopped process ended, and what it last wrote to stderr.
+func (p *Process) HowItEnded() string {
 	if !p.started() {
 		return ""
 	}
@@ -125,8 +148,8 @@ func (p *process) epitaph() string {
 	return words
 }
 
-func (p *process) Kill(context.Context) error {
-	if p.started() && !p.hasExited() {
+func (p *Process) Kill(context.Context) error {
+	if p.started() && !p.HasExited() {
 		p.killGroup()
 		// It may have left its group, or be blocked on output that nobody reads.
 		_ = p.cmd.Process.Kill()
@@ -135,32 +158,32 @@ func (p *process) Kill(context.Context) error {
 	return nil
 }
 
-func (p *process) Wait(context.Context) error {
+func (p *Process) Wait(context.Context) error {
 	<-p.exited
 	return nil
 }
 
-func (p *process) ID() string {
+func (p *Process) ID() string {
 	if !p.started() {
 		return ""
 	}
 	return strconv.Itoa(p.cmd.Process.Pid)
 }
 
-func (p *process) Name() string { return p.cmd.Path }
+func (p *Process) Name() string { return p.cmd.Path }
 
-func (p *process) Stdout() io.ReadCloser { return p.stdout }
+func (p *Process) Stdout() io.ReadCloser { return p.stdout }
 
 // Stderr gives go-plugin nothing to log: the real stream goes to the tail.
-func (p *process) Stderr() io.ReadCloser { return io.NopCloser(strings.NewReader("")) }
+func (p *Process) Stderr() io.ReadCloser { return io.NopCloser(strings.NewReader("")) }
 
-func (p *process) Diagnose(context.Context) string { return "" }
+func (p *Process) Diagnose(context.Context) string { return "" }
 
-func (p *process) PluginToHost(network, address string) (string, string, error) {
+func (p *Process) PluginToHost(network, address string) (string, string, error) {
 	return network, address, nil
 }
 
-func (p *process) HostToPlugin(network, address string) (string, string, error) {
+func (p *Process) HostToPlugin(network, address string) (string, string, error) {
 	return network, address, nil
 }
 

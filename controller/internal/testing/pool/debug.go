@@ -1,10 +1,7 @@
-package fleet
+package pool
 
 import (
-	"os"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/specimens"
@@ -42,11 +39,4 @@ func runnerMode(specimen *specimens.Specimen, options Options) string {
 		return "debuggable"
 	}
 	return options.RunnerMode
-}
-
-func loaderEnvironment() []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		forLoader := strings.HasPrefix(entry, "LD_") || strings.HasPrefix(entry, "DYLD_")
-		return !forLoader || !utf8.ValidString(entry)
-	})
 }

@@ -1,4 +1,4 @@
-package fleet
+package remote
 
 import (
 	"bufio"
@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"os"
 	"strings"
 	"time"
 
@@ -14,7 +13,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
-	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/launch"
 )
 
 const (
@@ -26,60 +25,50 @@ const (
 	loginTimeout = 30 * time.Second
 )
 
-// tunnel starts ssh, and returns a runner that stands for all those of the host.
-func tunnel(ctx context.Context, host string, arguments []string) (*Runner, error) {
-	r := &Runner{process: newProcess("ssh")}
-	r.process.cmd.Args = append(r.process.cmd.Args, arguments...)
-	// ssh needs its agent, and whatever the user's config refers to.
-	r.process.cmd.Env = os.Environ()
+// tunnel starts ssh, and returns a client through which all the runners of the host are reached.
+func tunnel(ctx context.Context, host string, arguments []string) (*launch.Client, error) {
+	client := &launch.Client{}
 	login, cancel := context.WithTimeout(ctx, loginTimeout)
 	defer cancel()
-	err := r.logIn(login)
+	err := logIn(login, client, arguments)
 	if err == nil {
-		return r, nil
+		return client, nil
 	}
-	r.Close()
+	client.Close()
 	switch {
 	case ctx.Err() != nil:
-		return nil, Stopped(ctx)
+		return nil, envelope.Stopped(ctx)
 	case login.Err() != nil:
 		err = errors.New("no answer within " + loginTimeout.String())
 	}
 	return nil, envelope.RunnerFailed.Errorf("cannot start Sandwitness on %s: %w%s\nhint: ssh must log in without asking anything; --remote-binary says where sandwitness is there",
-		host, err, r.process.epitaph())
+		host, err, client.Process.HowItEnded())
 }
 
-func (r *Runner) logIn(ctx context.Context) error {
-	theirs, stdin, err := os.Pipe()
+func logIn(ctx context.Context, client *launch.Client, arguments []string) error {
+	// ssh needs our environment for its agent, and for whatever the user's config refers to.
+	ssh, stdin, err := launch.StartPiped(ctx, "ssh", arguments...)
+	client.Process = ssh
 	if err != nil {
 		return err
 	}
-	r.process.cmd.Stdin = theirs
-	err = r.process.Start(ctx)
-	theirs.Close()
-	if err != nil {
-		stdin.Close()
-		return err
-	}
-	// The end of its input is what tells the far side to clean up and go.
-	r.process.lifeline.Close()
-	r.process.lifeline = stdin
-
-	defer context.AfterFunc(ctx, func() { _ = r.process.Kill(ctx) })()
+	defer context.AfterFunc(ctx, func() { _ = ssh.Kill(ctx) })()
 	// The far side says no more until it is spoken to, so the buffer swallows nothing.
-	lines := bufio.NewReader(io.LimitReader(r.process.stdout, maxChatter))
+	lines := bufio.NewReader(io.LimitReader(ssh.Stdout(), maxChatter))
 	for line := ""; !strings.HasSuffix(line, greeting); {
 		if line, err = lines.ReadString('\n'); err != nil {
-			r.process.stdout.Close()
+			ssh.Stdout().Close()
 			return errors.New("ssh did not reach it")
 		}
 	}
-	conn, _ := splice(r.process.stdout, stdin)
-	r.conn, err = grpc.NewClient("passthrough:///ssh", append(r.clientConfig().GRPCDialOptions,
+	stream, _ := splice(ssh.Stdout(), stdin)
+	conn, err := grpc.NewClient("passthrough:///ssh", append(launch.DialOptions(),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) { return conn, nil }),
+		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) { return stream, nil }),
 	)...)
-	r.service = runnerv1.NewRunnerServiceClient(r.conn)
+	if err == nil {
+		client.Connect(conn)
+	}
 	return err
 }
 

@@ -1,4 +1,4 @@
-package fleet
+package remote
 
 import (
 	"context"
@@ -16,8 +16,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/launch"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
-	"github.com/sandwitness/sandwitness/specimens"
 )
 
 // Serve lends this machine's runners to the controller at the other end of two
@@ -27,7 +27,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		return err
 	}
 	var service relay
-	defer service.crew.Close()
+	defer service.runners.Close()
 	server := grpc.NewServer(
 		grpc.WaitForHandlers(true),
 		grpc.MaxRecvMsgSize(runnerv1.MaxMessageBytes),
@@ -77,8 +77,8 @@ type relay struct {
 	runnerv1.UnimplementedRunnerServiceServer
 
 	mu      sync.Mutex
-	crew    Crew
-	runner  *Runner
+	runners launch.Runners
+	runner  *launch.Runner
 	scratch string
 }
 
@@ -86,7 +86,7 @@ func (s *relay) Describe(ctx context.Context, _ *runnerv1.DescribeRequest) (*run
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.runner = nil
-	var wanted order
+	var wanted Order
 	if err := json.Unmarshal([]byte(strings.Join(metadata.ValueFromIncomingContext(ctx, orderKey), "")), &wanted); err != nil {
 		return nil, err
 	}
@@ -104,18 +104,17 @@ func (s *relay) Describe(ctx context.Context, _ *runnerv1.DescribeRequest) (*run
 	return self, grpc.SetTrailer(ctx, metadata.Pairs(placementKey, string(answer)))
 }
 
-func (s *relay) place(ctx context.Context, wanted order) (placement, error) {
-	specimen := &specimens.Specimen{Policy: &runnerv1.Policy{Format: wanted.Format}, Runner: wanted.Asked}
-	runner, err := s.crew.obtain(ctx, specimen, Options{Runner: wanted.Runner, RunnerMode: wanted.RunnerMode, Predict: wanted.Predict})
+func (s *relay) place(ctx context.Context, wanted Order) (placement, error) {
+	runner, err := s.runners.Choose(ctx, wanted.Need)
 	if err != nil {
 		return placement{}, err
 	}
-	where, err := runner.site(wanted.WorkDir)
+	where, err := runner.Site(wanted.WorkDir)
 	if err != nil {
 		return placement{}, err
 	}
 	s.runner, s.scratch = runner, where.Scratch
-	return placement{Name: runner.Name, Path: runner.Path, PID: runner.pid, Provenance: *runner.Provenance(), Site: where}, nil
+	return placement{Identity: runner.Identity, Provenance: *runner.Provenance(), Site: where}, nil
 }
 
 func (s *relay) Run(request *runnerv1.RunRequest, events grpc.ServerStreamingServer[runnerv1.RunResponse]) error {
@@ -127,9 +126,9 @@ func (s *relay) Run(request *runnerv1.RunRequest, events grpc.ServerStreamingSer
 		return status.Error(codes.FailedPrecondition, "no runner was chosen for this run")
 	}
 	// The caller's would name files of another machine.
-	request.Options.LoaderEnvironment = loaderEnvironment()
-	warn := func(warning string) { events.SetTrailer(metadata.Pairs(warningKey, warning)) }
-	if err := runner.execute(events.Context(), request, events.Send, warn); err != nil {
+	request.Options.LoaderEnvironment = launch.LoaderEnvironment()
+	warn := func(warning string) { events.SetTrailer(metadata.Pairs(launch.WarningKey, warning)) }
+	if err := runner.Execute(events.Context(), request, events.Send, warn); err != nil {
 		return status.Error(codes.Aborted, err.Error())
 	}
 	return nil
