@@ -94,6 +94,7 @@ cross:
 generate: $(TOOLS)/buf
 	$(TOOLS)/buf generate --template proto/buf.gen.yaml
 	$(TOOLS)/buf build --as-file-descriptor-set --exclude-source-info -o $(PYTHON_BUNDLE)/Resources/runner.binpb
+	go generate ./internal/probe
 
 # Each tool has a module of its own, so that their dependencies never meet.
 $(TOOLS)/%: .ci/tools/%/go.mod

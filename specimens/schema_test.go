@@ -80,13 +80,15 @@ func TestSchemaAcceptsPolicyWitnessSpecimens(t *testing.T) {
 // that it lacks would pass every other test, and never be offered by an editor.
 func TestSchemaOffersEveryAction(t *testing.T) {
 	step := compileSchema(t, "#/definitions/step")
-	same(t, slices.Sorted(slices.Values(stepWords())), slices.Sorted(maps.Keys(step.Properties)))
+	offered := maps.Clone(step.Properties)
+	maps.Copy(offered, step.AllOf[0].Ref.Properties)
+	same(t, slices.Sorted(slices.Values(stepWords())), slices.Sorted(maps.Keys(offered)))
 
 	var want []any
 	for a := range probe.All() {
 		want = append(want, a.Action)
 	}
-	same(t, want, compileSchema(t, "#/definitions/attempt").Properties["action"].Examples)
+	same(t, want, compileSchema(t, "#/definitions/attempt").Properties["action"].AllOf[0].Ref.Examples)
 }
 
 // beyondSchema marks the faults that are not of shape: they take a file system,

@@ -52,7 +52,7 @@ var syntaxes = [...]Syntax{
 	SocketPath:  {Text: "A socket's path", Example: "${WORK}/file"},
 	ServiceName: {Text: "A service's name", Example: "com.apple.logd", check: checkService},
 	SysctlName:  {Text: "A name, such as `kern.ostype`, or `kernel.ostype` on Linux", Example: "kern.ostype", check: checkSysctl},
-	Promises:    {Text: "Promises. `\"\"` allows nothing"},
+	Promises:    {Text: "Promises, or `\"\"` for none"},
 	SocketType: {
 		Text:    "`tcp` (the default), `udp`, `tcp6`, `udp6` or `unix`",
 		Choices: []string{"tcp", "udp", "tcp6", "udp6", "unix"}, check: checkSocket,

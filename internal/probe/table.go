@@ -1,5 +1,7 @@
 package probe
 
+//go:generate go test -run FollowsTheTable -update
+
 import "github.com/sandwitness/sandwitness/internal/policy"
 
 type actions = []policy.Action
