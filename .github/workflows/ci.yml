@@ -8,6 +8,10 @@ on:
 permissions:
   contents: read
 
+env:
+  # Other people's profiles are not in the repository. Unset, the tests that read them would fail.
+  SANDWITNESS_CORPUS: none
+
 # Conformance runs even after a test has failed: its report is the evidence of
 # where a kernel and the model differ.
 jobs:
@@ -64,7 +68,7 @@ jobs:
           prepare: pkg_add -I gmake go minisign
           # The Makefile is GNU's, and the copy of the checkout has another owner.
           run: |
-            export CI=true GOTOOLCHAIN=auto GOFLAGS=-buildvcs=false
+            export CI=true SANDWITNESS_CORPUS=none GOTOOLCHAIN=auto GOFLAGS=-buildvcs=false
             status=0
             gmake test || status=1
             bin/sandwitness doctor --conformance || status=1

@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"syscall"
 	"testing"
@@ -35,21 +34,37 @@ func Program(tb testing.TB, name string) string {
 	return ""
 }
 
-// Corpus returns the directory of other people's profiles and specimens.
+// Corpus returns $SANDWITNESS_CORPUS, the directory of other people's profiles and
+// specimens. It is not ours to publish, so a CI job that cannot have it sets that to "none".
 func Corpus(tb testing.TB) string {
 	tb.Helper()
 	dir := os.Getenv("SANDWITNESS_CORPUS")
-	if dir == "" {
-		tb.Skip("SANDWITNESS_CORPUS is not set")
+	switch dir {
+	case "":
+		Missing(tb, "SANDWITNESS_CORPUS is not set")
+	case "none":
+		tb.Skip("SANDWITNESS_CORPUS is none")
+	}
+	if _, err := os.Stat(filepath.Join(dir, "sbpl")); err != nil {
+		tb.Fatalf("SANDWITNESS_CORPUS names no corpus: %v", err)
 	}
 	return dir
 }
 
+// root is found before a test can change directory. The path of this file would
+// not do, as -trimpath removes it.
+var root = func() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "internal", "testenv")); err == nil {
+			break
+		}
+	}
+	return dir
+}()
+
 // Root returns the top of the checkout.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
+func Root() string { return root }
 
 var build = sync.OnceValues(func() ([]byte, error) {
 	return exec.Command("make", "-s", "-C", Root(), "build").CombinedOutput()

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -41,7 +42,11 @@ func TestScripts(t *testing.T) {
 			if name != "corpus" {
 				return false, fmt.Errorf("unknown condition %q", name)
 			}
-			return os.Getenv("SANDWITNESS_CORPUS") != "", nil
+			dir := os.Getenv("SANDWITNESS_CORPUS")
+			if dir == "" && os.Getenv("CI") != "" {
+				return false, errors.New("SANDWITNESS_CORPUS is not set, and CI may not skip")
+			}
+			return dir != "" && dir != "none", nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"json":       cmdJSON,

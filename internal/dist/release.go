@@ -24,7 +24,7 @@ var (
 	programs = []string{"./controller/cmd/...", "./runners/cmd/..."}
 	// These keep their places, so that the relative paths in them hold. A name that is missing is an error.
 	shipped = []string{
-		"LICENSE", "README.md", "SECURITY.md", "docs", "docs/envelope.schema.json",
+		"CHANGELOG.md", "LICENSE", "README.md", "SECURITY.md", "docs", "docs/envelope.schema.json",
 		"specimens/apps", "specimens/examples", "specimens/specimen.schema.json",
 		"runners/cmd/sandwitness-runner-debuggable/entitlements.plist",
 	}
@@ -42,7 +42,7 @@ func (t target) env() []string {
 
 // release writes to dir an archive for each OS/ARCH, and their checksums.
 func release(dir string, targets []string, date time.Time) error {
-	common, err := shared(date)
+	common, err := helpFiles(date)
 	if err != nil {
 		return err
 	}

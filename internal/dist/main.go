@@ -1,9 +1,9 @@
-// Command dist packages Sandwitness, for "make dist" and "make install". It is
-// a program of its own so that the shipped ones link no Markdown renderer.
+// Command dist packages Sandwitness, for "make dist" and "make install".
 package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
@@ -37,7 +37,7 @@ func run(args []string) error {
 	date := time.Unix(seconds, 0).UTC()
 	switch {
 	case len(args) == 2 && args[0] == "share":
-		files, err := shared(date)
+		files, err := helpFiles(date)
 		if err != nil {
 			return err
 		}
@@ -46,6 +46,22 @@ func run(args []string) error {
 		return release(args[1], args[2:], date)
 	}
 	return errors.New(usage)
+}
+
+// helpFiles returns the manual pages and completions, by their paths under a prefix.
+func helpFiles(date time.Time) (tree, error) {
+	execHelp, err := goTool(nil, "run", "-trimpath", "./runners/cmd/sandwitness-exec", "--help")
+	if err != nil {
+		return nil, err
+	}
+	listing, err := goTool(nil, "run", "-trimpath", "./controller/internal/cli/helpfiles",
+		"-date", strconv.FormatInt(date.Unix(), 10), "-exec-help", string(execHelp))
+	if err != nil {
+		return nil, err
+	}
+	var files tree
+	err = json.Unmarshal(listing, &files)
+	return files, err
 }
 
 // goTool runs the go command with env added to ours, and returns its output.

@@ -1,9 +1,16 @@
+// Command helpfiles prints the manual pages and completions for internal/dist, as a JSON
+// object of paths under a prefix and their contents. It is a program of its own so that
+// the shipped ones link no Markdown renderer.
 package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
+	"log"
+	"os"
 	"strings"
 	"time"
 
@@ -15,13 +22,21 @@ import (
 	"github.com/sandwitness/sandwitness/internal/version"
 )
 
-// shared returns the manual pages and completions, by their paths under a prefix.
-func shared(date time.Time) (tree, error) {
-	execHelp, err := goTool(nil, "run", "-trimpath", "./runners/cmd/sandwitness-exec", "--help")
-	if err != nil {
-		return nil, err
+func main() {
+	epoch := flag.Int64("date", 0, "the date of the pages, in Unix seconds")
+	execHelp := flag.String("exec-help", "", "what sandwitness-exec --help prints")
+	flag.Parse()
+	files, err := helpFiles(*execHelp, time.Unix(*epoch, 0).UTC())
+	if err == nil {
+		err = json.NewEncoder(os.Stdout).Encode(files)
 	}
-	files, err := manual(cli.Commands(), string(execHelp), date)
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func helpFiles(execHelp string, date time.Time) (map[string][]byte, error) {
+	files, err := manual(cli.Commands(), execHelp, date)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +53,7 @@ func shared(date time.Time) (tree, error) {
 var plain = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `_`, `\_`, `<`, `\<`, `[`, `\[`, `&`, `\&`, `~`, `\~`)
 
 // manual returns a page for each command, and rewrites root's help to do so.
-func manual(root *cobra.Command, execHelp string, date time.Time) (tree, error) {
+func manual(root *cobra.Command, execHelp string, date time.Time) (map[string][]byte, error) {
 	for _, command := range visible(root) {
 		command.Short, command.Long = plain.Replace(command.Short), plain.Replace(command.Long)
 		command.NonInheritedFlags().VisitAll(func(flag *pflag.Flag) {
@@ -51,7 +66,7 @@ func manual(root *cobra.Command, execHelp string, date time.Time) (tree, error) 
 	// Its help is Markdown already.
 	root.InitDefaultCompletionCmd()
 
-	pages := tree{}
+	pages := map[string][]byte{}
 	for _, command := range visible(root) {
 		command.InitDefaultVersionFlag()
 		if command.CommandPath() == "sandwitness exec" {

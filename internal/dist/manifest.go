@@ -79,7 +79,7 @@ func sealBinary(file string, signer *signing.Codesign) (binary, []byte, error) {
 		return binary{}, nil, err
 	}
 
-	// As in "make build": the hardened runtime would hide DYLD_* from the other two, which pass it on.
+	// As in "make build": the hardened runtime would hide DYLD_* from the other programs, which pass it on.
 	if described.Codesigned = signer != nil && strings.HasPrefix(name, "sandwitness-runner-"); described.Codesigned {
 		signed, err := signer.Sign(context.Background(), file, plistFile)
 		if err != nil {
