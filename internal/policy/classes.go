@@ -15,46 +15,41 @@ func (b *Budget) spend(states int) bool {
 	return b.States >= 0
 }
 
-// Examples returns one subject from each class that an operation's rules can tell
-// apart. If the budget of states runs out, some classes are missing.
+// Examples sorts all subjects into classes that an operation's rules treat alike, and
+// returns one of each: for (subpath "/a"), a path inside /a and one outside. If the budget of states runs out, some classes are missing.
 func (p *Policy) Examples(op Operation, budget int) (subjects []Subject, exact bool) {
 	return p.Classes(op, p.Deciders(op), &Budget{budget})
 }
 
 // Deciders returns the rules that can decide an operation, strongest first.
-func (p *Policy) Deciders(op Operation) []*Rule {
-	c := p.chainOf(op)
-	var rules []*Rule
-	for _, list := range c.lists {
-		rules = appendNewestFirst(rules, list.filtered)
-	}
-	return append(rules, c.fallback)
-}
+func (p *Policy) Deciders(op Operation) []*Rule { return slices.Collect(p.chainOf(op).rules) }
 
 // Classes is Examples for any rules, which may come from several policies. The
 // subjects are of the kind that the operation like takes. Two subjects of one class
 // meet every filter alike, so a verdict on the example holds for the whole class.
 func (p *Policy) Classes(like Operation, rules []*Rule, budget *Budget) (subjects []Subject, exact bool) {
-	a := atoms{texts: map[string][]Filter{}, seen: map[string]bool{}, budget: budget, fold: p.options.CaseInsensitive, exact: true}
+	c := classifier{texts: map[string][]Filter{}, seen: map[string]bool{}, budget: budget, fold: p.options.CaseInsensitive, exact: true}
 	for _, rule := range rules {
-		a.note(rule.Filter)
+		for _, leaf := range Leaves(rule.Filter) {
+			c.note(leaf.Filter)
+		}
 	}
 	switch {
 	case like.startsWith("file", "process-exec", "unveil-"):
-		subjects = a.files()
-		subjects = append(subjects, a.named(subjects)...)
+		subjects = c.files()
+		subjects = append(subjects, c.named(subjects)...)
 	case like.startsWith("network"):
-		subjects = slices.Concat(a.addresses(like), a.unixSockets(), a.named([]Subject{{}}))
+		subjects = slices.Concat(c.addresses(like), c.unixSockets(), c.named([]Subject{{}}))
 	case like == "signal":
-		subjects = relatives()
+		subjects = processes()
 	default:
-		subjects = a.others()
+		subjects = c.others()
 	}
-	return subjects, a.exact
+	return subjects, c.exact
 }
 
-// atoms are the simple filters within some rules.
-type atoms struct {
+// A classifier gathers what some rules test, and makes a subject for each combination.
+type classifier struct {
 	texts               map[string][]Filter
 	vnodes              []Vnode
 	ports               []int
@@ -67,72 +62,62 @@ type atoms struct {
 	fold, exact bool
 }
 
-func (a *atoms) note(filter Filter) {
+func (c *classifier) note(filter Filter) {
 	switch f := filter.(type) {
-	case All:
-		for _, part := range f {
-			a.note(part)
-		}
-	case Any:
-		a.note(All(f))
-	case Not:
-		a.note(f.Filter)
-	case UnixSocket:
-		a.note(f.Path)
 	case Text:
-		a.texts[f.Key] = append(a.texts[f.Key], f)
+		c.texts[f.Key] = append(c.texts[f.Key], f)
 	case *Regex:
-		if id := f.Key + " " + f.Pattern; !a.seen[id] {
-			a.seen[id], a.texts[f.Key] = true, append(a.texts[f.Key], f)
+		if id := f.Key + " " + f.Pattern; !c.seen[id] {
+			c.seen[id], c.texts[f.Key] = true, append(c.texts[f.Key], f)
 		}
 	case VnodeIs:
-		a.vnodes = append(a.vnodes, f.Vnode)
+		c.vnodes = append(c.vnodes, f.Vnode)
 	case Address:
-		a.ports = append(a.ports, f.Port)
-		a.hasLocal, a.hasRemote = a.hasLocal || !f.Remote, a.hasRemote || f.Remote
+		c.ports = append(c.ports, f.Port)
+		c.hasLocal, c.hasRemote = c.hasLocal || !f.Remote, c.hasRemote || f.Remote
 	case SocketIs:
-		a.sockets = append(a.sockets, f)
+		c.sockets = append(c.sockets, f)
 	case Target:
-		a.hasTarget = true
+		c.hasTarget = true
 	}
 }
 
-func (a *atoms) words(key string) []string {
-	words, exact := classifyTexts(a.texts[key], key == PathKey, a.fold && key == PathKey, a.budget)
-	a.exact = a.exact && exact
-	return words
+func (c *classifier) exampleTexts(key string) []string {
+	examples, exact := classifyTexts(c.texts[key], key == PathKey, c.fold && key == PathKey, c.budget)
+	c.exact = c.exact && exact
+	return examples
 }
 
-// add keeps a product of classes within the budget too.
-func (a *atoms) add(subjects []Subject, subject Subject) []Subject {
-	if len(subjects)%8 == 7 && !a.budget.spend(1) {
-		a.exact = false
+// add appends a subject, unless the budget is spent. Eight subjects cost one state.
+func (c *classifier) add(subjects []Subject, subject Subject) []Subject {
+	if len(subjects)%8 == 7 && !c.budget.spend(1) {
+		c.exact = false
 		return subjects
 	}
 	return append(subjects, subject)
 }
 
-func (a *atoms) files() (subjects []Subject) {
+func (c *classifier) files() (subjects []Subject) {
 	vnodes := []Vnode{0}
-	if len(a.vnodes) > 0 {
+	if len(c.vnodes) > 0 {
 		vnodes = []Vnode{RegularFile, Directory, Symlink, BlockDevice, CharacterDevice, SocketFile, FIFO, TTY}
 	}
-	for _, path := range a.words(PathKey) {
+	for _, path := range c.exampleTexts(PathKey) {
 		for _, vnode := range vnodes {
-			subjects = a.add(subjects, Subject{Path: path, Vnode: vnode})
+			subjects = c.add(subjects, Subject{Path: path, Vnode: vnode})
 		}
 	}
 	return subjects
 }
 
-func (a *atoms) unixSockets() (subjects []Subject) {
+func (c *classifier) unixSockets() (subjects []Subject) {
 	types := []string{streamType}
-	if len(a.sockets) > 0 {
+	if len(c.sockets) > 0 {
 		types = append(types, dgramType, "SOCK_SEQPACKET")
 	}
-	for _, path := range a.words(PathKey) {
+	for _, path := range c.exampleTexts(PathKey) {
 		for _, kind := range types {
-			subjects = a.add(subjects, Subject{Path: path, Vnode: SocketFile, Socket: &Socket{Domain: unixDomain, Type: kind}})
+			subjects = c.add(subjects, Subject{Path: path, Vnode: SocketFile, Socket: &Socket{Domain: unixDomain, Type: kind}})
 		}
 	}
 	return subjects
@@ -140,13 +125,13 @@ func (a *atoms) unixSockets() (subjects []Subject) {
 
 // addresses leaves out those that the model is unsure of, such as 127.0.0.2. Whichever
 // way that falls, they behave as localhost does, or as another host.
-func (a *atoms) addresses(op Operation) (subjects []Subject) {
+func (c *classifier) addresses(op Operation) (subjects []Subject) {
 	other := 443
-	for slices.Contains(a.ports, other) {
+	for slices.Contains(c.ports, other) {
 		other++
 	}
-	slices.Sort(a.ports)
-	ports := append([]int{other}, slices.DeleteFunc(slices.Compact(a.ports), func(port int) bool { return port < 0 })...)
+	slices.Sort(c.ports)
+	ports := append([]int{other}, slices.DeleteFunc(slices.Compact(c.ports), func(port int) bool { return port < 0 })...)
 	outbound := !op.startsWith("network-bind", "network-inbound")
 	for _, family := range [...][3]string{{inetDomain, "127.0.0.1", "192.0.2.1"}, {inet6Domain, "::1", "2001:db8::1"}} {
 		var ends []netip.AddrPort
@@ -156,7 +141,7 @@ func (a *atoms) addresses(op Operation) (subjects []Subject) {
 			}
 		}
 		farEnds := []netip.AddrPort{{}}
-		if outbound && a.hasLocal || !outbound && a.hasRemote {
+		if outbound && c.hasLocal || !outbound && c.hasRemote {
 			farEnds = append(farEnds, ends...)
 		}
 		for _, far := range farEnds {
@@ -166,7 +151,7 @@ func (a *atoms) addresses(op Operation) (subjects []Subject) {
 					if outbound {
 						socket.Local, socket.Remote = far, near
 					}
-					if subjects = a.add(subjects, Subject{Socket: socket}); !a.exact {
+					if subjects = c.add(subjects, Subject{Socket: socket}); !c.exact {
 						return subjects
 					}
 				}
@@ -176,7 +161,7 @@ func (a *atoms) addresses(op Operation) (subjects []Subject) {
 	return subjects
 }
 
-func relatives() (subjects []Subject) {
+func processes() (subjects []Subject) {
 	const inside = SameSandbox | SameGroup
 	for _, relation := range [...]Relation{Self | inside, Child | inside, Outside, inside, SameSandbox, Child | SameSandbox, Outside | SameGroup} {
 		subjects = append(subjects, Subject{Process: relation})
@@ -186,16 +171,16 @@ func relatives() (subjects []Subject) {
 
 // named gives each of the subjects a name of each class, as a request may have both:
 // an extension is issued for a path and is of a class.
-func (a *atoms) named(unnamed []Subject) (subjects []Subject) {
-	for _, key := range slices.Sorted(maps.Keys(a.texts)) {
+func (c *classifier) named(unnamed []Subject) (subjects []Subject) {
+	for _, key := range slices.Sorted(maps.Keys(c.texts)) {
 		if key == PathKey {
 			continue
 		}
-		for _, name := range a.words(key) {
+		for _, name := range c.exampleTexts(key) {
 			for _, subject := range unnamed {
 				subject.NameKind, subject.Name = key, name
-				if subjects = a.add(subjects, subject); a.budget.States < 0 {
-					a.exact = false
+				if subjects = c.add(subjects, subject); c.budget.States < 0 {
+					c.exact = false
 					return subjects
 				}
 			}
@@ -204,26 +189,27 @@ func (a *atoms) named(unnamed []Subject) (subjects []Subject) {
 	return subjects
 }
 
-// others serves an operation whose subjects are known only by the filters on it.
-func (a *atoms) others() (subjects []Subject) {
+// others is for an operation whose kind of subject is not known. It makes subjects
+// of each kind that the filters test.
+func (c *classifier) others() (subjects []Subject) {
 	var files []Subject
-	if len(a.texts[PathKey]) > 0 {
-		files = a.files()
+	if len(c.texts[PathKey]) > 0 {
+		files = c.files()
 	}
-	subjects = slices.Concat(a.named([]Subject{{}}), files, a.named(files))
-	if a.hasTarget {
-		subjects = append(subjects, relatives()...)
+	subjects = slices.Concat(c.named([]Subject{{}}), files, c.named(files))
+	if c.hasTarget {
+		subjects = append(subjects, processes()...)
 	}
-	if len(a.sockets) > 0 {
-		subjects = append(subjects, a.socketKinds()...)
+	if len(c.sockets) > 0 {
+		subjects = append(subjects, c.socketKinds()...)
 	}
 	return append(subjects, Subject{})
 }
 
-func (a *atoms) socketKinds() (subjects []Subject) {
+func (c *classifier) socketKinds() (subjects []Subject) {
 	const unnamed = 255
 	domains, types, protocols := []string{"AF_OTHER"}, []string{streamType, dgramType, "SOCK_RAW", "SOCK_RDM", "SOCK_SEQPACKET"}, []int{unnamed}
-	for _, f := range a.sockets {
+	for _, f := range c.sockets {
 		if f.Domain != "" && !slices.Contains(domains, f.Domain) {
 			domains = slices.Insert(domains, 0, f.Domain)
 		}
@@ -234,7 +220,7 @@ func (a *atoms) socketKinds() (subjects []Subject) {
 	for _, domain := range domains {
 		for _, kind := range types {
 			for _, protocol := range protocols {
-				subjects = a.add(subjects, Subject{Socket: &Socket{Domain: domain, Type: kind, Protocol: protocol}})
+				subjects = c.add(subjects, Subject{Socket: &Socket{Domain: domain, Type: kind, Protocol: protocol}})
 			}
 		}
 	}

@@ -40,16 +40,14 @@ func (p *Policy) CoversOthers(action Action, dir string) Coverage {
 	return p.coverage(action, others)
 }
 
-// Anchors returns, sorted, the names of a directory's children at or below which
-// a rule of the action singles something out. If complete is false, a prefix or
-// a regex may single out other children too.
+// Anchors returns, sorted, the children of a directory that the action's rules name:
+// (subpath "/usr/lib/x") makes "lib" an anchor of /usr. If complete is false, a
+// prefix or a regex may treat other children specially too.
 func (p *Policy) Anchors(action Action, dir string) (names []string, complete bool) {
 	r := p.below(action, dir)
 	r.notesAnchors = true
 	for _, rule := range p.Reachable(action) {
-		if rule.Filter != nil {
-			r.truths(rule.Filter)
-		}
+		r.truths(rule.Filter)
 	}
 	slices.Sort(r.anchors)
 	names = slices.DeleteFunc(slices.Compact(r.anchors), namesNoChild)
@@ -106,34 +104,24 @@ func (p *Policy) coverage(action Action, r *region) Coverage {
 
 func (c *chain) coverage(r *region) Coverage {
 	mayAllow, mayRefuse := false, false
-	// final notes what a rule can do, and reports whether weaker rules no longer matter.
-	final := func(verdict Verdict, truths truth) bool {
-		if verdict == Allow {
-			mayAllow = mayAllow || truths&yes != 0
-			return truths == yes || mayAllow && mayRefuse
+	for rule := range c.rules {
+		truths := r.truths(rule.Filter)
+		// A rule that covers the whole region leaves weaker rules no say.
+		var coversAll bool
+		if rule.Verdict == Allow {
+			mayAllow, coversAll = mayAllow || truths&yes != 0, truths == yes
+		} else {
+			mayRefuse, coversAll = mayRefuse || truths != no, truths&no == 0
 		}
-		mayRefuse = mayRefuse || truths != no
-		return truths&no == 0 || mayAllow && mayRefuse
+		if mayAllow && mayRefuse {
+			return Mixed
+		}
+		if coversAll {
+			break
+		}
 	}
-	c.until(r, final)
-	switch {
-	case !mayAllow:
-		return Never
-	case !mayRefuse:
+	if mayAllow {
 		return Always
-	default:
-		return Mixed
 	}
-}
-
-// until shows each rule's possible outcomes to stop, strongest first, until it returns true.
-func (c *chain) until(r *region, stop func(Verdict, truth) bool) {
-	for _, list := range c.lists {
-		for _, rule := range slices.Backward(list.filtered) {
-			if stop(rule.Verdict, r.truths(rule.Filter)) {
-				return
-			}
-		}
-	}
-	stop(c.fallback.Verdict, yes)
+	return Never
 }

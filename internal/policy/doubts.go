@@ -1,44 +1,47 @@
 package policy
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
-// Doubts says what a verdict of Unknown hangs on: each rule that may match, strongest
-// first, and the verdict if none does. Opaque is set if one of them cannot be
-// evaluated at all.
-func (p *Policy) Doubts(op Operation, s *Subject) (outlook string, opaque bool) {
-	var parts []string
-	for _, rule := range p.Deciders(op) {
-		result := yes
-		if rule.Filter != nil {
-			result, _ = match(rule.Filter, s, p.options.CaseInsensitive)
-		}
-		if result == yes {
-			return strings.Join(append(parts, rule.Verdict.String()), "\n"), opaque || rule.Verdict == Unknown
-		}
-		if result == maybe {
-			parts, opaque = append(parts, rule.Verdict.String()+" "+rule.Filter.String()), opaque || isOpaque(rule.Filter)
-		}
-	}
-	return "", opaque
+// Doubts says what a verdict of Unknown hangs on.
+type Doubts struct {
+	// Rules are those that may or may not match, strongest first.
+	Rules []*Rule
+	// Otherwise is the verdict if none of them does.
+	Otherwise Verdict
 }
 
-func isOpaque(filter Filter) bool {
-	switch f := filter.(type) {
-	case All:
-		return slices.ContainsFunc(f, isOpaque)
-	case Any:
-		return slices.ContainsFunc(f, isOpaque)
-	case Not:
-		return isOpaque(f.Filter)
-	case UnixSocket:
-		return isOpaque(f.Path)
-	case *Regex:
-		return f.doubt != "" || !f.never && f.compiled(false) == nil
-	case Opaque:
-		return true
+// Doubts returns what is unsure about one decision.
+func (p *Policy) Doubts(op Operation, s *Subject) (doubts Doubts) {
+	for _, rule := range p.Deciders(op) {
+		result, _ := p.matchRule(rule, s)
+		if result == yes {
+			doubts.Otherwise = rule.Verdict
+			break
+		}
+		if result == maybe {
+			doubts.Rules = append(doubts.Rules, rule)
+		}
 	}
-	return false
+	return doubts
+}
+
+// Equal reports whether two decisions come out alike, however their doubts are resolved.
+func (d Doubts) Equal(other Doubts) bool {
+	same := func(a, b *Rule) bool { return a.Verdict == b.Verdict && SameFilter(a.Filter, b.Filter) }
+	return d.Otherwise == other.Otherwise && slices.EqualFunc(d.Rules, other.Rules, same)
+}
+
+// Opaque reports whether some doubt is about what the model cannot evaluate for any subject.
+func (d Doubts) Opaque() bool {
+	return d.Otherwise == Unknown || slices.ContainsFunc(d.Rules, func(rule *Rule) bool {
+		return slices.ContainsFunc(Leaves(rule.Filter), isOpaque)
+	})
+}
+
+func isOpaque(leaf Leaf) bool {
+	if regex, ok := leaf.Filter.(*Regex); ok {
+		return regex.doubt != "" || !regex.never && regex.compiled(false) == nil
+	}
+	_, opaque := leaf.Filter.(Opaque)
+	return opaque
 }

@@ -32,14 +32,8 @@ func (p *Policy) Explain(op Operation, s *Subject) Explanation {
 			pastWinner = true
 			continue
 		}
-		result, doubt := yes, ""
-		if rule.Filter != nil {
-			if s.Bare {
-				continue
-			}
-			result, doubt = match(rule.Filter, s, p.options.CaseInsensitive)
-		}
-		if result == no {
+		result, doubt := p.matchRule(rule, s)
+		if result == no || s.Bare && rule.Filter != nil {
 			continue
 		}
 		why := cmp.Or(p.vocabulary.Precedence, whyBeaten(rule, winner))
@@ -84,8 +78,9 @@ func appendNewestFirst(rules, oldestFirst []*Rule) []*Rule {
 }
 
 func whyBeaten(loser, winner *Rule) string {
+	builtIn := winner.Filter == nil && winner.Pos == diag.Position{}
 	switch {
-	case loser.Operation != winner.Operation && winner.Filter == nil && winner.Pos == diag.Position{}:
+	case loser.Operation != winner.Operation && builtIn:
 		return fmt.Sprintf("%s has a built-in verdict, which %s does not reach", winner.Operation, loser.Operation)
 	case loser.Operation != winner.Operation:
 		return fmt.Sprintf("a rule for %s beats one for the wider %s, in either order", winner.Operation, loser.Operation)

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -186,27 +185,4 @@ func form(head string, filters ...Filter) string {
 		words = append(words, filter.String())
 	}
 	return "(" + strings.Join(words, " ") + ")"
-}
-
-// SameFilter reports whether two filters are written alike, and were settled alike.
-func SameFilter(a, b Filter) bool {
-	switch f := a.(type) {
-	case All:
-		g, ok := b.(All)
-		return ok && slices.EqualFunc(f, g, SameFilter)
-	case Any:
-		g, ok := b.(Any)
-		return ok && slices.EqualFunc(f, g, SameFilter)
-	case Not:
-		g, ok := b.(Not)
-		return ok && SameFilter(f.Filter, g.Filter)
-	case UnixSocket:
-		g, ok := b.(UnixSocket)
-		return ok && SameFilter(f.Path, g.Path)
-	case *Regex:
-		g, ok := b.(*Regex)
-		return ok && f.Key == g.Key && f.Pattern == g.Pattern
-	default:
-		return a == b
-	}
 }

@@ -10,15 +10,16 @@ type index struct {
 	// Each slice of terms is oldest first.
 	byHash  map[uint64][]term
 	unfiled []term
-	// cuts[n] tells how the filed texts of n bytes may end.
+	// cuts[n] says when to look up a subject's first n bytes: never if no filed
+	// text is that long.
 	cuts []cut
 }
 
 type cut uint8
 
 const (
-	atSlash cut = 1 << iota // before a slash, or at the end
-	anywhere
+	atSlash  cut = 1 << iota // if a slash or nothing follows, for a literal or a subpath
+	anywhere                 // always, for a prefix
 )
 
 // A term is one alternative of a rule's filter: leaf, and all of rest.

@@ -2,8 +2,8 @@ package policy
 
 import "strings"
 
-// truth is a value of Kleene's three-valued logic. Each is a bit, so that the
-// static questions can hold a set of them.
+// truth is a value of Kleene's three-valued logic. Each is a bit, so that a
+// question about many subjects at once can be answered with a set of them.
 type truth uint8
 
 const (
@@ -29,6 +29,14 @@ func (t truth) negated() truth {
 		result |= yes
 	}
 	return result
+}
+
+// matchRule is match for a rule's filter. A rule with none matches everything.
+func (p *Policy) matchRule(rule *Rule, s *Subject) (truth, string) {
+	if rule.Filter == nil {
+		return yes, ""
+	}
+	return match(rule.Filter, s, p.options.CaseInsensitive)
 }
 
 // match tests a filter, and gives the reason when the answer is maybe. With

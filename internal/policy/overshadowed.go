@@ -33,8 +33,8 @@ func (p *Policy) Overshadowed(budget int) map[*Rule][]*Rule {
 	return dead
 }
 
-// findOvershadowed looks only at the operation's own rules. Those of its members
-// leave a wildcard its say over any that a later system adds.
+// findOvershadowed compares a rule only with others for the same operation. A rule for
+// a wildcard is not dead when rules for its members cover it, as a later system may add members.
 func (p *Policy) findOvershadowed(op Operation, budget *Budget, dead map[*Rule][]*Rule) {
 	list := p.lists[op]
 	for _, rule := range list.unfiltered[:max(len(list.unfiltered)-1, 0)] {
@@ -45,26 +45,30 @@ func (p *Policy) findOvershadowed(op Operation, budget *Budget, dead map[*Rule][
 		return
 	}
 	fold := p.options.CaseInsensitive
+	// winners holds, for each subject, the rank of the newest rule that surely matches it.
 	winners, wins := make([]int, len(subjects)), map[int]bool{}
 	for i := range subjects {
 		winners[i] = list.search(&subjects[i], fold && subjects[i].Path != "").rank
 		wins[winners[i]] = true
 	}
+rules:
 	for i, rule := range list.filtered {
-		if rank := i + 1; wins[rank] || !budget.spend(1+len(subjects)/workPerState) {
+		rank := i + 1
+		if wins[rank] || !budget.spend(1+len(subjects)/workPerState) {
 			continue
 		}
-		stronger, mayWin := []*Rule{}, false
-		for j := 0; j < len(subjects) && !mayWin; j++ {
+		var stronger []*Rule
+		for j, winner := range winners {
 			if result, _ := match(rule.Filter, &subjects[j], fold); result == no {
 				continue
 			}
-			if mayWin = winners[j] <= i; !mayWin && !slices.Contains(stronger, list.filtered[winners[j]-1]) {
-				stronger = append(stronger, list.filtered[winners[j]-1])
+			if winner < rank {
+				continue rules // The rule may match this subject, and no newer one does.
+			}
+			if newer := list.filtered[winner-1]; !slices.Contains(stronger, newer) {
+				stronger = append(stronger, newer)
 			}
 		}
-		if !mayWin {
-			dead[rule] = stronger
-		}
+		dead[rule] = stronger
 	}
 }

@@ -17,6 +17,7 @@ package policy
 
 import (
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -71,6 +72,18 @@ type chain struct {
 	operation Operation
 	lists     []*ruleList
 	fallback  *Rule
+}
+
+// rules yields the chain's rules, strongest first.
+func (c *chain) rules(yield func(*Rule) bool) {
+	for _, list := range c.lists {
+		for _, rule := range slices.Backward(list.filtered) {
+			if !yield(rule) {
+				return
+			}
+		}
+	}
+	yield(c.fallback)
 }
 
 // New returns the policy made of rules, oldest first. They must not change afterwards.

@@ -6,13 +6,14 @@ import (
 	"strings"
 )
 
-// A product runs all the text filters of one key at once: the literals, prefixes
-// and subpaths as one trie, each regex as its automaton, and beside them the
-// grammar of a physical path. Two texts that end in the same verdicts of every
-// part are of one class, and a search by breadth finds the shortest of each.
+// A product is the product automaton of all the filters on one key. It reads a text
+// into several matchers at once: a trie of the literals, prefixes and subpaths, an
+// automaton for each regex, and a check that the text is a well-formed path. Texts
+// that every matcher answers alike are one class, and a breadth-first search finds
+// the shortest text of each class.
 type product struct {
 	isPath, fold bool
-	regexes      []*interned
+	regexes      []*numberedAutomaton
 	// alphabet groups the bytes that no regex tells apart, likeliest first.
 	alphabet [][]byte
 	budget   *Budget
@@ -27,13 +28,15 @@ type trieNode struct {
 	edges    []byte
 	children []*trieNode
 	id       int
-	// ends is set where a literal or a subpath does. From a prefix's end, and from
-	// the slash after a subpath's, opens holds whatever follows.
-	ends, opens bool
+	// ends is set where the text of a filter ends.
+	ends bool
+	// opens is set where a filter matches whatever follows: at the end of a
+	// prefix, and at the slash after a subpath.
+	opens bool
 }
 
-// A place is a state of the product.
-type place struct {
+// A productState is a state of the product.
+type productState struct {
 	text string
 	// node is nil once the text has left the trie. Within is the last node that opened.
 	node   *trieNode
@@ -45,7 +48,7 @@ type place struct {
 
 type regexAt struct{ regex, state int32 }
 
-// A pathForm is how far a text is a physical path.
+// A pathForm is the state of the check that a text is absolute and has no "//", "." or "..".
 type pathForm uint8
 
 const (
@@ -77,7 +80,7 @@ func (f pathForm) after(c byte) pathForm {
 // classifyTexts returns the shortest text of each class.
 func classifyTexts(filters []Filter, isPath, fold bool, budget *Budget) (words []string, exact bool) {
 	p := &product{isPath: isPath, fold: fold, budget: budget}
-	queue := []place{p.start(filters)}
+	queue := []productState{p.start(filters)}
 	seen, classes := map[string]bool{}, map[string]bool{}
 	var key []byte
 	for ; len(queue) > 0; queue = queue[1:] {
@@ -87,12 +90,12 @@ func classifyTexts(filters []Filter, isPath, fold bool, budget *Budget) (words [
 				classes[string(key)], words = true, append(words, from.text)
 			}
 		}
-		// Each place holds its text, so a long one costs more.
+		// Each state holds its text, so a long one costs more.
 		if p.work += len(from.text); !budget.spend(1 + p.work/workPerState) {
 			return words, false
 		}
 		p.work %= workPerState
-		var next place
+		var next productState
 		for _, c := range p.moves(from.node) {
 			if p.step(&from, c, &next); next.form == malformed {
 				continue
@@ -100,14 +103,16 @@ func classifyTexts(filters []Filter, isPath, fold bool, budget *Budget) (words [
 			if key = next.key(key[:0]); !seen[string(key)] {
 				p.work += len(key) / 2
 				seen[string(key)] = true
-				queue = append(queue, place{from.text + string([]byte{c}), next.node, next.within, next.form, slices.Clone(next.live)})
+				reached := next
+				reached.text, reached.live = from.text+string([]byte{c}), slices.Clone(next.live)
+				queue = append(queue, reached)
 			}
 		}
 	}
 	return words, true
 }
 
-func (p *product) start(filters []Filter) place {
+func (p *product) start(filters []Filter) productState {
 	trie, nodes := &trieNode{id: 1}, 1
 	insert := func(text string) *trieNode {
 		node := trie
@@ -122,7 +127,7 @@ func (p *product) start(filters []Filter) place {
 		}
 		return node
 	}
-	start := place{node: trie}
+	start := productState{node: trie}
 	for _, filter := range filters {
 		switch f := filter.(type) {
 		case Text:
@@ -150,7 +155,7 @@ func (p *product) addRegex(live []regexAt, a *automaton) []regexAt {
 	if a == nil {
 		return live
 	}
-	p.regexes = append(p.regexes, &interned{automaton: a, states: []*state{a.start}, next: [][]int32{nil}, ids: map[string]int32{}})
+	p.regexes = append(p.regexes, &numberedAutomaton{automaton: a, states: []*state{a.start}, next: [][]int32{nil}, ids: map[string]int32{}})
 	return append(live, regexAt{regex: int32(len(p.regexes) - 1)})
 }
 
@@ -209,7 +214,7 @@ func (p *product) moves(node *trieNode) (moves []byte) {
 	return moves
 }
 
-func (p *product) step(from *place, c byte, to *place) {
+func (p *product) step(from *productState, c byte, to *productState) {
 	to.node, to.within, to.form, to.live = nil, from.within, inName, to.live[:0]
 	if p.isPath {
 		to.form = from.form.after(c)
@@ -229,7 +234,7 @@ func (p *product) step(from *place, c byte, to *place) {
 	}
 }
 
-func (at *place) key(key []byte) []byte {
+func (at *productState) key(key []byte) []byte {
 	id := 0
 	if at.node != nil {
 		id = at.node.id
@@ -241,7 +246,7 @@ func (at *place) key(key []byte) []byte {
 	return key
 }
 
-func (p *product) class(key []byte, at *place) []byte {
+func (p *product) class(key []byte, at *productState) []byte {
 	id := 0
 	if at.node != nil && at.node.ends {
 		id = at.node.id
@@ -262,8 +267,9 @@ func appendNumbers(key []byte, numbers ...int) []byte {
 	return key
 }
 
-// interned numbers an automaton's states, of which it keeps only so many itself.
-type interned struct {
+// A numberedAutomaton gives each state a number. An automaton keeps only so many
+// states itself, so a pointer does not identify one.
+type numberedAutomaton struct {
 	*automaton
 	states []*state
 	// next is by state and class. Zero, the start, is never reached again.
@@ -271,7 +277,7 @@ type interned struct {
 	ids  map[string]int32
 }
 
-func (r *interned) step(from int32, c byte, work *int) int32 {
+func (r *numberedAutomaton) step(from int32, c byte, work *int) int32 {
 	if r.states[from].settled {
 		return from
 	}
@@ -299,7 +305,7 @@ func (r *interned) step(from int32, c byte, work *int) int32 {
 	return id
 }
 
-func (r *interned) appendSignature(signature []byte, c byte) []byte {
+func (r *numberedAutomaton) appendSignature(signature []byte, c byte) []byte {
 	for pc := range r.program.Inst {
 		if inst := &r.program.Inst[pc]; len(inst.Rune) > 0 && inst.MatchRune(runeOf(c)) {
 			signature = appendNumbers(signature, pc+1)

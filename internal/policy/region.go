@@ -2,7 +2,8 @@ package policy
 
 import "strings"
 
-// A region is a set of subjects, over which a filter has a set of values.
+// A region is a set of subjects, such as all files below /usr. A filter may match
+// some of them and not others, so its answer for a region is a set of truths.
 // The zero region holds every subject.
 type region struct {
 	// base is a directory with its final slash. The region is then the files below it.
@@ -24,6 +25,8 @@ const anyTruth = no | maybe | yes
 // truths returns a set that holds every value the filter takes in the region.
 func (r *region) truths(filter Filter) truth {
 	switch f := filter.(type) {
+	case nil:
+		return yes
 	case All:
 		result := yes
 		for _, part := range f {

@@ -63,15 +63,10 @@ func (s *Subject) Describe() (kind, value string) {
 	case s.Socket == nil:
 		return "none", ""
 	}
-	protocol := "udp"
-	if s.Socket.Type == "SOCK_STREAM" {
-		protocol = "tcp"
-	}
-	switch {
-	case s.Socket.Remote.IsValid():
-		return "remote_" + protocol, s.Socket.Remote.String()
-	case s.Socket.Local.IsValid():
-		return "local_" + protocol, s.Socket.Local.String()
+	if address, remote := s.Socket.address(); remote {
+		return "remote_" + s.Socket.transport(), address.String()
+	} else if address.IsValid() {
+		return "local_" + s.Socket.transport(), address.String()
 	}
 	return "none", s.Socket.Domain + " " + s.Socket.Type + " " + strconv.Itoa(s.Socket.Protocol)
 }

@@ -79,9 +79,10 @@ func Profiles(old, new *policy.Policy) *Difference {
 	}
 	c := newComparison(old, new)
 	for _, name := range slices.Compact(names) {
-		// No call asks about a wildcard, but for this one.
 		op := policy.Operation(name)
-		if !isParent[op] || name == "process-exec*" || name != "default" && !strings.HasSuffix(name, "*") {
+		isWildcard := isParent[op] && (name == "default" || strings.HasSuffix(name, "*"))
+		// The kernel checks no wildcard itself, except process-exec*.
+		if !isWildcard || name == "process-exec*" {
 			c.compare(question{name, op, []policy.Operation{op}})
 		}
 	}
@@ -112,7 +113,7 @@ func (c *comparison) compare(q question) {
 		}
 		isUnsure := from.Verdict == policy.Unknown || to.Verdict == policy.Unknown
 		if isUnsure {
-			c.weighDoubt(change)
+			c.noteUnknown(change)
 		}
 		switch {
 		case from.Verdict == to.Verdict:
@@ -122,7 +123,7 @@ func (c *comparison) compare(q question) {
 			seen[rules{from.Rule, to.Rule}], changes = true, append(changes, change)
 		}
 	}
-	// What is in doubt is worth a line only where nothing certain says as much.
+	// An unsure change is listed only if no sure one has the same pair of rules.
 	for _, change := range unsure {
 		if key := (rules{change.From.Rule, change.To.Rule}); !seen[key] {
 			seen[key], changes = true, append(changes, change)
@@ -132,18 +133,14 @@ func (c *comparison) compare(q question) {
 }
 
 func sameRule(a, b *policy.Rule) bool {
-	if a.Filter == nil || b.Filter == nil {
-		return a.Filter == nil && b.Filter == nil && a.Verdict == b.Verdict && a.Modifiers.NoSandbox == b.Modifiers.NoSandbox
-	}
 	return a.Verdict == b.Verdict && a.Modifiers.NoSandbox == b.Modifiers.NoSandbox && policy.SameFilter(a.Filter, b.Filter)
 }
 
 func (c *comparison) classesOf(like policy.Operation, rules []*policy.Rule) classes {
-	key := string(like)
-	if strings.HasPrefix(key, "file-") {
-		key = "file-"
+	ids := []byte(like)
+	if strings.HasPrefix(string(like), "file-") {
+		ids = []byte("file-") // All of these take the same subjects.
 	}
-	ids := []byte(key)
 	for _, rule := range rules {
 		if rule.Filter == nil {
 			continue
@@ -179,11 +176,11 @@ func decide(p *policy.Policy, needs []policy.Operation, subject *policy.Subject)
 	return decision
 }
 
-// weighDoubt lets an unknown verdict pass if both sides hang on the very same filters.
-func (c *comparison) weighDoubt(change Change) {
-	before, wasOpaque := c.old.Doubts(change.From.Operation, &change.Example)
-	after, isOpaque := c.new.Doubts(change.To.Operation, &change.Example)
-	if before == after || !wasOpaque && !isOpaque {
+// noteUnknown marks the comparison as inexact if a verdict hangs on a filter that cannot
+// be evaluated, unless both policies hang on the very same filters.
+func (c *comparison) noteUnknown(change Change) {
+	before, after := c.old.Doubts(change.From.Operation, &change.Example), c.new.Doubts(change.To.Operation, &change.Example)
+	if before.Equal(after) || !before.Opaque() && !after.Opaque() {
 		return
 	}
 	unknown := change.To

@@ -1,6 +1,8 @@
 package review
 
 import (
+	"slices"
+
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 )
@@ -14,10 +16,7 @@ var pledgeCalls = []string{
 // allow, and what a program that is executed is left with.
 func Pledges(old, new *pledge.Pledge) *Difference {
 	c := newComparison(old.Policy(), new.Policy())
-	for _, name := range (pledge.Unpledged &^ pledge.Error).Names() {
-		op := policy.Operation(name)
-		c.compare(question{name, op, []policy.Operation{op}})
-	}
+	c.comparePromises("")
 	if old.Promises != pledge.Unpledged && new.Promises == pledge.Unpledged {
 		c.Changes = append(c.Changes, Change{Operation: "unpromisable",
 			From: policy.Decision{Verdict: policy.Deny, Rule: old.Violation(old.Promises, 0)},
@@ -29,19 +28,24 @@ func Pledges(old, new *pledge.Pledge) *Difference {
 		return &c.Difference
 	}
 	before, after := old.Executed(), new.Executed()
-	if before.Promises == after.Promises && (after.Promises == pledge.Unpledged || after.Promises == new.Promises && before.Promises == old.Promises) {
+	alreadyCompared := before.Promises == old.Promises && after.Promises == new.Promises
+	if before.Promises == after.Promises && (after.Promises == pledge.Unpledged || alreadyCompared) {
 		return &c.Difference
 	}
 	c.old, c.new = before.Policy(), after.Policy()
-	for _, name := range (pledge.Unpledged &^ pledge.Error).Names() {
-		op := policy.Operation(name)
-		c.compare(question{afterExec + name, op, []policy.Operation{op}})
-	}
+	c.comparePromises(afterExec)
 	c.compareCalls(afterExec)
 	return &c.Difference
 }
 
 const afterExec = "after exec: "
+
+func (c *comparison) comparePromises(prefix string) {
+	for _, name := range (pledge.Unpledged &^ pledge.Error).Names() {
+		op := policy.Operation(name)
+		c.compare(question{prefix + name, op, []policy.Operation{op}})
+	}
+}
 
 func (c *comparison) compareCalls(prefix string) {
 	for _, name := range pledgeCalls {
@@ -49,12 +53,7 @@ func (c *comparison) compareCalls(prefix string) {
 		before := len(c.Changes)
 		c.compare(question{prefix + name, call.Like, call.Operations()})
 		// An internet address has no path, so its promise has said it all.
-		kept := c.Changes[:before]
-		for _, change := range c.Changes[before:] {
-			if change.Example.Path != "" {
-				kept = append(kept, change)
-			}
-		}
-		c.Changes = kept
+		withPaths := slices.DeleteFunc(c.Changes[before:], func(change Change) bool { return change.Example.Path == "" })
+		c.Changes = c.Changes[:before+len(withPaths)]
 	}
 }

@@ -13,6 +13,8 @@ type compilation struct {
 	// files are the imports, each fetched once, and size the bytes of all sources.
 	files map[importKey]*importedFile
 	size  int
+	// unreadable is the error from an import that exists and cannot be read.
+	unreadable error
 }
 
 // A compiler is one evaluation of a profile.
@@ -24,12 +26,14 @@ type compiler struct {
 	// scope is what the enclosing with- forms add to a rule.
 	scope scope
 	// open lists the files under evaluation, outermost first.
-	open     []string
-	imported int
+	open       []string
+	imported   int
+	hasVersion bool
 
 	asked, missing map[string]bool
 	firstMissing   scheme.Span
-	again          bool
+	// again is set when a fallback has been supplied, and the evaluation must start over.
+	again bool
 
 	unknowns []*unknown
 	warned   map[warningKey]bool
@@ -70,7 +74,7 @@ func (c *compiler) program(sources []*scheme.Source) {
 			panic(c.unbound(name))
 		}
 	}
-	if c.profile.Version == 0 {
+	if !c.hasVersion {
 		var start scheme.Span
 		if len(sources) > 0 {
 			start.Source = sources[0]
@@ -86,14 +90,15 @@ func (c *compiler) load(source *scheme.Source) {
 	defer func() { c.open = c.open[:len(c.open)-1] }()
 	for _, form := range c.in.Read(source) {
 		failure := c.in.Try(func() { c.discard(c.in.Eval(form)) })
+		if failure == nil {
+			continue
+		}
 		// Once a parameter is missing the profile is refused whatever else happens,
 		// and the evaluation goes on only to find the others.
-		if failure != nil && (len(c.missing) == 0 || failure.Limit || c.again) {
+		if len(c.missing) == 0 || failure.Limit || c.again {
 			panic(failure)
 		}
-		if failure != nil {
-			c.in.Step(1000)
-		}
+		c.in.Step(1000) // what a panic costs
 	}
 }
 
@@ -116,11 +121,8 @@ func (c *compiler) Lookup(name string) scheme.Value {
 	if op, ok := Operation(name); ok {
 		return op
 	}
-	if value := c.directive(name); value != nil {
-		return value
-	}
-	if value := c.filterProcedure(name); value != nil {
-		return value
+	if p, ok := findProcedure(name); ok {
+		return c.bind(p)
 	}
 	if m, ok := findModifier(name); ok {
 		return m

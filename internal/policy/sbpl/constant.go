@@ -89,7 +89,8 @@ func (c *compiler) constant(call scheme.Call, i int, set *constantSet) (name str
 		arg.accepted = true
 		name, at = arg.name, arg.at
 	case int64:
-		if set.numbered && 0 <= arg && arg < int64(min(len(set.names), 256)) && set.names[arg] != "" {
+		inRange := 0 <= arg && arg < int64(min(len(set.names), 256))
+		if set.numbered && inRange && set.names[arg] != "" {
 			return set.names[arg], true
 		}
 		name = strconv.FormatInt(arg, 10)

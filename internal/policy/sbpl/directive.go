@@ -2,6 +2,7 @@ package sbpl
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
@@ -22,8 +23,8 @@ const finalizer = "%finalize"
 
 // directives is a function because a variable could not refer to code that
 // refers back to it.
-func directives() [31]procedure {
-	return [...]procedure{
+func directives() []procedure {
+	return []procedure{
 		{name: "version", min: 1, max: 1, run: (*compiler).version},
 		{name: "allow", max: scheme.Many, run: func(c *compiler, call scheme.Call) scheme.Value { return c.rule(call, policy.Allow) }},
 		{name: "deny", max: scheme.Many, run: func(c *compiler, call scheme.Call) scheme.Value { return c.rule(call, policy.Deny) }},
@@ -59,21 +60,26 @@ func directives() [31]procedure {
 	}
 }
 
-func directiveNames() []string {
-	var names []string
-	for _, p := range directives() {
-		names = append(names, p.name)
-	}
-	return names
-}
-
-func (c *compiler) directive(name string) scheme.Value {
+func findProcedure(name string) (procedure, bool) {
 	for _, p := range directives() {
 		if p.name == name {
-			return c.bind(p)
+			return p, true
 		}
 	}
-	return nil
+	p := findFilter(name)
+	p.name, p.max = name, scheme.Many
+	return p, p.run != nil
+}
+
+func procedureNames() []string {
+	var names []string
+	for _, p := range slices.Concat(directives(), filters()) {
+		names = append(names, p.name)
+	}
+	for _, kind := range slices.Concat(nameKinds, opaqueNames) {
+		names = append(names, kind, kind+"-prefix", kind+"-regex")
+	}
+	return append(names, opaqueFilters...)
 }
 
 func (c *compiler) bind(p procedure) scheme.Value {
@@ -97,9 +103,7 @@ func (c *compiler) version(call scheme.Call) scheme.Value {
 	if version < 1 || version > 3 {
 		c.in.Fail(fmt.Sprintf("unsupported version %d", version), "versions 1, 2 and 3 exist; most profiles use (version 1)")
 	}
-	if c.profile.Version == 0 {
-		c.profile.Version = int(version)
-	}
+	c.hasVersion = true
 	if version > 1 {
 		c.warn(c.in.Site(), NewerVersion, func() (string, string) {
 			return fmt.Sprintf("version %d is evaluated as version 1", version), "on macOS it also gates system calls and lacks some old names"

@@ -1,8 +1,6 @@
 package sbpl
 
 import (
-	"slices"
-
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 	"github.com/sandwitness/sandwitness/internal/policy/scheme"
@@ -40,7 +38,8 @@ func (c *compiler) requireEntitlement(call scheme.Call) scheme.Value {
 		held = entitlement.Flag
 	}
 	c.in.Allocate(test.size)
-	settled := &filter{Filter: c.settle(test.Filter, entitlement), size: test.size, depth: test.depth}
+	result := policy.Rewrite(test.Filter, func(f policy.Filter) policy.Filter { return c.settle(f, entitlement) })
+	settled := &filter{Filter: result, size: test.size, depth: test.depth}
 	return c.allOf([]*filter{c.leaf(policy.Fixed{Value: held, Text: text}), settled})
 }
 
@@ -66,22 +65,9 @@ func (c *compiler) entitlement(call scheme.Call) scheme.Value {
 	return c.in.NewList(values)
 }
 
-// settle replaces each test of an entitlement's value with its result.
+// settle returns the result of f if it tests an entitlement's value, and else f.
 func (c *compiler) settle(f policy.Filter, entitlement Entitlement) policy.Filter {
-	all := func(parts []policy.Filter) []policy.Filter {
-		parts = slices.Clone(parts)
-		for i, part := range parts {
-			parts[i] = c.settle(part, entitlement)
-		}
-		return parts
-	}
 	switch f := f.(type) {
-	case policy.All:
-		return policy.All(all(f))
-	case policy.Any:
-		return policy.Any(all(f))
-	case policy.Not:
-		return policy.Not{Filter: c.settle(f.Filter, entitlement)}
 	case policy.Fixed:
 		if f.Text == valueIsTrue || f.Text == valueIsFalse {
 			matches := len(entitlement.Values) == 0 && entitlement.Flag == (f.Text == valueIsTrue)

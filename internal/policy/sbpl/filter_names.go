@@ -40,8 +40,8 @@ var opaqueFilters = []string{
 }
 
 // filters are those with a meaning of their own.
-func filters() [28]procedure {
-	return [...]procedure{
+func filters() []procedure {
+	return []procedure{
 		{name: "literal", run: textFilter(policy.PathKey, policy.Literal)},
 		{name: "path", run: textFilter(policy.PathKey, policy.Literal)},
 		{name: "path-literal", run: textFilter(policy.PathKey, policy.Literal)},
@@ -71,28 +71,6 @@ func filters() [28]procedure {
 		{name: "socket-type", run: each((*compiler).socketType)},
 		{name: "socket-protocol", run: each((*compiler).socketProtocol)},
 	}
-}
-
-func filterNames() []string {
-	var names []string
-	for _, p := range filters() {
-		names = append(names, p.name)
-	}
-	for _, kinds := range [][]string{nameKinds, opaqueNames} {
-		for _, kind := range kinds {
-			names = append(names, kind, kind+"-prefix", kind+"-regex")
-		}
-	}
-	return append(names, opaqueFilters...)
-}
-
-func (c *compiler) filterProcedure(name string) scheme.Value {
-	p := findFilter(name)
-	if p.run == nil {
-		return nil
-	}
-	p.name, p.max = name, scheme.Many
-	return c.bind(p)
 }
 
 func findFilter(name string) procedure {

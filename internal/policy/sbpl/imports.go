@@ -73,6 +73,7 @@ func (c *compiler) fetch(from, name string) *importedFile {
 			c.in.Fail(fmt.Sprintf("cannot import %.200q: no such file", sought), importHint(name))
 		}
 	} else if err != nil {
+		c.unreadable = err
 		c.in.Fail(fmt.Sprintf("cannot import %.200q: %v", sought, err), "")
 	}
 	var failure *scheme.Error

@@ -41,7 +41,6 @@ type Entitlement struct {
 // A Profile is the result of a compilation.
 type Profile struct {
 	Policy  *policy.Policy
-	Version int
 	Imports []Import
 	// Warnings are about what compiles but may not mean what it seems to.
 	Warnings []diag.Diagnostic
@@ -81,6 +80,7 @@ const (
 
 // An Error says why a profile does not compile, and what was found before that.
 // Its code is [diag.BadPolicy], [diag.MissingParams] or [diag.PolicyTooLarge].
+// Its cause is set if an import exists and cannot be read.
 type Error struct {
 	*diag.Diagnostic
 	// ParamsMissing is sorted.

@@ -85,6 +85,7 @@ func (c *compiler) refusal(failure *scheme.Error) *Error {
 		failure = c.unbound(name)
 	}
 	err := &Error{Diagnostic: diagnose(failure), ParamsMissing: missing, Imports: c.profile.Imports, Fallbacks: c.fallbacks}
+	err.Cause = c.unreadable
 	if len(missing) > 0 {
 		err.Code = diag.MissingParams
 	}

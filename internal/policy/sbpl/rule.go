@@ -21,7 +21,7 @@ type scope struct {
 // rule is allow and deny.
 func (c *compiler) rule(call scheme.Call, verdict policy.Verdict) scheme.Value {
 	site := c.in.Site()
-	if c.profile.Version == 0 {
+	if !c.hasVersion {
 		panic(noVersion(site))
 	}
 	ops, parts := c.ruleArguments(call)
@@ -39,7 +39,8 @@ func (c *compiler) rule(call scheme.Call, verdict policy.Verdict) scheme.Value {
 		filters = append(filters, c.anyOf(parts.filters))
 	} else if strings.HasPrefix(rule.Text, "(apply ") {
 		c.warn(site, EmptyFilter, func() (string, string) {
-			return "the list of filters is empty, so the rule is not narrowed: it " + verdictVerb(verdict) + " everything",
+			verbs := [...]string{policy.Allow: "allows", policy.Deny: "denies"}
+			return "the list of filters is empty, so the rule is not narrowed: it " + verbs[verdict] + " everything",
 				"guard it with (unless (null? ...) ...)"
 		})
 	}
@@ -58,13 +59,6 @@ func (c *compiler) rule(call scheme.Call, verdict policy.Verdict) scheme.Value {
 	return true
 }
 
-func verdictVerb(verdict policy.Verdict) string {
-	if verdict == policy.Allow {
-		return "allows"
-	}
-	return "denies"
-}
-
 func (c *compiler) ruleArguments(call scheme.Call) (ops []policy.Operation, parts scope) {
 	c.in.Step(len(c.scope.operations))
 	ops = slices.Clone(c.scope.operations)
@@ -81,7 +75,9 @@ func (c *compiler) ruleArguments(call scheme.Call) (ops []policy.Operation, part
 		case *modifier:
 			parts.modifiers = append(parts.modifiers, arg)
 		case *unknown:
-			if !arg.called && len(parts.filters) == 0 && (len(ops) == 0 || i < lastOperation || c.looksLikeOperation(arg.name)) {
+			mayBeOperation := !arg.called && len(parts.filters) == 0
+			mustBeOperation := len(ops) == 0 || i < lastOperation
+			if mayBeOperation && (mustBeOperation || c.looksLikeOperation(arg.name)) {
 				ops = append(ops, c.unknownOperation(arg))
 			} else {
 				parts.filters = append(parts.filters, c.unknownFilter(arg))

@@ -33,16 +33,12 @@ func (c *compiler) Unbound(name string, at scheme.Span, called bool) scheme.Valu
 	}
 	return &scheme.Builtin{Name: name, Max: scheme.Many, Run: func(call scheme.Call) scheme.Value {
 		for _, arg := range call.Args {
-			switch arg := arg.(type) {
-			case policy.Operation:
-				// No filter takes an operation: this was meant to make a rule.
+			// No filter takes an operation, so this call was meant to make a rule.
+			if _, isOperation := arg.(policy.Operation); isOperation {
 				panic(c.unbound(u))
-			case *unknown:
-				arg.accepted = true
-			case scheme.Absent:
-				c.Missing(arg.Name)
 			}
 		}
+		c.acceptAll(call.Args)
 		return u
 	}}
 }
@@ -68,7 +64,7 @@ func (c *compiler) unbound(u *unknown) *scheme.Error {
 func (c *compiler) names() []string {
 	defined := c.in.Names()
 	slices.Sort(defined)
-	return slices.Concat(directiveNames(), filterNames(), Operations(), defined)
+	return slices.Concat(procedureNames(), Operations(), defined)
 }
 
 // unknownFilter accepts u as a filter that cannot be evaluated.

@@ -18,7 +18,7 @@ func (c Call) Eval(i int) Value { return c.eval(c.Args[i], c.env) }
 
 // Expected fails because v is not what the procedure wants.
 func (c Call) Expected(want string, v Value) {
-	c.Reject(v, "%s: expected %s, got %s", c.Name, want, Describe(v))
+	c.reject(v, "%s: expected %s, got %s", c.Name, want, Describe(v))
 }
 
 // Text returns argument i, a string.
@@ -44,7 +44,7 @@ func (c Call) pair(i int) *Pair { return argument[*Pair](c, i, "a pair") }
 func (c Call) index(i, low, high int) int {
 	n := c.Int(i)
 	if n < int64(low) || n > int64(high) {
-		c.Reject(n, "%s: %d is out of range", c.Name, n)
+		c.reject(n, "%s: %d is out of range", c.Name, n)
 	}
 	return int(n)
 }

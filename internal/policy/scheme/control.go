@@ -7,7 +7,7 @@ import (
 )
 
 var controlBuiltins = []Builtin{
-	{"not", 1, 1, func(c Call) Value { return !True(c.Args[0]) }},
+	{"not", 1, 1, func(c Call) Value { return !isTrue(c.Args[0]) }},
 	{"eq?", 2, 2, func(c Call) Value { return eqv(c.Args[0], c.Args[1]) }},
 	{"eqv?", 2, 2, func(c Call) Value { return eqv(c.Args[0], c.Args[1]) }},
 	{"equal?", 2, 2, func(c Call) Value { return c.equal(c.Args[0], c.Args[1]) }},
@@ -133,8 +133,8 @@ func raise(c Call) Value {
 }
 
 func eqv(a, b Value) bool {
-	if !True(a) {
-		return !True(b)
+	if !isTrue(a) {
+		return !isTrue(b)
 	}
 	return a == b
 }

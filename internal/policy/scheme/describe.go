@@ -55,7 +55,7 @@ func describe(b *strings.Builder, v Value) {
 func describeAtom(v Value) string {
 	switch v := v.(type) {
 	case bool, Absent:
-		if True(v) {
+		if isTrue(v) {
 			return "#t"
 		}
 		return "#f"

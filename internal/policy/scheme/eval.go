@@ -165,7 +165,7 @@ func (in *Interp) invoke(procedure Value, args []Value, env *frame) tail {
 		callee.unowned = true
 		return next
 	}
-	in.Reject(procedure, "%s is not a procedure; look for a ( too many", Describe(procedure))
+	in.reject(procedure, "%s is not a procedure; look for a ( too many", Describe(procedure))
 	return tail{}
 }
 

@@ -8,7 +8,8 @@ type frame struct {
 	// captured is set once the frame has been charged for. Any other frame dies
 	// with its call, so a long loop costs steps but no memory.
 	captured bool
-	// unowned is set on the frame of a call until the loop in run takes it over.
+	// unowned marks the new frame of a call. The loop in run clears it, and then
+	// releases the frame when that call ends.
 	unowned bool
 	// inline spares most frames a second allocation.
 	inline [2]binding

@@ -34,8 +34,6 @@ type Interp struct {
 	activations []*activation
 	// spare is a list of released frames, linked by parent.
 	spare *frame
-	// strings are allocated and not yet used.
-	strings []String
 	// site is the innermost form under evaluation that came from a source.
 	site     Span
 	escaping *escape
@@ -89,8 +87,8 @@ func (in *Interp) Fail(message, hint string) {
 	panic(&Error{Span: in.site, Message: message, Hint: hint})
 }
 
-// Reject ends the evaluation because of a value.
-func (in *Interp) Reject(culprit Value, format string, args ...any) {
+// reject ends the evaluation because of a value.
+func (in *Interp) reject(culprit Value, format string, args ...any) {
 	panic(&Error{Span: in.site, Message: fmt.Sprintf(format, args...), Culprit: culprit})
 }
 

@@ -74,7 +74,7 @@ func evalDo(in *Interp, operands Value, env *frame) tail {
 	for i := range clauses {
 		clauses[i].init = clauses[i].step
 	}
-	for !True(in.eval(condition, inner)) {
+	for !isTrue(in.eval(condition, inner)) {
 		site := in.site
 		in.enter()
 		in.run(in.sequence(body, inner))

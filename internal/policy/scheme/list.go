@@ -40,14 +40,14 @@ var listBuiltins = []Builtin{
 	{"assoc", 2, 2, func(c Call) Value { return assoc(c, c.equal) }},
 	{"map", 2, Many, func(c Call) Value {
 		var results []Value
-		across(c, func(result Value) {
+		callOnEach(c, func(result Value) {
 			c.Allocate(slotSize)
 			results = append(results, result)
 		})
 		return c.NewList(results)
 	}},
 	{"for-each", 2, Many, func(c Call) Value {
-		across(c, func(Value) {})
+		callOnEach(c, func(Value) {})
 		return true
 	}},
 	{"partition", 2, 2, partition},
@@ -138,8 +138,8 @@ func assoc(c Call, same func(a, b Value) bool) Value {
 	return false
 }
 
-// across calls a procedure on the elements of lists until the shortest ends.
-func across(c Call, yield func(result Value)) {
+// callOnEach calls a procedure on the elements of lists until the shortest ends.
+func callOnEach(c Call, yield func(result Value)) {
 	lists := slices.Clone(c.Args[1:])
 	for {
 		c.Step(len(lists))
@@ -160,7 +160,7 @@ func partition(c Call) Value {
 	var passed, failed []Value
 	for _, item := range c.Items(c.Args[1]) {
 		c.Allocate(slotSize)
-		if True(c.apply(c.Args[0], item)) {
+		if isTrue(c.apply(c.Args[0], item)) {
 			passed = append(passed, item)
 		} else {
 			failed = append(failed, item)

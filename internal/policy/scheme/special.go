@@ -128,7 +128,7 @@ func evalSet(in *Interp, operands Value, env *frame) tail {
 func evalIf(in *Interp, operands Value, env *frame) tail {
 	condition, branches := in.split(operands)
 	consequent, rest := in.split(branches)
-	if True(in.eval(condition, env)) {
+	if isTrue(in.eval(condition, env)) {
 		return tail{consequent, env}
 	}
 	if alternative, ok := rest.(*Pair); ok {
@@ -139,7 +139,7 @@ func evalIf(in *Interp, operands Value, env *frame) tail {
 
 func (in *Interp) guard(want bool, operands Value, env *frame) tail {
 	condition, body := in.split(operands)
-	if True(in.eval(condition, env)) == want {
+	if isTrue(in.eval(condition, env)) == want {
 		return in.sequence(body, env)
 	}
 	return done(Null{})
@@ -151,7 +151,7 @@ func (in *Interp) while(want bool, tests Value, env *frame) tail {
 		if !is[*Pair](cell.Cdr) {
 			return tail{cell.Car, env}
 		}
-		if value := in.eval(cell.Car, env); True(value) != want {
+		if value := in.eval(cell.Car, env); isTrue(value) != want {
 			return done(value)
 		}
 	}
@@ -166,7 +166,7 @@ func evalCond(in *Interp, clauses Value, env *frame) tail {
 			return in.sequence(body, env)
 		}
 		value := in.eval(condition, env)
-		if !True(value) {
+		if !isTrue(value) {
 			continue
 		}
 		first, ok := body.(*Pair)

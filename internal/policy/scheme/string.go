@@ -89,13 +89,7 @@ func substring(c Call) Value {
 	}
 	// The result shares its bytes, which were charged for already.
 	c.Allocate(slotSize)
-	// Profiles walk strings with substring, so its results are allocated in batches.
-	if len(c.strings) == 0 {
-		c.strings = make([]String, 64)
-	}
-	result := &c.strings[0]
-	result.Text, c.strings = text[start:end], c.strings[1:]
-	return result
+	return &String{text[start:end]}
 }
 
 func fromChars(c Call) Value {

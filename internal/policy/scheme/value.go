@@ -77,8 +77,8 @@ type promise struct {
 
 type multiple struct{ values []Value }
 
-// True reports whether v counts as true, as everything but #f does.
-func True(v Value) bool {
+// isTrue reports whether v counts as true, as everything but #f does.
+func isTrue(v Value) bool {
 	switch v := v.(type) {
 	case bool:
 		return v
@@ -134,7 +134,7 @@ func (in *Interp) measure(list Value) (length int, end Value) {
 func (in *Interp) Items(list Value) []Value {
 	length, end := in.measure(list)
 	if !is[Null](end) {
-		in.Reject(list, "expected a list, got %s", Describe(list))
+		in.reject(list, "expected a list, got %s", Describe(list))
 	}
 	in.scratch(length)
 	items := make([]Value, 0, length)

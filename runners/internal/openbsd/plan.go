@@ -60,7 +60,8 @@ func (p *Plan) Observe(k Kernel) (sandboxed *bool, err error) {
 	if absent == 0 || p.Promises.Has(pledge.Error) {
 		return nil, nil
 	}
-	wider := p.Promises | absent&-absent
+	lowestAbsent := absent & -absent
+	wider := p.Promises | lowestAbsent
 	switch err := k.Promise(wider.String()); {
 	case errors.Is(err, syscall.EPERM):
 		return new(true), nil

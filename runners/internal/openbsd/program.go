@@ -81,7 +81,7 @@ func (p *Plan) lendRpath() {
 func (p *Plan) grant(path string, vnode policy.Vnode, letters string) {
 	var nearest pledge.Unveiled
 	for _, u := range p.Unveil {
-		covers := u.Path == path || u.IsTree() && strings.HasPrefix(path, strings.TrimSuffix(u.Path, "/")+"/")
+		covers := u.Path == path || u.IsTree() && policy.Within(path, u.Path)
 		if covers && len(u.Path) > len(nearest.Path) {
 			nearest = u
 		}

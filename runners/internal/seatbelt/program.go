@@ -6,16 +6,15 @@ package seatbelt
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
 // importsParam is the parameter that names the directory of a program's imports.
@@ -38,21 +37,13 @@ type Program struct {
 // cannot compile is left for libsandbox to judge, unless it is past a limit or an
 // import is unreadable, which a system profile of that name must not replace.
 func Link(sources []sbpl.Source, options sbpl.Options) (*Program, error) {
-	unreadable := false
-	if find := options.Import; find != nil {
-		options.Import = func(from, name string) (string, []byte, error) {
-			file, text, err := find(from, name)
-			unreadable = unreadable || err != nil && !errors.Is(err, fs.ErrNotExist)
-			return file, text, err
-		}
-	}
 	p := &Program{Params: map[string]string{}}
 	var imports []sbpl.Import
 	var err error
 	if p.Model, err = sbpl.Compile(sources, options); err == nil {
 		imports = p.Model.Imports
 		maps.Copy(p.Params, p.Model.Params)
-	} else if errors.As(err, &p.Fault) && p.Fault.Code != diag.PolicyTooLarge && !unreadable {
+	} else if errors.As(err, &p.Fault) && p.Fault.Code != diag.PolicyTooLarge && p.Fault.Cause == nil {
 		imports = p.Fault.Imports
 		maps.Copy(p.Params, p.Fault.Fallbacks)
 	} else {
@@ -60,19 +51,20 @@ func Link(sources []sbpl.Source, options sbpl.Options) (*Program, error) {
 	}
 	maps.Copy(p.Params, options.Implicit)
 	maps.Copy(p.Params, options.Params)
-	return p, p.join(sources, carried(imports))
+	return p, p.join(sources, toStage(imports))
 }
 
-// carried leaves Apple's files to libsandbox, unless one of them imports a user's.
-func carried(imports []sbpl.Import) []sbpl.Import {
+// toStage picks the imports that need a copy. libsandbox finds Apple's files itself,
+// so they need none unless one of them imports a user's file.
+func toStage(imports []sbpl.Import) []sbpl.Import {
 	imports = slices.DeleteFunc(slices.Clone(imports), func(i sbpl.Import) bool { return i.StandIn })
-	if slices.ContainsFunc(imports, func(i sbpl.Import) bool { return apples(i.From) && !apples(i.File) }) {
+	if slices.ContainsFunc(imports, func(i sbpl.Import) bool { return isApplesFile(i.From) && !isApplesFile(i.File) }) {
 		return imports
 	}
-	return slices.DeleteFunc(imports, func(i sbpl.Import) bool { return apples(i.File) })
+	return slices.DeleteFunc(imports, func(i sbpl.Import) bool { return isApplesFile(i.File) })
 }
 
-func apples(file string) bool {
+func isApplesFile(file string) bool {
 	return path.Dir(file) == "/System/Library/Sandbox/Profiles" || path.Dir(file) == "/usr/share/sandbox"
 }
 
@@ -94,12 +86,12 @@ func (p *Program) join(sources []sbpl.Source, imports []sbpl.Import) error {
 	return nil
 }
 
-// token matches a comment, a regular expression, a character, a string or an atom.
-const token = `;.*|#"[^"]*"|#\\.|"(?s:[^"\\]|\\.)*"|[^\s()";]+`
+// stagedName is the name of an import's copy within the directory of imports.
+func stagedName(n int) string { return fmt.Sprintf("/%d.sb", n) }
 
-// redirect has a file import through a procedure of its own, which leads the names
-// that it is known to ask for to their copies. A name may be computed, so it is
-// not the names that are replaced. Every line keeps its number.
+// redirect makes a file import the staged copies of its imports. A name may be computed,
+// so it cannot be replaced in the text. Each use of import is replaced instead, by a
+// procedure that maps the known names to their copies. Every line keeps its number.
 func (p *Program) redirect(source sbpl.Source, procedure string, imports []sbpl.Import) (string, error) {
 	text, err := sbpl.Decode(source)
 	if err != nil {
@@ -108,29 +100,27 @@ func (p *Program) redirect(source sbpl.Source, procedure string, imports []sbpl.
 	if strings.Contains(text, "\x00") {
 		return "", fmt.Errorf("%q holds a NUL byte, where libsandbox would stop reading", source.Name)
 	}
-	var clauses strings.Builder
+	var clauses []syntax.Expr
 	for n, i := range imports {
 		if i.From != source.Name {
 			continue
 		}
+		staged := syntax.Concat(syntax.Param(importsParam), syntax.String(stagedName(n)))
 		names := []string{i.Name}
 		if dir, set := p.Params["IMPORT_DIR"]; set {
 			names = append(names, strings.TrimPrefix(i.Name, path.Clean(dir)+"/"))
 		}
 		for _, name := range names {
-			fmt.Fprintf(&clauses, `((equal? name %s) (string-append (param %q) "/%d.sb")) `, sbpl.Quote(name), importsParam, n)
+			clauses = append(clauses, syntax.Form(syntax.Form("equal?", "name", syntax.String(name)), staged))
 		}
 	}
-	if clauses.Len() == 0 {
+	if len(clauses) == 0 {
 		return text, nil
 	}
-	text = regexp.MustCompile(token).ReplaceAllStringFunc(text, func(word string) string {
-		if word == "import" {
-			return procedure
-		}
-		return word
-	})
-	return fmt.Sprintf("(define (%s name) (import (cond %s(#t name)))) %s", procedure, &clauses, text), nil
+	name := syntax.Symbol(procedure)
+	mapped := syntax.Form("cond", append(clauses, "(#t name)")...)
+	definition := syntax.Form("define", syntax.Form(name, "name"), syntax.Form("import", mapped))
+	return string(definition) + " " + syntax.Rename(text, "import", name), nil
 }
 
 // Stage calls compile with the program's parameters. The imports are on disk only
@@ -145,7 +135,7 @@ func (p *Program) Stage(compile func(source string, params map[string]string) er
 	}
 	defer os.RemoveAll(dir)
 	for n, text := range p.Imports {
-		if err := os.WriteFile(fmt.Sprintf("%s/%d.sb", dir, n), text, 0o600); err != nil {
+		if err := os.WriteFile(dir+stagedName(n), text, 0o600); err != nil {
 			return err
 		}
 	}

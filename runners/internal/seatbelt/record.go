@@ -9,12 +9,13 @@ import (
 	"time"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
 // Reporting is a profile that allows everything and reports it. The tag, of
 // letters and digits, tells its records from those of other sandboxes.
 func Reporting(tag string) string {
-	return `(version 1) (allow default (with report) (with message "` + tag + `"))`
+	return "(version 1) " + string(syntax.Rule(policy.Allow, "default", "(with report)", syntax.Form("with", "message", syntax.String(tag))))
 }
 
 // A recorded access is a line of --record.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
 // stateBudget bounds the automata. What it does not suffice to prove goes unreported.
@@ -16,13 +17,14 @@ func (l *linter) checkDeadRules() {
 	dead := l.model.Overshadowed(stateBudget)
 	for _, rule := range l.rules {
 		stronger, isDead := dead[rule]
-		if !isDead || circumstantial(rule) || slices.ContainsFunc(stronger, circumstantial) {
+		if !isDead || dependsOnProcess(rule) || slices.ContainsFunc(stronger, dependsOnProcess) {
 			continue
 		}
-		if i := slices.IndexFunc(stronger, func(other *policy.Rule) bool { return other.Verdict != rule.Verdict && !revokes(other, rule) }); i >= 0 {
+		contradicts := func(other *policy.Rule) bool { return other.Verdict != rule.Verdict && !revokes(other, rule) }
+		if i := slices.IndexFunc(stronger, contradicts); i >= 0 {
 			l.report(rule, "", finding(shadowedRule,
 				"the rule can never decide: it is shadowed by the later "+cite(stronger[i]), "move it below that rule, or remove it"))
-		} else if len(stronger) == 0 && !l.flawed[rule.Pos] && !slices.ContainsFunc(leaves(rule), beyondPaths) {
+		} else if len(stronger) == 0 && !l.flawed[rule.Pos] && !slices.ContainsFunc(policy.Leaves(rule.Filter), beyondPaths) {
 			l.report(rule, "", finding(neverMatches,
 				fmt.Sprintf("the rule can never decide: its filter matches nothing that %s is done to", rule.Operation),
 				"look for a require-all of filters that exclude each other"))
@@ -36,17 +38,19 @@ func revokes(later, rule *policy.Rule) bool {
 	if later.Pos.File == rule.Pos.File || rule.Filter == nil {
 		return false
 	}
-	named := map[string]bool{}
-	for _, at := range leaves(later) {
-		named[at.filter.String()] = true
+	printer := syntax.Printer{KeepFixed: true}
+	named := map[syntax.Expr]bool{}
+	for _, leaf := range policy.Leaves(later.Filter) {
+		named[printer.Filter(leaf.Filter)] = true
 	}
-	return !slices.ContainsFunc(leaves(rule), func(at leaf) bool { return !named[at.filter.String()] })
+	return !slices.ContainsFunc(policy.Leaves(rule.Filter), func(leaf policy.Leaf) bool { return !named[printer.Filter(leaf.Filter)] })
 }
 
-// circumstantial reports whether a rule may match otherwise in another process.
-func circumstantial(rule *policy.Rule) bool {
-	return slices.ContainsFunc(leaves(rule), func(at leaf) bool {
-		switch at.filter.(type) {
+// dependsOnProcess reports whether a rule tests an entitlement, an extension or the like,
+// and so may match differently for another process.
+func dependsOnProcess(rule *policy.Rule) bool {
+	return slices.ContainsFunc(policy.Leaves(rule.Filter), func(leaf policy.Leaf) bool {
+		switch leaf.Filter.(type) {
 		case policy.Fixed, policy.Opaque:
 			return true
 		default:
@@ -57,8 +61,8 @@ func circumstantial(rule *policy.Rule) bool {
 
 // beyondPaths reports whether a leaf tests what the model's subjects may lack, such
 // as the class of an extension, or is a regex that the compiler has warned of.
-func beyondPaths(at leaf) bool {
-	switch f := at.filter.(type) {
+func beyondPaths(leaf policy.Leaf) bool {
+	switch f := leaf.Filter.(type) {
 	case policy.Text:
 		return f.Key != policy.PathKey
 	case *policy.Regex:

@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
 // maxDestinations bounds the directories that a rename is tried into.
 const maxDestinations = 8
 
-// widelyOpened is allowed over denies on purpose, as little starts without it.
+// widelyOpened is an operation that profiles allow in spite of their denies on purpose,
+// as few programs start without it.
 const widelyOpened = "file-read-metadata"
 
 // checkDenies looks for ways to a path that a rule denies.
@@ -25,14 +26,16 @@ func (l *linter) checkDenies() {
 			allowed = append(allowed, rule.Operation)
 		}
 	}
-	l.eachPath(func(rule *policy.Rule, at leaf, text policy.Text) {
-		if at.grants(rule) && text.Match == policy.Subpath && len(writable) < maxDestinations && l.within("file-write-create", rule.Operation) {
-			writable = append(writable, text.Value)
+	for _, use := range l.paths {
+		grantsTree := use.grants() && use.text.Match == policy.Subpath
+		if grantsTree && len(writable) < maxDestinations && l.within("file-write-create", use.rule.Operation) {
+			writable = append(writable, use.text.Value)
 		}
-	})
-	l.eachPath(func(rule *policy.Rule, at leaf, text policy.Text) {
-		if rule.Verdict != policy.Deny || at.narrowed || !path.IsAbs(text.Value) {
-			return
+	}
+	for _, use := range l.paths {
+		rule, text := use.rule, use.text
+		if rule.Verdict != policy.Deny || use.Narrowed || !path.IsAbs(text.Value) {
+			continue
 		}
 		for _, op := range allowed {
 			if l.within(op, rule.Operation) {
@@ -46,7 +49,7 @@ func (l *linter) checkDenies() {
 		if reads || l.within("file-write-data", rule.Operation) {
 			l.checkSocket(rule, text)
 		}
-	})
+	}
 }
 
 func (l *linter) checkOverridden(rule *policy.Rule, text policy.Text, op policy.Operation) {
@@ -56,7 +59,7 @@ func (l *linter) checkOverridden(rule *policy.Rule, text policy.Text, op policy.
 		return
 	}
 	if op == rule.Operation || !isException(winner, rule, text) {
-		l.report(rule, text.Value, overridden(rule, winner, text.String()))
+		l.report(rule, text.Value, overridden(rule, winner, syntax.Filter(text)))
 	}
 }
 
@@ -65,12 +68,14 @@ func isException(allow, deny *policy.Rule, text policy.Text) bool {
 	if allow.Pos.File == deny.Pos.File && allow.Pos.Line < deny.Pos.Line {
 		return false
 	}
-	return slices.ContainsFunc(leaves(allow), func(at leaf) bool {
-		other, ok := at.path()
+	return slices.ContainsFunc(policy.Leaves(allow.Filter), func(leaf policy.Leaf) bool {
+		other, ok := pathOf(leaf)
 		return ok && other.Value == text.Value
 	})
 }
 
+// checkRename looks for a directory above a denied path, or the path itself, that may be
+// renamed to somewhere readable.
 func (l *linter) checkRename(rule *policy.Rule, text policy.Text, writable []string) {
 	secret, start := sample(text), path.Clean(text.Value)
 	if text.Match == policy.Prefix {
@@ -85,12 +90,14 @@ func (l *linter) checkRename(rule *policy.Rule, text policy.Text, writable []str
 		}
 		for _, dir := range append([]string{path.Dir(moved)}, writable...) {
 			to := path.Join(dir, "moved")
-			if strings.HasPrefix(to, moved+"/") || !l.allows("file-write-create", to) || !l.allows("file-read-data", to+secret[len(moved):]) {
+			intoItself := strings.HasPrefix(to, moved+"/")
+			if intoItself || !l.allows("file-write-create", to) || !l.allows("file-read-data", to+secret[len(moved):]) {
 				continue
 			}
+			pin := syntax.Rule(policy.Deny, "file-write-unlink", syntax.Filter(text), syntax.Form("path-ancestors", syntax.String(start)))
 			l.report(rule, text.Value, finding(renameBypass,
-				fmt.Sprintf("%s can be read once %s is renamed to %s, which the profile allows", sbpl.Quote(text.Value), sbpl.Quote(moved), sbpl.Quote(to)),
-				fmt.Sprintf("add (deny file-write-unlink %s (path-ancestors %s))", text, sbpl.Quote(start))))
+				fmt.Sprintf("%s can be read once %s is renamed to %s, which the profile allows", syntax.String(text.Value), syntax.String(moved), syntax.String(to)),
+				"add "+string(pin)))
 			return
 		}
 	}
@@ -110,7 +117,7 @@ func (l *linter) checkSocket(rule *policy.Rule, text policy.Text) {
 	named := slices.Contains([]string{".sock", ".socket"}, path.Ext(text.Value))
 	if found.Vnode == policy.SocketFile || named && !found.Exists {
 		l.report(rule, text.Value, finding(openSocket,
-			"the socket "+sbpl.Quote(text.Value)+" can still be connected to, as connecting is no file operation",
-			fmt.Sprintf("add (deny network-outbound %s)", text)))
+			"the socket "+string(syntax.String(text.Value))+" can still be connected to, as connecting is no file operation",
+			"add "+string(syntax.Rule(policy.Deny, "network-outbound", syntax.Filter(text)))))
 	}
 }

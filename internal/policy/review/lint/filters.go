@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
 // maxPatternBytes is the most that macOS's compiler serialises for one rule's paths.
@@ -13,21 +14,21 @@ const maxPatternBytes = 65535
 func (l *linter) checkFilters() {
 	for _, rule := range l.rules {
 		size := 0
-		for _, at := range leaves(rule) {
-			opens := rule.Verdict == policy.Allow && !at.narrowed
-			switch f := at.filter.(type) {
+		for _, leaf := range policy.Leaves(rule.Filter) {
+			opens := rule.Verdict == policy.Allow && !leaf.Narrowed
+			switch f := leaf.Filter.(type) {
 			case policy.Text:
 				size += len(f.Value)
 			case *policy.Regex:
-				if opens && f.Key == policy.PathKey && floats(f.Pattern) && !l.readsDeepPath(rule, f.Pattern) {
+				if opens && f.Key == policy.PathKey && isUnanchored(f.Pattern) && !l.readsDeepPath(rule, f.Pattern) {
 					l.report(rule, f.Pattern, finding(unanchoredRegex,
-						f.String()+" is sought anywhere in a path, so it also allows a look-alike under any other directory",
+						string(syntax.Filter(f))+" is sought anywhere in a path, so it also allows a look-alike under any other directory",
 						"start it with ^, or with ^.* if that is meant"))
 				}
 			case policy.Address:
 				if opens && !f.Remote && f.Port < 0 && l.within("network-outbound", rule.Operation) && !hasRemoteTwin(rule, f) {
 					l.report(rule, "", finding(localOnOutbound,
-						f.String()+" lets connections out to every host, as a socket is still unbound when it connects",
+						string(syntax.Filter(f))+" lets connections out to every host, as a socket is still unbound when it connects",
 						"use (remote ...) for network-outbound, and keep (local ...) for network-bind and network-inbound"))
 				}
 			}
@@ -43,8 +44,8 @@ func (l *linter) checkFilters() {
 // hasRemoteTwin reports whether the rule says outright that every host is allowed.
 func hasRemoteTwin(rule *policy.Rule, local policy.Address) bool {
 	local.Remote, local.Localhost = true, false
-	for _, at := range leaves(rule) {
-		if remote, ok := at.filter.(policy.Address); ok && remote == local && !at.narrowed {
+	for _, leaf := range policy.Leaves(rule.Filter) {
+		if remote, ok := leaf.Filter.(policy.Address); ok && remote == local && !leaf.Narrowed {
 			return true
 		}
 	}
@@ -58,9 +59,9 @@ func (l *linter) readsDeepPath(rule *policy.Rule, pattern string) bool {
 	return l.within(rule.Operation, "file-read*") && strings.Count(pattern, "/") >= deep
 }
 
-// floats reports whether a pattern lacks a ^ and does not look meant to: one for
+// isUnanchored reports whether a pattern lacks a ^ and does not look meant to: one for
 // the end of a name, such as \.txt$, has no use for it.
-func floats(pattern string) bool {
+func isUnanchored(pattern string) bool {
 	start := strings.TrimLeft(pattern, "(")
 	if strings.HasPrefix(start, "^") || strings.HasPrefix(start, ".*") {
 		return false

@@ -38,6 +38,7 @@ type linter struct {
 	files  sourceFiles
 	// rules are those that the author can change, which leaves out the stand-ins'.
 	rules    []*policy.Rule
+	paths    []pathUse
 	findings []diag.Diagnostic
 	seen     map[findingKey]bool
 	// flawed holds the rules with a path that the kernel never sees.
@@ -63,6 +64,7 @@ func Check(profile *sbpl.Profile, lookup policy.PathLookup) []diag.Diagnostic {
 			l.rules = append(l.rules, rule)
 		}
 	}
+	l.paths = pathUses(l.rules)
 	for _, warning := range profile.Warnings {
 		if !l.files.silences(warning.Pos, warning.Code) {
 			l.findings = append(l.findings, warning)
@@ -85,7 +87,9 @@ func (l *linter) report(rule *policy.Rule, about string, f diag.Diagnostic) {
 	if l.seen[key] || len(l.findings) > maxFindings {
 		return
 	}
-	l.seen[key], l.seen[findingKey{rule.Pos, f.Code, ""}] = true, true
+	l.seen[key] = true
+	// Once a string has a finding, the rule as a whole gets none with that code.
+	l.seen[findingKey{rule.Pos, f.Code, ""}] = true
 	if l.files.silences(rule.Pos, f.Code) {
 		return
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
 // dataVolume is where macOS mounts what it shows under /.
@@ -52,39 +52,32 @@ type spelling struct {
 
 func (l *linter) checkPaths() {
 	written := map[spelling]bool{}
-	l.eachPath(func(rule *policy.Rule, at leaf, text policy.Text) {
-		written[spelling{rule.Operation, at.grants(rule), strings.TrimSuffix(text.Value, "/")}] = true
-	})
+	for _, use := range l.paths {
+		written[spelling{use.rule.Operation, use.grants(), strings.TrimSuffix(use.text.Value, "/")}] = true
+	}
 	table := misspellings()
-	l.eachPath(func(rule *policy.Rule, at leaf, text policy.Text) {
-		f, found := l.misspelt(text, table)
-		if !found {
-			var twin policy.Text
-			f, twin, found = l.unphysical(rule, text)
-			l.flawed[rule.Pos] = l.flawed[rule.Pos] || found
-			found = found && !written[spelling{rule.Operation, at.grants(rule), twin.Value}] && (at.negated || !l.holdsAnyway(rule, twin))
-		}
-		if found {
-			l.flawed[rule.Pos] = true
-			if at.grants(rule) {
-				f.Message += ", so it grants nothing"
-			} else {
-				f.Message += ", so it protects nothing"
-				f.Severity = diag.Error
-			}
-			l.report(rule, text.Value, f)
-		}
-	})
-}
-
-func (l *linter) eachPath(visit func(*policy.Rule, leaf, policy.Text)) {
-	for _, rule := range l.rules {
-		for _, at := range leaves(rule) {
-			if text, ok := at.path(); ok {
-				visit(rule, at, text)
+	for _, use := range l.paths {
+		if f, found := l.misspelt(use.text, table); found {
+			l.flawed[use.rule.Pos] = true
+			l.reportUselessPath(use, f)
+		} else if f, twin, found := l.unphysical(use.rule, use.text); found {
+			l.flawed[use.rule.Pos] = true
+			twinIsWritten := written[spelling{use.rule.Operation, use.grants(), twin.Value}]
+			if !twinIsWritten && (use.Negated || !l.holdsAnyway(use.rule, twin)) {
+				l.reportUselessPath(use, f)
 			}
 		}
 	}
+}
+
+func (l *linter) reportUselessPath(use pathUse, f diag.Diagnostic) {
+	if use.grants() {
+		f.Message += ", so it grants nothing"
+	} else {
+		f.Message += ", so it protects nothing"
+		f.Severity = diag.Error
+	}
+	l.report(use.rule, use.text.Value, f)
 }
 
 func (l *linter) misspelt(text policy.Text, table []misspelling) (diag.Diagnostic, bool) {
@@ -93,7 +86,7 @@ func (l *linter) misspelt(text policy.Text, table []misspelling) (diag.Diagnosti
 	}
 	for _, m := range table {
 		if m.pattern.MatchString(text.Value) && !policy.Resolve(text.Value, false, l.lookup).Exists {
-			return finding(m.code, sbpl.Quote(text.Value)+" "+m.why, m.hint), true
+			return finding(m.code, string(syntax.String(text.Value))+" "+m.why, m.hint), true
 		}
 	}
 	return diag.Diagnostic{}, false
@@ -122,10 +115,10 @@ func (l *linter) unphysical(rule *policy.Rule, text policy.Text) (f diag.Diagnos
 	if twin.Value = resolved.Path; text.Match == policy.Prefix {
 		twin.Value = strings.TrimSuffix(resolved.Path, "/") + "/" + partial
 	}
-	f = finding(unnormalised, sbpl.Quote(text.Value)+" is not normalised as the kernel's paths are", "write "+sbpl.Quote(twin.Value))
+	f = finding(unnormalised, string(syntax.String(text.Value))+" is not normalised as the kernel's paths are", "write "+string(syntax.String(twin.Value)))
 	if len(resolved.Links) > 0 {
 		f.Code = symlinkedPath
-		f.Message = fmt.Sprintf("%s goes through the link %s, and the kernel checks where that leads", sbpl.Quote(text.Value), sbpl.Quote(resolved.Links[0].Path))
+		f.Message = fmt.Sprintf("%s goes through the link %s, and the kernel checks where that leads", syntax.String(text.Value), syntax.String(resolved.Links[0].Path))
 	}
 	return f, twin, true
 }

@@ -3,11 +3,11 @@ package lint
 import (
 	"fmt"
 	"path"
-	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
 // These bound the pairs of a denied pattern and an allowed tree that are tried.
@@ -21,18 +21,19 @@ const (
 // within its tree, though it holds elsewhere.
 func (l *linter) checkDeniedPatterns() {
 	var trees []spelling
-	l.eachPath(func(rule *policy.Rule, at leaf, text policy.Text) {
-		if strings.HasPrefix(text.Value+"/", "/dev/") {
-			return // Nothing there has a name of the user's choosing.
+	for _, use := range l.paths {
+		allowsTree := use.rule.Verdict == policy.Allow && !use.Negated && use.text.Match == policy.Subpath
+		// Nothing in /dev has a name of the user's choosing.
+		if allowsTree && !policy.Within(use.text.Value, "/dev") && use.rule.Operation != widelyOpened && len(trees) < maxTrees {
+			trees = append(trees, spelling{op: use.rule.Operation, path: use.text.Value})
 		}
-		if rule.Verdict == policy.Allow && !at.negated && text.Match == policy.Subpath && rule.Operation != widelyOpened && len(trees) < maxTrees {
-			trees = append(trees, spelling{op: rule.Operation, path: text.Value})
-		}
-	})
+	}
 	left := maxPatterns
 	for _, rule := range l.rules {
-		for _, at := range leaves(rule) {
-			if regex, ok := at.filter.(*policy.Regex); ok && regex.Key == policy.PathKey && rule.Verdict == policy.Deny && !at.narrowed && left > 0 {
+		for _, leaf := range policy.Leaves(rule.Filter) {
+			regex, isRegex := leaf.Filter.(*policy.Regex)
+			deniesOutright := rule.Verdict == policy.Deny && !leaf.Narrowed
+			if isRegex && regex.Key == policy.PathKey && deniesOutright && left > 0 {
 				left--
 				l.checkDeniedPattern(rule, regex, trees)
 			}
@@ -42,10 +43,7 @@ func (l *linter) checkDeniedPatterns() {
 
 func (l *linter) checkDeniedPattern(rule *policy.Rule, regex *policy.Regex, trees []spelling) {
 	const op = "file-read-data"
-	alone := policy.New(policy.Vocabulary{
-		Parent:  func(policy.Operation) (policy.Operation, bool) { return "", false },
-		Builtin: func(policy.Operation) (policy.Verdict, bool) { return policy.Deny, false },
-	}, []*policy.Rule{{Verdict: policy.Allow, Operation: op, Filter: regex}}, policy.Options{})
+	alone := sbpl.Model([]*policy.Rule{{Verdict: policy.Allow, Operation: op, Filter: regex}}, "")
 	matches := func(name string) bool { return alone.Decide(op, &policy.Subject{Path: name}).Verdict == policy.Allow }
 	examples, _ := alone.Examples(op, patternStates)
 	for _, tree := range trees {
@@ -56,14 +54,14 @@ func (l *linter) checkDeniedPattern(rule *policy.Rule, regex *policy.Regex, tree
 		for _, example := range examples {
 			name := path.Join(tree.path, example.Path)
 			if decision := l.decide(tree.op, name); matches(name) && decision.Verdict == policy.Allow && decision.Rule.Operation == tree.op {
-				l.report(rule, regex.Pattern, overridden(rule, decision.Rule, sbpl.Quote(name)))
+				l.report(rule, regex.Pattern, overridden(rule, decision.Rule, syntax.String(name)))
 			}
 		}
 	}
 }
 
 // overridden says that an allow takes from a deny what is described.
-func overridden(deny, allow *policy.Rule, what string) diag.Diagnostic {
+func overridden(deny, allow *policy.Rule, what syntax.Expr) diag.Diagnostic {
 	if allow.Operation == deny.Operation {
 		return finding(shadowedRule, fmt.Sprintf("%s is not denied: the later %s decides", what, cite(allow)), "move the deny below the allow")
 	}

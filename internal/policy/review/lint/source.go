@@ -8,6 +8,7 @@ import (
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
 // directive starts a comment that lists the codes to silence.
@@ -38,7 +39,7 @@ func (s sourceFiles) locate(rule *policy.Rule, text string) diag.Position {
 	from, quoted := rule.Pos.Column-1, `"`+text+`"`
 	for number := rule.Pos.Line; text != "" && number <= rule.EndLine; number++ {
 		line := s.line(rule.Pos.File, number)
-		code, _ := cutComment(line[min(from, len(line)):])
+		code, _ := syntax.CutComment(line[min(from, len(line)):])
 		if at := strings.Index(code, quoted); at >= 0 {
 			return diag.Position{File: rule.Pos.File, Line: number, Column: from + at + 1}
 		}
@@ -54,7 +55,7 @@ func (s sourceFiles) silences(pos diag.Position, code string) bool {
 		if number == pos.Line && !strings.Contains(line, directive) {
 			continue
 		}
-		before, comment := cutComment(line)
+		before, comment := syntax.CutComment(line)
 		if number < pos.Line && (comment == "" || strings.TrimSpace(before) != "") {
 			break
 		}
@@ -65,20 +66,4 @@ func (s sourceFiles) silences(pos diag.Position, code string) bool {
 		}
 	}
 	return false
-}
-
-// cutComment splits a line before its first semicolon outside a string.
-func cutComment(line string) (code, comment string) {
-	var quoted, raw bool
-	for i := 0; i < len(line); i++ {
-		switch c := line[i]; {
-		case c == '\\' && (!quoted || !raw):
-			i++
-		case c == '"':
-			quoted, raw = !quoted, i > 0 && line[i-1] == '#'
-		case c == ';' && !quoted:
-			return line[:i], line[i:]
-		}
-	}
-	return line, ""
 }

@@ -11,7 +11,7 @@ const lineWidth = 130
 // tokens matches a comment, a regular expression, a character, a string, a parenthesis
 // or an atom. It is compiled on demand, to keep it out of every program's start.
 var tokens = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`;.*|#!.*|#\|(?s:.*?)\|#|#"[^"]*"|#\\.|"(?s:[^"\\]|\\.)*"|[()]|[^\s()";]+`)
+	return regexp.MustCompile(`;.*|#!.*|#\|(?s:.*?)\|#|#"[^"]*"|#\\.|"(?s:[^"\\]|\\.)*"?|[()]|[^\s()";]+`)
 })
 
 // Append returns a profile with each of lines added on a line of its own, where
@@ -37,6 +37,16 @@ func Rename(profile string, from, to Expr) string {
 		}
 		return token
 	})
+}
+
+// CutComment splits a line before its first semicolon outside a string.
+func CutComment(line string) (code, comment string) {
+	for _, at := range tokens().FindAllStringIndex(line, -1) {
+		if line[at[0]] == ';' {
+			return line[:at[0]], line[at[0]:]
+		}
+	}
+	return line, ""
 }
 
 // Forms returns the outermost forms and comments of a profile, as they are written.
