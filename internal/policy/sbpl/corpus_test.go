@@ -104,7 +104,7 @@ func checkAllMissingAreNamed(t *testing.T, row manifestRow) {
 }
 
 func TestVerdictsFromMacs(t *testing.T) {
-	for line := range bytes.Lines(readFile(t, testenv.Root(), "controller", "internal", "conformance", "seatbelt-verdicts.jsonl")) {
+	for line := range bytes.Lines(readFile(t, testenv.Root(), "controller", "internal", "testing", "recorded", "seatbelt-verdicts.jsonl")) {
 		var record struct {
 			ID, Profile, Operation, Expect string
 			Params                         map[string]string
