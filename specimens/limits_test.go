@@ -10,6 +10,11 @@ import (
 	"github.com/sandwitness/sandwitness/internal/document"
 )
 
+// yamlSteps is about as many ordinary steps as fit in YAML.
+const yamlSteps = 4_500
+
+func padded(text string, size int) string { return text + strings.Repeat("\n", size-len(text)) }
+
 func yamlPlan(steps int) string {
 	return head + "probe_plan:\n" + strings.Repeat("  - open_read: ${WORK}/a\n    expect: deny\n", steps)
 }
@@ -34,34 +39,41 @@ func aliasChain(links int, link string) string {
 }
 
 func TestAtTheLimits(t *testing.T) {
-	for _, text := range []string{yamlPlan(maxSteps), jsonPlan(maxSteps)} {
-		same(t, maxSteps, len(mustParse(t, "s", text).Steps))
-	}
+	same(t, maxSteps, len(mustParse(t, "s", jsonPlan(maxSteps)).Steps))
+	same(t, yamlSteps, len(mustParse(t, "s", padded(yamlPlan(yamlSteps), document.MaxYAMLBytes)).Steps))
+	// JSON has its own limit under any name.
+	mustParse(t, "s.yaml", padded(jsonPlan(1), document.MaxBytes))
+	mustParse(t, "s", head+"description: |\n  %TAG is only text here")
 	mustParse(t, "s", nested(document.MaxNesting))
 	mustParse(t, "s", "---\n"+nested(document.MaxNesting))
 	mustParse(t, "s", `{"policy": {"source": "`+strings.Repeat("x", maxPolicyBytes)+`"}}`)
-	// Only the plan's own dashes are steps.
-	mustParse(t, "s", head+"probe_plan:\n- spawn: a\n  args:\n"+strings.Repeat("  - a\n", maxSteps+1))
+	// Only the plan's own items are steps.
+	mustParse(t, "s", `{"policy": {"source": "x"}, "probe_plan": [{"spawn": "a", "args": [`+strings.Repeat(`"a",`, maxSteps)+`"a"]}]}`)
 }
 
 func TestPastTheLimits(t *testing.T) {
 	dir := t.TempDir()
 	write(t, filepath.Join(dir, "half.sb"), strings.Repeat("x", maxPolicyBytes/2+1))
 	for name, test := range map[string]struct{ text, limit, outcome string }{
-		"bytes":             {head + strings.Repeat("\n", document.MaxBytes), "16 MiB", diag.BadRequest},
-		"YAML steps":        {yamlPlan(maxSteps + 1), "100,000 steps", diag.BadRequest},
-		"JSON steps":        {jsonPlan(maxSteps + 1), "100,000 steps", diag.BadRequest},
-		"aliased steps":     {head + "probe_plan: [&s {fork: }" + strings.Repeat(", *s", maxSteps) + "]", "100,000 steps", diag.BadRequest},
-		"JSON nesting":      {nested(document.MaxNesting + 1), "1,000 levels", diag.BadRequest},
-		"YAML nesting":      {"---\n" + nested(document.MaxNesting+1), "1,000 levels", diag.BadRequest},
-		"unclosed JSON":     {strings.Repeat(`{"a":`, 50_000), "1,000 levels", diag.BadRequest},
-		"unclosed YAML":     {strings.Repeat("[", 50_000), "1,000 levels", diag.BadRequest},
-		"nesting by alias":  {aliasChain(document.MaxNesting, "[*]"), "1,000 levels", diag.BadRequest},
-		"alias bomb":        {aliasChain(100, "[*, *, *, *]"), "aliases expanded", diag.BadRequest},
-		"merge bomb":        {aliasChain(100, "{<<: [*, *, *, *]}"), "aliases expanded", diag.BadRequest},
-		"long text aliased": {"- &a " + strings.Repeat("x", 1<<20) + strings.Repeat("\n- *a", 16), "aliases expanded", diag.BadRequest},
-		"inline policy":     {`{"policy": {"source": "` + strings.Repeat("x", maxPolicyBytes+1) + `"}}`, "4 MiB", diag.PolicyTooLarge},
-		"policy fragments":  {"policy: {file: [half.sb, half.sb]}", "4 MiB", diag.PolicyTooLarge},
+		"bytes":               {head + strings.Repeat("\n", document.MaxBytes), "16 MiB", diag.BadRequest},
+		"YAML steps":          {yamlPlan(maxSteps + 1), "192 KiB for YAML", diag.BadRequest},
+		"YAML bytes":          {padded(head, document.MaxYAMLBytes+1), "192 KiB for YAML", diag.BadRequest},
+		"JSON values":         {"[" + strings.Repeat("0,", document.MaxValues) + "0]", "2,000,000 values", diag.BadRequest},
+		"tag directive":       {"%TAG ! long\n---\n" + head, "%TAG", diag.BadRequest},
+		"later directive":     {head + "...\r%TAG\t! long\n---", "%TAG", diag.BadRequest},
+		"tiny values aliased": {"- &a [" + strings.Repeat("a,", 2000) + "]" + strings.Repeat("\n- *a", 2000), "aliases expanded", diag.BadRequest},
+		"JSON steps":          {jsonPlan(maxSteps + 1), "100,000 steps", diag.BadRequest},
+		"aliased steps":       {head + "probe_plan: [&s {fork: }" + strings.Repeat(", *s", maxSteps) + "]", "192 KiB for YAML", diag.BadRequest},
+		"JSON nesting":        {nested(document.MaxNesting + 1), "1,000 levels", diag.BadRequest},
+		"YAML nesting":        {"---\n" + nested(document.MaxNesting+1), "1,000 levels", diag.BadRequest},
+		"unclosed JSON":       {strings.Repeat(`{"a":`, 50_000), "1,000 levels", diag.BadRequest},
+		"unclosed YAML":       {strings.Repeat("[", 50_000), "1,000 levels", diag.BadRequest},
+		"nesting by alias":    {aliasChain(document.MaxNesting, "[*]"), "1,000 levels", diag.BadRequest},
+		"alias bomb":          {aliasChain(100, "[*, *, *, *]"), "aliases expanded", diag.BadRequest},
+		"merge bomb":          {aliasChain(100, "{<<: [*, *, *, *]}"), "aliases expanded", diag.BadRequest},
+		"long text aliased":   {"- &a " + strings.Repeat("x", 1<<17) + strings.Repeat("\n- *a", 128), "aliases expanded", diag.BadRequest},
+		"inline policy":       {`{"policy": {"source": "` + strings.Repeat("x", maxPolicyBytes+1) + `"}}`, "4 MiB", diag.PolicyTooLarge},
+		"policy fragments":    {"policy: {file: [half.sb, half.sb]}", "4 MiB", diag.PolicyTooLarge},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := Parse("s", []byte(test.text), dir)
@@ -83,7 +95,7 @@ func TestReadStopsOnAnEndlessStream(t *testing.T) {
 
 // BenchmarkParse is linear when MB/s holds steady as the plan grows.
 func BenchmarkParse(b *testing.B) {
-	for _, steps := range []int{10, 10_000, maxSteps} {
+	for _, steps := range []int{10, 500, yamlSteps} {
 		for name, text := range map[string]string{"yaml": yamlPlan(steps), "json": jsonPlan(steps)} {
 			b.Run(fmt.Sprintf("%s/%d", name, steps), func(b *testing.B) {
 				data := []byte(text)

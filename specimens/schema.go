@@ -102,7 +102,10 @@ func (d *decoder) instrumentation(n *document.Node) []*runnerv1.Port {
 			if port.Expected == nil {
 				port.Expected = map[string]string{}
 			}
-			port.Expected[e.Key] = d.Optional(item.Get("expected"), e.Key)
+			port.Expected[e.Key] = ""
+			if !e.Value.Unset() {
+				port.Expected[e.Key] = d.Text(e.Value, e.Key)
+			}
 		}
 		switch reveal := d.Optional(item, "reveal_values"); strings.ToLower(reveal) {
 		case "true":

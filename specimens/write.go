@@ -1,9 +1,7 @@
 package specimens
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -31,6 +29,7 @@ type Layout struct {
 // YAML writes the specimen as people do, with its steps in the short form. Fields that
 // are not set are left out. Text is written as it is, so ${NAME} stays a variable.
 // Text that is not UTF-8 is an error, and so are two fixtures of one kind and name.
+// A specimen that is past the size limit for YAML is written as JSON, without comments.
 func (s *Specimen) YAML(layout Layout) ([]byte, error) {
 	root, err := s.tree(layout.PolicyFiles, true)
 	if err != nil {
@@ -52,9 +51,7 @@ func (s *Specimen) JSON(policyFiles ...string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot write the specimen: %w", err)
 	}
-	var out bytes.Buffer
-	err = json.Indent(&out, []byte(root.JSON()), "", "  ")
-	return out.Bytes(), err
+	return root.IndentedJSON(), nil
 }
 
 // PledgeYAML writes a policy file that stands alone, below the comments of header.

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/testing/protocmp"
 	"pgregory.net/rapid"
 
+	"github.com/sandwitness/sandwitness/internal/document"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
@@ -228,5 +229,19 @@ execpromises: ''
 	// Changing the promises would change the execpromises too.
 	if _, err := AmendPledgeYAML([]byte("promises: &p stdio\nexecpromises: *p"), pledge.Spec{Promises: new("stdio rpath")}); err == nil {
 		t.Error("changed a value that an alias shares")
+	}
+}
+
+func TestALargeSpecimenIsWrittenSoThatItOpens(t *testing.T) {
+	want := mustParse(t, "s", jsonPlan(2*yamlSteps))
+	written, err := want.YAML(Layout{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	same(t, len(want.Steps), len(mustParse(t, "s.yaml", string(written)).Steps))
+
+	long := pledge.Spec{Unveil: []pledge.Path{{Name: strings.Repeat("a", document.MaxYAMLBytes)}}}
+	if _, err := AmendPledgeYAML([]byte("format: pledge"), long); !strings.Contains(fmt.Sprint(err), "192 KiB") {
+		t.Errorf("got %v, want the limit", err)
 	}
 }

@@ -12,10 +12,13 @@ import (
 type expander struct {
 	// anchors holds nil for an anchor whose value is still being read.
 	anchors map[*yaml.Node]*anchor
-	// size is about the least number of bytes that would spell the values so far.
+	// size is that of the values so far: their text, and valueOverhead for each.
 	size    int
 	deepest int
 }
+
+// valueOverhead makes many tiny values count against [MaxBytes], as each takes memory.
+const valueOverhead = 16
 
 type anchor struct {
 	value  *Node
@@ -57,9 +60,7 @@ func (e *expander) alias(source *yaml.Node, depth int) (*Node, *diag.Diagnostic)
 
 func (e *expander) convert(source *yaml.Node, depth int) (*Node, *diag.Diagnostic) {
 	n := &Node{Position: yamlPosition(source), Text: source.Value}
-	if e.size += len(source.Value) + 1; e.size > MaxBytes {
-		return nil, tooLargeExpanded(n.Position)
-	}
+	e.size += len(source.Value) + valueOverhead
 	if source.Kind == yaml.ScalarNode {
 		return n, classify(n, source)
 	}
@@ -139,7 +140,7 @@ func (e *expander) merge(n *Node, index int) *diag.Diagnostic {
 			return source.Fault("<< merges mappings, and this is "+source.Kind.String(), "write <<: *NAME, where &NAME is on a mapping")
 		}
 		// Merges within merges copy the same entries again at every level.
-		if e.size += len(source.Entries); e.size > MaxBytes {
+		if e.size += len(source.Entries) * valueOverhead; e.size > MaxBytes {
 			return tooLargeExpanded(source.Position)
 		}
 		for _, member := range source.Entries {

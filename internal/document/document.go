@@ -28,10 +28,18 @@ func (p Position) Fault(message, hint string) *diag.Diagnostic {
 	return diag.Errorf(diag.BadRequest, at, "%s", message).WithHint(hint)
 }
 
+// after returns the position that is reached from p by reading text.
+func (p Position) after(text []byte) Position {
+	if end := bytes.LastIndexByte(text, '\n'); end >= 0 {
+		p = Position{p.Line + int32(bytes.Count(text, []byte("\n"))), 1}
+		text = text[end+1:]
+	}
+	p.Column += int32(utf8.RuneCount(text))
+	return p
+}
+
 func positionAt(text []byte, offset int) Position {
-	before := text[:max(0, min(offset, len(text)))]
-	lastLine := before[bytes.LastIndexByte(before, '\n')+1:]
-	return Position{int32(bytes.Count(before, []byte("\n")) + 1), int32(utf8.RuneCount(lastLine) + 1)}
+	return Position{1, 1}.after(text[:max(0, min(offset, len(text)))])
 }
 
 // Kind says what sort of value a node is.

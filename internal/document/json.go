@@ -1,24 +1,88 @@
 package document
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
 )
 
-// jsonWalker builds nodes from text that encoding/json has found valid. That
-// package decides what JSON is, but keeps neither positions nor duplicate keys.
-type jsonWalker struct {
-	rest string
-	at   Position
+// jsonReader builds nodes from text that is valid JSON. It reads token by token, as
+// json.Unmarshal keeps neither positions nor duplicate keys.
+type jsonReader struct {
+	tokens *json.Decoder
+	text   []byte
+	// at is the position of text[offset], which starts the latest token.
+	at     Position
+	offset int
+	values int
 }
 
 func parseJSON(text []byte) (*Node, *diag.Diagnostic) {
-	w := jsonWalker{rest: string(text), at: Position{1, 1}}
-	return w.value(1)
+	r := jsonReader{tokens: json.NewDecoder(bytes.NewReader(text)), text: text, at: Position{1, 1}}
+	r.tokens.UseNumber()
+	return r.value(1)
+}
+
+// next returns the next token, and moves r.at to its start.
+func (r *jsonReader) next() json.Token {
+	start := len(r.text) - len(bytes.TrimLeft(r.text[r.tokens.InputOffset():], " \t\r\n,:"))
+	r.at, r.offset = r.at.after(r.text[r.offset:start]), start
+	token, _ := r.tokens.Token() // The whole text is valid.
+	return token
+}
+
+func (r *jsonReader) value(depth int) (*Node, *diag.Diagnostic) {
+	token := r.next()
+	if r.values++; r.values > MaxValues {
+		return nil, tooManyValues(r.at)
+	}
+	n := &Node{Position: r.at}
+	switch token := token.(type) {
+	case json.Delim:
+		if n.Kind = List; token == '{' {
+			n.Kind = Mapping
+		}
+		return n, r.members(n, depth)
+	case string:
+		n.Kind, n.Text = String, token
+	case json.Number:
+		n.Kind, n.Text = Number, token.String()
+	case bool:
+		n.Kind, n.Text = Boolean, strconv.FormatBool(token)
+	default:
+		n.Kind, n.Text = Null, "null"
+	}
+	return n, nil
+}
+
+// members reads what a list or a mapping holds, and its closing bracket.
+func (r *jsonReader) members(n *Node, depth int) *diag.Diagnostic {
+	if depth > MaxNesting {
+		return tooDeep(n.Position)
+	}
+	for r.tokens.More() {
+		var key string
+		if n.Kind == Mapping {
+			key, _ = r.next().(string)
+		}
+		keyAt := r.at
+		value, fault := r.value(depth + 1)
+		switch {
+		case fault != nil:
+			return fault
+		case n.Kind == Mapping:
+			n.Entries = append(n.Entries, Entry{keyAt, key, value})
+		default:
+			n.Items = append(n.Items, value)
+		}
+	}
+	r.next()
+	return checkUnique(n.Entries)
 }
 
 func jsonSyntaxError(text []byte) *diag.Diagnostic {
@@ -45,108 +109,16 @@ func jsonSyntaxError(text []byte) *diag.Diagnostic {
 	}
 }
 
-// take consumes size bytes that hold no line break.
-func (w *jsonWalker) take(size int) string {
-	token := w.rest[:size]
-	w.rest = w.rest[size:]
-	w.at.Column += int32(utf8.RuneCountInString(token))
-	return token
-}
-
-// peek returns the first byte of the next token. In valid JSON, commas and
-// colons say nothing that the brackets do not.
-func (w *jsonWalker) peek() byte {
-	for {
-		switch c := w.rest[0]; c {
-		case '\n':
-			w.rest = w.rest[1:]
-			w.at = Position{w.at.Line + 1, 1}
-		case ' ', '\t', '\r', ',', ':':
-			w.take(1)
-		default:
-			return c
-		}
-	}
-}
-
-func (w *jsonWalker) value(depth int) (*Node, *diag.Diagnostic) {
-	first := w.peek()
-	n := &Node{Position: w.at}
-	switch {
-	case (first == '{' || first == '[') && depth > MaxNesting:
-		return nil, tooDeep(w.at)
-	case first == '{':
-		return n, w.object(n, depth)
-	case first == '[':
-		return n, w.array(n, depth)
-	case first == '"':
-		n.Kind, n.Text = String, w.quoted()
-		return n, nil
-	case first == 'n':
-		n.Kind = Null
-	case first == 't' || first == 'f':
-		n.Kind = Boolean
-	default:
-		n.Kind = Number
-	}
-	size := strings.IndexAny(w.rest, ",]} \t\r\n")
-	if size < 0 {
-		size = len(w.rest)
-	}
-	n.Text = w.take(size)
-	return n, nil
-}
-
-func (w *jsonWalker) object(n *Node, depth int) *diag.Diagnostic {
-	n.Kind = Mapping
-	w.take(1)
-	for w.peek() != '}' {
-		at := w.at
-		key := w.quoted()
-		value, fault := w.value(depth + 1)
-		if fault != nil {
-			return fault
-		}
-		n.Entries = append(n.Entries, Entry{at, key, value})
-	}
-	w.take(1)
-	return checkUnique(n.Entries)
-}
-
-func (w *jsonWalker) array(n *Node, depth int) *diag.Diagnostic {
-	n.Kind = List
-	w.take(1)
-	for w.peek() != ']' {
-		item, fault := w.value(depth + 1)
-		if fault != nil {
-			return fault
-		}
-		n.Items = append(n.Items, item)
-	}
-	w.take(1)
-	return nil
-}
-
-func (w *jsonWalker) quoted() string {
-	end, escaped := 1, false
-	for ; w.rest[end] != '"'; end++ {
-		if w.rest[end] == '\\' {
-			escaped = true
-			end++
-		}
-	}
-	token := w.take(end + 1)
-	if !escaped {
-		return token[1:end]
-	}
-	var text string
-	_ = json.Unmarshal([]byte(token), &text) // The whole document is valid.
-	return text
-}
-
 // JSON returns the value as JSON, with its keys in order. A YAML number that JSON
 // cannot spell, such as 0755, becomes a string.
 func (n *Node) JSON() string { return string(appendJSON(nil, n)) }
+
+// IndentedJSON is [Node.JSON] with a line for each value.
+func (n *Node) IndentedJSON() []byte {
+	var out bytes.Buffer
+	_ = json.Indent(&out, appendJSON(nil, n), "", "  ") // What appendJSON writes is valid.
+	return out.Bytes()
+}
 
 func appendJSON(out []byte, n *Node) []byte {
 	switch {

@@ -38,14 +38,22 @@ func (n *Node) Check() error {
 	return nil
 }
 
-// YAML returns the value as a YAML document.
+// YAML returns the value as a YAML document. One that would be too large to read back is
+// written as JSON, which is read under any name, and so loses its comments.
 func (n *Node) YAML(comments Comments) ([]byte, error) {
-	return dump(comments.encode(n))
+	text, err := dump(comments.encode(n))
+	if len(text) > MaxYAMLBytes {
+		return n.IndentedJSON(), nil
+	}
+	return text, err
 }
 
 // AmendYAML sets the entries of the mapping changes in a YAML document, and keeps its
 // comments. A list is added to the end of the list that is there.
 func AmendYAML(text []byte, changes *Node) ([]byte, error) {
+	if fault := checkYAMLCost(text); fault != nil {
+		return nil, fault
+	}
 	var document yaml.Node
 	if err := yaml.Load(text, &document); err != nil {
 		return nil, err
@@ -68,7 +76,11 @@ func AmendYAML(text []byte, changes *Node) ([]byte, error) {
 			return nil, fmt.Errorf("cannot change %s, which is a mapping or is shared by an alias", e.Key)
 		}
 	}
-	return dump(&document)
+	amended, err := dump(&document)
+	if fault := checkYAMLCost(amended); fault != nil {
+		return nil, fault
+	}
+	return amended, err
 }
 
 func valueOf(mapping *yaml.Node, key string) *yaml.Node {

@@ -12,6 +12,9 @@ import (
 )
 
 func parseYAML(text []byte) (*Node, *diag.Diagnostic) {
+	if fault := checkYAMLCost(text); fault != nil {
+		return nil, fault
+	}
 	loader, err := yaml.NewLoader(bytes.NewReader(text))
 	if err != nil {
 		return nil, yamlSyntaxError(text, err)
