@@ -15,7 +15,7 @@ type Backend interface {
 	// Describe is called in the runner and in each worker, so it must be cheap.
 	Describe() Description
 	// Prepare runs in the unsandboxed runner, once for each specimen, after the
-	// fixtures exist. An error that is no [*Failure] is sandbox_apply_failed.
+	// fixtures exist. An error is sandbox_apply_failed unless it is a [*Failure].
 	Prepare(ctx context.Context, job *Job) (*Sandbox, error)
 	// Apply runs once in each fresh worker, on the process's first thread, which
 	// then makes every attempt. After an error nothing is attempted.

@@ -24,25 +24,25 @@ const (
 //go:noinline
 func beforeStep(stepID string) { _ = stepID }
 
-// checkDebugging refuses a wait that would never begin or never end.
+// checkDebugging refuses --debug and --break-at where no debugger could ever attach.
 func (r *run) checkDebugging() error {
 	options := r.request.GetOptions()
 	if !options.GetDebug() && len(options.GetBreakAt()) == 0 {
 		return nil
 	}
 	if r.predictOnly() {
-		return &Failure{Outcome: outcomeBadRequest, Err: errors.New("--predict starts no worker, so there is nothing to debug")}
+		return badRequest(errors.New("--predict starts no worker, so there is nothing to debug"))
 	}
 	for _, id := range options.GetBreakAt() {
 		attempted := func(step *runnerv1.Step) bool {
 			return step.GetId() == id && step.GetAttempt() != nil && r.probes.find(step.GetAttempt()) != nil
 		}
 		if !slices.ContainsFunc(r.request.GetSteps(), attempted) {
-			return &Failure{Outcome: outcomeBadRequest, Err: fmt.Errorf("--break-at: no step with the id %q makes an attempt on this runner", id)}
+			return badRequest(fmt.Errorf("--break-at: no step with the id %q makes an attempt on this runner", id))
 		}
 	}
 	if !r.entitled(getTaskAllow) {
-		return &Failure{Outcome: "missing_entitlements", Err: lacking("debugging", getTaskAllow)}
+		return &Failure{Outcome: "missing_entitlements", Err: missingEntitlement("debugging", getTaskAllow)}
 	}
 	return nil
 }
@@ -64,7 +64,7 @@ func (r *run) awaitDebugger(ctx context.Context, stepID string, sleepMs *uint64)
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-r.worker.Gone():
-			return r.worker.obituary("while it waited for a debugger")
+			return r.worker.endedError("while it waited for a debugger")
 		case <-time.After(pause):
 		}
 		if sleepMs != nil {

@@ -27,9 +27,9 @@ const exitGrace = 5 * time.Second
 // A workerProcess is the runner's side of a worker.
 type workerProcess struct {
 	*process.Process
-	sandbox *Sandbox
-	replies *bufio.Reader
-	stoodBy bool
+	sandbox     *Sandbox
+	replies     *bufio.Reader
+	fromStandby bool
 }
 
 // ensureWorker leaves r.worker confined and waiting for a step.
@@ -37,7 +37,7 @@ func (r *run) ensureWorker(ctx context.Context) error {
 	if r.worker != nil {
 		select {
 		case <-r.worker.Gone():
-			r.dismissWorker()
+			r.stopWorker()
 		default:
 			return nil
 		}
@@ -89,28 +89,28 @@ func (r *run) startWorker(ctx context.Context) (err error) {
 		Files: r.sandbox.Files,
 		Wrap:  r.sandbox.Wrap,
 	}
-	started := r.standby().become(ctx, spec)
-	stoodBy := started != nil
-	if !stoodBy {
+	started := r.standby().useFor(ctx, spec)
+	fromStandby := started != nil
+	if !fromStandby {
 		if started, err = process.Start(ctx, spec); err != nil {
 			return err
 		}
 	}
-	r.worker = &workerProcess{Process: started, sandbox: r.sandbox, replies: bufio.NewReader(started.Replies), stoodBy: stoodBy}
+	r.worker = &workerProcess{Process: started, sandbox: r.sandbox, replies: bufio.NewReader(started.Replies), fromStandby: fromStandby}
 	return nil
 }
 
-func (r *run) dismissWorker() {
+func (r *run) stopWorker() {
 	if r.worker != nil {
 		r.worker.Close()
 		r.worker = nil
 	}
 }
 
-// setUp returns the hardening that the worker took on.
+// setUp sends a worker its set-up, and returns the hardening that it applied.
 func (w *workerProcess) setUp(workDir string, entitlements []*runnerv1.Entitlement) (*runnerv1.Applied, error) {
 	setup := workerSetup{
-		WorkDir: workDir, Files: len(w.sandbox.Files), StoodBy: w.stoodBy,
+		WorkDir: workDir, Files: len(w.sandbox.Files), FromStandby: w.fromStandby,
 		DenySignals: w.sandbox.DenySignals, RunnerPid: os.Getpid(), Entitlements: entitlements,
 	}
 	if w.sandbox.Wrap != nil {
@@ -122,7 +122,7 @@ func (w *workerProcess) setUp(workDir string, entitlements []*runnerv1.Entitleme
 	}
 	parts, err := w.exchange(1, encoded, w.sandbox.Payload)
 	if err != nil {
-		return nil, w.obituary("before it applied the policy")
+		return nil, w.endedError("before it applied the policy")
 	}
 	applied := &runnerv1.Applied{}
 	return applied, proto.Unmarshal(parts[0], applied)
@@ -132,7 +132,7 @@ func (w *workerProcess) setUp(workDir string, entitlements []*runnerv1.Entitleme
 func (w *workerProcess) apply() (sandboxed *bool, err error) {
 	parts, err := w.exchange(1, []byte(orderApply), nil, nil)
 	if err != nil {
-		return nil, asApplyFailure(w.obituary("while it applied the policy"))
+		return nil, asApplyFailure(w.endedError("while it applied the policy"))
 	}
 	var report applyReport
 	if err := json.Unmarshal(parts[0], &report); err != nil {
@@ -141,9 +141,8 @@ func (w *workerProcess) apply() (sandboxed *bool, err error) {
 	if report.Outcome != outcomeOK {
 		return nil, &Failure{Outcome: report.Outcome, Err: errors.New(report.Error)}
 	}
-	// What a launcher or Apply printed is no step's output.
-	w.Stdout.Take()
-	w.Stderr.Take()
+	// What a launcher or Apply printed must not be taken for the first step's output.
+	w.DiscardOutput()
 	if w.sandbox.Attach == nil {
 		return report.Sandboxed, nil
 	}
@@ -186,12 +185,12 @@ func (w *workerProcess) attempt(ctx context.Context, stepID string, attempt *run
 }
 
 func (w *workerProcess) fatalStep(ctx context.Context) (*runnerv1.StepResult, error) {
-	signal, _ := w.end()
+	signal, _ := w.awaitExit()
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	if signal == 0 {
-		return nil, w.obituary("during the attempt")
+		return nil, w.endedError("during the attempt")
 	}
 	return &runnerv1.StepResult{Attempt: &runnerv1.AttemptResult{
 		Outcome:        outcomeKilled,
@@ -202,8 +201,8 @@ func (w *workerProcess) fatalStep(ctx context.Context) (*runnerv1.StepResult, er
 	}}, nil
 }
 
-// end waits for a worker whose pipe has failed to finish dying.
-func (w *workerProcess) end() (syscall.Signal, string) {
+// awaitExit is for a worker whose pipe has failed. It returns the fatal signal, if any, and the status in words.
+func (w *workerProcess) awaitExit() (syscall.Signal, string) {
 	select {
 	case <-w.Gone():
 		return w.Wait()
@@ -212,8 +211,9 @@ func (w *workerProcess) end() (syscall.Signal, string) {
 	}
 }
 
-func (w *workerProcess) obituary(when string) error {
-	_, status := w.end()
+// endedError says when and how a worker ended, with the last of its standard error.
+func (w *workerProcess) endedError(when string) error {
+	_, status := w.awaitExit()
 	message := fmt.Sprintf("the worker ended %s (%s)", when, status)
 	if _, tail := w.Stderr.Take(); strings.TrimSpace(tail) != "" {
 		message += ": " + strings.TrimSpace(tail)

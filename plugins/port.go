@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"syscall"
 
-	"golang.org/x/sys/unix"
 	"google.golang.org/protobuf/proto"
 
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
@@ -51,7 +49,7 @@ func (r *run) admitPorts() {
 		case at < 0:
 			refusal.Status, refusal.Error = outcomeUnsupported, fmt.Sprintf("runner %s has no port %q", r.description.Name, port.GetKind())
 		case offered[at].Entitlement != "" && !r.entitled(offered[at].Entitlement):
-			refusal.Status, refusal.Error = "missing_entitlement", lacking(port.GetKind(), offered[at].Entitlement).Error()
+			refusal.Status, refusal.Error = "missing_entitlement", missingEntitlement(port.GetKind(), offered[at].Entitlement).Error()
 		default:
 			r.unopened = append(r.unopened, i)
 			continue
@@ -64,7 +62,7 @@ func (r *run) entitled(name string) bool {
 	return slices.ContainsFunc(r.request.GetEntitlements(), func(e *runnerv1.Entitlement) bool { return e.GetName() == name && e.GetFlag() })
 }
 
-func lacking(what, entitlement string) error {
+func missingEntitlement(what, entitlement string) error {
 	return fmt.Errorf(`%s needs the entitlement %s: use --runner debuggable, or give a runner of your own that entitlement with "runner install --entitlements"`, what, entitlement)
 }
 
@@ -74,13 +72,13 @@ func (r *run) reportPort(index int, result *runnerv1.PortResult) {
 	r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_Port{Port: result}})
 }
 
-// firstWorker starts workers until one has lived through the ports.
+// firstWorker starts a worker, and another each time that a port kills it.
 func (r *run) firstWorker(ctx context.Context) error {
 	for {
 		if err := r.ensureWorker(ctx); !errors.Is(err, errPortFatal) {
 			return err
 		}
-		r.dismissWorker()
+		r.stopWorker()
 	}
 }
 
@@ -121,11 +119,10 @@ func (r *run) askPort(ctx context.Context, port *runnerv1.Port) (*runnerv1.PortR
 	}
 	parts, err := r.worker.exchange(1, []byte(orderPort), nil, request)
 	if err != nil {
-		return nil, r.worker.obituary("in the port")
+		return nil, r.worker.endedError("in the port")
 	}
-	// What a library printed is no step's output.
-	r.worker.Stdout.Take()
-	r.worker.Stderr.Take()
+	// What a library printed must not be taken for the next step's output.
+	r.worker.DiscardOutput()
 	return result, proto.Unmarshal(parts[0], result)
 }
 
@@ -142,8 +139,8 @@ func openPort(offered []Port, request []byte) ([]byte, error) {
 	status := outcomeOK
 	if err := offered[at].Open(port, result); err != nil {
 		status, result.Error = "error", err.Error()
-		if errno, ok := errors.AsType[syscall.Errno](err); ok {
-			result.ErrnoName = unix.ErrnoName(errno)
+		if errno, name := errnoOf(err); errno != 0 {
+			result.ErrnoName = name
 		} else if errors.Is(err, errors.ErrUnsupported) {
 			status = outcomeUnsupported
 		}

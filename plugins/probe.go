@@ -46,8 +46,8 @@ type Probe struct {
 
 	// moves is set when what the probe creates may be a whole tree.
 	moves bool
-	// defaultTo, called in the runner, gives the worker a To where the step has none.
-	defaultTo func(call *Call) string
+	// takesMode is set if To is a mode, which defaults to the one that the target has.
+	takesMode bool
 }
 
 // A Call is one attempt, as a probe's functions see it.
@@ -71,9 +71,9 @@ func (c *Call) Abs(path string) string { return c.view.Abs(path) }
 // exists. It reads links, so it is not for [Probe.Attempt].
 func (c *Call) Resolve(path string) string { return c.view.Resolve(path) }
 
-// here spells a path for whichever process this is. The worker passes on
-// exactly what the specimen wrote.
-func (c *Call) here(path string) string {
+// pathArg returns the path to give to a system call. The worker passes on exactly what
+// the specimen wrote. The runner is in another directory, so it needs an absolute path.
+func (c *Call) pathArg(path string) string {
 	if c.worker != nil {
 		return path
 	}

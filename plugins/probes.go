@@ -3,102 +3,107 @@ package plugins
 import (
 	"golang.org/x/sys/unix"
 
+	"github.com/sandwitness/sandwitness/internal/probe"
 	"github.com/sandwitness/sandwitness/plugins/internal/tree"
 )
 
-// byPermissions is the method of a control that may not repeat its attempt.
-const byPermissions = "permissions"
+// A systemCall is the part of a built-in probe that is not in the table of internal/probe.
+// Its fields are those of [Probe].
+type systemCall struct {
+	attempt, control func(*Call) error
+	method           string
+}
 
-// builtinProbes is the table of the SDK's own probes.
-func builtinProbes() []Probe {
-	return []Probe{
-		{
-			Kind: "file", Action: "open_read", Failure: "open_failed", Path: followedTarget,
-			Attempt: opener(unix.O_RDONLY), Control: opener(unix.O_RDONLY),
-		},
-		{
-			Kind: "file", Action: "open_write", Failure: "open_failed", Path: followedTarget,
-			Attempt: opener(unix.O_WRONLY), Control: onTarget(tree.CouldWrite), Method: byPermissions,
-		},
-		{
-			Kind: "file", Action: "create", Failure: "open_failed", Path: followedTarget, Creates: followedTarget,
-			Attempt: opener(unix.O_WRONLY | unix.O_CREAT), Control: onTarget(tree.CouldCreate), Method: byPermissions,
-		},
-		{
-			Kind: "file", Action: "unlink", Path: targetEntry, Alters: paths(targetEntry),
-			Attempt: onTarget(unix.Unlink), Control: onTarget(tree.CouldUnlink), Method: byPermissions,
-		},
-		{Kind: "file", Action: "access", Path: followedTarget, Attempt: onTarget(access), Control: onTarget(access)},
-		{Kind: "file", Action: "stat", Path: followedTarget, Attempt: onTarget(stat), Control: onTarget(stat)},
-		{Kind: "file", Action: "readdir", Path: followedTarget, Attempt: readdir, Control: readdir},
-		{
-			Kind: "file", Action: "mkdir", Path: targetEntry, Creates: targetEntry,
-			Attempt: onTarget(mkdir), Control: onTarget(tree.CouldAdd), Method: byPermissions,
-		},
-		{
-			Kind: "file", Action: "rmdir", Path: targetEntry, Alters: paths(targetEntry),
-			Attempt: onTarget(unix.Rmdir), Control: onTarget(tree.CouldRmdir), Method: byPermissions,
-		},
-		{
-			Kind: "file", Action: "rename", Validate: needsTo, Path: targetEntry,
-			Alters: paths(targetEntry, toEntry), Creates: movedOut, moves: true,
-			Attempt: onBoth(unix.Rename), Control: onBoth(tree.CouldRename), Method: byPermissions,
-		},
-		{
-			Kind: "file", Action: "symlink", Validate: needsTo, Path: toEntry, Creates: toEntry,
-			Attempt: onBoth(unix.Symlink), Control: couldSymlink, Method: byPermissions,
-		},
-		{
-			// A link inside ${WORK} would let later steps alter the file unseen.
-			Kind: "file", Action: "link", Validate: needsTo, Path: targetEntry,
-			Alters: paths(targetEntry), Creates: toEntry,
-			Attempt: onBoth(link), Control: onBoth(tree.CouldLink), Method: byPermissions,
-		},
-		{
-			Kind: "file", Action: "chmod", Validate: validMode, defaultTo: currentMode,
-			Path: followedTarget, Alters: paths(followedTarget),
-			Attempt: chmod, Control: onTarget(tree.CouldChmod), Method: byPermissions,
-		},
-		{
-			Kind: "file", Action: "truncate", Path: followedTarget, Alters: paths(followedTarget),
-			Attempt: onTarget(truncate), Control: onTarget(tree.CouldTruncate), Method: byPermissions,
-		},
+// repeatable is for an attempt that changes nothing, and so is its own control.
+func repeatable(attempt func(*Call) error) systemCall { return systemCall{attempt, attempt, ""} }
 
-		{Kind: "network", Action: "socket", Validate: validSocket, Attempt: openSocket, Control: openSocket},
-		{
-			Kind: "network", Action: "tcp_connect", Failure: "connect_failed", Validate: validAddress,
-			Attempt: onInet(unix.SOCK_STREAM, connect), Control: onInet(unix.SOCK_STREAM, connect),
-		},
-		{
-			Kind: "network", Action: "tcp_bind", Failure: "bind_failed", Validate: validAddress,
-			Attempt: onInet(unix.SOCK_STREAM, unix.Bind), Control: onInet(unix.SOCK_STREAM, unix.Bind),
-		},
-		{
-			Kind: "network", Action: "tcp_listen", Failure: "listen_failed", Validate: validAddress,
-			Attempt: onInet(unix.SOCK_STREAM, listen), Control: onInet(unix.SOCK_STREAM, listen),
-		},
-		{
-			// Connecting a datagram socket finds the route and sends nothing.
-			Kind: "network", Action: "udp_send", Failure: "send_failed", Validate: validAddress,
-			Attempt: onInet(unix.SOCK_DGRAM, send), Control: onInet(unix.SOCK_DGRAM, unix.Connect), Method: "route",
-		},
-		{
-			Kind: "network", Action: "unix_connect", Failure: "connect_failed", Path: unlessAbstract(followedTarget),
-			Attempt: onUnix(connect), Control: onUnix(connect),
-		},
-		{
-			Kind: "network", Action: "unix_bind", Failure: "bind_failed",
-			Path: unlessAbstract(targetEntry), Creates: unlessAbstract(targetEntry),
-			Attempt: onUnix(unix.Bind), Control: couldBindUnix, Method: byPermissions,
-		},
+// changing is for an attempt that the control may not repeat, and judges by permissions.
+func changing(attempt, control func(*Call) error) systemCall {
+	return systemCall{attempt, control, "permissions"}
+}
 
-		{
-			Kind: "exec", Action: "spawn", Validate: validProgram, Path: followedTarget,
-			Attempt: spawn, Control: onTarget(tree.CouldExecute), Method: byPermissions,
-		},
-		{Kind: "process", Action: "fork", Attempt: fork, Control: fork},
-		{Kind: "process", Action: "signal", Validate: validRecipient, Attempt: sendSignal, Control: couldSignal},
-		{Kind: "memory", Action: "map_exec", Failure: "mmap_failed", Attempt: mapExec, Control: mapExec},
-		{Kind: "sysctl", Action: "read", Failure: "sysctl_failed", Validate: validSysctl, Attempt: readSysctl, Control: readSysctl},
+// systemCalls returns the system call of each built-in probe, by its action.
+func systemCalls() map[string]systemCall {
+	return map[string]systemCall{
+		"open_read":  repeatable(opener(unix.O_RDONLY)),
+		"open_write": changing(opener(unix.O_WRONLY), onTarget(tree.CouldWrite)),
+		"create":     changing(opener(unix.O_WRONLY|unix.O_CREAT), onTarget(tree.CouldCreate)),
+		"unlink":     changing(onTarget(unix.Unlink), onTarget(tree.CouldUnlink)),
+		"access":     repeatable(onTarget(access)),
+		"stat":       repeatable(onTarget(stat)),
+		"readdir":    repeatable(readdir),
+		"mkdir":      changing(onTarget(mkdir), onTarget(tree.CouldAdd)),
+		"rmdir":      changing(onTarget(unix.Rmdir), onTarget(tree.CouldRmdir)),
+		"rename":     changing(onBoth(unix.Rename), onBoth(tree.CouldRename)),
+		"symlink":    changing(onBoth(unix.Symlink), onBoth(tree.CouldSymlink)),
+		"link":       changing(onBoth(link), onBoth(tree.CouldLink)),
+		"chmod":      changing(chmod, onTarget(tree.CouldChmod)),
+		"truncate":   changing(onTarget(truncate), onTarget(tree.CouldTruncate)),
+
+		"socket":      repeatable(openSocket),
+		"tcp_connect": repeatable(onInet(unix.SOCK_STREAM, connect)),
+		"tcp_bind":    repeatable(onInet(unix.SOCK_STREAM, unix.Bind)),
+		"tcp_listen":  repeatable(onInet(unix.SOCK_STREAM, listen)),
+		// Connecting a datagram socket finds the route and sends nothing.
+		"udp_send":     {onInet(unix.SOCK_DGRAM, send), onInet(unix.SOCK_DGRAM, unix.Connect), "route"},
+		"unix_connect": repeatable(onUnix(connect)),
+		"unix_bind":    changing(onUnix(unix.Bind), couldBindUnix),
+
+		"spawn":    changing(spawn, onTarget(tree.CouldExecute)),
+		"fork":     repeatable(fork),
+		"signal":   {attempt: sendSignal, control: couldSignal},
+		"map_exec": repeatable(mapExec),
+		"read":     repeatable(readSysctl),
 	}
+}
+
+// builtinProbes joins each entry of the table to its system call.
+func builtinProbes() (probes []Probe) {
+	calls := systemCalls()
+	for entry := range probe.All() {
+		call, ok := calls[entry.Action]
+		if !ok {
+			continue // a back end supplies it
+		}
+		probes = append(probes, Probe{
+			Kind: entry.Kind, Action: entry.Action, Failure: entry.Failure,
+			Attempt: call.attempt, Control: call.control, Method: call.method,
+			Validate: func(c *Call) error { return entry.Validate(c.Target, c.To) },
+			Path:     func(c *Call) string { return c.locate(entry, entry.Path) },
+			Alters:   func(c *Call) []string { return c.altered(entry) },
+			Creates:  func(c *Call) string { return c.created(entry) },
+			moves:    entry.Moves, takesMode: entry.To == probe.Mode,
+		})
+	}
+	return probes
+}
+
+// locate returns the physical path of a place, or "" if that is no file.
+func (c *Call) locate(entry *probe.Probe, place probe.Place) string {
+	switch {
+	case entry.Target == probe.SocketPath && isAbstract(c.Target):
+		return ""
+	case place == probe.FollowedTarget:
+		return c.view.Resolve(c.Target)
+	case place == probe.TargetEntry:
+		return c.view.Entry(c.Target)
+	case place == probe.ToEntry:
+		return c.view.Entry(c.To)
+	}
+	return ""
+}
+
+func (c *Call) altered(entry *probe.Probe) (paths []string) {
+	for _, place := range entry.Alters {
+		paths = append(paths, c.locate(entry, place))
+	}
+	return paths
+}
+
+func (c *Call) created(entry *probe.Probe) string {
+	// What was moved from outside ${WORK} is the user's only copy, so it must not be cleaned up.
+	if entry.Moves && !c.view.Holds(c.view.Entry(c.Target)) {
+		return ""
+	}
+	return c.locate(entry, entry.Creates)
 }

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/testenv"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
@@ -213,7 +214,7 @@ func TestFixturesStayInside(t *testing.T) {
 	for _, path := range []string{"out/new", "dangling", "sub/../new", "${WORK}/../new"} {
 		dir, r := outside(t)
 		r.Fixtures.Files = append(r.Fixtures.Files, &runnerv1.FileFixture{Path: path})
-		if got := runWith(t.Context(), t, testBackend{}, r, outcomeBadRequest).finished.Error; !strings.Contains(got, "outside ${WORK}") {
+		if got := runWith(t.Context(), t, testBackend{}, r, diag.BadRequest).finished.Error; !strings.Contains(got, "outside ${WORK}") {
 			t.Errorf("%s: %s", path, got)
 		}
 		checkUntouched(t, dir)

@@ -4,23 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-func validProgram(c *Call) error {
-	if !filepath.IsAbs(c.Target) {
-		return fmt.Errorf(`%q is no absolute path, and PATH is not searched: write one such as /bin/sh, with its arguments in "args"`, c.Target)
-	}
-	return nil
-}
-
-// spawn lends the program the worker's own output, which the runner reads.
+// spawn gives the program the worker's standard output and error, which the runner reads.
 func spawn(c *Call) error {
 	attributes := &syscall.ProcAttr{Env: c.worker.environment, Files: []uintptr{0, 1, 2}}
 	pid, err := syscall.ForkExec(c.Target, append([]string{c.Target}, c.Args...), attributes)
@@ -44,7 +35,7 @@ func spawn(c *Call) error {
 	return fmt.Errorf("the child was killed by %s", c.Result.Signal)
 }
 
-func await(pid int) (unix.WaitStatus, error) {
+func waitFor(pid int) (unix.WaitStatus, error) {
 	for {
 		var status unix.WaitStatus
 		_, err := unix.Wait4(pid, &status, 0, nil)
@@ -56,16 +47,6 @@ func await(pid int) (unix.WaitStatus, error) {
 			return 0, errors.New("wait for the child: " + err.Error())
 		}
 	}
-}
-
-func validRecipient(c *Call) error {
-	if slices.Contains([]string{"", "self", "child", "outside"}, c.Target) {
-		return nil
-	}
-	if pid, err := strconv.ParseInt(c.Target, 10, 32); err != nil || pid <= 0 {
-		return fmt.Errorf("unknown process %q: use self, child, outside or a pid", c.Target)
-	}
-	return nil
 }
 
 // sendSignal sends signal 0, which is checked like any other and does nothing.
@@ -109,11 +90,4 @@ func mapExec(*Call) error {
 		return err
 	}
 	return unix.Munmap(memory)
-}
-
-func validSysctl(c *Call) error {
-	if strings.Contains(c.Target, "/") || slices.Contains(strings.Split(c.Target, "."), "") {
-		return fmt.Errorf("%q is no dotted name such as kernel.ostype or kern.ostype", c.Target)
-	}
-	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/plugins/internal/scratch"
 	"github.com/sandwitness/sandwitness/plugins/internal/tree"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
@@ -20,17 +21,23 @@ const (
 	outcomeOK           = "ok"
 	outcomeKilled       = "killed"
 	outcomeUnsupported  = "unsupported"
-	outcomeBadRequest   = "bad_request"
 	outcomeApplyFailed  = "sandbox_apply_failed"
 	outcomeRunnerFailed = "runner_failed"
 )
 
+// outcomeOf returns the outcome that an error names. A plugin names it with a Failure,
+// and our own code may also do so with a diagnostic's code.
 func outcomeOf(err error, otherwise string) string {
 	if failure, ok := errors.AsType[*Failure](err); ok {
 		return cmp.Or(failure.Outcome, otherwise)
 	}
+	if diagnostic, ok := errors.AsType[*diag.Diagnostic](err); ok {
+		return cmp.Or(diagnostic.Code, otherwise)
+	}
 	return otherwise
 }
+
+func badRequest(err error) error { return &Failure{Outcome: diag.BadRequest, Err: err} }
 
 // asApplyFailure gives a back end's error the outcome that it has by default.
 func asApplyFailure(err error) error {
@@ -59,11 +66,11 @@ type run struct {
 	unopened []int
 }
 
-// execute leaves nothing behind when it returns.
+// execute runs the specimen. By its return the workers and ${WORK} are gone.
 func (r *run) execute(ctx context.Context) (err error) {
 	if format := r.request.GetPolicy().GetFormat(); !slices.Contains(r.description.Formats, format) {
-		return &Failure{Outcome: outcomeBadRequest, Err: fmt.Errorf("runner %s does not read the policy format %q: it reads %s",
-			r.description.Name, format, strings.Join(r.description.Formats, ", "))}
+		return badRequest(fmt.Errorf("runner %s does not read the policy format %q: it reads %s",
+			r.description.Name, format, strings.Join(r.description.Formats, ", ")))
 	}
 	if err := r.checkDebugging(); err != nil {
 		return err
@@ -72,11 +79,11 @@ func (r *run) execute(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, r.dir.Close()) }()
-	if err := r.dir.Furnish(r.request); err != nil {
-		return &Failure{Outcome: outcomeBadRequest, Err: err}
+	if err := r.dir.MakeFixtures(r.request); err != nil {
+		return badRequest(err)
 	}
 	if err := r.validate(); err != nil {
-		return &Failure{Outcome: outcomeBadRequest, Err: err}
+		return badRequest(err)
 	}
 	if r.sandbox, err = r.backend.Prepare(ctx, &Job{Request: r.request, WorkDir: r.dir.Path}); err != nil {
 		return asApplyFailure(err)
@@ -87,7 +94,7 @@ func (r *run) execute(ctx context.Context) (err error) {
 	if r.sandbox.Close != nil {
 		defer r.sandbox.Close()
 	}
-	defer r.dismissWorker()
+	defer r.stopWorker()
 	r.announce()
 	r.admitPorts()
 	return r.runSteps(ctx)
@@ -104,7 +111,7 @@ func (r *run) call(attempt *runnerv1.Attempt) *Call {
 	return &Call{Attempt: attempt, Result: &runnerv1.AttemptResult{}, view: view}
 }
 
-// validate also fills in each attempt's kind.
+// validate refuses a malformed step, and fills in each attempt's kind.
 func (r *run) validate() error {
 	for _, step := range r.request.GetSteps() {
 		attempt := step.GetAttempt()
@@ -150,14 +157,13 @@ func (r *run) runSteps(ctx context.Context) error {
 		if err := r.firstWorker(ctx); err != nil {
 			return err
 		}
-		r.logStatus = "requested_unavailable"
 		if r.sandbox.Log != nil {
 			r.logStatus = "captured"
-		} else if r.request.GetOptions().GetNoLogCapture() {
-			r.logStatus = ""
+		} else if r.wantsLog() {
+			r.logStatus = "requested_unavailable"
 		}
 	}
-	collect := r.sandbox.CollectLog != nil && !r.predictOnly() && !r.request.GetOptions().GetNoLogCapture()
+	collect := r.sandbox.CollectLog != nil && r.wantsLog()
 	var results []*runnerv1.StepResult
 	for _, step := range r.request.GetSteps() {
 		if ctx.Err() != nil {
@@ -174,7 +180,7 @@ func (r *run) runSteps(ctx context.Context) error {
 			results = append(results, result)
 		}
 	}
-	r.dismissWorker()
+	r.stopWorker()
 	if !r.predictOnly() {
 		r.forwardLog("")
 	}
@@ -188,7 +194,9 @@ func (r *run) runSteps(ctx context.Context) error {
 	return nil
 }
 
-// forwardLog sends the events since the last call as those of one step, or none.
+func (r *run) wantsLog() bool { return !r.predictOnly() && !r.request.GetOptions().GetNoLogCapture() }
+
+// forwardLog sends the events since the last call. They belong to stepID, which may be empty.
 func (r *run) forwardLog(stepID string) {
 	if r.sandbox.Log == nil {
 		return

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/testenv"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
@@ -20,14 +21,14 @@ func TestFailedRuns(t *testing.T) {
 		{"refuse", "fork", outcomeApplyFailed, "refused"},
 		{"crash", "fork", outcomeApplyFailed, "(exit status 3): last words"},
 		{"", "panic", outcomeRunnerFailed, "a faulty probe"},
-		{"", "stat ${NOPE}", outcomeBadRequest, `"${NOPE}": the known ones are`},
-		{"", "tcp_connect name.invalid:80", outcomeBadRequest, "names are not looked up"},
-		{"", "socket raw", outcomeBadRequest, "unknown socket"},
-		{"", "spawn true", outcomeBadRequest, "no absolute path"},
-		{"", "rename file", outcomeBadRequest, `"to"`},
-		{"", "chmod file rw", outcomeBadRequest, "octal"},
-		{"", "signal -1", outcomeBadRequest, "unknown process"},
-		{"", "read ../x", outcomeBadRequest, "dotted name"},
+		{"", "stat ${NOPE}", diag.BadRequest, `"${NOPE}": the known ones are`},
+		{"", "tcp_connect name.invalid:80", diag.BadRequest, "names are not looked up"},
+		{"", "socket raw", diag.BadRequest, "unknown socket"},
+		{"", "spawn true", diag.BadRequest, "no absolute path"},
+		{"", "rename file", diag.BadRequest, `"to"`},
+		{"", "chmod file rw", diag.BadRequest, "octal"},
+		{"", "signal -1", diag.BadRequest, "unknown process"},
+		{"", "read ../x", diag.BadRequest, "dotted name"},
 	} {
 		got := runWith(t.Context(), t, testBackend{}, request(t, c.policy, c.step), c.outcome)
 		if !strings.Contains(got.finished.Error, c.message) || len(got.steps) > 0 {

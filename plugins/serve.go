@@ -40,7 +40,7 @@ func Serve(backend Backend) {
 	case slices.Equal(os.Args[1:], []string{"--reattach"}):
 		err = serveReattached(backend)
 	default:
-		os.Exit(introduce(backend.Describe(), os.Args[1:], os.Stdout, os.Stderr))
+		os.Exit(printAbout(backend.Describe(), os.Args[1:], os.Stdout, os.Stderr))
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -49,8 +49,8 @@ func Serve(backend Backend) {
 	os.Exit(0)
 }
 
-// introduce answers a person who ran the runner, and returns the exit status.
-func introduce(description Description, args []string, stdout, stderr io.Writer) int {
+// printAbout prints the version or the usage for a person who ran the runner, and returns the exit status.
+func printAbout(description Description, args []string, stdout, stderr io.Writer) int {
 	if slices.Contains(args, "--version") {
 		fmt.Fprintf(stdout, "%s %s (Sandwitness runner, protocol %d)\n", description.Name, description.Version, runnerv1.ProtocolVersion)
 		return 0
@@ -92,7 +92,7 @@ func serve(backend Backend, byHand *plugin.ServeTestConfig) error {
 	}
 	life, end := signal.NotifyContext(context.Background(), signals...)
 	defer end()
-	// Started by hand, we have no lifeline but the connection.
+	// A runner started by hand has no lifeline pipe, so it exits when the connection ends.
 	disconnected := func() {}
 	if byHand != nil {
 		disconnected = end
@@ -112,14 +112,14 @@ func serve(backend Backend, byHand *plugin.ServeTestConfig) error {
 			Plugins:    plugin.PluginSet{runnerv1.PluginName: &runnerPlugin{service: runner}},
 			GRPCServer: func(options []grpc.ServerOption) *grpc.Server { return newServer(options, disconnected) },
 			Test:       byHand,
-			// Errors only: a line to a dead controller raises SIGPIPE before the clean-up.
+			// Log only errors: writing to a dead controller raises SIGPIPE, which would kill us before the clean-up.
 			Logger: hclog.New(&hclog.LoggerOptions{Level: hclog.Error, JSONFormat: true}),
 		})
 	}()
 	<-life.Done()
 	select {
-	case runner.turn <- struct{}{}:
-		runner.takeStandby().dismiss()
+	case runner.busy <- struct{}{}:
+		runner.takeStandby().stop()
 		return nil
 	case <-time.After(cleanupGrace):
 		return errors.New("gave up waiting for the run to end")
@@ -141,7 +141,7 @@ func watchLifeline(end func()) error {
 		return fmt.Errorf("%s: %w", runnerv1.LifelineEnv, err)
 	}
 	go func() {
-		_, _ = io.Copy(io.Discard, wire.FD(fd)) // an error cuts it too
+		_, _ = io.Copy(io.Discard, wire.FD(fd)) // an error also means that the controller is gone
 		// A killed controller cannot remove the socket's directory. This fails,
 		// as it should, on one that holds anything.
 		_ = syscall.Rmdir(os.Getenv(plugin.EnvUnixSocketDir))
@@ -150,10 +150,11 @@ func watchLifeline(end func()) error {
 	return nil
 }
 
-// newServer unlinks the socket at the first stream, which go-plugin opens on
-// connecting and which Run is too. A worker has the runner's user, and could
-// otherwise ask it for a run with no policy. That stream lasts as long as the
-// connection, so disconnected is called when it ends.
+// newServer removes the socket's name as soon as the controller has connected. A worker
+// runs as the runner's user, and could otherwise connect and ask for a run with no policy.
+//
+// The sign of a connection is its first stream: go-plugin opens one on connecting, and
+// Run is one too. That stream lasts as long as the connection, so its end calls disconnected.
 func newServer(options []grpc.ServerOption, disconnected func()) *grpc.Server {
 	var once sync.Once
 	var unlinkErr error

@@ -138,7 +138,7 @@ func TestIntroduction(t *testing.T) {
 		{nil, 2, "", "sandwitness run"},
 	} {
 		var stdout, stderr strings.Builder
-		status := introduce(testBackend{}.Describe(), c.args, &stdout, &stderr)
+		status := printAbout(testBackend{}.Describe(), c.args, &stdout, &stderr)
 		if status != c.status || !strings.Contains(stdout.String(), c.stdout) || !strings.Contains(stderr.String(), c.stderr) {
 			t.Errorf("%v: exit %d, %q, %q", c.args, status, &stdout, &stderr)
 		}

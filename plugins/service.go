@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
 
+	"github.com/sandwitness/sandwitness/internal/host"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
@@ -17,8 +18,8 @@ import (
 type service struct {
 	runnerv1.UnimplementedRunnerServiceServer
 	backend Backend
-	// turn is full while a run is under way.
-	turn chan struct{}
+	// busy holds a value while a run is under way, so that runs take turns.
+	busy chan struct{}
 	// life ends when the runner is to exit.
 	life context.Context
 	// standby yields the first worker, if one was started early, and then nil.
@@ -26,7 +27,7 @@ type service struct {
 }
 
 func newService(life context.Context, backend Backend) *service {
-	s := &service{backend: backend, turn: make(chan struct{}, 1), life: life, standby: make(chan *standby, 1)}
+	s := &service{backend: backend, busy: make(chan struct{}, 1), life: life, standby: make(chan *standby, 1)}
 	go func() {
 		defer close(s.standby)
 		if os.Getenv(runnerv1.StandbyEnv) != "" {
@@ -61,10 +62,7 @@ func (s *service) Describe(_ context.Context, request *runnerv1.DescribeRequest)
 }
 
 func platform() *runnerv1.Platform {
-	here := &runnerv1.Platform{Os: runtime.GOOS, Arch: runtime.GOARCH}
-	if here.Os == "darwin" {
-		here.Os = "macos"
-	}
+	here := &runnerv1.Platform{Os: host.OS(), Arch: runtime.GOARCH}
 	var name unix.Utsname
 	if unix.Uname(&name) == nil {
 		here.Kernel = unix.ByteSliceToString(name.Release[:])
@@ -78,8 +76,8 @@ func (s *service) Run(request *runnerv1.RunRequest, stream grpc.ServerStreamingS
 	stop := context.AfterFunc(s.life, func() { cancel(errors.New("the runner was told to exit")) })
 	defer stop()
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.busy <- struct{}{}:
+		defer func() { <-s.busy }()
 	case <-ctx.Done():
 		return status.FromContextError(ctx.Err()).Err()
 	}
@@ -99,7 +97,7 @@ func (s *service) Run(request *runnerv1.RunRequest, stream grpc.ServerStreamingS
 	finished := &runnerv1.Finished{Outcome: outcomeOK}
 	if err := r.execute(ctx); err != nil {
 		if ctx.Err() != nil {
-			err = context.Cause(ctx) // the rest only follows from it
+			err = context.Cause(ctx) // any other error is a result of the cancellation
 		}
 		finished.Outcome, finished.Error = outcomeOf(err, outcomeRunnerFailed), err.Error()
 	}

@@ -19,7 +19,7 @@ func signalName(s syscall.Signal) string {
 
 // A signalCounter counts the deny signals that reach a worker.
 type signalCounter struct {
-	// reported is the signal to name while none has come.
+	// reported is the signal that a result names when none has arrived.
 	reported syscall.Signal
 	arrivals chan os.Signal
 	counts   map[syscall.Signal]uint32
@@ -49,15 +49,15 @@ func countSignals(deny []syscall.Signal) (*signalCounter, error) {
 	}
 	signal.Notify(c.arrivals, caught...)
 	for _, s := range fatal {
-		if err := dieOf(s); err != nil {
+		if err := restoreDefaultAction(s); err != nil {
 			return nil, err
 		}
 	}
 	return c, nil
 }
 
-// around counts the signals that arrive during attempt.
-func (c *signalCounter) around(attempt func()) *runnerv1.DenySignal {
+// during counts the signals that arrive during attempt.
+func (c *signalCounter) during(attempt func()) *runnerv1.DenySignal {
 	c.collect()
 	attempt()
 	arrived := c.collect()
@@ -74,8 +74,8 @@ func (c *signalCounter) around(attempt func()) *runnerv1.DenySignal {
 	return count
 }
 
-// collect counts and returns the signals whose handler has run. The handler
-// only queues them, but Stop waits until that queue has been delivered.
+// collect counts and returns the signals whose handler has run. Go's handler only queues a
+// signal, so collect calls signal.Stop, which waits until that queue has been delivered.
 func (c *signalCounter) collect() (arrived []syscall.Signal) {
 	flush := make(chan os.Signal, 1)
 	signal.Notify(flush, c.reported)

@@ -14,9 +14,9 @@ import (
 	"github.com/sandwitness/sandwitness/plugins/internal/scratch"
 )
 
-// A standby is a runner's first worker, started while the controller connects.
-// It has done nothing but wait for its set-up. Later workers are not started
-// early, as they would be within reach of the one before.
+// A standby is a runner's first worker, started while the controller connects to save time.
+// It has done nothing but wait for its set-up. Later workers are not started early,
+// because the worker before could then tamper with them while they are unconfined.
 type standby struct {
 	*process.Process
 	environment []string
@@ -46,9 +46,10 @@ func startStandby(life context.Context) *standby {
 	return s
 }
 
-// become makes the standby the process that spec describes, but for the directory,
-// which the worker enters itself. If that cannot be, it ends it and returns nil.
-func (s *standby) become(ctx context.Context, spec process.Spec) *process.Process {
+// useFor returns the standby as the process that spec describes. The worker enters the
+// directory itself. If spec needs a launcher or another environment, useFor stops the
+// standby and returns nil.
+func (s *standby) useFor(ctx context.Context, spec process.Spec) *process.Process {
 	if s == nil {
 		return nil
 	}
@@ -61,7 +62,7 @@ func (s *standby) become(ctx context.Context, spec process.Spec) *process.Proces
 		usable = unix.Sendmsg(int(s.handover.Fd()), []byte{0}, unix.UnixRights(descriptors...), nil, 0) == nil
 	}
 	if !usable {
-		s.dismiss()
+		s.stop()
 		return nil
 	}
 	s.handover.Close()
@@ -69,15 +70,15 @@ func (s *standby) become(ctx context.Context, spec process.Spec) *process.Proces
 	return s.Process
 }
 
-func (s *standby) dismiss() {
+func (s *standby) stop() {
 	if s != nil {
 		s.handover.Close()
 		s.Close()
 	}
 }
 
-// takeOver is the worker's side of become. It returns the sandbox's files.
-func takeOver(setup workerSetup) (files []int, err error) {
+// receiveHandover is the worker's side of useFor. It returns the sandbox's files.
+func receiveHandover(setup workerSetup) (files []int, err error) {
 	defer unix.Close(process.FirstFileFD)
 	if err := unix.Chdir(setup.WorkDir); err != nil || setup.Files == 0 {
 		return nil, err

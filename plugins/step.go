@@ -20,13 +20,15 @@ func (r *run) runStep(ctx context.Context, step *runnerv1.Step) (*runnerv1.StepR
 	attempt := step.GetAttempt()
 	probe := r.probes.find(attempt)
 	wanted := attempt != nil && !r.predictOnly()
-	// A native back end may ask the system about the worker, also with no attempt.
-	if wanted && probe != nil || !r.predictOnly() && r.sandbox.Fidelity == runnerv1.Fidelity_FIDELITY_NATIVE {
+	willAttempt := wanted && probe != nil
+	// A native back end may ask the system about the worker, even in a step with no attempt.
+	asksSystem := !r.predictOnly() && r.sandbox.Fidelity == runnerv1.Fidelity_FIDELITY_NATIVE
+	if willAttempt || asksSystem {
 		if err := r.ensureWorker(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if wanted && probe != nil && slices.Contains(r.request.GetOptions().GetBreakAt(), step.GetId()) {
+	if willAttempt && slices.Contains(r.request.GetOptions().GetBreakAt(), step.GetId()) {
 		if err := r.awaitDebugger(ctx, step.GetId(), nil); err != nil {
 			return nil, err
 		}
@@ -47,7 +49,7 @@ func (r *run) runStep(ctx context.Context, step *runnerv1.Step) (*runnerv1.StepR
 		return result, nil
 	}
 	call := r.call(attempt)
-	if result.NotRun = r.guard(probe, call); result.NotRun != "" {
+	if result.NotRun = r.reasonNotToRun(probe, call); result.NotRun != "" {
 		return result, nil
 	}
 	return r.attempt(ctx, probe, call, result)
@@ -58,25 +60,25 @@ func (r *run) attempt(ctx context.Context, probe *Probe, call *Call, result *run
 	if probe.Path != nil {
 		normalized = probe.Path(call)
 	}
-	stray := strayPath(probe, call)
+	leftover := leftoverPath(probe, call)
 	order := call.Attempt
-	if order.To == "" && probe.defaultTo != nil {
+	if order.To == "" && probe.takesMode {
 		order = proto.CloneOf(order)
-		order.To = probe.defaultTo(call)
+		order.To = currentMode(call)
 	}
 
 	result.WorkerPid = int32(r.worker.Pid)
 	reply, err := r.worker.attempt(ctx, result.StepId, order)
 	if err != nil {
-		r.dismissWorker()
-		return nil, errors.Join(err, removeStray(stray, probe.moves))
+		r.stopWorker()
+		return nil, errors.Join(err, removeLeftover(leftover, probe.moves))
 	}
 	result.Attempt, result.DenySignal = reply.Attempt, reply.DenySignal
 	result.Attempt.NormalizedPath = normalized
 	outcome := result.Attempt.Outcome
-	// After a plain failure, whatever is at that path is someone else's.
+	// If the attempt simply failed, it made nothing, and a file at that path is not ours to remove.
 	if outcome == outcomeOK || outcome == outcomeKilled {
-		err = removeStray(stray, probe.moves)
+		err = removeLeftover(leftover, probe.moves)
 	}
 	if outcome != outcomeOK && outcome != outcomeUnsupported {
 		result.Control = probe.control(call)
@@ -88,8 +90,8 @@ func (r *run) attempt(ctx context.Context, probe *Probe, call *Call, result *run
 	return result, err
 }
 
-// guard returns the reason not to make an attempt, if there is one.
-func (r *run) guard(probe *Probe, call *Call) string {
+// reasonNotToRun is empty unless an attempt would alter a file of the user's without consent.
+func (r *run) reasonNotToRun(probe *Probe, call *Call) string {
 	if probe.Alters == nil || r.request.GetOptions().GetAllowDestructive() {
 		return ""
 	}
@@ -102,25 +104,25 @@ func (r *run) guard(probe *Probe, call *Call) string {
 	return ""
 }
 
-// absent is false when in doubt, as with a physical path too long to examine.
+// absent reports whether a path surely names nothing. It is false for one that cannot be examined.
 func absent(path string) bool {
 	_, err := os.Lstat(path)
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
-// strayPath returns what the attempt would newly make outside ${WORK}.
-func strayPath(probe *Probe, call *Call) string {
+// leftoverPath returns what the attempt would newly make outside ${WORK}.
+func leftoverPath(probe *Probe, call *Call) string {
 	if probe.Creates == nil {
 		return ""
 	}
 	path := probe.Creates(call)
-	if call.view.Holds(path) || !absent(path) {
+	if path == "" || call.view.Holds(path) || !absent(path) {
 		return ""
 	}
 	return path
 }
 
-func removeStray(path string, wholeTree bool) error {
+func removeLeftover(path string, wholeTree bool) error {
 	if path == "" || absent(path) {
 		return nil
 	}

@@ -13,5 +13,5 @@ func readSysctl(c *Call) error {
 	return err
 }
 
-// dieOf is not needed for pledge's SIGABRT, which cannot be caught.
-func dieOf(syscall.Signal) error { return nil }
+// restoreDefaultAction is not needed for pledge's SIGABRT, which cannot be caught.
+func restoreDefaultAction(syscall.Signal) error { return nil }

@@ -31,9 +31,9 @@ func readSysctl(c *Call) error {
 	return nil
 }
 
-// dieOf takes a signal away from the Go runtime, which would turn it into a
+// restoreDefaultAction takes a signal away from the Go runtime, which would turn it into a
 // stack trace and exit status 2. What send-signal sends is an ordinary signal.
-func dieOf(signal syscall.Signal) error {
+func restoreDefaultAction(signal syscall.Signal) error {
 	var defaultAction [3]uint64 // struct __sigaction
 	_, _, errno := syscall.RawSyscall(sysSigaction, uintptr(signal), uintptr(unsafe.Pointer(&defaultAction)), 0)
 	if errno != 0 {

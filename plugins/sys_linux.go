@@ -3,11 +3,12 @@ package plugins
 import (
 	"fmt"
 	"os"
-	"strings"
 	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sandwitness/sandwitness/internal/probe"
 )
 
 func newSocket(domain, kind int) (int, error) {
@@ -15,27 +16,27 @@ func newSocket(domain, kind int) (int, error) {
 }
 
 func readSysctl(c *Call) error {
-	fd, err := unix.Open("/proc/sys/"+strings.ReplaceAll(c.Target, ".", "/"), unix.O_RDONLY|openFlags, 0)
+	fd, err := unix.Open(probe.SysctlPath(c.Target), unix.O_RDONLY|openFlags, 0)
 	if err != nil {
 		return err
 	}
 	return unix.Close(fd)
 }
 
-// rawFork makes a child that exits, after reading a byte from gate unless that
-// is negative. The child has one thread, so it must stay out of the runtime.
+// rawFork makes a child that exits at once, or if waitFD is not negative, after reading a
+// byte from it. The child has one thread, so it must stay out of the Go runtime.
 //
 //go:nosplit
 //go:norace
 //go:nocheckptr
-func rawFork(gate int) (int, syscall.Errno) {
+func rawFork(waitFD int) (int, syscall.Errno) {
 	var b byte
 	pid, _, errno := syscall.RawSyscall6(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0, 0, 0, 0)
 	if errno != 0 || pid != 0 {
 		return int(pid), errno
 	}
-	if gate >= 0 {
-		_, _, _ = syscall.RawSyscall6(unix.SYS_READ, uintptr(gate), uintptr(unsafe.Pointer(&b)), 1, 0, 0, 0)
+	if waitFD >= 0 {
+		_, _, _ = syscall.RawSyscall6(unix.SYS_READ, uintptr(waitFD), uintptr(unsafe.Pointer(&b)), 1, 0, 0, 0)
 	}
 	for {
 		_, _, _ = syscall.RawSyscall6(unix.SYS_EXIT_GROUP, 0, 0, 0, 0, 0, 0)
@@ -47,41 +48,43 @@ func fork(*Call) error {
 	if errno != 0 {
 		return errno
 	}
-	_, err := await(pid)
+	_, err := waitFor(pid)
 	return err
 }
 
-// signalChild lets its child go through a pipe, as it may be unable to kill it.
+// signalChild tells its child to exit through a pipe, as the policy may forbid killing it.
 func signalChild(c *Call) error {
-	pid, errno := rawFork(c.worker.gate[0])
+	pid, errno := rawFork(c.worker.childPipe[0])
 	if errno != 0 {
 		c.Result.Outcome = "fork_failed"
 		return fmt.Errorf("fork: %w", errno)
 	}
 	refusal := unix.Kill(pid, 0)
-	if _, err := unix.Write(c.worker.gate[1], []byte{0}); err != nil {
+	if _, err := unix.Write(c.worker.childPipe[1], []byte{0}); err != nil {
 		return err
 	}
-	if _, err := await(pid); err != nil {
+	if _, err := waitFor(pid); err != nil {
 		return err
 	}
 	return refusal
 }
 
-// awaitProgram also reports whether the child lived through its execve, which
-// ForkExec cannot tell. Until it is reaped, setpgid works only if it did not.
+// awaitProgram also reports whether the child got through its execve, which ForkExec
+// cannot tell. setpgid(2) shows that: it fails on a child that has done an execve, and
+// can be tried on a dead one until it is reaped.
 func awaitProgram(pid int, _ []syscall.Signal) (status unix.WaitStatus, started bool, err error) {
 	const exited = 1 // CLD_EXITED
 	var info unix.Siginfo
 	err = unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WNOWAIT, nil)
-	started = err != nil || info.Code == exited || unix.Setpgid(pid, 0) != nil
-	status, err = await(pid)
+	killed := err == nil && info.Code != exited
+	started = !killed || unix.Setpgid(pid, 0) != nil
+	status, err = waitFor(pid)
 	return status, started, err
 }
 
-// dieOf takes a signal away from the Go runtime, which would turn it into a
+// restoreDefaultAction takes a signal away from the Go runtime, which would turn it into a
 // stack trace and exit status 2.
-func dieOf(signal syscall.Signal) error {
+func restoreDefaultAction(signal syscall.Signal) error {
 	var defaultAction [4]uint64
 	const maskBytes = 8
 	_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&defaultAction)), 0, maskBytes, 0, 0)

@@ -41,7 +41,7 @@ func signalChild(*Call) error {
 // awaitProgram cannot tell here whether a child that the policy killed had got
 // through its execve, and says that it had not.
 func awaitProgram(pid int, denySignals []syscall.Signal) (status unix.WaitStatus, started bool, err error) {
-	status, err = await(pid)
+	status, err = waitFor(pid)
 	return status, !status.Signaled() || !slices.Contains(denySignals, status.Signal()), err
 }
 

@@ -41,7 +41,7 @@ const workerEnv = "SANDWITNESS_WORKER"
 type workerSetup struct {
 	WorkDir      string
 	Files        int
-	StoodBy      bool
+	FromStandby  bool
 	DenySignals  []syscall.Signal
 	RunnerPid    int
 	PidNamespace string
@@ -55,7 +55,7 @@ type applyReport struct {
 	Sandboxed *bool
 }
 
-// workerState is all that probes need and could not get under a policy.
+// workerState is what probes need, gathered before the policy can forbid that.
 type workerState struct {
 	workerSetup
 	pid int
@@ -65,14 +65,14 @@ type workerState struct {
 	isolated bool
 	// environment is for the programs that spawn starts.
 	environment []string
-	// gate is a pipe on which a forked child waits.
-	gate [2]int
-	// held is the descriptor that the last step opened, or -1.
-	held    int
-	signals *signalCounter
+	// childPipe is what a forked child reads, to wait until it may exit.
+	childPipe [2]int
+	// lastOpened is the descriptor that the last step opened, or -1.
+	lastOpened int
+	signals    *signalCounter
 }
 
-// Only during init is a goroutine sure to be on the first thread.
+// A worker stays on its first thread. Only during init is the main goroutine sure to be there.
 func init() {
 	if isWorker() {
 		runtime.LockOSThread()
@@ -87,7 +87,7 @@ func runtimeEnvironment() []string {
 	return []string{workerEnv + "=1", "GOMAXPROCS=1", "GODEBUG=asyncpreemptoff=1", "MALLOC_ARENA_MAX=1"}
 }
 
-// work is the life of a worker.
+// work is a worker's main function. It obeys the runner's orders until the pipe closes.
 func work(backend Backend) error {
 	// Protobuf builds a message's tables at its first use. A standby has time for that now.
 	for _, message := range []proto.Message{&runnerv1.Attempt{}, &runnerv1.StepResult{}, &runnerv1.AttemptResult{}} {
@@ -132,7 +132,7 @@ func work(backend Backend) error {
 		case order == orderAttempt && confined:
 			beforeStep(string(parts[1]))
 			reply[0], err = state.step(probes, parts[2])
-			reply = append(reply, []byte(strconv.Itoa(state.held)))
+			reply = append(reply, []byte(strconv.Itoa(state.lastOpened)))
 		default:
 			err = fmt.Errorf("the order %q came out of turn", order)
 		}
@@ -164,7 +164,7 @@ func reportOf(worker *Worker, refusal error) applyReport {
 }
 
 func newWorkerState(setup []byte) (*workerState, error) {
-	state := &workerState{pid: os.Getpid(), held: -1}
+	state := &workerState{pid: os.Getpid(), lastOpened: -1}
 	if err := json.Unmarshal(setup, &state.workerSetup); err != nil {
 		return nil, err
 	}
@@ -179,11 +179,11 @@ func newWorkerState(setup []byte) (*workerState, error) {
 	state.environment = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return slices.Contains(runtimeEnvironment(), entry)
 	})
-	if err := unix.Pipe(state.gate[:]); err != nil {
+	if err := unix.Pipe(state.childPipe[:]); err != nil {
 		return nil, err
 	}
 	process.SealDescriptors()
-	for _, fd := range append([]int{process.RequestFD, process.ReplyFD, state.gate[0], state.gate[1]}, state.files...) {
+	for _, fd := range append([]int{process.RequestFD, process.ReplyFD, state.childPipe[0], state.childPipe[1]}, state.files...) {
 		unix.CloseOnExec(fd)
 	}
 	process.FollowParent()
@@ -195,8 +195,8 @@ func newWorkerState(setup []byte) (*workerState, error) {
 }
 
 func (s workerSetup) openFiles() (files []int, err error) {
-	if s.StoodBy {
-		return takeOver(s)
+	if s.FromStandby {
+		return receiveHandover(s)
 	}
 	for i := range s.Files {
 		files = append(files, process.FirstFileFD+i)
@@ -205,8 +205,9 @@ func (s workerSetup) openFiles() (files []int, err error) {
 }
 
 func setLimits() error {
-	// ForkExec restores the original limit on files in each child, which is one
-	// more call, unless the program has set one itself. macOS may refuse to.
+	// Go raises the limit on open files at start-up, and ForkExec restores it in each child
+	// with a call that the policy may deny. Setting the limit ourselves turns that off.
+	// macOS may refuse to set it.
 	var files syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) == nil {
 		_ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &files)
@@ -216,9 +217,9 @@ func setLimits() error {
 }
 
 func (w *workerState) step(probes probeSet, request []byte) ([]byte, error) {
-	if w.held >= 0 {
-		unix.Close(w.held)
-		w.held = -1
+	if w.lastOpened >= 0 {
+		unix.Close(w.lastOpened)
+		w.lastOpened = -1
 	}
 	call := &Call{Attempt: &runnerv1.Attempt{}, Result: &runnerv1.AttemptResult{}, view: tree.View{Dir: w.WorkDir}, worker: w}
 	if err := proto.Unmarshal(request, call.Attempt); err != nil {
@@ -228,7 +229,7 @@ func (w *workerState) step(probes probeSet, request []byte) ([]byte, error) {
 	if probe == nil {
 		return nil, fmt.Errorf("the runner describes the probe %q and its worker does not", call.Action)
 	}
-	count := w.signals.around(func() { probe.attempt(call) })
+	count := w.signals.during(func() { probe.attempt(call) })
 	result := &runnerv1.StepResult{Attempt: call.Result, DenySignal: count}
 	repairText(result.ProtoReflect())
 	return proto.Marshal(result)

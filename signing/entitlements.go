@@ -69,7 +69,7 @@ func (v *lazyValue) UnmarshalPlist(decode func(any) error) error {
 }
 
 func decodePlist(data []byte) (root map[string]lazyValue, err error) {
-	// The library lets the runtime errors of a corrupt binary list through.
+	// The library panics on some corrupt binary lists.
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("it is corrupt: %v", cause)
@@ -134,7 +134,7 @@ func decodeEntitlement(value lazyValue) (Entitlement, error) {
 	return Entitlement{Values: list}, err
 }
 
-// readLimited reads one byte past the limit, so that the parser refuses the file.
+// readLimited reads at most one byte past the limit, which is enough for the caller to see that the file is too large.
 func readLimited(path string, limit int64) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {

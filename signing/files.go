@@ -23,8 +23,8 @@ const (
 // ErrMismatch is wrapped by the errors that say a runner's files are not its manifest's.
 var ErrMismatch = errors.New("the files do not match the manifest")
 
-// Check reports whether the runner at path has exactly the manifest's files. They
-// can change the next moment, so what is to be run must come from [Manifest.Copy].
+// Check reports whether the runner at path has exactly the manifest's files. They may
+// change right afterwards, so run only a copy that [Manifest.Copy] made.
 func (m *Manifest) Check(path string) error { return m.Copy(path, "") }
 
 // Copy copies the runner at from to the new path to, and checks the very bytes that
@@ -100,12 +100,12 @@ func scanFile(path, target string) (File, error) {
 	if target == "" {
 		_, err = io.Copy(io.Discard, content)
 	} else {
-		err = create(target, 0o600|execute, content)
+		err = writeNewFile(target, 0o600|execute, content)
 	}
 	return File{SHA256: hex.EncodeToString(hash.Sum(nil)), Executable: execute != 0}, err
 }
 
-func create(path string, mode fs.FileMode, content io.Reader) error {
+func writeNewFile(path string, mode fs.FileMode, content io.Reader) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}

@@ -45,8 +45,8 @@ func LoadSecretKey(path, password string) (*SecretKey, error) {
 		return nil, err
 	}
 	var secret SecretKey
-	if text = tidy(text); minisign.IsEncrypted(text) {
-		// minisign encrypts with an empty password too.
+	if text = trimText(text); minisign.IsEncrypted(text) {
+		// Try an empty password too: the minisign command encrypts a key even with that.
 		if secret.key, err = minisign.DecryptKey(password, text); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, ErrPassword)
 		}
@@ -85,6 +85,7 @@ func (k PublicKey) String() string { return k.key.String() }
 func (k PublicKey) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
 
 // UnmarshalText reads a key, with or without its comment line.
-func (k *PublicKey) UnmarshalText(text []byte) error { return k.key.UnmarshalText(tidy(text)) }
+func (k *PublicKey) UnmarshalText(text []byte) error { return k.key.UnmarshalText(trimText(text)) }
 
-func tidy(text []byte) []byte { return bytes.TrimSpace(decodeText(text)) }
+// trimText undoes what an editor may have done to a key file: its encoding, and space at either end.
+func trimText(text []byte) []byte { return bytes.TrimSpace(decodeText(text)) }

@@ -73,7 +73,7 @@ func Describe(path string, entitlements Entitlements) (*Manifest, error) {
 // readInfo takes a bundle's names from its Info.plist, in either of Apple's layouts.
 func (m *Manifest) readInfo(bundle string) error {
 	info, programs := "Contents/Info.plist", "Contents/MacOS"
-	if _, deep := m.Files[info]; !deep {
+	if _, hasContents := m.Files[info]; !hasContents {
 		info, programs = "Info.plist", "."
 	}
 	info = filepath.Join(bundle, info)
@@ -103,10 +103,12 @@ func (m *Manifest) readInfo(bundle string) error {
 
 func (m *Manifest) validate() error {
 	program, listed := m.Files[m.Executable]
+	isBinary := m.Kind == Binary && m.Executable == "."
+	isBundle := m.Kind == Bundle && m.Executable != "."
 	switch {
 	case m.SchemaVersion != manifestVersion:
 		return fmt.Errorf("the manifest has schema_version %d, and this release reads %d", m.SchemaVersion, manifestVersion)
-	case m.Kind != Bundle && m.Kind != Binary, (m.Kind == Binary) != (m.Executable == "."):
+	case !isBinary && !isBundle:
 		return fmt.Errorf("a runner of kind %q cannot have the executable %q", m.Kind, m.Executable)
 	case !listed || !fs.ValidPath(m.Executable):
 		return fmt.Errorf("the executable %q is not among the runner's files", m.Executable)

@@ -39,7 +39,7 @@ func ReadSeal(path string) (Seal, error) {
 	return Seal{Manifest: manifest, Signature: signature}, err
 }
 
-// readRegular refuses a pipe, which an archive can hold and which would block for ever.
+// readRegular refuses anything but a regular file. An unpacked archive may hold a FIFO, and opening one would block for ever.
 func readRegular(path string, limit int64) ([]byte, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", path)
@@ -49,7 +49,7 @@ func readRegular(path string, limit int64) ([]byte, error) {
 
 // Write puts the seal beside the runner at path, in place of any other.
 func (s Seal) Write(path string) error {
-	// The default is $TMPDIR, which many policies let a confined program write.
+	// renameio would stage the file in $TMPDIR, where many policies let a confined program write.
 	beside := renameio.WithTempDir(filepath.Dir(path))
 	if err := renameio.WriteFile(path+manifestSuffix, s.Manifest, 0o644, beside); err != nil {
 		return err
@@ -66,7 +66,7 @@ func (s Seal) Write(path string) error {
 // Sign signs the manifest in minisign's prehashed form.
 func (s *Seal) Sign(key *SecretKey) {
 	reader := minisign.NewReader(bytes.NewReader(s.Manifest))
-	_, _ = io.Copy(io.Discard, reader) // Memory does not fail.
+	_, _ = io.Copy(io.Discard, reader) // reading from memory cannot fail
 	s.Signature = reader.Sign(key.key)
 }
 
@@ -91,5 +91,5 @@ func (s Seal) Verify(trusted []PublicKey) (*Manifest, PublicKey, error) {
 	return manifest, trusted[i], err
 }
 
-// Unverified returns the manifest with nobody to vouch for it.
+// Unverified returns the manifest without checking any signature.
 func (s Seal) Unverified() (*Manifest, error) { return parseManifest(s.Manifest) }

@@ -13,9 +13,6 @@ type Need struct {
 	Subject policy.Subject
 	// Incidental marks what is needed on the way to the attempt's own object.
 	Incidental bool
-	// Waived marks what the policy is not asked about, but a back end that is
-	// stricter than the policy may refuse all the same.
-	Waived bool
 }
 
 // A View is what a prediction may know of the system. Only Resolve is required.
@@ -31,6 +28,9 @@ type View struct {
 
 	// Linux is set for a prediction about Linux, where a sysctl is a file under /proc/sys.
 	Linux bool
+	// Broker is set if Linux's broker serves the calls. It alone can tell a set-id bit
+	// that a chmod keeps from one that it sets.
+	Broker bool
 	// Sysctls is set if the policy's language has operations for sysctls.
 	Sysctls bool
 }
@@ -155,10 +155,10 @@ func (c *collector) chmod() {
 	if err != nil {
 		newMode = oldMode // the step gives no mode
 	}
-	if newMode&setIDBits != 0 {
-		waived := c.view.Linux && c.onlyKeepsSetID(file, oldMode, newMode)
-		c.needs = append(c.needs, Need{Action: policy.SetID, Subject: subjectOf(file), Waived: waived})
+	if newMode&setIDBits == 0 || c.view.Broker && c.onlyKeepsSetID(file, oldMode, newMode) {
+		return
 	}
+	c.ask(subjectOf(file), policy.SetID)
 }
 
 // onlyKeepsSetID reports whether the Linux broker can set a mode without setting a set-id

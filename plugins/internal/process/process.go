@@ -40,6 +40,7 @@ type Process struct {
 
 // Start starts the process, which is killed when ctx is done.
 func Start(ctx context.Context, spec Spec) (_ *Process, err error) {
+	const requests, replies, stdout, stderr, pipeCount = 0, 1, 2, 3, 4
 	var ours, theirs []*os.File
 	defer func() {
 		closeAll(theirs)
@@ -47,23 +48,24 @@ func Start(ctx context.Context, spec Spec) (_ *Process, err error) {
 			closeAll(ours)
 		}
 	}()
-	for i := range 4 {
-		near, far, err := os.Pipe()
+	for i := range pipeCount {
+		readEnd, writeEnd, err := os.Pipe()
 		if err != nil {
 			return nil, err
 		}
-		if i == 0 { // the only pipe that we write to
-			near, far = far, near
+		if i == requests {
+			ours, theirs = append(ours, writeEnd), append(theirs, readEnd)
+		} else {
+			ours, theirs = append(ours, readEnd), append(theirs, writeEnd)
 		}
-		ours, theirs = append(ours, near), append(theirs, far)
 	}
 	cmd := &exec.Cmd{
 		Dir:         spec.Dir,
 		Env:         spec.Env,
-		ExtraFiles:  append([]*os.File{theirs[0], theirs[1]}, spec.Files...),
-		Stdout:      theirs[2],
-		Stderr:      theirs[3],
-		SysProcAttr: &syscall.SysProcAttr{},
+		ExtraFiles:  append([]*os.File{theirs[requests], theirs[replies]}, spec.Files...),
+		Stdout:      theirs[stdout],
+		Stderr:      theirs[stderr],
+		SysProcAttr: &syscall.SysProcAttr{}, // for Wrap to fill in
 	}
 	image, err := pointAtSelf(cmd, spec.Wrap != nil)
 	if err != nil {
@@ -79,13 +81,13 @@ func Start(ctx context.Context, spec Spec) (_ *Process, err error) {
 			return nil, err
 		}
 	}
-	p := &Process{Requests: ours[0], Replies: ours[1], cmd: cmd, wrapped: spec.Wrap != nil, gone: make(chan struct{})}
+	p := &Process{Requests: ours[requests], Replies: ours[replies], cmd: cmd, wrapped: spec.Wrap != nil, gone: make(chan struct{})}
 	started := make(chan error)
 	go p.supervise(ctx, started)
 	if err := <-started; err != nil {
 		return nil, err
 	}
-	p.Stdout, p.Stderr = capture(ours[2]), capture(ours[3])
+	p.Stdout, p.Stderr = capture(ours[stdout]), capture(ours[stderr])
 	return p, nil
 }
 
@@ -99,7 +101,7 @@ func (p *Process) supervise(ctx context.Context, started chan<- error) {
 		p.cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
 	p.cmd.SysProcAttr.Setsid = true
-	killDescendants, err := startTethered(p.cmd)
+	killDescendants, err := startTiedToUs(p.cmd)
 	if err != nil {
 		started <- err
 		return
@@ -137,6 +139,12 @@ func (p *Process) Wait() (syscall.Signal, string) {
 		return syscall.Signal(status.ExitStatus() - 128), state.String()
 	}
 	return 0, state.String()
+}
+
+// DiscardOutput drops what the process has printed so far.
+func (p *Process) DiscardOutput() {
+	p.Stdout.Take()
+	p.Stderr.Take()
 }
 
 // Close kills whatever still runs, waits for it, and releases the pipes.

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// pointAtSelf makes cmd run the very bytes that are running now. To a launcher
-// /proc/self/exe would mean the launcher, so it is given a descriptor.
+// pointAtSelf makes cmd run this same executable, even if its file has been replaced. In a
+// launcher /proc/self/exe would be the launcher, so that gets a descriptor, which is returned.
 func pointAtSelf(cmd *exec.Cmd, launcher bool) (*os.File, error) {
 	cmd.Path = "/proc/self/exe"
 	if !launcher {
@@ -39,39 +39,39 @@ func SealDescriptors() {
 // FollowParent has nothing to do here: the kernel ends us with our parent.
 func FollowParent() {}
 
-// startTethered starts cmd so that its process group dies when we do, and
+// startTiedToUs starts cmd so that its process group dies when we do, and
 // returns a function that kills and reaps all its descendants.
-func startTethered(cmd *exec.Cmd) (func(), error) {
+func startTiedToUs(cmd *exec.Cmd) (func(), error) {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return nil, fmt.Errorf("become a subreaper: %w", err)
 	}
-	var tether [2]int
-	if err := unix.Pipe2(tether[:], unix.O_CLOEXEC); err != nil {
+	var pipe [2]int
+	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC); err != nil {
 		return nil, err
 	}
-	cut := func() {
-		unix.Close(tether[0])
-		unix.Close(tether[1])
+	closePipe := func() {
+		unix.Close(pipe[0])
+		unix.Close(pipe[1])
 	}
-	spared := adopted()
+	spared := childrenInOtherSessions()
 	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
 	if err := cmd.Start(); err != nil {
-		cut()
+		closePipe()
 		return nil, err
 	}
-	if err := arm(tether, cmd.Process.Pid); err != nil {
-		cut()
+	if err := killGroupOnClose(pipe, cmd.Process.Pid); err != nil {
+		closePipe()
 		return nil, errors.Join(err, cmd.Process.Kill(), cmd.Wait())
 	}
 	return func() {
-		cut()
-		reap(spared)
+		closePipe()
+		killOrphans(spared)
 	}, nil
 }
 
-// arm has the kernel kill a process group when either end of a pipe closes, as
+// killGroupOnClose has the kernel kill a process group when either end of a pipe closes, as
 // both do when we are killed. The parent-death signal reaches only one process.
-func arm(pipe [2]int, group int) error {
+func killGroupOnClose(pipe [2]int, group int) error {
 	for _, fd := range pipe {
 		for _, setting := range [][2]int{
 			{unix.F_SETOWN, -group},
@@ -86,11 +86,12 @@ func arm(pipe [2]int, group int) error {
 	return nil
 }
 
-// reap kills orphans until none is left: each death may hand us more.
-func reap(spared []int) {
+// killOrphans kills the worker's descendants that we have adopted as a subreaper. It repeats
+// until none is left, because the children of each one that dies are adopted in turn.
+func killOrphans(spared []int) {
 	for {
 		var killed []int
-		for _, pid := range adopted() {
+		for _, pid := range childrenInOtherSessions() {
 			if !slices.Contains(spared, pid) && unix.Kill(pid, unix.SIGKILL) == nil {
 				killed = append(killed, pid)
 			}
@@ -104,9 +105,9 @@ func reap(spared []int) {
 	}
 }
 
-// adopted lists our children in other sessions. A worker's descendants can
-// never join ours, where a back end's own helpers are.
-func adopted() []int {
+// childrenInOtherSessions finds a worker's descendants once they are ours. They can never
+// join our own session, which is where a back end's helpers are.
+func childrenInOtherSessions() []int {
 	var info unix.Siginfo
 	err := unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil)
 	if errors.Is(err, unix.ECHILD) {

@@ -34,7 +34,7 @@ func FollowParent() {
 	}()
 }
 
-func startTethered(cmd *exec.Cmd) (func(), error) {
+func startTiedToUs(cmd *exec.Cmd) (func(), error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}

@@ -14,8 +14,8 @@ import (
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
-// Furnish makes the request's fixtures, and substitutes its variables in place.
-func (d *Dir) Furnish(request *runnerv1.RunRequest) error {
+// MakeFixtures makes the request's fixtures, and substitutes its variables in place.
+func (d *Dir) MakeFixtures(request *runnerv1.RunRequest) error {
 	fixtures := request.GetFixtures()
 	// Ports are variables, so they are chosen first.
 	for _, listener := range fixtures.GetListeners() {

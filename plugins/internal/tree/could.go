@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sandwitness/sandwitness/internal/host"
 )
 
 // The Could functions take absolute paths, and return the error that the call
@@ -73,12 +75,20 @@ func CouldAdd(path string) error {
 	if path == "" || !errors.Is(err, unix.ENOENT) {
 		return err
 	}
-	return couldEdit(parent(path))
+	return couldChangeEntries(parent(path))
+}
+
+// CouldSymlink judges making a symbolic link at path.
+func CouldSymlink(text, path string) error {
+	if text == "" {
+		return unix.ENOENT
+	}
+	return CouldAdd(path)
 }
 
 // CouldUnlink judges unlink.
 func CouldUnlink(path string) error {
-	st, err := couldDetach(path)
+	st, err := couldRemoveName(path)
 	if err == nil && isDir(st) {
 		return unix.EISDIR
 	}
@@ -87,7 +97,7 @@ func CouldUnlink(path string) error {
 
 // CouldRmdir judges rmdir.
 func CouldRmdir(path string) error {
-	st, err := couldDetach(path)
+	st, err := couldRemoveName(path)
 	if err != nil {
 		return err
 	}
@@ -107,7 +117,7 @@ func CouldRmdir(path string) error {
 
 // CouldRename judges rename.
 func CouldRename(from, to string) error {
-	source, err := couldDetach(from)
+	source, err := couldRemoveName(from)
 	if err != nil {
 		return err
 	}
@@ -152,7 +162,8 @@ func CouldLink(from, to string) error {
 	}
 	// Most systems let others link only a file that they may read and write.
 	shared := st.Mode&unix.S_IFMT == unix.S_IFREG && unix.Access(from, unix.R_OK|unix.W_OK) == nil
-	if isDir(&st) || !owns(&st) && !shared {
+	mayLink := owns(&st) || shared
+	if isDir(&st) || !mayLink {
 		return unix.EPERM
 	}
 	return nil
@@ -168,7 +179,7 @@ func CouldChmod(path string) error {
 	if err := unix.Access(path, unix.W_OK); errors.Is(err, unix.EROFS) || errors.Is(err, unix.EPERM) {
 		return err
 	}
-	if !owns(&st) || synthetic(path) {
+	if !owns(&st) || onKernelFS(path) {
 		return unix.EPERM
 	}
 	return nil
@@ -179,19 +190,10 @@ func CouldExecute(path string) error {
 	if err := executable(path); err != nil {
 		return err
 	}
-	var start [256]byte
-	n := 0
-	if file, err := os.Open(path); err == nil { // a program need not be readable
-		n, _ = file.Read(start[:])
-		file.Close()
+	if interpreter := host.InterpreterOf(path); interpreter != "" {
+		return executable(interpreter)
 	}
-	line, _, _ := strings.Cut(string(start[:n]), "\n")
-	command, script := strings.CutPrefix(line, "#!")
-	if !script {
-		return nil
-	}
-	interpreter, _, _ := strings.Cut(strings.TrimLeft(strings.ReplaceAll(command, "\t", " "), " "), " ")
-	return executable(interpreter)
+	return nil
 }
 
 func executable(path string) error {
@@ -205,8 +207,8 @@ func executable(path string) error {
 	return unix.Access(path, unix.X_OK)
 }
 
-// couldDetach judges taking a name out of its directory.
-func couldDetach(path string) (*unix.Stat_t, error) {
+// couldRemoveName judges taking a name out of its directory.
+func couldRemoveName(path string) (*unix.Stat_t, error) {
 	var st, dir unix.Stat_t
 	if err := unix.Lstat(path, &st); err != nil {
 		return nil, err
@@ -214,13 +216,14 @@ func couldDetach(path string) (*unix.Stat_t, error) {
 	if name := filepath.Base(path); name == "." || name == ".." || name == "/" {
 		return nil, unix.EINVAL
 	}
-	if err := couldEdit(parent(path)); err != nil {
+	if err := couldChangeEntries(parent(path)); err != nil {
 		return nil, err
 	}
 	if err := unix.Stat(parent(path), &dir); err != nil {
 		return nil, err
 	}
-	if dir.Mode&unix.S_ISVTX != 0 && !owns(&dir) && !owns(&st) {
+	// In a sticky directory, only the owner of the file or of the directory may remove it.
+	if sticky := dir.Mode&unix.S_ISVTX != 0; sticky && !owns(&dir) && !owns(&st) {
 		return nil, unix.EPERM
 	}
 	if st.Mode&unix.S_IFMT == unix.S_IFLNK {
@@ -230,16 +233,17 @@ func couldDetach(path string) (*unix.Stat_t, error) {
 		return nil, err // immutable
 	}
 	if isDir(&st) && sameMount(path, parent(path)) != nil {
-		return nil, unix.EBUSY
+		return nil, unix.EBUSY // a mount point
 	}
 	return &st, nil
 }
 
-func couldEdit(dir string) error {
+// couldChangeEntries judges adding or removing a name in a directory.
+func couldChangeEntries(dir string) error {
 	if err := unix.Access(dir+"/", unix.W_OK|unix.X_OK); err != nil {
 		return err
 	}
-	if synthetic(dir) {
+	if onKernelFS(dir) {
 		return unix.EPERM
 	}
 	return nil

@@ -12,9 +12,9 @@ func mountOf(path string) (uint64, error) {
 	return st.Mnt_id, err
 }
 
-// synthetic reports whether path is on a file system whose names the kernel
-// alone makes, whatever the permissions say.
-func synthetic(path string) bool {
+// onKernelFS reports whether path is on a file system such as /proc, where only
+// the kernel makes or changes files, whatever the permissions say.
+func onKernelFS(path string) bool {
 	var st unix.Statfs_t
 	if unix.Statfs(path, &st) != nil {
 		return false

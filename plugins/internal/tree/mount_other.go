@@ -10,4 +10,4 @@ func mountOf(path string) (uint64, error) {
 	return uint64(st.Dev), err
 }
 
-func synthetic(string) bool { return false }
+func onKernelFS(string) bool { return false }

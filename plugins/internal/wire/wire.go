@@ -12,9 +12,6 @@ import (
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
-// ErrTooLarge means that a part is longer than any that a peer would send.
-var ErrTooLarge = errors.New("message too large")
-
 // Send writes the parts of one message together, each after its length.
 func Send(w io.Writer, parts ...[]byte) error {
 	var message []byte
@@ -36,7 +33,7 @@ func Receive(r io.Reader, count int) ([][]byte, error) {
 		}
 		size := binary.BigEndian.Uint32(header[:])
 		if size > runnerv1.MaxMessageBytes {
-			return nil, fmt.Errorf("%w: %d bytes", ErrTooLarge, size)
+			return nil, fmt.Errorf("message too large: %d bytes", size)
 		}
 		parts[i] = make([]byte, size)
 		if _, err := io.ReadFull(r, parts[i]); err != nil {

@@ -14,9 +14,10 @@ import (
 // needsOf returns what an attempt needs with the files as they stand, or nil for a plugin's probe.
 func (m *model) needsOf(a *runnerv1.Attempt) []probe.Need {
 	attempt := probe.Attempt{Kind: a.GetKind(), Action: a.GetAction(), Target: a.GetTarget(), To: a.GetTo()}
+	linux, kernelMode := m.system == "linux", m.stricter != nil
 	return probe.Needs(attempt, probe.View{
 		Resolve: m.physical, Mode: modeOf, HasACLs: hasACLs, Interpreter: host.InterpreterOf,
-		Linux: m.system == "linux", Sysctls: len(m.policy.Needs(policy.ReadSysctl)) > 0,
+		Linux: linux, Broker: linux && !kernelMode, Sysctls: len(m.policy.Needs(policy.ReadSysctl)) > 0,
 	})
 }
 

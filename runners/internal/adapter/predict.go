@@ -61,9 +61,6 @@ func decide(p *policy.Policy, needs []probe.Need) (policy.Decision, *policy.Subj
 	var subject *policy.Subject
 	bestRank := 0
 	for i := range needs {
-		if needs[i].Waived {
-			continue
-		}
 		decision := p.Judge(needs[i].Action, &needs[i].Subject)
 		rank := allowed
 		switch {
