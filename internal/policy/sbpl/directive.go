@@ -22,9 +22,9 @@ type procedure struct {
 const finalizer = "%finalize"
 
 // directives is a function because a variable could not refer to code that
-// refers back to it.
-func directives() []procedure {
-	return []procedure{
+// refers back to it. An array, unlike a slice, is returned without an allocation.
+func directives() [31]procedure {
+	return [...]procedure{
 		{name: "version", min: 1, max: 1, run: (*compiler).version},
 		{name: "allow", max: scheme.Many, run: func(c *compiler, call scheme.Call) scheme.Value { return c.rule(call, policy.Allow) }},
 		{name: "deny", max: scheme.Many, run: func(c *compiler, call scheme.Call) scheme.Value { return c.rule(call, policy.Deny) }},
@@ -73,7 +73,8 @@ func findProcedure(name string) (procedure, bool) {
 
 func procedureNames() []string {
 	var names []string
-	for _, p := range slices.Concat(directives(), filters()) {
+	directives, filters := directives(), filters()
+	for _, p := range slices.Concat(directives[:], filters[:]) {
 		names = append(names, p.name)
 	}
 	for _, kind := range slices.Concat(nameKinds, opaqueNames) {

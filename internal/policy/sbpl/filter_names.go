@@ -40,8 +40,8 @@ var opaqueFilters = []string{
 }
 
 // filters are those with a meaning of their own.
-func filters() []procedure {
-	return []procedure{
+func filters() [28]procedure {
+	return [...]procedure{
 		{name: "literal", run: textFilter(policy.PathKey, policy.Literal)},
 		{name: "path", run: textFilter(policy.PathKey, policy.Literal)},
 		{name: "path-literal", run: textFilter(policy.PathKey, policy.Literal)},
