@@ -34,8 +34,9 @@ func (p *planner) attempt(step *document.Node) *runnerv1.Attempt {
 	})
 }
 
-// actionEntry finds the key that names a short step's action. Any key may be a
-// plugin's action, so one is unknown only beside an attempt or as a near miss.
+// actionEntry finds the key that names a short step's action. A key that we do not know
+// is taken for a plugin's action, unless the step has another action or the key looks
+// like a misspelling.
 func (p *planner) actionEntry(step *document.Node) *document.Entry {
 	var chosen *document.Entry
 	for i := range step.Entries {

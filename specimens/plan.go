@@ -53,7 +53,7 @@ func (d *decoder) plan(n *document.Node, matrix []Cell) []Step {
 	return steps
 }
 
-// defaultID names a step by its place, giving way to ids that the user chose.
+// defaultID returns step-N, with a suffix if the user gave that id to another step.
 func (p *planner) defaultID(number int) string {
 	base := "step-" + strconv.Itoa(number)
 	id := base
@@ -94,7 +94,7 @@ func (d *decoder) query(n *document.Node) *runnerv1.Query {
 	d.Object(filter, "filter", "kind", "value")
 	query.FilterKind = d.Required(filter, "the filter", "kind", "path")
 	query.FilterValue = d.Optional(filter, "value")
-	// A runner may know further kinds, so only a near miss is refused.
+	// A runner may know further kinds, so only what looks like a misspelling is refused.
 	if !slices.Contains(filterKinds, query.FilterKind) && spelling.Nearest(query.FilterKind, filterKinds) != "" {
 		d.OneOf(filter.Get("kind"), "filter kind", filterKinds...)
 	}

@@ -226,6 +226,10 @@ unveil:
 execpromises: ''
 `, string(second))
 
+	// A list of its own would take the place of the merged one, which hides a path.
+	if _, err := AmendPledgeYAML([]byte("<<: {unveil: [{path: /a, permissions: ''}]}"), pledge.Spec{Unveil: []pledge.Path{{Name: "/", Letters: "r"}}}); err == nil {
+		t.Error("replaced a merged list")
+	}
 	// Changing the promises would change the execpromises too.
 	if _, err := AmendPledgeYAML([]byte("promises: &p stdio\nexecpromises: *p"), pledge.Spec{Promises: new("stdio rpath")}); err == nil {
 		t.Error("changed a value that an alias shares")

@@ -13,19 +13,23 @@ type expander struct {
 	// anchors holds nil for an anchor whose value is still being read.
 	anchors map[*yaml.Node]*anchor
 	// size is that of the values so far: their text, and valueOverhead for each.
-	size    int
+	size int
+	// deepest is the deepest level that a list or a mapping has reached.
 	deepest int
 }
 
 // valueOverhead makes many tiny values count against [MaxBytes], as each takes memory.
 const valueOverhead = 16
 
+// An anchor is a named value, with what each alias of it adds to the document.
 type anchor struct {
-	value  *Node
-	size   int
+	value *Node
+	size  int
+	// height is how many levels of lists and mappings the value has.
 	height int
 }
 
+// value converts any node, and measures it if it has an anchor.
 func (e *expander) value(source *yaml.Node, depth int) (*Node, *diag.Diagnostic) {
 	if source.Kind == yaml.AliasNode {
 		return e.alias(source, depth)
@@ -80,6 +84,7 @@ func (e *expander) convert(source *yaml.Node, depth int) (*Node, *diag.Diagnosti
 	return n, nil
 }
 
+// classify sets the kind of a scalar.
 func classify(n *Node, source *yaml.Node) *diag.Diagnostic {
 	switch tag := source.ShortTag(); tag {
 	case "!!null":

@@ -26,7 +26,8 @@ func Decode[T any](name string, data []byte, dir string, read func(*Decoder, *No
 	var result, none T
 	d := &Decoder{Name: name, Dir: dir}
 	root, fault := parse(name, data)
-	if d.Report(fault); !d.Failed() {
+	d.Report(fault)
+	if !d.Failed() {
 		result = read(d, root)
 	}
 	if d.Failed() {

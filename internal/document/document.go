@@ -127,8 +127,10 @@ func parse(name string, data []byte) (*Node, *diag.Diagnostic) {
 	case ".yaml", ".yml":
 		return parseYAML(text)
 	}
+	// The name does not say which it is, so give the error of the syntax that it looks like.
+	looksLikeJSON := trimmed[0] == '{' && bytes.HasPrefix(bytes.TrimSpace(trimmed[1:]), []byte(`"`))
 	root, fault := parseYAML(text)
-	if fault != nil && trimmed[0] == '{' && bytes.HasPrefix(bytes.TrimSpace(trimmed[1:]), []byte(`"`)) {
+	if fault != nil && looksLikeJSON {
 		return nil, jsonSyntaxError(text)
 	}
 	return root, fault

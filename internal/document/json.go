@@ -44,7 +44,8 @@ func (r *jsonReader) value(depth int) (*Node, *diag.Diagnostic) {
 	n := &Node{Position: r.at}
 	switch token := token.(type) {
 	case json.Delim:
-		if n.Kind = List; token == '{' {
+		n.Kind = List
+		if token == '{' {
 			n.Kind = Mapping
 		}
 		return n, r.members(n, depth)

@@ -12,8 +12,8 @@ import (
 	"github.com/sandwitness/sandwitness/internal/diag"
 )
 
-// Web pages and word processors swap quotes and spaces for look-alikes, which
-// YAML takes as letters: a path would name another file, and nothing would say so.
+// Text pasted from a web page or a word processor may have curly quotes and no-break
+// spaces. YAML reads them as ordinary letters, so a path would silently name another file.
 
 func isCurlyQuote(r rune) bool { return strings.ContainsRune("“”„‘’", r) }
 
@@ -35,7 +35,8 @@ func lookAlike(at Position, r rune) *diag.Diagnostic {
 	return nil
 }
 
-// checkUnquoted refuses a scalar that only looks quoted, or only looks trimmed.
+// checkUnquoted refuses a bare scalar that is in curly quotes, or that starts or ends
+// with an invisible character.
 func checkUnquoted(scalar *yaml.Node) *diag.Diagnostic {
 	if scalar.Style != 0 {
 		return nil
@@ -54,9 +55,9 @@ func checkUnquoted(scalar *yaml.Node) *diag.Diagnostic {
 	return nil
 }
 
-// falseSpace finds a no-break space in an indent or after a key. It only explains a
-// syntax error, as inside a block of text such a line is harmless.
-func falseSpace(text []byte) *diag.Diagnostic {
+// misplacedNoBreakSpace finds a no-break space in an indent or after a key. It is used only
+// to explain a syntax error, because inside a block of text such a line is valid.
+func misplacedNoBreakSpace(text []byte) *diag.Diagnostic {
 	const noBreak = '\u00a0'
 	found := regexp.MustCompile(`(?m)^[ -]*(?:[^\s#"']+:)?\x{a0}`).FindIndex(text)
 	if found == nil {

@@ -62,6 +62,9 @@ func AmendYAML(text []byte, changes *Node) ([]byte, error) {
 		return nil, errors.New("the document is not a mapping")
 	}
 	root := document.Content[0]
+	if valueOf(root, "<<") != nil {
+		return nil, errors.New("cannot change a mapping that is merged from others with <<")
+	}
 	for _, e := range changes.Entries {
 		old, value := valueOf(root, e.Key), Comments{}.encode(e.Value)
 		switch {

@@ -53,7 +53,7 @@ func yamlSyntaxError(text []byte, err error) *diag.Diagnostic {
 		return Position{1, 1}.Fault("invalid YAML: "+diag.Printable(err.Error()), yamlHint(""))
 	}
 	mark := load.Mark
-	// What is never closed is noticed far from where it was opened.
+	// The parser notices an unclosed quote or key only much later, so point at its start.
 	if strings.Contains(load.Message, "end of stream") || strings.Contains(load.Message, "could not find expected ':'") {
 		mark = load.ContextMark
 	}
@@ -64,7 +64,7 @@ func yamlSyntaxError(text []byte, err error) *diag.Diagnostic {
 	if strings.Contains(load.Message, "exceeded max depth") {
 		return tooDeep(at)
 	}
-	if fault := falseSpace(text); fault != nil && fault.Pos.Line <= int(at.Line) {
+	if fault := misplacedNoBreakSpace(text); fault != nil && fault.Pos.Line <= int(at.Line) {
 		return fault
 	}
 	return at.Fault("invalid YAML: "+diag.Printable(load.Message), yamlHint(load.Message))
