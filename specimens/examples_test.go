@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/testenv"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
@@ -78,7 +79,7 @@ func TestPolicyWitnessSpecimensKeepTheirMeaning(t *testing.T) {
 
 func TestTheManualIsCurrent(t *testing.T) {
 	manual := string(contents(t, "../docs/specimens.md"))
-	for _, word := range append(stepWords(), policyKeys...) {
+	for _, word := range append(stepWords(), load.SectionKeys...) {
 		if !strings.Contains(manual, "`"+word+"`") {
 			t.Errorf("the manual does not mention %s", word)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/document"
+	"github.com/sandwitness/sandwitness/internal/host"
 )
 
 // yamlSteps is about as many ordinary steps as fit in YAML.
@@ -46,14 +47,14 @@ func TestAtTheLimits(t *testing.T) {
 	mustParse(t, "s", head+"description: |\n  %TAG is only text here")
 	mustParse(t, "s", nested(document.MaxNesting))
 	mustParse(t, "s", "---\n"+nested(document.MaxNesting))
-	mustParse(t, "s", `{"policy": {"source": "`+strings.Repeat("x", maxPolicyBytes)+`"}}`)
+	mustParse(t, "s", `{"policy": {"source": "`+strings.Repeat("x", host.MaxPolicyBytes)+`"}}`)
 	// Only the plan's own items are steps.
 	mustParse(t, "s", `{"policy": {"source": "x"}, "probe_plan": [{"spawn": "a", "args": [`+strings.Repeat(`"a",`, maxSteps)+`"a"]}]}`)
 }
 
 func TestPastTheLimits(t *testing.T) {
 	dir := t.TempDir()
-	write(t, filepath.Join(dir, "half.sb"), strings.Repeat("x", maxPolicyBytes/2+1))
+	write(t, filepath.Join(dir, "half.sb"), strings.Repeat("x", host.MaxPolicyBytes/2+1))
 	for name, test := range map[string]struct{ text, limit, outcome string }{
 		"bytes":               {head + strings.Repeat("\n", document.MaxBytes), "16 MiB", diag.BadRequest},
 		"YAML steps":          {yamlPlan(maxSteps + 1), "192 KiB for YAML", diag.BadRequest},
@@ -72,7 +73,7 @@ func TestPastTheLimits(t *testing.T) {
 		"alias bomb":          {aliasChain(100, "[*, *, *, *]"), "aliases expanded", diag.BadRequest},
 		"merge bomb":          {aliasChain(100, "{<<: [*, *, *, *]}"), "aliases expanded", diag.BadRequest},
 		"long text aliased":   {"- &a " + strings.Repeat("x", 1<<17) + strings.Repeat("\n- *a", 128), "aliases expanded", diag.BadRequest},
-		"inline policy":       {`{"policy": {"source": "` + strings.Repeat("x", maxPolicyBytes+1) + `"}}`, "4 MiB", diag.PolicyTooLarge},
+		"inline policy":       {`{"policy": {"source": "` + strings.Repeat("x", host.MaxPolicyBytes+1) + `"}}`, "4 MiB", diag.PolicyTooLarge},
 		"policy fragments":    {"policy: {file: [half.sb, half.sb]}", "4 MiB", diag.PolicyTooLarge},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,20 +1,20 @@
 package specimens
 
 import (
-	"errors"
 	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/document"
+	"github.com/sandwitness/sandwitness/internal/host"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
+	"github.com/sandwitness/sandwitness/internal/policywire"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
 // Load reads the specimen at path, and the policy files that it names.
 func Load(path string) (*Specimen, error) {
-	data, err := readFile(path, document.MaxBytes)
+	data, err := host.ReadFile(path, document.MaxBytes)
 	if err != nil {
 		return nil, unreadable(path, err)
 	}
@@ -39,7 +39,11 @@ func Parse(name string, data []byte, dir string) (*Specimen, error) {
 // ParsePolicy reads the policy of a specimen, or a document that holds only
 // what a specimen has under "policy".
 func ParsePolicy(name string, data []byte, dir string) (*runnerv1.Policy, error) {
-	return decode(name, data, dir, (*decoder).policyDocument)
+	written, err := load.ParseSpecimen(name, data, dir)
+	if err != nil {
+		return nil, err
+	}
+	return policywire.Encode(written), nil
 }
 
 // ParseInstrumentation reads what a specimen has under "instrumentation".
@@ -56,26 +60,6 @@ func decode[T any](name string, data []byte, dir string, read func(*decoder, *do
 // decoder adds a method for each section of a specimen.
 type decoder struct{ *document.Decoder }
 
-// readFile reads at most one byte past limit, so the caller can tell.
-func readFile(path string, limit int) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, int64(limit)+1))
-}
-
 func unreadable(name string, err error) *diag.Diagnostic {
-	fault := diag.Errorf(diag.BadRequest, diag.Position{File: name}, "cannot read the specimen: %s", reason(err))
-	fault.Cause = err
-	return fault.WithHint("give the path of a JSON or YAML file")
-}
-
-// reason drops the path that an error repeats.
-func reason(err error) string {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err.Error()
-	}
-	return err.Error()
+	return load.Unreadable(diag.Position{File: name}, "the specimen", err).WithHint("give the path of a JSON or YAML file")
 }

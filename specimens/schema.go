@@ -8,6 +8,8 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/document"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
+	"github.com/sandwitness/sandwitness/internal/policywire"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
@@ -30,7 +32,7 @@ func (d *decoder) specimen(root *document.Node) *Specimen {
 		RunKind:     d.Optional(root, "run_kind"),
 		Description: d.Optional(root, "description"),
 		Path:        d.Name,
-		Policy:      d.policy(root.Get("policy"), "policy."),
+		Policy:      policywire.Encode(load.Section(d.Decoder, root.Get("policy"))),
 		Runner:      d.runner(root.Get("runner")),
 		Fixtures:    d.fixtures(root.Get("fixtures")),
 		Ports:       d.instrumentation(root.Get("instrumentation")),
@@ -73,7 +75,7 @@ func (d *decoder) matrix(n *document.Node) []Cell {
 			d.Fail(e.Position, "a matrix cell has no name", "name it, so that results and expect_in can refer to it")
 		}
 		d.Object(e.Value, "matrix cell "+diag.Quote(e.Key), "runner", "params")
-		cell := Cell{Name: e.Key, Params: d.params(e.Value.Get("params"))}
+		cell := Cell{Name: e.Key, Params: load.Params(d.Decoder, e.Value.Get("params"))}
 		if runner := e.Value.Get("runner"); !runner.Unset() {
 			cell.Runner = new(d.runner(runner))
 		}

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -31,7 +32,7 @@ func Decode[T any](name string, data []byte, dir string, read func(*Decoder, *No
 		result = read(d, root)
 	}
 	if d.Failed() {
-		d.fault.Pos.File = name
+		d.fault.Pos.File = cmp.Or(d.fault.Pos.File, name)
 		return none, d.fault
 	}
 	return result, nil

@@ -86,7 +86,7 @@ func TestFallbacksArePhysical(t *testing.T) {
 
 func TestReadPolicy(t *testing.T) {
 	dir := tree(t)
-	if err := os.Truncate(dir+"/real/a.sb", 2*readLimit); err != nil {
+	if err := os.Truncate(dir+"/real/a.sb", 2*MaxPolicyBytes); err != nil {
 		t.Fatal(err)
 	}
 	if text, err := ReadPolicy(dir + "/real/a.sb"); len(text) != 4<<20+1 || err != nil {

@@ -13,19 +13,21 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy"
 )
 
-// readLimit is one byte more than a policy may hold, so that its compiler can
-// tell one that is too large and refuse it.
-const readLimit = 4<<20 + 1
+// MaxPolicyBytes is the most that a policy may hold.
+const MaxPolicyBytes = 4 << 20
 
-// ReadPolicy reads at most 4 MiB and one byte of a policy. The file may be a
-// pipe, as with a shell's process substitution.
-func ReadPolicy(path string) ([]byte, error) {
+// ReadPolicy is [ReadFile] with the limit for a policy.
+func ReadPolicy(path string) ([]byte, error) { return ReadFile(path, MaxPolicyBytes) }
+
+// ReadFile reads at most one byte past a limit, so that its caller can tell a file that
+// is too large and refuse it. The file may be a pipe, as with a shell's process substitution.
+func ReadFile(path string, limit int) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, readLimit))
+	text, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
 	if errors.Is(err, syscall.EISDIR) {
 		return nil, fmt.Errorf("%s is a directory; name the policy file in it", path)
 	}
@@ -57,8 +59,15 @@ func SystemImporter() func(from, name string) (file string, text []byte, err err
 		if OS() != macOS || filepath.IsAbs(name) {
 			return readFirst(nil, name)
 		}
-		return readFirst([]string{"/System/Library/Sandbox/Profiles", "/usr/share/sandbox"}, name)
+		return readFirst(systemProfiles, name)
 	}
+}
+
+var systemProfiles = []string{"/System/Library/Sandbox/Profiles", "/usr/share/sandbox"}
+
+// IsSystemImport reports whether a file is one that SystemImporter finds for a name.
+func IsSystemImport(name, file string) bool {
+	return OS() == macOS && slices.ContainsFunc(systemProfiles, func(dir string) bool { return file == filepath.Join(dir, name) })
 }
 
 func readFirst(dirs []string, name string) (string, []byte, error) {

@@ -9,6 +9,9 @@ import (
 	"github.com/sandwitness/sandwitness/internal/spelling"
 )
 
+// A Question is what "explain" and a sandbox_check step ask. An empty kind is guessed.
+type Question struct{ Operation, Kind, Target string }
+
 // The kinds of query that are not names.
 const (
 	kindNone   = "none"

@@ -32,8 +32,8 @@ finished, and 2 for bad usage.`,
 			if err != nil {
 				return err
 			}
-			if loaded.Format != "sbpl" {
-				return errors.New("audit tries the deny rules of SBPL, and a " + loaded.Format + " policy has none")
+			if loaded.Pledge != nil {
+				return errors.New("audit tries the deny rules of SBPL, and a " + loaded.Format.Name + " policy has none")
 			}
 			ctx, stop := interruptible()
 			defer stop()

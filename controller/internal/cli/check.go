@@ -3,9 +3,11 @@ package cli
 import (
 	"cmp"
 
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policywire"
+
 	"github.com/spf13/cobra"
 
-	"github.com/sandwitness/sandwitness/controller/internal/loader"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 	"github.com/sandwitness/sandwitness/controller/internal/reviewing/inspect"
@@ -42,7 +44,7 @@ finding, and 2 for bad usage.`,
 				err = envelope.OutcomeOf(err).Errorf("the policy does not compile")
 			}
 			checkup := inspect.Check(loaded)
-			if err == nil && loaded.OS == host.OS() && flags.entitlements == "" {
+			if err == nil && loaded.Environment.OS == host.OS() && flags.entitlements == "" {
 				dryRun(checkup, loaded, &flags, mode)
 			}
 			if strict && err == nil && len(checkup.Findings) > 0 {
@@ -60,12 +62,12 @@ finding, and 2 for bad usage.`,
 	return command
 }
 
-func dryRun(checkup *inspect.Checkup, loaded *loader.Policy, flags *modelFlags, mode enforceMode) {
+func dryRun(checkup *inspect.Checkup, loaded *format.Policy, flags *modelFlags, mode enforceMode) {
 	ctx, stop := interruptible()
 	defer stop()
 	options := pool.Options{Params: loaded.Params, ImportPaths: flags.policy.importPaths, Enforce: string(mode)}
 	var err error
-	if checkup.Enforcement, err = pool.DryRun(ctx, loaded.Written, options); err != nil {
+	if checkup.Enforcement, err = pool.DryRun(ctx, policywire.Encode(loaded.Document), options); err != nil {
 		checkup.EnforcementError = envelope.Text(err.Error())
 	}
 }

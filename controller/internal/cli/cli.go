@@ -17,7 +17,7 @@ import (
 // An app is what the commands share.
 type app struct {
 	// format is empty until a flag or the command's default sets it.
-	format   format
+	format   outputFormat
 	exitCode int
 }
 

@@ -9,9 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/policy/load"
+
 	"github.com/spf13/cobra"
 
-	"github.com/sandwitness/sandwitness/controller/internal/loader"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 	"github.com/sandwitness/sandwitness/controller/internal/reviewing/inspect"
@@ -69,8 +70,8 @@ func diffPolicies(paths []string, flags *modelFlags, gate bool) (*inspect.Differ
 	if err != nil {
 		return nil, err
 	}
-	before, oldErr := loader.Load(paths[:1], options)
-	after, newErr := loader.Load(paths[1:], options)
+	before, oldErr := load.Files(paths[:1], options)
+	after, newErr := load.Files(paths[1:], options)
 	if err := cmp.Or(oldErr, newErr); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 	"github.com/sandwitness/sandwitness/controller/internal/reviewing/inspect"
+	"github.com/sandwitness/sandwitness/internal/policy"
 )
 
 func (a *app) explainCommand() *cobra.Command {
@@ -30,7 +31,7 @@ for bad usage.`,
 			if len(args) == 2 {
 				target = args[1]
 			}
-			explanation, err := inspect.Explain(loaded, args[0], kind, target)
+			explanation, err := inspect.Explain(loaded, policy.Question{Operation: args[0], Kind: kind, Target: target})
 			if err != nil {
 				return err
 			}

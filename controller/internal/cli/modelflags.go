@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/sandwitness/sandwitness/controller/internal/loader"
 	"github.com/sandwitness/sandwitness/signing"
 )
 
@@ -34,7 +37,7 @@ func (m *modelFlags) registerOptions(flags *pflag.FlagSet) {
 
 // load compiles the policy that -f or else the first argument names. It returns
 // the other arguments, of which there must be from least to most.
-func (m *modelFlags) load(command *cobra.Command, args []string, least, most int) (*loader.Policy, []string, error) {
+func (m *modelFlags) load(command *cobra.Command, args []string, least, most int) (*format.Policy, []string, error) {
 	paths := m.files
 	if len(paths) == 0 {
 		if len(args) == 0 {
@@ -52,19 +55,24 @@ func (m *modelFlags) load(command *cobra.Command, args []string, least, most int
 	if err != nil {
 		return nil, nil, err
 	}
-	loaded, err := loader.Load(paths, options)
+	loaded, err := load.Files(paths, options)
 	return loaded, args, err
 }
 
-func (m *modelFlags) options() (loader.Options, error) {
-	options := loader.Options{ImportPaths: m.policy.importPaths, OS: m.system}
+func (m *modelFlags) options() (format.Environment, error) {
+	options := format.Environment{ImportPaths: m.policy.importPaths, OS: m.system}
 	if !slices.Contains([]string{"", "macos", "linux", "openbsd"}, m.system) {
 		return options, fmt.Errorf("--os must be macos, linux or openbsd, not %q", m.system)
 	}
 	var err error
 	if m.entitlements != "" {
-		if options.Entitlements, err = signing.LoadEntitlements(m.entitlements); err != nil {
+		held, err := signing.LoadEntitlements(m.entitlements)
+		if err != nil {
 			return options, fmt.Errorf("--entitlements: %w", err)
+		}
+		options.Entitlements = map[string]sbpl.Entitlement{}
+		for name, entitlement := range held {
+			options.Entitlements[name] = sbpl.Entitlement(entitlement)
 		}
 	}
 	options.Params, err = m.policy.params()

@@ -13,23 +13,23 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 )
 
-// A format is the value of --format.
-type format string
+// An outputFormat is the value of --format.
+type outputFormat string
 
 const (
-	formatText format = "text"
-	formatJSON format = "json"
+	formatText outputFormat = "text"
+	formatJSON outputFormat = "json"
 )
 
-func (f *format) String() string { return string(*f) }
+func (f *outputFormat) String() string { return string(*f) }
 
-func (f *format) Type() string { return "FORMAT" }
+func (f *outputFormat) Type() string { return "FORMAT" }
 
-func (f *format) Set(value string) error {
-	if format(value) != formatText && format(value) != formatJSON {
+func (f *outputFormat) Set(value string) error {
+	if outputFormat(value) != formatText && outputFormat(value) != formatJSON {
 		return errors.New("it must be text or json")
 	}
-	*f = format(value)
+	*f = outputFormat(value)
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/testing/launch"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+	"github.com/sandwitness/sandwitness/signing"
 )
 
 // predictFlags turn a run into a question for the model.
@@ -41,7 +42,7 @@ func (p *predictFlags) prediction() (*launch.Prediction, error) {
 		prediction.Entitlements = []*runnerv1.Entitlement{}
 	}
 	for _, name := range slices.Sorted(maps.Keys(options.Entitlements)) {
-		prediction.Entitlements = append(prediction.Entitlements, launch.WireEntitlement(name, options.Entitlements[name]))
+		prediction.Entitlements = append(prediction.Entitlements, launch.WireEntitlement(name, signing.Entitlement(options.Entitlements[name])))
 	}
 	return prediction, nil
 }

@@ -46,7 +46,7 @@ type Pledge struct {
 	// Unveiled has the last call for each physical path, outermost first.
 	Unveiled []Unveiled
 	// Warnings say what is valid but may not do what it seems to.
-	Warnings []Problem
+	Warnings []diag.Diagnostic
 	Pos      diag.Position
 	// Programs are those of [Options].
 	Programs []string
@@ -60,23 +60,10 @@ type Unveiled struct {
 	Pos   diag.Position
 }
 
-// A Problem is a fault at a place in a Spec.
-type Problem struct {
-	Pos           diag.Position
-	Code, Message string
-}
-
-func (p *Problem) Error() string {
-	if p.Pos.Line == 0 {
-		return p.Pos.File + ": " + p.Message
-	}
-	return fmt.Sprintf("%s:%d: %s", p.Pos.File, p.Pos.Line, p.Message)
-}
-
 // maxUnveiled is the kernel's limit on directories, and also on names.
 const maxUnveiled = 128
 
-// Compile checks a spec and resolves its paths. Its error is a [*Problem].
+// Compile checks a spec and resolves its paths. Its error is a [*diag.Diagnostic].
 func Compile(spec Spec, options Options) (*Pledge, error) {
 	p := &Pledge{Promises: Unpledged, ExecPromises: Unpledged, Programs: options.Programs}
 	p.Pos = diag.Position{File: spec.File, Line: spec.Line, Column: 1}
@@ -105,14 +92,22 @@ func Compile(spec Spec, options Options) (*Pledge, error) {
 	}
 	slices.SortStableFunc(p.Unveiled, func(a, b Unveiled) int { return cmp.Compare(len(a.Path), len(b.Path)) })
 	if p.Promises != Unpledged && p.Promises.Has(Exec) && p.ExecPromises == Unpledged {
-		p.Warnings = append(p.Warnings, Problem{p.Pos, "unpledged_exec",
-			`with "exec" and no execpromises, a program that is started has neither promises nor unveil`})
+		p.warn(p.Pos, "unpledged_exec",
+			`with "exec" and no execpromises, a program that is started has neither promises nor unveil`)
 	}
 	p.warnOfHalves()
 	return p, p.checkLimits()
 }
 
-func fault(at diag.Position, message string) error { return &Problem{at, "bad_policy", message} }
+// fault takes a message that may end with a line of hint.
+func fault(at diag.Position, text string) error {
+	message, hint, _ := strings.Cut(text, "\nhint: ")
+	return diag.Errorf(diag.BadPolicy, at, "%s", message).WithHint(hint)
+}
+
+func (p *Pledge) warn(at diag.Position, code, message string) {
+	p.Warnings = append(p.Warnings, diag.Diagnostic{Code: code, Severity: diag.Warning, Pos: at, Message: message})
+}
 
 func resolve(written Path, at diag.Position, options Options) (Unveiled, error) {
 	u := Unveiled{Pos: at}
@@ -160,7 +155,7 @@ func (p *Pledge) checkLimits() error {
 			files++
 		}
 		if len(dirs) > maxUnveiled || files > maxUnveiled {
-			return &Problem{u.Pos, "policy_too_large", fmt.Sprintf("unveil has a limit of %d directories and %[1]d files", maxUnveiled)}
+			return diag.Errorf(diag.PolicyTooLarge, u.Pos, "unveil has a limit of %d directories and %[1]d files", maxUnveiled)
 		}
 	}
 	return nil
@@ -182,13 +177,21 @@ func (p *Pledge) warnOfHalves() {
 		i := slices.IndexFunc(p.Unveiled, func(u Unveiled) bool { return strings.Contains(u.Letters, pair.letter) })
 		switch {
 		case i >= 0 && held&(pair.usual|pair.others) == 0:
-			p.Warnings = append(p.Warnings, Problem{p.Unveiled[i].Pos, "missing_promise",
-				fmt.Sprintf("the letter %q on %s allows nothing without the promise %q", pair.letter, p.Unveiled[i].Path, pair.usual)})
+			p.warn(p.Unveiled[i].Pos, "missing_promise",
+				fmt.Sprintf("the letter %q on %s allows nothing without the promise %q", pair.letter, p.Unveiled[i].Path, pair.usual))
 		case i < 0 && held.Has(pair.usual):
-			p.Warnings = append(p.Warnings, Problem{p.Pos, "missing_letter",
-				fmt.Sprintf("the promise %q reaches no file, as no path is unveiled with the letter %q", pair.usual, pair.letter)})
+			p.warn(p.Pos, "missing_letter",
+				fmt.Sprintf("the promise %q reaches no file, as no path is unveiled with the letter %q", pair.usual, pair.letter))
 		}
 	}
+}
+
+// ForProgram returns the pledge for running a program that makes none of its own. It and all
+// that it starts get the promises that are in both lists, so that neither list is exceeded.
+func (p *Pledge) ForProgram() *Pledge {
+	next := *p
+	next.Promises, next.ExecPromises = Unpledged, p.Promises&p.ExecPromises
+	return &next
 }
 
 // Executed returns the pledge of a program that this process executes.

@@ -3,8 +3,10 @@ package pledge
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/probe"
 )
 
 // A Question is something that one can ask a pledge policy about.
@@ -14,36 +16,21 @@ type Question struct {
 	Like policy.Operation
 }
 
-// questions are called by a probe's name.
-var questions = map[string]Question{
-	"open_read":    {[]policy.Action{policy.Read}, "file-read-data"},
-	"readdir":      {[]policy.Action{policy.Read}, "file-read-data"},
-	"access":       {[]policy.Action{policy.Read}, "file-read-data"},
-	"stat":         {[]policy.Action{policy.Stat}, "file-read-metadata"},
-	"open_write":   {[]policy.Action{policy.Write}, "file-write-data"},
-	"create":       {[]policy.Action{policy.Create, policy.Write}, "file-write-data"},
-	"truncate":     {[]policy.Action{policy.Truncate}, "file-write-data"},
-	"mkdir":        {[]policy.Action{policy.Create}, "file-write-create"},
-	"symlink":      {[]policy.Action{policy.Create}, "file-write-create"},
-	"unlink":       {[]policy.Action{policy.Remove}, "file-write-unlink"},
-	"rmdir":        {[]policy.Action{policy.Remove}, "file-write-unlink"},
-	"rename":       {[]policy.Action{policy.RenameFrom}, "file-write-unlink"},
-	"link":         {[]policy.Action{policy.LinkFrom}, "file-link"},
-	"chmod":        {[]policy.Action{policy.Chmod}, "file-write-mode"},
-	"chown":        {[]policy.Action{policy.Chown}, "file-write-owner"},
-	"utimes":       {[]policy.Action{policy.SetTimes}, "file-write-times"},
-	"spawn":        {[]policy.Action{policy.Fork, policy.Exec}, "process-exec*"},
-	"execve":       {[]policy.Action{policy.Exec}, "process-exec*"},
-	"fork":         {[]policy.Action{policy.Fork}, "process-fork"},
-	"signal":       {[]policy.Action{policy.Signal}, "signal"},
-	"map_exec":     {[]policy.Action{policy.MapExec}, "dynamic-code-generation"},
-	"tcp_connect":  {[]policy.Action{policy.Connect}, "network-outbound"},
-	"udp_send":     {[]policy.Action{policy.Connect}, "network-outbound"},
-	"unix_connect": {[]policy.Action{policy.Connect}, "network-outbound"},
-	"tcp_bind":     {[]policy.Action{policy.Bind}, "network-bind"},
-	"unix_bind":    {[]policy.Action{policy.Bind}, "network-bind"},
-	"tcp_listen":   {[]policy.Action{policy.Bind, policy.Listen}, "network-inbound"},
+// otherQuestions are the calls that no probe makes.
+var otherQuestions = map[string]Question{
+	"chown":  {[]policy.Action{policy.Chown}, "file-write-owner"},
+	"utimes": {[]policy.Action{policy.SetTimes}, "file-write-times"},
+	"execve": {[]policy.Action{policy.Exec}, "process-exec*"},
 }
+
+// questions are called by a probe's name.
+var questions = sync.OnceValue(func() map[string]Question {
+	all := maps.Clone(otherQuestions)
+	for p := range probe.Questions() {
+		all[p.Action] = Question{p.Asks, p.Operation}
+	}
+	return all
+})
 
 // seatbeltNames lets the same question be put to a profile and to a pledge.
 var seatbeltNames = map[string]string{
@@ -55,16 +42,16 @@ var seatbeltNames = map[string]string{
 
 // Ask returns the question that a probe's name or an SBPL operation stands for.
 func Ask(name string) (Question, bool) {
-	if probe, ok := seatbeltNames[name]; ok {
-		name = probe
+	if call, ok := seatbeltNames[name]; ok {
+		name = call
 	}
-	question, ok := questions[name]
+	question, ok := questions()[name]
 	return question, ok
 }
 
 // QuestionNames lists the names that Ask knows.
 func QuestionNames() []string {
-	return slices.Concat(slices.Sorted(maps.Keys(questions)), slices.Sorted(maps.Keys(seatbeltNames)))
+	return slices.Concat(slices.Sorted(maps.Keys(questions())), slices.Sorted(maps.Keys(seatbeltNames)))
 }
 
 // Operations returns what the question needs, in the order that the kernel checks.

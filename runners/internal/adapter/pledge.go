@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"syscall"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/internal/probe"
@@ -47,7 +48,7 @@ func (pledger) Prepare(_ context.Context, job *plugins.Job) (*plugins.Sandbox, e
 	m := &pledgeModel{model: newModel(job)}
 	var err error
 	m.pledge, err = pledge.Compile(specOf(job.Request.GetPolicy().GetPledge()), pledge.Options{Lookup: m.lookup, Dir: job.WorkDir})
-	if problem, ok := errors.AsType[*pledge.Problem](err); ok {
+	if problem, ok := errors.AsType[*diag.Diagnostic](err); ok {
 		return nil, &plugins.Failure{Outcome: problem.Code, Err: err}
 	} else if err != nil {
 		return nil, err

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/sandwitness/sandwitness/internal/diag"
 )
 
 // An Outcome is a value of normalized_outcome. A runner may name others.
@@ -58,6 +60,9 @@ func OutcomeOf(err error) Outcome {
 	}
 	if named, ok := errors.AsType[failure](err); ok {
 		return named.outcome
+	}
+	if fault, ok := errors.AsType[*diag.Diagnostic](err); ok {
+		return Outcome(fault.Code)
 	}
 	return BadRequest
 }

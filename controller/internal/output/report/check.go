@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sandwitness/sandwitness/controller/internal/loader"
 	"github.com/sandwitness/sandwitness/controller/internal/reviewing/inspect"
+	"github.com/sandwitness/sandwitness/internal/diag"
 )
 
 // shortHash is how many digits of a hash a person is shown.
@@ -66,7 +66,7 @@ func (t *Terminal) Check(c *inspect.Checkup) {
 
 // tally calls findings warnings unless there is an error among them.
 func tally(findings []inspect.Finding) string {
-	if slices.ContainsFunc(findings, func(f inspect.Finding) bool { return f.Severity == loader.Error }) {
+	if slices.ContainsFunc(findings, func(f inspect.Finding) bool { return f.Severity == string(diag.Error) }) {
 		return count(len(findings), "finding")
 	}
 	return count(len(findings), "warning")
@@ -75,7 +75,7 @@ func tally(findings []inspect.Finding) string {
 // finding starts with FILE:LINE:COLUMN, which editors can jump to.
 func (t *Terminal) finding(f inspect.Finding) {
 	colour := yellow
-	if f.Severity == loader.Error {
+	if f.Severity == string(diag.Error) {
 		colour = red
 	}
 	place, number := string(f.File), ""

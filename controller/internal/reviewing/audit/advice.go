@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandwitness/sandwitness/controller/internal/loader"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
@@ -18,10 +19,10 @@ type fix func(a adviser) []string
 // An adviser is the [speller] that writes paths with the profile's own parameters.
 type adviser struct {
 	plan
-	loaded *loader.Policy
+	loaded *format.Policy
 }
 
-func (p plan) advice(loaded *loader.Policy) []string {
+func (p plan) advice(loaded *format.Policy) []string {
 	var rules []string
 	for _, fix := range p.way.fixes {
 		rules = append(rules, fix(adviser{p, loaded})...)

@@ -14,7 +14,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/sandwitness/sandwitness/controller/internal/loader"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
@@ -70,7 +71,7 @@ type Skip struct {
 }
 
 // Run audits a compiled profile. It returns what it learnt beside any error.
-func Run(ctx context.Context, runners *pool.Pool, loaded *loader.Policy, options pool.Options) (*Report, error) {
+func Run(ctx context.Context, runners *pool.Pool, loaded *format.Policy, options pool.Options) (*Report, error) {
 	report := &Report{Findings: []Finding{}, Held: []Trial{}, NotTried: []Skip{}, Advice: []string{}}
 	planner := newPlanner(loaded.Model)
 	plans := planner.plans()

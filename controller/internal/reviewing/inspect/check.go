@@ -3,9 +3,14 @@
 package inspect
 
 import (
-	"github.com/sandwitness/sandwitness/controller/internal/loader"
+	"crypto/sha256"
+	"fmt"
+
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
 
 type text = envelope.Text
@@ -23,7 +28,7 @@ type Checkup struct {
 	ParamsMissing  []string          `json:"params_missing"`
 	ParamsUnused   []string          `json:"params_unused"`
 	ParamsOptional []string          `json:"params_optional"`
-	Imports        []loader.Import   `json:"imports"`
+	Imports        []Import          `json:"imports"`
 	// Enforcement is how this machine would hold the policy. It is nil if that was
 	// not asked, or if it cannot, and then EnforcementError says why.
 	Enforcement      *evidence.Enforcement `json:"enforcement"`
@@ -42,18 +47,31 @@ type Finding struct {
 	Excerpt  text   `json:"excerpt"`
 }
 
+// An Import is a file that From asked for as Name.
+type Import struct {
+	Name    string `json:"name"`
+	From    string `json:"from"`
+	File    string `json:"file"`
+	SHA256  string `json:"sha256"`
+	StandIn bool   `json:"stand_in"`
+}
+
+func hashed(i sbpl.Import) Import {
+	return Import{Name: i.Name, From: i.From, File: i.File, SHA256: fmt.Sprintf("%x", sha256.Sum256(i.Text)), StandIn: i.StandIn}
+}
+
 // Check reports on a policy, whether or not it compiled.
-func Check(p *loader.Policy) *Checkup {
+func Check(p *format.Policy) *Checkup {
 	checkup := &Checkup{
-		Files:          p.Files,
-		Format:         p.Format,
-		OS:             p.OS,
+		Files:          p.Document.Files,
+		Format:         p.Format.Name,
+		OS:             p.Environment.OS,
 		Findings:       envelope.Map(p.Lint(), finding),
 		Params:         p.Params,
 		ParamsMissing:  envelope.List(p.ParamsMissing),
 		ParamsUnused:   envelope.List(p.ParamsUnused),
 		ParamsOptional: envelope.List(p.ParamsOptional),
-		Imports:        envelope.List(p.Imports),
+		Imports:        envelope.Map(p.Imports, hashed),
 	}
 	if p.Model != nil {
 		checkup.Rules = new(len(p.Model.Rules()))
@@ -61,9 +79,9 @@ func Check(p *loader.Policy) *Checkup {
 	return checkup
 }
 
-func finding(f loader.Finding) Finding {
+func finding(f diag.Diagnostic) Finding {
 	return Finding{
-		Code: f.Code, Severity: f.Severity,
+		Code: f.Code, Severity: string(f.Severity),
 		File: text(f.Pos.File), Line: ordinal(f.Pos.Line), Column: ordinal(f.Pos.Column),
 		Message: f.Message, Hint: text(f.Hint), Excerpt: text(f.Excerpt),
 	}

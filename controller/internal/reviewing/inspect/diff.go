@@ -3,7 +3,8 @@ package inspect
 import (
 	"fmt"
 
-	"github.com/sandwitness/sandwitness/controller/internal/loader"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/review"
@@ -41,17 +42,13 @@ type Change struct {
 
 // Diff compares two policies that have compiled. With tighteningPasses, it fails
 // only for what may be new access.
-func Diff(before, after *loader.Policy, tighteningPasses bool) (*Difference, error) {
-	if before.Format != after.Format {
-		return nil, fmt.Errorf("a policy in %s cannot be compared with one in %s\nhint: run one specimen under each, and compare the envelopes", before.Format, after.Format)
+func Diff(before, after *format.Policy, tighteningPasses bool) (*Difference, error) {
+	found := before.Compare(after)
+	if found == nil {
+		return nil, fmt.Errorf("a policy in %s cannot be compared with one in %s\nhint: run one specimen under each, and compare the envelopes",
+			before.Format.Name, after.Format.Name)
 	}
-	var found *review.Difference
-	if before.Pledge != nil {
-		found = review.Pledges(before.Pledge, after.Pledge)
-	} else {
-		found = review.Profiles(before.Model, after.Model)
-	}
-	d := &Difference{Changes: envelope.Map(found.Changes, change), Exact: len(found.Doubts) == 0, Doubts: envelope.List(found.Doubts), OS: after.OS}
+	d := &Difference{Changes: envelope.Map(found.Changes, change), Exact: len(found.Doubts) == 0, Doubts: envelope.List(found.Doubts), OS: after.Environment.OS}
 	widened := 0
 	for _, c := range d.Changes {
 		if c.NewAccess {

@@ -2,12 +2,13 @@ package inspect
 
 import (
 	"fmt"
-	"os"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/sandwitness/sandwitness/controller/internal/loader"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -59,91 +60,60 @@ type Link struct {
 	Target string `json:"target"`
 }
 
-// Explain decides one operation under a policy that has compiled.
-func Explain(p *loader.Policy, operation, kind, target string) (*Explanation, error) {
-	target = p.Expand(target)
-	query, err := p.Language.Query(operation, kind, target)
+// Explain answers a question about a policy that has compiled.
+func Explain(p *format.Policy, question policy.Question) (*Explanation, error) {
+	question.Target = p.Environment.Expand(question.Target)
+	answer, err := p.Ask(question)
 	if err != nil {
 		return nil, err
 	}
-	e := &Explanation{
-		Operation: string(query.Operation), Kind: query.Kind, Target: text(target), OS: p.OS,
-		Findings: envelope.Map(p.Findings, finding),
+	system := p.Environment.OS
+	if answer.Resolution != nil && !path.IsAbs(question.Target) && system != host.OS() {
+		return nil, fmt.Errorf("the path %q is relative, and this machine's directory means nothing on %s\nhint: give an absolute path", question.Target, system)
 	}
-	if query.Subject.Path != "" {
-		if e.Path, err = resolve(&query, p.OS); err != nil {
-			return nil, err
-		}
-	}
-	answer := p.Model.Explain(decisive(p.Model, &query), &query.Subject)
-	e.Decision, e.Rule, e.Why = answer.Verdict.String(), rule(answer.Rule), text(answer.Why)
-	e.Beaten = envelope.Map(answer.Beaten, func(b policy.Beaten) Beaten { return Beaten{rule(b.Rule), b.Why} })
-	e.Notes = notes(p, query, answer.Verdict)
-	return e, nil
-}
-
-// decisive returns the first of a query's needs that is refused, or else the last
-// that a written rule allows.
-func decisive(model *policy.Policy, query *loader.Query) policy.Operation {
-	chosen := query.Operation
-	for i, operation := range query.Needs {
-		decision := model.Decide(operation, &query.Subject)
-		if decision.Verdict != policy.Allow {
-			return operation
-		}
-		if i == 0 || decision.Rule.Pos.Line != 0 {
-			chosen = operation
-		}
-	}
-	return chosen
+	beaten := p.Model.Explain(answer.Operation, &answer.Subject).Beaten
+	return &Explanation{
+		Operation: answer.Question.Operation, Kind: answer.Question.Kind, Target: text(question.Target), OS: system,
+		Decision: answer.Verdict.String(), Rule: rule(answer.Rule), Why: text(answer.Why),
+		Beaten: envelope.Map(beaten, func(b policy.Beaten) Beaten { return Beaten{rule(b.Rule), b.Why} }),
+		Path:   pathOf(answer.Resolution), Notes: notes(p, answer), Findings: envelope.Map(p.Diagnostics, finding),
+	}, nil
 }
 
 func rule(r *policy.Rule) Rule {
 	return Rule{File: text(r.Pos.File), Line: ordinal(r.Pos.Line), Text: r.Text}
 }
 
-// resolve makes the query's path the one that the system's kernel would check.
-func resolve(query *loader.Query, system string) (*Path, error) {
-	name := query.Subject.Path
-	if !path.IsAbs(name) {
-		if system != host.OS() {
-			return nil, fmt.Errorf("the path %q is relative, and this machine's directory means nothing on %s\nhint: give an absolute path", name, system)
-		}
-		cwd, err := os.Getwd()
-		if err != nil {
-			return nil, fmt.Errorf("resolve %q: %w", name, err)
-		}
-		// Cleaning would undo a ".." after a link.
-		name = cwd + "/" + name
+func pathOf(found *policy.Resolution) *Path {
+	if found == nil {
+		return nil
 	}
-	found := policy.Resolve(name, !query.OnLink, host.LookupFor(system))
-	query.Subject.Path = found.Path
 	result := &Path{Resolved: found.Path, Links: envelope.Map(found.Links, func(l policy.Link) Link { return Link(l) })}
 	if found.Exists {
-		query.Subject.Vnode, result.Type = found.Vnode, text(found.Vnode.String())
+		result.Type = text(found.Vnode.String())
 	}
 	if found.Err != nil {
 		result.Error = text(found.Err.Error())
 	}
-	return result, nil
+	return result
 }
 
 // notes say where the answer may not be the one that the question was after.
-func notes(p *loader.Policy, query loader.Query, verdict policy.Verdict) []string {
+func notes(p *format.Policy, answer *format.Answer) []string {
 	notes := []string{}
-	if verdict == policy.Unknown {
+	if answer.Verdict == policy.Unknown {
 		notes = append(notes, "a back end that enforces the model treats unknown as deny")
 	}
-	if query.Subject.Bare {
+	if answer.Subject.Bare {
 		notes = append(notes, "with no target, rules that have a filter are skipped")
 	}
-	if strings.HasSuffix(string(query.Operation), "*") {
+	if strings.HasSuffix(answer.Question.Operation, "*") {
 		notes = append(notes, "this asks about the wildcard itself; a rule for an operation under it may decide otherwise")
 	}
-	if strings.HasPrefix(query.Subject.Path, loader.PlaceholderWork+"/") {
+	if strings.HasPrefix(answer.Subject.Path, format.PlaceholderWork+"/") {
 		notes = append(notes, "the specimen's fixtures are not made, so its links are not followed; \"run --predict\" follows them")
 	}
-	if slices.ContainsFunc(p.Imports, func(i loader.Import) bool { return i.StandIn }) {
+	if slices.ContainsFunc(p.Imports, func(i sbpl.Import) bool { return i.StandIn }) {
 		notes = append(notes, "a stand-in replaces a system profile, which may decide otherwise; --import-path supplies the real one")
 	}
 	return notes

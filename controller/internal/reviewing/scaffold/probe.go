@@ -65,7 +65,7 @@ func (p *plan) attemptFor(op policy.Operation, subject *policy.Subject) (attempt
 		case policy.Connect:
 			safe = kind == "remote_tcp" && value == listenerAddress
 		default:
-			safe = a.vnode == subject.Vnode && (inWork(value) || !a.changes && p.OS == host.OS() && public(value))
+			safe = a.vnode == subject.Vnode && (inWork(value) || !a.changes && p.Environment.OS == host.OS() && public(value))
 		}
 		if safe {
 			return a, true

@@ -12,16 +12,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandwitness/sandwitness/controller/internal/loader"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
+
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
 )
 
-const work = loader.PlaceholderWork
+const work = format.PlaceholderWork
 
 // A plan is a specimen in the making.
 type plan struct {
-	*loader.Policy
+	*format.Policy
 	lookup policy.PathLookup
 	// roots are the folders under work that the policy names.
 	roots    []string
@@ -38,12 +40,12 @@ type step struct {
 }
 
 // Specimen returns a specimen for the policy in paths, to be kept in dir.
-func Specimen(paths []string, options loader.Options, dir string) ([]byte, error) {
-	loaded, err := load(paths, options)
+func Specimen(paths []string, options format.Environment, dir string) ([]byte, error) {
+	loaded, err := compile(paths, options)
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{Policy: loaded, lookup: host.LookupFor(loaded.OS), fixtures: fixtures{work: policy.Directory}}
+	p := &plan{Policy: loaded, lookup: host.LookupFor(loaded.Environment.OS), fixtures: fixtures{work: policy.Directory}}
 	for _, name := range slices.Sorted(maps.Keys(p.Params)) {
 		p.addRoot(p.Params[name])
 	}
@@ -72,21 +74,21 @@ func Save(name string, text []byte) error {
 
 // load gives a folder under work to each parameter that would otherwise be
 // missing, or name one of the user's own folders.
-func load(paths []string, options loader.Options) (*loader.Policy, error) {
+func compile(paths []string, options format.Environment) (*format.Policy, error) {
 	params := map[string]string{}
 	for name, value := range options.Params {
 		params[name] = strings.ReplaceAll(value, "${WORK}", work)
 	}
 	options.Params = params
 	for {
-		loaded, err := loader.Load(paths, options)
+		loaded, err := load.Files(paths, options)
 		if loaded == nil {
 			return nil, err
 		}
 		before := len(params)
 		for _, name := range slices.Concat(loaded.ParamsMissing, []string{"HOME", "CWD", "TMPDIR"}) {
 			_, given := params[name]
-			if _, written := loaded.Written.Params[name]; !given && !written {
+			if _, written := loaded.Document.Params[name]; !given && !written {
 				params[name] = work + "/" + url.PathEscape(strings.ToLower(name))
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/internal/policywire"
 )
 
 const (
@@ -116,21 +117,21 @@ func (p *plan) marshal(dir string) ([]byte, error) {
 
 // written names a profile's files from dir. A policy that has none is copied.
 func (p *plan) written(dir string) (writtenPolicy, error) {
-	w := writtenPolicy{Format: p.Format, Params: map[string]string{}}
+	w := writtenPolicy{Format: p.Format.Name, Params: map[string]string{}}
 	for name, value := range p.Params {
 		w.Params[name] = contract(value)
 	}
-	if pledged := p.Written.Pledge; pledged != nil {
+	if pledged := policywire.Encode(p.Document).Pledge; pledged != nil {
 		w.Promises, w.ExecPromises = pledged.Promises, pledged.Execpromises
 		for _, u := range pledged.Unveil {
-			name, err := filepath.Abs(p.Expand(u.Path))
+			name, err := filepath.Abs((u.Path))
 			if err != nil {
 				return w, err
 			}
 			w.Unveil = append(w.Unveil, unveil{contract(name), u.Permissions})
 		}
 	}
-	for _, source := range p.Written.Sources {
+	for _, source := range p.Document.Sources {
 		if strings.HasSuffix(source.Name, "#policy.source") {
 			w.Source = string(source.Text)
 			continue

@@ -1,0 +1,99 @@
+package format
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/spelling"
+)
+
+// An Operation is a format's reading of the operation that a question names.
+type Operation struct {
+	Name policy.Operation
+	// Needs are the model's operations that it stands for, in the order that they are checked.
+	Needs []policy.Operation
+	// Like is the SBPL operation that takes the same kind of target.
+	Like policy.Operation
+	// Untargeted, if set, is the subject of a question that has no target.
+	Untargeted *policy.Subject
+}
+
+// An Answer is what the model says of a question.
+type Answer struct {
+	// Question has the operation's own name in place of an alias, and a kind if that was guessed.
+	Question policy.Question
+	// Subject has its path resolved. Resolution says how, and is nil if there is no path.
+	Subject    policy.Subject
+	Resolution *policy.Resolution
+	policy.Decision
+}
+
+// Ask answers a question from the model. Every command and runner asks this way.
+func (p *Policy) Ask(q policy.Question) (*Answer, error) {
+	parse := p.Format.Operation
+	if parse == nil {
+		parse = sbplOperation
+	}
+	operation, err := parse(q.Operation)
+	if err != nil {
+		return nil, err
+	}
+	a := &Answer{Question: policy.Question{Operation: string(operation.Name), Target: q.Target}}
+	if a.Subject, a.Question.Kind, err = policy.ParseSubject(operation.Like, q.Kind, q.Target); err != nil {
+		return nil, err
+	}
+	if a.Subject.Bare && operation.Untargeted != nil {
+		a.Subject = *operation.Untargeted
+	}
+	isAbstractSocket := a.Subject.Socket != nil && strings.HasPrefix(a.Subject.Path, "@")
+	if a.Subject.Path != "" && !isAbstractSocket {
+		followLink := operation.Like != "file-write-unlink"
+		a.Resolution = new(p.Resolve(a.Subject.Path, followLink))
+		if a.Subject.Path = a.Resolution.Path; a.Resolution.Exists {
+			a.Subject.Vnode = a.Resolution.Vnode
+		}
+	}
+	a.Decision = decide(p.Model, operation.Needs, &a.Subject)
+	return a, nil
+}
+
+// Resolve returns the path that the kernel would check.
+func (p *Policy) Resolve(name string, followLink bool) policy.Resolution {
+	if !path.IsAbs(name) {
+		name = p.Environment.Dir + "/" + name // cleaning would undo a ".." after a link
+	}
+	return policy.Resolve(name, followLink, p.Environment.Lookup)
+}
+
+// decide returns the first refusal, or else the last allow by a rule that was written.
+func decide(model *policy.Policy, needs []policy.Operation, subject *policy.Subject) (chosen policy.Decision) {
+	for i, operation := range needs {
+		decision := model.Decide(operation, subject)
+		if decision.Verdict != policy.Allow {
+			return decision
+		}
+		if i == 0 || decision.Rule.Pos.Line != 0 {
+			chosen = decision
+		}
+	}
+	return chosen
+}
+
+func sbplOperation(name string) (Operation, error) {
+	operation, known := sbpl.Operation(name)
+	if !known {
+		return Operation{}, UnknownOperation(name, sbpl.Operations(), "operations are named as in a profile, such as file-read-data or network-outbound")
+	}
+	return Operation{Name: operation, Needs: []policy.Operation{operation}, Like: operation}, nil
+}
+
+// UnknownOperation is the error for a question's operation. The hint is for when no known one is near.
+func UnknownOperation(name string, known []string, hint string) error {
+	if near := spelling.Nearest(name, known); near != "" {
+		hint = "did you mean " + near + "?"
+	}
+	return fmt.Errorf("unknown operation %q\nhint: %s", name, hint)
+}

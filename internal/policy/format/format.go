@@ -1,0 +1,118 @@
+// Package format says what a policy format is, and what comes of compiling a policy in
+// any of them. Each format is a folder below this one, and package load lists them.
+package format
+
+import (
+	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/policy/review"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+)
+
+// The names of the two formats that a system enforces natively.
+const (
+	SBPL   = "sbpl"
+	Pledge = "pledge"
+)
+
+// A Format is a language of policies. It needs a name and Compile. Without the rest,
+// its model must be in SBPL's operations, as [sbpl.Model] makes one.
+type Format struct {
+	Name string
+	// Recognises reports whether a file is in this format.
+	Recognises func(file sbpl.Source) bool
+	// Compile fills in the policy's Model, and whatever else it learns, from the
+	// Document and the Environment. Its error should be a [*diag.Diagnostic].
+	Compile func(p *Policy) error
+
+	// Operation reads the operation of a question.
+	Operation func(name string) (Operation, error)
+	// Lint returns the warnings together with the likely mistakes.
+	Lint func(p *Policy) []diag.Diagnostic
+	// Compare finds the requests that two policies answer differently.
+	Compare func(before, after *Policy) *review.Difference
+}
+
+// A Document is a policy as it was written. It holds only data, so it can be sent to
+// another process or machine.
+type Document struct {
+	Format string
+	// Files are those that a command named, if it came from files.
+	Files []string
+	// Sources are its fragments, in order. A pledge has a Pledge instead.
+	Sources []sbpl.Source
+	Pledge  *pledge.Spec
+	// Imports travel with the document, and are used before any file.
+	Imports []sbpl.Import
+	Params  map[string]string
+	// Options is a JSON object that only a plugin's runner reads, or empty.
+	Options string
+	// HasVariables is set if ${WORK} and ${HOME} are still to be substituted, as in a specimen.
+	HasVariables bool
+}
+
+// An Environment is what a policy is compiled for. Package load fills in what is left
+// out with this machine's.
+type Environment struct {
+	// OS is "linux", "macos" or "openbsd".
+	OS string
+	// Params are laid over the document's. WORK and HOME also set those variables.
+	Params map[string]string
+	// Fallbacks are parameters that are supplied only to a policy that needs them.
+	Fallbacks    map[string]string
+	Entitlements map[string]sbpl.Entitlement
+	// Work is ${WORK}. It is empty for a policy that is no specimen's.
+	Work string
+	// Dir is where a relative path starts.
+	Dir    string
+	Lookup policy.PathLookup
+	// Import finds what a file imports. By default it searches ImportPaths, and then beside that file.
+	Import      func(from, name string) (file string, text []byte, err error)
+	ImportPaths []string
+	// Programs are physical paths that a pledge lets run, whatever is unveiled.
+	Programs []string
+}
+
+// A Policy is the result of a compilation, whether or not that succeeded.
+type Policy struct {
+	Format *Format
+	// Document has its variables substituted, and Environment its defaults filled in.
+	Document    Document
+	Environment Environment
+
+	// Model is nil if the policy does not compile.
+	Model *policy.Policy
+	// Profile or Pledge is set if the policy compiles and is in that format.
+	Profile *sbpl.Profile
+	Pledge  *pledge.Pledge
+	// Diagnostics are the warnings, or else the error.
+	Diagnostics []diag.Diagnostic
+	Imports     []sbpl.Import
+	// ImportUnreadable is set if an import exists and could not be read. Nothing else,
+	// such as a system's file of the same name, may then take its place.
+	ImportUnreadable bool
+	// Params are those in effect. The lists of names are sorted.
+	Params                                      map[string]string
+	ParamsMissing, ParamsUnused, ParamsOptional []string
+}
+
+// Lint returns the diagnostics together with the likely mistakes.
+func (p *Policy) Lint() []diag.Diagnostic {
+	if p.Format.Lint == nil || p.Model == nil {
+		return p.Diagnostics
+	}
+	return p.Format.Lint(p)
+}
+
+// Compare finds the requests that a later policy answers differently. It returns nil
+// if their models are not in the same operations.
+func (p *Policy) Compare(later *Policy) *review.Difference {
+	switch {
+	case p.Format.Compare == nil && later.Format.Compare == nil:
+		return review.Profiles(p.Model, later.Model)
+	case p.Format == later.Format:
+		return p.Format.Compare(p, later)
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package load
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/document"
+	"github.com/sandwitness/sandwitness/internal/host"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+)
+
+// CommandLine is the name of a policy that is given as text.
+const CommandLine = "-p"
+
+// Read reads a policy in any format, the policy of a specimen, or the fragments of a
+// policy in order. Each file is read once, so it may be a pipe.
+func Read(paths []string) (format.Document, error) {
+	var files []sbpl.Source
+	for _, path := range paths {
+		text, err := host.ReadFile(path, document.MaxBytes)
+		if err != nil {
+			return format.Document{}, fmt.Errorf("cannot read the policy: %w", err)
+		}
+		files = append(files, sbpl.Source{Name: path, Text: text})
+	}
+	written, err := Parse(files...)
+	written.Files = paths
+	return written, err
+}
+
+// Text returns the document of a profile that is held in memory.
+func Text(name, profile string) format.Document {
+	return format.Document{Format: format.SBPL, Sources: []sbpl.Source{{Name: name, Text: []byte(profile)}}}
+}
+
+// Parse is [Read] for files that have been read.
+func Parse(files ...sbpl.Source) (format.Document, error) {
+	i := slices.IndexFunc(files, isSpecimen)
+	switch {
+	case i < 0:
+		return format.Document{Format: formatOf(files), Sources: files}, nil
+	case len(files) > 1:
+		return format.Document{}, fmt.Errorf("%s is a specimen, which cannot be joined to other files\nhint: list the fragments under its policy.file", files[i].Name)
+	}
+	return ParseSpecimen(files[0].Name, files[0].Text, filepath.Dir(files[0].Name))
+}
+
+func formatOf(files []sbpl.Source) string {
+	if len(files) == 0 {
+		return format.SBPL
+	}
+	return cmp.Or(recognise(files[0]), format.SBPL)
+}
+
+// isSpecimen reports whether a file is JSON or YAML that no format claims. Such a file
+// is a specimen, or holds what a specimen has under "policy".
+func isSpecimen(file sbpl.Source) bool {
+	extension := strings.ToLower(filepath.Ext(file.Name))
+	return (extension == ".json" || extension == ".yaml" || extension == ".yml" || startsAsMapping(file.Text)) && recognise(file) == ""
+}
+
+// startsAsMapping is for a pipe, which has no extension. No profile starts with "{" or "word:".
+func startsAsMapping(text []byte) bool {
+	for line := range bytes.Lines(bytes.TrimPrefix(text, []byte("\uFEFF"))) {
+		line = bytes.TrimSpace(line)
+		isComment := bytes.HasPrefix(line, []byte("#")) && !bytes.HasPrefix(line, []byte("#|"))
+		if len(line) > 0 && !isComment && string(line) != "---" {
+			key, _, hasColon := bytes.Cut(line, []byte(":"))
+			return line[0] == '{' || hasColon && len(key) > 0 && len(bytes.Trim(key, "abcdefghijklmnopqrstuvwxyz_$")) == 0
+		}
+	}
+	return false
+}
+
+// ParseSpecimen reads the policy of a specimen and no more of it, or a file that holds only
+// what a specimen has under "policy". The files that it names are relative to dir.
+func ParseSpecimen(name string, text []byte, dir string) (format.Document, error) {
+	return parseSpecimen(sbpl.Source{Name: name, Text: text}, dir, mayInclude)
+}
+
+func parseSpecimen(file sbpl.Source, dir string, includes bool) (format.Document, error) {
+	return document.Decode(file.Name, file.Text, dir, func(d *document.Decoder, root *document.Node) format.Document {
+		if section := root.Get("policy"); section != nil {
+			return (&sectionReader{d, "policy.", includes}).read(section)
+		}
+		if root.Get("probe_plan") != nil {
+			d.Fail(root.Position, "the specimen has no policy", "add one, such as policy: {file: profile.sb}")
+		}
+		root.Entries = slices.DeleteFunc(root.Entries, func(e document.Entry) bool { return e.Key == "$schema" || e.Key == "description" })
+		return (&sectionReader{d, "", includes}).read(root)
+	})
+}
+
+// Unreadable is the error for a file that a command or a specimen names.
+func Unreadable(at diag.Position, what string, cause error) *diag.Diagnostic {
+	reason := cause
+	if pathErr, ok := errors.AsType[*fs.PathError](cause); ok {
+		reason = pathErr.Err // the path has been given already
+	}
+	fault := diag.Errorf(diag.BadRequest, at, "cannot read %s: %v", what, reason)
+	fault.Cause = cause
+	return fault
+}
