@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -44,19 +43,19 @@ func (a *app) appCommand() *cobra.Command {
 	f := &appFlags{}
 	list := &cobra.Command{
 		Use: "list", Short: "List the profiles", Args: exactArgs(0),
-		RunE: perform(a, "app_list", (*report.Terminal).Apps, func(context.Context, []string) (*apps.Listing, error) {
+		RunE: perform(a, (*report.Terminal).Apps, func(context.Context, []string) (*apps.Listing, error) {
 			return f.library.List()
 		}),
 	}
 	show := &cobra.Command{
 		Use: "show NAME", Short: "Print a profile", Args: exactArgs(1),
-		RunE: perform(a, "app_show", (*report.Terminal).App, func(_ context.Context, args []string) (*apps.Profile, error) {
+		RunE: perform(a, (*report.Terminal).App, func(_ context.Context, args []string) (*apps.Profile, error) {
 			return f.library.Find(args[0])
 		}),
 	}
 	patch := &cobra.Command{
 		Use: "patch NAME", Short: "Put a wrapper in a program's place, so that it always runs confined", Args: exactArgs(1),
-		RunE: perform(a, "app_patch", (*report.Terminal).Patched, func(_ context.Context, args []string) (*apps.Change, error) {
+		RunE: perform(a, (*report.Terminal).Patched, func(_ context.Context, args []string) (*apps.Change, error) {
 			profile, err := f.library.Find(args[0])
 			if err != nil {
 				return nil, err
@@ -68,7 +67,7 @@ func (a *app) appCommand() *cobra.Command {
 	f.shimDir(patch.Flags())
 	unpatch := &cobra.Command{
 		Use: "unpatch NAME|PROGRAM", Short: "Put a patched program back", Args: exactArgs(1),
-		RunE: perform(a, "app_unpatch", (*report.Terminal).Unpatched, func(_ context.Context, args []string) (*apps.Change, error) {
+		RunE: perform(a, (*report.Terminal).Unpatched, func(_ context.Context, args []string) (*apps.Change, error) {
 			return f.library.Unpatch(args[0], f.options.Program, f.shim)
 		}),
 	}
@@ -121,9 +120,7 @@ func spellAsFlags(parent, list *cobra.Command, named ...*cobra.Command) {
 
 func (a *app) appRunCommand(f *appFlags) *cobra.Command {
 	fail := func(status int, err error) error {
-		stderr := report.NewTerminal(os.Stderr)
-		defer stderr.Flush()
-		stderr.Error("cannot run", err.Error())
+		report.Fail("cannot run", err)
 		a.exitCode = status
 		return nil
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 	"github.com/sandwitness/sandwitness/controller/internal/reviewing/audit"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
@@ -43,8 +42,7 @@ finished, and 2 for bad usage.`,
 			if output != "" {
 				err = cmp.Or(found.Save(output), err)
 			}
-			emit(a, command, envelope.New("audit", found, err), (*report.Terminal).Audit)
-			return nil
+			return show(a, command, (*report.Terminal).Audit, found, err)
 		},
 	}
 	flags.policy.register(command.Flags())

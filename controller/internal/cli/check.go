@@ -17,7 +17,7 @@ import (
 
 func (a *app) checkCommand() *cobra.Command {
 	var flags modelFlags
-	var mode enforceMode
+	var mode string
 	var strict bool
 	var sarif string
 	command := &cobra.Command{
@@ -51,21 +51,20 @@ finding, and 2 for bad usage.`,
 				err = envelope.ExpectationFailed.Errorf("the policy has findings, and --strict allows none")
 			}
 			err = cmp.Or(save(sarif, checkup.WriteSARIF), err)
-			emit(a, command, envelope.New("check", checkup, err), (*report.Terminal).Check)
-			return nil
+			return show(a, command, (*report.Terminal).Check, checkup, err)
 		},
 	}
 	flags.register(command.Flags())
-	mode.register(command.Flags())
+	registerEnforce(command.Flags(), &mode)
 	command.Flags().BoolVar(&strict, "strict", false, "exit with status 1 if there is any finding")
 	command.Flags().StringVar(&sarif, "sarif", "", "write the findings to `FILE` as SARIF, for code scanning")
 	return command
 }
 
-func dryRun(checkup *inspect.Checkup, loaded *format.Policy, flags *modelFlags, mode enforceMode) {
+func dryRun(checkup *inspect.Checkup, loaded *format.Policy, flags *modelFlags, mode string) {
 	ctx, stop := interruptible()
 	defer stop()
-	options := pool.Options{Params: loaded.Params, ImportPaths: flags.policy.importPaths, Enforce: string(mode)}
+	options := pool.Options{Params: loaded.Params, ImportPaths: flags.policy.importPaths, Enforce: mode}
 	var err error
 	if checkup.Enforcement, err = pool.DryRun(ctx, policywire.Encode(loaded.Document), options); err != nil {
 		checkup.EnforcementError = envelope.Text(err.Error())

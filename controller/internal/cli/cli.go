@@ -16,8 +16,8 @@ import (
 
 // An app is what the commands share.
 type app struct {
-	// format is empty until a flag or the command's default sets it.
-	format   outputFormat
+	// format is empty unless --format is given.
+	format   string
 	exitCode int
 }
 
@@ -45,7 +45,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	root.SetVersionTemplate("sandwitness {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
-	root.PersistentFlags().Var(&a.format, "format", "print text or json")
+	a.registerFormat(root.PersistentFlags())
 	root.AddCommand(
 		a.runCommand(),
 		a.testCommand(),

@@ -10,7 +10,6 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/managing/plugincheck"
 	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
-	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/launch"
 )
@@ -40,8 +39,7 @@ holds what a specimen has under "policy".`,
 			ctx, stop := interruptible()
 			defer stop()
 			result, err := plugincheck.Run(ctx, binary, options)
-			emit(a, command, envelope.New("runner_conform", result, err), (*report.Terminal).Conformance)
-			return nil
+			return show(a, command, (*report.Terminal).Conformance, result, err)
 		},
 	}
 	flags := command.Flags()

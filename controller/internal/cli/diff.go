@@ -9,19 +9,17 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/sandwitness/sandwitness/internal/policy/load"
-
 	"github.com/spf13/cobra"
 
-	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 	"github.com/sandwitness/sandwitness/controller/internal/reviewing/inspect"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/rundiff"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 )
 
 func (a *app) diffCommand() *cobra.Command {
 	var flags modelFlags
-	var gate bool
+	var noNewAccess bool
 	command := &cobra.Command{
 		Use:   "diff OLD NEW",
 		Short: "Compare two policies by meaning, or two saved runs",
@@ -43,29 +41,27 @@ none, and 2 if a file cannot be compared.`,
 			before, oldErr := rundiff.Read(paths[0])
 			after, newErr := rundiff.Read(paths[1])
 			if errors.Is(oldErr, rundiff.ErrNotEnvelope) && errors.Is(newErr, rundiff.ErrNotEnvelope) {
-				difference, err := diffPolicies(paths, &flags, gate)
-				emit(a, command, envelope.New("diff", difference, err), (*report.Terminal).Difference)
-				return nil
+				difference, err := diffPolicies(paths, &flags, noNewAccess)
+				return show(a, command, (*report.Terminal).Difference, difference, err)
 			}
 			if err := cmp.Or(oldErr, newErr); errors.Is(err, rundiff.ErrNotEnvelope) {
 				return fmt.Errorf("%w\nhint: compare two policies, or two envelopes saved with --format json", err)
 			} else if err != nil {
 				return err
 			}
-			if gate {
+			if noNewAccess {
 				return errors.New("--no-new-access is for policies: a run tries only some requests")
 			}
 			comparison, err := rundiff.Runs(before, after)
-			emit(a, command, envelope.New("diff", comparison, err), (*report.Terminal).Comparison)
-			return nil
+			return show(a, command, (*report.Terminal).Comparison, comparison, err)
 		},
 	}
 	flags.registerOptions(command.Flags())
-	command.Flags().BoolVar(&gate, "no-new-access", false, "pass a pure tightening, and fail on new access or an answer that is not exact")
+	command.Flags().BoolVar(&noNewAccess, "no-new-access", false, "pass a pure tightening, and fail on new access or an answer that is not exact")
 	return command
 }
 
-func diffPolicies(paths []string, flags *modelFlags, gate bool) (*inspect.Difference, error) {
+func diffPolicies(paths []string, flags *modelFlags, noNewAccess bool) (*inspect.Difference, error) {
 	options, err := flags.options()
 	if err != nil {
 		return nil, err
@@ -75,7 +71,7 @@ func diffPolicies(paths []string, flags *modelFlags, gate bool) (*inspect.Differ
 	if err := cmp.Or(oldErr, newErr); err != nil {
 		return nil, err
 	}
-	return inspect.Diff(before, after, gate)
+	return inspect.Diff(before, after, noNewAccess)
 }
 
 // rereadable copies a pipe to a file, as it is read once to tell what it holds.

@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"os"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -26,9 +26,7 @@ which takes the same arguments and starts faster; "sandwitness exec --help" list
 			if err == nil {
 				err = startup.Exec(path, append([]string{"sandwitness-exec"}, args...), startup.Environment())
 			}
-			stderr := report.NewTerminal(os.Stderr)
-			defer stderr.Flush()
-			stderr.Error("cannot start sandwitness-exec", err.Error()+"\nhint: install it beside sandwitness, as \"make install\" does")
+			report.Fail("cannot start sandwitness-exec", fmt.Errorf("%w\nhint: install it beside sandwitness, as \"make install\" does", err))
 			a.exitCode = exitCannotStart
 		},
 	}

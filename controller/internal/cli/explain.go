@@ -3,7 +3,6 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 	"github.com/sandwitness/sandwitness/controller/internal/reviewing/inspect"
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -32,11 +31,7 @@ for bad usage.`,
 				target = args[1]
 			}
 			explanation, err := inspect.Explain(loaded, policy.Question{Operation: args[0], Kind: kind, Target: target})
-			if err != nil {
-				return err
-			}
-			emit(a, command, envelope.New("explain", explanation, nil), (*report.Terminal).Explain)
-			return nil
+			return show(a, command, (*report.Terminal).Explain, explanation, err)
 		},
 	}
 	flags.register(command.Flags())

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -27,12 +26,12 @@ func (a *app) learnCommand() *cobra.Command {
 			output.Places = host.Fallbacks()
 			var err error
 			if a.exitCode, err = learnFrom(args, within, output); err != nil {
-				tell("cannot learn", err.Error())
+				report.Fail("cannot learn", err)
 			}
 		},
 	}
 	command.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
-		tell("cannot learn", usageError(command, err).Error())
+		report.Fail("cannot learn", usageError(command, err))
 		a.exitCode = exitLearnUsage
 		return nil
 	})
@@ -58,7 +57,7 @@ func learnFrom(command []string, within string, output learn.Output) (int, error
 		return exitCannotStart, err
 	}
 	if within == "" {
-		tell("note", "the program runs unconfined while it is learned; --within PROFILE bounds it")
+		report.Note("the program runs unconfined while it is learned; --within PROFILE bounds it")
 	}
 	run, status, err := learn.Record(launcher, within, command)
 	if err != nil {
@@ -70,11 +69,11 @@ func learnFrom(command []string, within string, output learn.Output) (int, error
 		return exitCannotStart, err
 	}
 	if status != 0 {
-		tell("note", "the program failed, so the policy may lack what a full run needs")
+		report.Note("the program failed, so the policy may lack what a full run needs")
 	}
-	tell("note", run.Notes...)
+	report.Note(run.Notes...)
 	if run.ExecFlags != nil {
-		tell("note", howToRun(run.ExecFlags, command))
+		report.Note(howToRun(run.ExecFlags, command))
 	}
 	return status, nil
 }
@@ -85,13 +84,4 @@ func howToRun(flags, command []string) string {
 		return "give the policy to exec as --promises and --unveil; the command holds characters that cannot be shown"
 	}
 	return "to run it confined:\n" + line
-}
-
-// tell prints on stderr, as stdout is the program's or the policy's.
-func tell(label string, messages ...string) {
-	stderr := report.NewTerminal(os.Stderr)
-	defer stderr.Flush()
-	for _, message := range messages {
-		stderr.Error(label, message)
-	}
 }

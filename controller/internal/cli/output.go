@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,24 +15,27 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 )
 
-// An outputFormat is the value of --format.
-type outputFormat string
+// A choice is the value of a flag that takes one of a few words.
+type choice struct {
+	value       *string
+	placeholder string
+	words       []string
+}
 
-const (
-	formatText outputFormat = "text"
-	formatJSON outputFormat = "json"
-)
+func (c choice) String() string { return *c.value }
 
-func (f *outputFormat) String() string { return string(*f) }
+func (c choice) Type() string { return c.placeholder }
 
-func (f *outputFormat) Type() string { return "FORMAT" }
-
-func (f *outputFormat) Set(value string) error {
-	if outputFormat(value) != formatText && outputFormat(value) != formatJSON {
-		return errors.New("it must be text or json")
+func (c choice) Set(word string) error {
+	if !slices.Contains(c.words, word) {
+		return errors.New("it must be " + strings.Join(c.words, " or "))
 	}
-	*f = outputFormat(value)
+	*c.value = word
 	return nil
+}
+
+func (a *app) registerFormat(flags *pflag.FlagSet) {
+	flags.Var(choice{&a.format, "FORMAT", []string{"text", "json"}}, "format", "print text or json")
 }
 
 // jsonWhenPiped annotates a command that prints JSON unless stdout is a terminal.
@@ -38,7 +43,7 @@ const jsonWhenPiped = "json-when-piped"
 
 func (a *app) wantsJSON(command *cobra.Command) bool {
 	if a.format != "" {
-		return a.format == formatJSON
+		return a.format == "json"
 	}
 	_, annotated := command.Annotations[jsonWhenPiped]
 	return annotated && !term.IsTerminal(int(os.Stdout.Fd()))
@@ -57,13 +62,11 @@ func emit[Data any](a *app, command *cobra.Command, result envelope.Envelope[Dat
 		err = terminal.Flush()
 	}
 
-	stderr := report.NewTerminal(os.Stderr)
-	defer stderr.Flush()
 	if !result.Result.OK {
-		stderr.Error(string(result.Result.Outcome), string(result.Result.Error))
+		report.Fail(string(result.Result.Outcome), result.Result.Err)
 	}
 	if err != nil {
-		stderr.Error("cannot print the result", err.Error())
+		report.Fail("cannot print the result", err)
 		a.exitCode = max(a.exitCode, 1)
 	}
 }
@@ -76,12 +79,35 @@ func (a *app) refuse(command *cobra.Command, args []string, err error) {
 		lenient := pflag.NewFlagSet("", pflag.ContinueOnError)
 		lenient.ParseErrorsAllowlist.UnknownFlags = true
 		lenient.Usage = func() {}
-		lenient.Var(&a.format, "format", "")
+		a.registerFormat(lenient)
 		_ = lenient.Parse(args) // Without a valid format, the default stands.
 	}
-	kind := "usage"
-	if command.HasParent() {
-		kind = strings.Join(strings.Fields(command.CommandPath())[1:], "_")
+	emit(a, command, envelope.New[*struct{}](kindOf(command), nil, err), func(*report.Terminal, *struct{}) {})
+}
+
+// kindOf is the kind of a command's envelope, such as runner_list.
+func kindOf(command *cobra.Command) string {
+	if !command.HasParent() {
+		return "usage"
 	}
-	emit(a, command, envelope.New[*struct{}](kind, nil, err), func(*report.Terminal, *struct{}) {})
+	return strings.Join(strings.Fields(command.CommandPath())[1:], "_")
+}
+
+// show ends a command with its data and its error. With no data, the error is reported alone.
+func show[Data any](a *app, command *cobra.Command, view func(*report.Terminal, *Data), data *Data, err error) error {
+	if data == nil {
+		return err
+	}
+	emit(a, command, envelope.New(kindOf(command), data, err), view)
+	return nil
+}
+
+// perform makes a command's body from a view and a call that Ctrl-C may end.
+func perform[Data any](a *app, view func(*report.Terminal, *Data), call func(context.Context, []string) (*Data, error)) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		ctx, stop := interruptible()
+		defer stop()
+		data, err := call(ctx, args)
+		return show(a, command, view, data, err)
+	}
 }

@@ -93,6 +93,6 @@ func loadSpecimen(ctx context.Context, path string) (*specimens.Specimen, error)
 	case <-ctx.Done():
 		return nil, envelope.Stopped(ctx)
 	case err := <-done:
-		return specimen, pool.Unreadable(err)
+		return specimen, err
 	}
 }

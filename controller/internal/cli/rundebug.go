@@ -14,10 +14,10 @@ import (
 func registerDebugging(flags *pflag.FlagSet, debugging *pool.Debugging) {
 	flags.BoolVar(&debugging.AtStart, "debug", false, "wait for a debugger before a worker applies the policy, and suspend the timeout")
 	flags.StringArrayVar(&debugging.BreakAt, "break-at", nil, "wait for a debugger before the step with the id `STEP`; may repeat")
-	debugging.Announce = func(waiting *runnerv1.Waiting) { fmt.Fprint(os.Stderr, invitation(waiting)) }
+	debugging.Announce = func(waiting *runnerv1.Waiting) { fmt.Fprint(os.Stderr, howToAttach(waiting)) }
 }
 
-func invitation(waiting *runnerv1.Waiting) string {
+func howToAttach(waiting *runnerv1.Waiting) string {
 	words := fmt.Sprintf("worker %d waits for a debugger", waiting.GetPid())
 	if step := waiting.GetStepId(); step != "" {
 		words += fmt.Sprintf(" before step %q", step)

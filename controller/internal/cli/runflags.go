@@ -44,7 +44,7 @@ func (r *runFlags) register(flags *pflag.FlagSet) {
 	flags.Int64Var(&r.timeoutMS, "timeout-ms", defaultTimeoutMS, "give up on a specimen after `N` milliseconds")
 	flags.StringVar(&o.LogLast, "log-last", defaultLogLast, "read a system log this `SPAN` back")
 	flags.BoolVar(&o.NoLogCapture, "no-log-capture", false, "do not read the sandbox's log")
-	(*enforceMode)(&o.Enforce).register(flags)
+	registerEnforce(flags, &o.Enforce)
 	flags.StringSliceVar(&o.AllowUnenforced, "allow-unenforced", nil, "let these `OPERATIONS` go unenforced where the back end cannot bind them")
 	flags.BoolVar(&o.AllowDestructive, "allow-destructive", false, "let steps remove or alter what exists outside ${WORK}")
 	flags.StringVar(&o.WorkDir, "work-dir", "", "make ${WORK} under `DIR` (default: the user's cache directory)")
@@ -101,21 +101,6 @@ func (r *runFlags) ports() ([]*runnerv1.Port, error) {
 	return append([]*runnerv1.Port{}, ports...), err
 }
 
-// An enforceMode is the value of --enforce.
-type enforceMode string
-
-func (m *enforceMode) register(flags *pflag.FlagSet) {
-	flags.Var(m, "enforce", "on Linux, enforce with the broker (exact, the default) or without it (kernel)")
-}
-
-func (m *enforceMode) String() string { return string(*m) }
-
-func (m *enforceMode) Type() string { return "MODE" }
-
-func (m *enforceMode) Set(value string) error {
-	if value != "exact" && value != "kernel" {
-		return errors.New("--enforce must be exact or kernel")
-	}
-	*m = enforceMode(value)
-	return nil
+func registerEnforce(flags *pflag.FlagSet, mode *string) {
+	flags.Var(choice{mode, "MODE", []string{"exact", "kernel"}}, "enforce", "on Linux, enforce with the broker (exact, the default) or without it (kernel)")
 }

@@ -10,7 +10,9 @@ func (a *app) runnerCommand() *cobra.Command {
 		a.runnerVerifyCommand(),
 		a.runnerValidateCommand(),
 		a.runnerRemoveCommand(),
-		a.runnerSignCommand(), a.conformCommand())
+		a.runnerSignCommand(),
+		a.conformCommand(),
+	)
 }
 
 // group returns a command that only holds others. Cobra would answer a mistyped

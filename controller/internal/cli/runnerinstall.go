@@ -14,21 +14,6 @@ import (
 	"github.com/sandwitness/sandwitness/signing"
 )
 
-// perform makes a command's body from a call and a view. A call that fails with
-// no data is reported by its error alone.
-func perform[Data any](a *app, kind string, view func(*report.Terminal, *Data), call func(context.Context, []string) (*Data, error)) func(*cobra.Command, []string) error {
-	return func(command *cobra.Command, args []string) error {
-		ctx, stop := interruptible()
-		defer stop()
-		data, err := call(ctx, args)
-		if data == nil {
-			return err
-		}
-		emit(a, command, envelope.New(kind, data, err), view)
-		return nil
-	}
-}
-
 // signFlags are shared by the commands that sign.
 type signFlags struct {
 	options    registry.SignOptions
@@ -68,7 +53,7 @@ func (a *app) runnerSignCommand() *cobra.Command {
 		Use:   "sign --bundle PATH (--identity KEY | --allow-adhoc)",
 		Short: "Write a signed manifest beside a runner, for others to install",
 		Args:  exactArgs(0),
-		RunE: perform(a, "runner_sign", (*report.Terminal).Signed, func(ctx context.Context, _ []string) (*registry.Signed, error) {
+		RunE: perform(a, (*report.Terminal).Signed, func(ctx context.Context, _ []string) (*registry.Signed, error) {
 			options, err := flags.checked()
 			if err != nil {
 				return nil, err
@@ -94,7 +79,7 @@ the manifest that "runner sign" wrote beside it must be signed by a trusted key.
 		Example: `  sandwitness runner install --bundle bin/sandwitness-runner-standard --allow-adhoc \
       --entitlements reader.plist --service-name reader`,
 		Args: exactArgs(0),
-		RunE: perform(a, "runner_install", (*report.Terminal).RunnerStatus, func(ctx context.Context, _ []string) (*registry.Status, error) {
+		RunE: perform(a, (*report.Terminal).RunnerStatus, func(ctx context.Context, _ []string) (*registry.Status, error) {
 			var err error
 			if options.SignOptions, err = flags.checked(); err != nil {
 				return nil, err

@@ -54,7 +54,7 @@ func (r *runnerFlags) survey(context.Context, []string) (*registry.Survey, error
 func (a *app) runnerListCommand() *cobra.Command {
 	var flags runnerFlags
 	return flags.command("list", "List the installed runners",
-		perform(a, "runner_list", (*report.Terminal).Runners, func(ctx context.Context, args []string) (*registry.Survey, error) {
+		perform(a, (*report.Terminal).Runners, func(ctx context.Context, args []string) (*registry.Survey, error) {
 			survey, err := flags.survey(ctx, args)
 			if survey == nil {
 				return nil, err
@@ -66,13 +66,13 @@ func (a *app) runnerListCommand() *cobra.Command {
 func (a *app) runnerValidateCommand() *cobra.Command {
 	var flags runnerFlags
 	return flags.command("validate", "Check the signatures and files of one runner or all, and execute nothing",
-		perform(a, "runner_validate", (*report.Terminal).Runners, flags.survey))
+		perform(a, (*report.Terminal).Runners, flags.survey))
 }
 
 func (a *app) runnerStatusCommand() *cobra.Command {
 	var flags runnerFlags
 	return flags.command("status", "Show a runner's signer, entitlements and state",
-		perform(a, "runner_status", (*report.Terminal).RunnerStatus, func(context.Context, []string) (*registry.Status, error) {
+		perform(a, (*report.Terminal).RunnerStatus, func(context.Context, []string) (*registry.Status, error) {
 			index, record, err := flags.find()
 			if err != nil {
 				return nil, err
@@ -84,7 +84,7 @@ func (a *app) runnerStatusCommand() *cobra.Command {
 func (a *app) runnerVerifyCommand() *cobra.Command {
 	var flags runnerFlags
 	return flags.command("verify", "Verify a runner, launch it and ask what it can do",
-		perform(a, "runner_verify", (*report.Terminal).RunnerVerified, func(ctx context.Context, _ []string) (*doctor.RunnerDiagnosis, error) {
+		perform(a, (*report.Terminal).RunnerVerified, func(ctx context.Context, _ []string) (*doctor.RunnerDiagnosis, error) {
 			index, record, err := flags.find()
 			if err != nil {
 				return nil, err
@@ -96,7 +96,7 @@ func (a *app) runnerVerifyCommand() *cobra.Command {
 func (a *app) runnerRemoveCommand() *cobra.Command {
 	var flags runnerFlags
 	return flags.command("remove", "Uninstall a runner",
-		perform(a, "runner_remove", (*report.Terminal).RunnerRemoved, func(ctx context.Context, _ []string) (*registry.Record, error) {
+		perform(a, (*report.Terminal).RunnerRemoved, func(ctx context.Context, _ []string) (*registry.Record, error) {
 			if _, _, err := flags.find(); err != nil {
 				return nil, err
 			}

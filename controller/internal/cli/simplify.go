@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandwitness/sandwitness/controller/internal/confining/learn"
+	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 	"github.com/sandwitness/sandwitness/internal/host"
 )
 
@@ -26,7 +27,7 @@ func (a *app) simplifyCommand() *cobra.Command {
 			if text, err = run.SBPL(args[0], nil, host.Fallbacks()); err != nil {
 				return err
 			}
-			tell("note", run.Notes...)
+			report.Note(run.Notes...)
 			_, err = os.Stdout.Write(text)
 			return err
 		},

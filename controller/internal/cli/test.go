@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/output/htmlreport"
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/suite"
@@ -36,7 +35,7 @@ order. The exit status is 0 if none failed, 1 if one did, and 2 if none was foun
 			}
 			options.Keep = options.Keep || a.wantsJSON(command) || flags.html != ""
 			progress := report.NewProgress()
-			options.Done = narrate(progress, !a.wantsJSON(command))
+			options.Done = onSpecimenDone(progress, !a.wantsJSON(command))
 			ctx, stop := interruptible()
 			defer stop()
 			result, err := suite.Test(ctx, args, options)
@@ -46,23 +45,22 @@ order. The exit status is 0 if none failed, 1 if one did, and 2 if none was foun
 				unwritten := errors.Join(save(flags.junit, result.WriteJUnit), save(flags.html, page))
 				err = cmp.Or(unwritten, err)
 			}
-			emit(a, command, envelope.New("test", result, err), (*report.Terminal).Suite)
-			return nil
+			return show(a, command, (*report.Terminal).Suite, result, err)
 		},
 	}
 	flags.register(command.Flags())
 	return command
 }
 
-// narrate keeps up the progress line and, with aloud, prints each specimen.
-func narrate(progress *report.Progress, aloud bool) func(*suite.Specimen, int) {
+// onSpecimenDone returns what updates the progress line and, with asText, prints each specimen.
+func onSpecimenDone(progress *report.Progress, asText bool) func(*suite.Specimen, int) {
 	terminal := report.NewTerminal(os.Stdout)
 	done, failed := 0, 0
 	return func(specimen *suite.Specimen, total int) {
 		if done++; specimen.Status() == suite.Failed {
 			failed++
 		}
-		if aloud {
+		if asText {
 			progress.Clear()
 			terminal.Specimen(specimen)
 			_ = terminal.Flush() // Printing the totals reports it.

@@ -16,7 +16,7 @@ func (a *app) keyCommand() *cobra.Command {
 		Long: `Make a minisign key pair called NAME, or "default". The secret key is encrypted
 if SANDWITNESS_KEY_PASSWORD is set.`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: perform(a, "key_generate", (*report.Terminal).KeyPair, func(ctx context.Context, args []string) (*registry.KeyPair, error) {
+		RunE: perform(a, (*report.Terminal).KeyPair, func(ctx context.Context, args []string) (*registry.KeyPair, error) {
 			return registry.GenerateKey(ctx, append(args, "default")[0])
 		}),
 	})
@@ -28,7 +28,7 @@ func (a *app) trustCommand() *cobra.Command {
 		Use:   "add KEY",
 		Short: "Trust a public key: its file, its text, or the name of a key of yours",
 		Args:  exactArgs(1),
-		RunE: perform(a, "trust_add", (*report.Terminal).Trusted, func(ctx context.Context, args []string) (*registry.TrustedKey, error) {
+		RunE: perform(a, (*report.Terminal).Trusted, func(ctx context.Context, args []string) (*registry.TrustedKey, error) {
 			return registry.Trust(ctx, args[0], name)
 		}),
 	}
@@ -37,7 +37,7 @@ func (a *app) trustCommand() *cobra.Command {
 		Use:   "list",
 		Short: "List the trusted keys",
 		Args:  exactArgs(0),
-		RunE: perform(a, "trust_list", (*report.Terminal).Keyring, func(context.Context, []string) (*registry.Keyring, error) {
+		RunE: perform(a, (*report.Terminal).Keyring, func(context.Context, []string) (*registry.Keyring, error) {
 			index, err := registry.Load()
 			if err != nil {
 				return nil, err
@@ -49,7 +49,7 @@ func (a *app) trustCommand() *cobra.Command {
 		Use:   "remove NAME|KEY_ID",
 		Short: "Stop trusting a key, and so every runner that it signed",
 		Args:  exactArgs(1),
-		RunE: perform(a, "trust_remove", (*report.Terminal).Distrusted, func(ctx context.Context, args []string) (*registry.TrustedKey, error) {
+		RunE: perform(a, (*report.Terminal).Distrusted, func(ctx context.Context, args []string) (*registry.TrustedKey, error) {
 			return registry.Distrust(ctx, args[0])
 		}),
 	}

@@ -15,25 +15,25 @@ import (
 
 func (s *suite) checks() []check {
 	checks := []check{
-		{name: "description", run: (*suite).description, basic: true},
-		{name: "event_order", run: (*suite).eventOrder, basic: true},
-		{name: "step_ids", run: (*suite).stepIDs, basic: true},
-		{name: "fresh_workers", run: (*suite).freshWorkers},
-		{name: "variables", run: (*suite).variables},
-		{name: "fixtures", run: (*suite).fixtures},
-		{name: "unsupported", run: (*suite).unsupported},
-		{name: "bad_format", run: (*suite).badFormat},
-		{name: "controls", run: (*suite).controls},
-		{name: "denial", run: (*suite).denial},
+		{name: "description", run: s.description, basic: true},
+		{name: "event_order", run: s.eventOrder, basic: true},
+		{name: "step_ids", run: s.stepIDs, basic: true},
+		{name: "fresh_workers", run: s.freshWorkers},
+		{name: "variables", run: s.variables},
+		{name: "fixtures", run: s.fixtures},
+		{name: "unsupported", run: s.unsupported},
+		{name: "bad_format", run: s.badFormat},
+		{name: "controls", run: s.controls},
+		{name: "denial", run: s.denial},
 	}
 	for _, declared := range s.runner.Self.GetAttempts() {
-		run := func(s *suite, ctx context.Context) error { return s.attempt(ctx, declared) }
+		run := func(ctx context.Context) error { return s.attempt(ctx, declared) }
 		checks = append(checks, check{name: declared.GetKind() + "/" + declared.GetAction(), run: run})
 	}
 	return append(checks,
-		check{name: "cleanup", run: (*suite).cleanup},
-		check{name: "cancellation", run: (*suite).cancellation},
-		check{name: "lifeline", run: (*suite).lifeline},
+		check{name: "cleanup", run: s.cleanup},
+		check{name: "cancellation", run: s.cancellation},
+		check{name: "lifeline", run: s.lifeline},
 	)
 }
 
@@ -78,7 +78,7 @@ func (s *suite) eventOrder(ctx context.Context) error {
 // stepIDs leaves the judging to the recorder, as every run does.
 func (s *suite) stepIDs(ctx context.Context) error {
 	ids := []string{"z", "10", "2", ` Odd "id" é ${WORK} `}
-	specimen := plan(s.allow, s.filler(len(ids))...)
+	specimen := plan(s.allow, s.anyAttempts(len(ids))...)
 	for i, id := range ids {
 		specimen.Steps[i].Step.Id = id
 	}
@@ -86,7 +86,7 @@ func (s *suite) stepIDs(ctx context.Context) error {
 }
 
 func (s *suite) variables(ctx context.Context) error {
-	attempts, err := s.looks(file, "${WORK}/$${WORK}")
+	attempts, err := s.harmlessAttempts(file, "${WORK}/$${WORK}")
 	if err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (s *suite) variables(ctx context.Context) error {
 }
 
 func (s *suite) fixtures(ctx context.Context) error {
-	attempts, err := s.looks(file, link, dir+"/../link", "parent/file")
+	attempts, err := s.harmlessAttempts(file, link, dir+"/../link", "parent/file")
 	if err != nil {
 		return err
 	}
@@ -120,11 +120,11 @@ func (s *suite) fixtures(ctx context.Context) error {
 
 // unsupported has a second step, which the run must still reach.
 func (s *suite) unsupported(ctx context.Context) error {
-	return verdicts(s.try(ctx, unheardOf(), s.filler(1)[0]), evidence.Unsupported)
+	return verdicts(s.try(ctx, unheardOf(), s.anyAttempts(1)[0]), evidence.Unsupported)
 }
 
 func (s *suite) badFormat(ctx context.Context) error {
-	trace := s.trace(ctx, plan(&runnerv1.Policy{Format: "unheard-of"}, s.filler(1)...), false)
+	trace := s.trace(ctx, plan(&runnerv1.Policy{Format: "unheard-of"}, s.anyAttempts(1)...), false)
 	if outcome := envelope.OutcomeOf(trace.Err); outcome != envelope.BadRequest {
 		return errors.Join(fmt.Errorf("a format that it does not read ended in %s, and not bad_request", outcome), trace.Err)
 	}
@@ -135,7 +135,7 @@ func (s *suite) badFormat(ctx context.Context) error {
 }
 
 func (s *suite) controls(ctx context.Context) error {
-	attempts, err := s.looks(absent)
+	attempts, err := s.harmlessAttempts(absent)
 	if err != nil {
 		return err
 	}

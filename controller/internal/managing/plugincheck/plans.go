@@ -87,8 +87,8 @@ func (s *suite) declares(kind, action string) bool {
 	})
 }
 
-// looks returns, for each path, a declared attempt that needs it to exist and changes nothing.
-func (s *suite) looks(paths ...string) (attempts []*runnerv1.Attempt, err error) {
+// harmlessAttempts returns, for each path, a declared attempt that needs it to exist and changes nothing.
+func (s *suite) harmlessAttempts(paths ...string) (attempts []*runnerv1.Attempt, err error) {
 	actions := []string{"open_read", "stat", "access", "open_write"}
 	i := slices.IndexFunc(actions, func(action string) bool { return s.declares("file", action) })
 	if i < 0 {
@@ -100,9 +100,9 @@ func (s *suite) looks(paths ...string) (attempts []*runnerv1.Attempt, err error)
 	return attempts, nil
 }
 
-// filler returns n attempts, for a check that any will serve.
-func (s *suite) filler(n int) []*runnerv1.Attempt {
-	attempts, err := s.looks(file)
+// anyAttempts returns n attempts, for a check that any will serve.
+func (s *suite) anyAttempts(n int) []*runnerv1.Attempt {
+	attempts, err := s.harmlessAttempts(file)
 	if err != nil {
 		attempts = []*runnerv1.Attempt{unheardOf()}
 	}

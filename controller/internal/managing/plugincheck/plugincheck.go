@@ -56,7 +56,7 @@ func (s skip) Error() string { return string(s) }
 
 type check struct {
 	name string
-	run  func(*suite, context.Context) error
+	run  func(context.Context) error
 	// basic marks a check without which the later ones mean nothing.
 	basic bool
 }
@@ -84,7 +84,7 @@ func Run(ctx context.Context, binary launch.Binary, options Options) (*Report, e
 	for _, check := range s.checks() {
 		err, hung := blocked, false
 		if blocked == nil {
-			hung, err = s.make(ctx, check, options.Timeout)
+			hung, err = runCheck(ctx, check, options.Timeout)
 		}
 		if ctx.Err() != nil {
 			return report, envelope.Stopped(ctx)
@@ -104,12 +104,12 @@ func Run(ctx context.Context, binary launch.Binary, options Options) (*Report, e
 	return report, nil
 }
 
-func (s *suite) make(ctx context.Context, check check, timeout time.Duration) (hung bool, err error) {
+func runCheck(ctx context.Context, check check, timeout time.Duration) (hung bool, err error) {
 	// A deadline would travel to the runner, whose answer could overtake our timer.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer time.AfterFunc(timeout, cancel).Stop()
-	if err = check.run(s, ctx); err != nil && ctx.Err() != nil {
+	if err = check.run(ctx); err != nil && ctx.Err() != nil {
 		return true, fmt.Errorf("gave up after %v: %w", timeout, err)
 	}
 	return false, err

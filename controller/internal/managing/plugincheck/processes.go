@@ -28,7 +28,7 @@ func workers(trace *pool.Trace) (pids []int) {
 func (s *suite) freshWorkers(ctx context.Context) error {
 	used := []int{s.runner.PID}
 	for range 2 {
-		trace := s.try(ctx, s.filler(1)...)
+		trace := s.try(ctx, s.anyAttempts(1)...)
 		if trace.Err != nil {
 			return trace.Err
 		}
@@ -82,9 +82,9 @@ func (s *suite) awaitCleanup(ctx context.Context, trace *pool.Trace) error {
 }
 
 func (s *suite) cancellation(ctx context.Context) error {
-	attempts := s.filler(longPlan)
+	attempts := s.anyAttempts(longPlan)
 	if s.declares("exec", "spawn") {
-		attempts = append(s.filler(1), &runnerv1.Attempt{Kind: "exec", Action: "spawn", Target: "/bin/sleep", Args: []string{"600"}})
+		attempts = append(s.anyAttempts(1), &runnerv1.Attempt{Kind: "exec", Action: "spawn", Target: "/bin/sleep", Args: []string{"600"}})
 	}
 	trace := s.trace(ctx, plan(s.allow, attempts...), true)
 	if trace.Err != nil {

@@ -61,7 +61,7 @@ func Install(ctx context.Context, options InstallOptions) (*Status, error) {
 		// Under the lock, so that a key removed meanwhile does not count.
 		manifest, signer, err := r.verify(seal)
 		if err != nil {
-			return refusal(source, err)
+			return notTrusted(source, err)
 		}
 		record.ServiceName, record.Kind = cmp.Or(options.ServiceName, manifest.Identifier), manifest.Kind
 		record.ManifestSHA256, record.Signer = sum(seal.Manifest), signer
@@ -69,7 +69,7 @@ func Install(ctx context.Context, options InstallOptions) (*Status, error) {
 		if err := r.checkFree(record, options.Reserved); err != nil {
 			return err
 		}
-		return r.admit(record, filepath.Dir(staged))
+		return r.moveIn(record, filepath.Dir(staged))
 	})
 	if err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func Install(ctx context.Context, options InstallOptions) (*Status, error) {
 	return installed.Status(record)
 }
 
-func refusal(source string, cause error) error {
+func notTrusted(source string, cause error) error {
 	return envelope.RunnerUntrusted.Errorf("%s is not trusted: %w", source, cause)
 }
 
@@ -85,17 +85,18 @@ func refusal(source string, cause error) error {
 func (o InstallOptions) stage(ctx context.Context, source, staged string) (signing.Seal, error) {
 	seal, err := signing.ReadSeal(source)
 	certified := o.Codesign != nil && o.Codesign.Identity != ""
-	switch anew := o.Entitlements != "" || certified || errors.Is(err, fs.ErrNotExist); {
-	case o.Identity != "", anew && o.AllowAdHoc:
+	needsNewSeal := o.Entitlements != "" || certified || errors.Is(err, fs.ErrNotExist)
+	switch {
+	case o.Identity != "", needsNewSeal && o.AllowAdHoc:
 		return o.signCopy(ctx, source, staged)
 	case o.Entitlements != "":
 		return seal, errors.New("--entitlements needs --identity or --allow-adhoc\nhint: a runner has exactly the entitlements that it is signed with")
 	case certified:
 		return seal, errors.New("--codesign-identity needs --identity or --allow-adhoc\nhint: codesign changes the files, so the manifest must be made anew")
-	case err != nil && !anew:
+	case err != nil && !needsNewSeal:
 		return seal, err
 	case seal.Signature == nil && !o.AllowAdHoc:
-		return seal, refusal(source, errors.New("it is not signed\nhint: sign it with --identity KEY, or pin it by hash only with --allow-adhoc"))
+		return seal, notTrusted(source, errors.New("it is not signed\nhint: sign it with --identity KEY, or pin it by hash only with --allow-adhoc"))
 	}
 	r, err := Load()
 	if err != nil {
@@ -106,7 +107,7 @@ func (o InstallOptions) stage(ctx context.Context, source, staged string) (signi
 		err = manifest.Copy(source, staged)
 	}
 	if err != nil {
-		return seal, refusal(source, err)
+		return seal, notTrusted(source, err)
 	}
 	if err := o.checkKind(manifest); err != nil {
 		return seal, err
@@ -150,8 +151,8 @@ func (r *Registry) checkFree(record Record, reserved []string) error {
 	return nil
 }
 
-// admit moves the files in. Until the index is saved, nothing refers to them.
-func (r *Registry) admit(record Record, staged string) error {
+// moveIn puts the files in the store. Until the index is saved, nothing refers to them.
+func (r *Registry) moveIn(record Record, staged string) error {
 	if _, err := subdir("runners"); err != nil {
 		return err
 	}

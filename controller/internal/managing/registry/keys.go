@@ -122,9 +122,7 @@ func Trust(ctx context.Context, source, name string) (*TrustedKey, error) {
 			return nil, err
 		}
 	}
-	if name == "" {
-		name = fallback
-	}
+	name = cmp.Or(name, fallback)
 	if err := checkName("key name", name); err != nil {
 		return nil, fmt.Errorf("%w\nhint: choose one with --name", err)
 	}

@@ -106,9 +106,7 @@ func (r *Registry) Status(record Record) (*Status, error) {
 			err = record.untrusted(err)
 		}
 	}
-	if status.Valid = err == nil; err != nil {
-		status.Error = envelope.Text(err.Error())
-	}
+	status.Valid, status.Error = err == nil, envelope.ErrorText(err)
 	return status, err
 }
 

@@ -29,6 +29,8 @@ type Result struct {
 	ExitCode int     `json:"exit_code"`
 	Outcome  Outcome `json:"normalized_outcome"`
 	Error    Text    `json:"error"`
+	// Err is the error itself, for a terminal. A result that was read back has none.
+	Err error `json:"-"`
 
 	// The rest keep PolicyWitness's paths. RC is the exit code; the others are null.
 	RC     int  `json:"rc"`
@@ -40,7 +42,7 @@ type Result struct {
 // New returns the envelope of a command that ended with err, which may be nil.
 func New[Data any](kind string, data Data, err error) Envelope[Data] {
 	outcome := OutcomeOf(err)
-	result := Result{OK: err == nil, Outcome: outcome, ExitCode: outcome.ExitCode(), RC: outcome.ExitCode(), Error: ErrorText(err)}
+	result := Result{OK: err == nil, Outcome: outcome, ExitCode: outcome.ExitCode(), RC: outcome.ExitCode(), Error: ErrorText(err), Err: err}
 	return Envelope[Data]{
 		SchemaVersion:     SchemaVersion,
 		Kind:              kind,

@@ -15,9 +15,9 @@ type Outcome string
 const (
 	OK                  Outcome = "ok"
 	ExpectationFailed   Outcome = "expectation_failed"
-	BadRequest          Outcome = "bad_request"
-	BadPolicy           Outcome = "bad_policy"
-	PolicyTooLarge      Outcome = "policy_too_large"
+	BadRequest          Outcome = diag.BadRequest
+	BadPolicy           Outcome = diag.BadPolicy
+	PolicyTooLarge      Outcome = diag.PolicyTooLarge
 	SandboxApplyFailed  Outcome = "sandbox_apply_failed"
 	RunnerFailed        Outcome = "runner_failed"
 	RunnerTimeout       Outcome = "runner_timeout"
@@ -39,27 +39,20 @@ func (o Outcome) ExitCode() int {
 	}
 }
 
-// A failure is an error that names its outcome.
-type failure struct {
-	outcome Outcome
-	error
-}
-
-func (f failure) Unwrap() error { return f.error }
-
 // Errorf is [fmt.Errorf] for an error that ends a command with this outcome.
 func (o Outcome) Errorf(format string, args ...any) error {
-	return failure{o, fmt.Errorf(format, args...)}
+	err := fmt.Errorf(format, args...)
+	return &diag.Diagnostic{Code: string(o), Severity: diag.Error, Message: err.Error(), Cause: err}
 }
 
-// OutcomeOf returns the outcome that err names. An error that names none, such
-// as the flag parser's, is the caller's mistake.
+// OutcomeOf returns the code of the outermost diagnostic in err. An error with none,
+// such as the flag parser's, is the caller's mistake.
 func OutcomeOf(err error) Outcome {
 	if err == nil {
 		return OK
 	}
-	if named, ok := errors.AsType[failure](err); ok {
-		return named.outcome
+	if fault, ok := errors.AsType[*diag.Diagnostic](err); ok {
+		return Outcome(fault.Code)
 	}
 	if fault, ok := errors.AsType[*diag.Diagnostic](err); ok {
 		return Outcome(fault.Code)

@@ -13,29 +13,26 @@ type grid struct {
 	Failed, Disagrees, Open bool
 }
 
-// gridsOf puts first the grids that need a look.
+// gridsOf puts first the grids that have a failure or a disagreement.
 func gridsOf(all []*suite.Grid, runs []*run) []grid {
 	byPath := map[string][]*run{}
 	for _, r := range runs {
 		byPath[r.Path] = append(byPath[r.Path], r)
 	}
-	var troubled, calm []grid
+	var first, rest []grid
 	for _, source := range all {
 		g := grid{Grid: source, Runs: byPath[source.Path]}
 		g.Failed = slices.ContainsFunc(g.Runs, func(r *run) bool { return r.Status == suite.Failed })
 		g.Disagrees = slices.ContainsFunc(g.Rows, func(row suite.Row) bool { return row.HostsDisagree })
 		if g.Failed || g.Disagrees {
-			troubled = append(troubled, g)
+			first = append(first, g)
 		} else {
-			calm = append(calm, g)
+			rest = append(rest, g)
 		}
 	}
-	grids := slices.Concat(troubled, calm)
+	grids := slices.Concat(first, rest)
 	for i := range min(len(grids), mostOpen) {
 		grids[i].Open = true
 	}
 	return grids
 }
-
-// Fails reports whether a square's expectation was not met.
-func (grid) Fails(square suite.Square) bool { return square.Passed != nil && !*square.Passed }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/suite"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
@@ -69,7 +70,7 @@ func (p *policy) mark(serial int) {
 		p.Decided += min(rule.Steps, 1)
 		// A policy with no text of its own, as a pledge, is shown by its rules.
 		if _, ok := texts[rule.Line]; !ok {
-			texts[rule.Line] = strings.Join(strings.Fields(rule.Text), " ")
+			texts[rule.Line] = evidence.OneLine(rule.Text)
 		}
 	}
 	for _, number := range slices.Sorted(maps.Keys(texts)) {

@@ -1,7 +1,6 @@
 package htmlreport
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -34,10 +33,7 @@ func runsOf(all []*suite.Run) []*run {
 	for i, r := range all {
 		runs[i] = &run{
 			Run: r, Anchor: fmt.Sprintf("run-%d", i+1), Tone: tone(r.Status),
-			result: &evidence.RunnerResult{}, policies: map[string]*policy{},
-		}
-		if r.Data != nil && r.Data.Result != nil {
-			runs[i].result = r.Data.Result
+			result: r.Evidence(), policies: map[string]*policy{},
 		}
 	}
 	return runs
@@ -100,7 +96,7 @@ func (r *run) Hidden(log []evidence.LogEvent) int { return max(len(log)-mostEven
 
 // Short is text without the scratch directory's random name.
 func (r *run) Short(value any) string {
-	return strings.ReplaceAll(text(value), cmp.Or(text(r.result.WorkDir), "${WORK}"), "${WORK}")
+	return text(r.result.WithoutScratch(fmt.Sprint(value)))
 }
 
 // A citation names a rule, and links to its line if the page has that.
@@ -111,7 +107,7 @@ func (r *run) Cite(rule *evidence.Rule) *citation {
 	if rule == nil {
 		return nil
 	}
-	c := &citation{Text: r.Short(fmt.Sprintf("%.120s", strings.Join(strings.Fields(string(rule.Text)), " ")))}
+	c := &citation{Text: r.Short(fmt.Sprintf("%.120s", evidence.OneLine(string(rule.Text))))}
 	if rule.Line != nil {
 		c.Place = fmt.Sprintf("%s:%d", filepath.Base(string(rule.File)), *rule.Line)
 		if p := r.policies[string(rule.File)]; p != nil {

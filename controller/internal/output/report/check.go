@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/controller/internal/reviewing/inspect"
@@ -17,7 +16,7 @@ const shortHash = 12
 // Check prints a policy's findings, then a summary with its parameters and imports.
 func (t *Terminal) Check(c *inspect.Checkup) {
 	for _, finding := range c.Findings {
-		t.finding(finding)
+		t.diagnostic(finding.Diagnostic)
 		t.line()
 	}
 	name := span{bold, strings.Join(c.Files, " + ")}
@@ -70,24 +69,4 @@ func tally(findings []inspect.Finding) string {
 		return count(len(findings), "finding")
 	}
 	return count(len(findings), "warning")
-}
-
-// finding starts with FILE:LINE:COLUMN, which editors can jump to.
-func (t *Terminal) finding(f inspect.Finding) {
-	colour := yellow
-	if f.Severity == string(diag.Error) {
-		colour = red
-	}
-	place, number := string(f.File), ""
-	if f.Line != nil && f.Column != nil {
-		place, number = fmt.Sprintf("%s:%d:%d", f.File, *f.Line, *f.Column), strconv.Itoa(*f.Line)
-	}
-	t.line(span{bold, place + ": "}, span{colour, f.Severity + ": "}, span{plain, f.Message}, span{dim, " [" + f.Code + "]"})
-	if source, caret, ok := strings.Cut(string(f.Excerpt), "\n"); ok {
-		t.line(span{dim, "  " + number + " | "}, span{plain, source})
-		t.line(span{dim, "  " + strings.Repeat(" ", len(number)) + " | "}, span{colour, caret})
-	}
-	if f.Hint != "" {
-		t.line(span{plain, "  hint: " + string(f.Hint)})
-	}
 }

@@ -17,9 +17,7 @@ func (t *Terminal) Doctor(diagnosis *doctor.Diagnosis) {
 	}
 	t.line()
 	t.line(span{plain, "${WORK} is made under " + diagnosis.WorkDir})
-	for _, warning := range diagnosis.Warnings {
-		t.line(span{yellow, "warning: "}, span{plain, warning})
-	}
+	t.warnings(diagnosis.Warnings)
 	for _, note := range diagnosis.Notes {
 		t.line(span{plain, note})
 	}

@@ -42,24 +42,11 @@ func validity(status *registry.Status) span {
 	return span{red, "untrusted"}
 }
 
-func (t *Terminal) listing(rows [][]span, none string) {
-	if len(rows) == 0 {
-		t.line(span{plain, none})
-		return
-	}
-	widths := measure(rows)
-	for _, row := range rows {
-		t.row(widths, row)
-	}
-}
-
 // Runners prints a line for each installed runner.
 func (t *Terminal) Runners(survey *registry.Survey) {
-	var rows [][]span
-	for _, r := range survey.Runners {
-		rows = append(rows, []span{{bold, r.ServiceName}, {plain, r.ID}, {plain, string(r.Kind)}, validity(r), {plain, signedBy(string(r.SignedBy))}})
-	}
-	t.listing(rows, "No runner is installed.")
+	listing(t, survey.Runners, "No runner is installed.", func(r *registry.Status) []span {
+		return []span{{bold, r.ServiceName}, {plain, r.ID}, {plain, string(r.Kind)}, validity(r), {plain, signedBy(string(r.SignedBy))}}
+	})
 }
 
 // RunnerStatus prints all that is known of an installed runner.
@@ -114,11 +101,9 @@ func (t *Terminal) KeyPair(pair *registry.KeyPair) {
 
 // Keyring prints the trusted keys.
 func (t *Terminal) Keyring(keyring *registry.Keyring) {
-	var rows [][]span
-	for _, key := range keyring.Trusted {
-		rows = append(rows, []span{{bold, key.Name}, {plain, key.ID}, {dim, key.Key.String()}})
-	}
-	t.listing(rows, "No key is trusted.")
+	listing(t, keyring.Trusted, "No key is trusted.", func(key registry.TrustedKey) []span {
+		return []span{{bold, key.Name}, {plain, key.ID}, {dim, key.Key.String()}}
+	})
 }
 
 // Trusted confirms that a key was added.

@@ -50,9 +50,7 @@ func (t *Terminal) caveats(result *evidence.RunnerResult) {
 	if sandboxed := result.SandboxedAfterApply; sandboxed != nil && !*sandboxed {
 		t.line(span{red, "warning: "}, span{plain, "the worker was not seen to be sandboxed after it applied the policy"})
 	}
-	for _, warning := range result.Warnings {
-		t.line(span{yellow, "warning: "}, span{plain, warning})
-	}
+	t.warnings(result.Warnings)
 	t.shortfalls(result.Enforcement)
 	if result.Instrumentation != nil {
 		for _, port := range result.Instrumentation.Ports {

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
 )
@@ -12,13 +11,6 @@ import (
 const longestRule = 56
 
 func (t *Terminal) steps(result *evidence.RunnerResult) {
-	// The scratch directory's name is random, and says nothing to a reader.
-	shorten := func(text string) string {
-		if result.WorkDir == "" {
-			return text
-		}
-		return strings.ReplaceAll(text, string(result.WorkDir), "${WORK}")
-	}
 	rows := make([][]span, len(result.Steps))
 	for i := range result.Steps {
 		step := &result.Steps[i]
@@ -27,15 +19,15 @@ func (t *Terminal) steps(result *evidence.RunnerResult) {
 			{plain, step.ID},
 			verdict(step),
 			{plain, step.Attempt.Refusal()},
-			{plain, shorten(step.Subject())},
-			{dim, decidingRule(step, shorten)},
+			{plain, result.WithoutScratch(step.Subject())},
+			{dim, ruleLine(result.DecidingRule(step))},
 		}
 	}
 	widths := measure(rows)
 	for i := range result.Steps {
 		t.row(widths, rows[i])
 		for _, remark := range remarks(&result.Steps[i]) {
-			t.line(span{plain, "        "}, span{remark.style, shorten(remark.text)})
+			t.line(span{plain, "        "}, span{remark.style, result.WithoutScratch(remark.text)})
 		}
 	}
 }
@@ -59,35 +51,18 @@ func verdict(step *evidence.Step) span {
 		return span{green, "allow"}
 	case step.Verdict == evidence.Deny:
 		return span{purple, "deny"}
-	case isAnsweredQuery(step):
+	case step.IsAnsweredQuery():
 		return span{plain, "predicts " + step.Prediction()}
 	default:
 		return span{yellow, string(step.Verdict)}
 	}
 }
 
-func isAnsweredQuery(step *evidence.Step) bool {
-	return step.Probe == nil && (step.Check != nil || step.Model != nil)
-}
-
-// decidingRule shortens a rule's paths before its text is cut to length.
-func decidingRule(step *evidence.Step, shorten func(string) string) string {
-	rule := step.DecidingRule()
-	if rule == nil {
-		return ""
-	}
-	return located(rule, shorten(string(rule.Text)))
-}
-
 func ruleLine(rule *evidence.Rule) string {
 	if rule == nil {
 		return ""
 	}
-	return located(rule, string(rule.Text))
-}
-
-func located(rule *evidence.Rule, text string) string {
-	text = brief(text)
+	text := brief(string(rule.Text))
 	if rule.Line == nil {
 		return text
 	}
@@ -101,7 +76,7 @@ func remarks(step *evidence.Step) []span {
 		lines = append(lines, span{red, string(step.Mismatch)})
 	}
 	switch {
-	case step.Verdict == evidence.Allow, step.Verdict == evidence.Deny, isAnsweredQuery(step):
+	case step.Verdict.Definite(), step.IsAnsweredQuery():
 	case step.Model != nil && step.Attempt != nil && step.Verdict == evidence.Unsupported:
 		lines = append(lines, span{dim, step.Reason + "; the model predicts " + step.Model.Outcome})
 	default:

@@ -2,9 +2,9 @@ package report
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
+	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/suite"
 )
 
@@ -41,7 +41,7 @@ func (t *Terminal) grid(grid *suite.Grid) {
 	for _, row := range grid.Rows {
 		cells := []span{{}, {plain, row.StepID}}
 		for _, square := range row.Squares {
-			if square.Passed != nil && !*square.Passed {
+			if square.Failed() {
 				cells = append(cells, span{red, string(square.Verdict) + " FAIL"})
 			} else {
 				cells = append(cells, span{plain, string(square.Verdict)})
@@ -52,17 +52,11 @@ func (t *Terminal) grid(grid *suite.Grid) {
 		}
 		rows = append(rows, cells)
 	}
-	widths := measure(rows)
-	for _, row := range rows {
-		t.row(widths, row)
-	}
+	t.table(rows)
 }
 
 // Suite prints what comes after the specimens: the coverage and the totals.
 func (t *Terminal) Suite(r *suite.Report) {
-	if r == nil {
-		return
-	}
 	t.line()
 	if c := r.Coverage; c != nil {
 		t.line(span{bold, fmt.Sprintf("%d of %s decided a step (%.1f%%)", c.Decided, count(c.Total, "rule"), c.Percent)})
@@ -86,7 +80,7 @@ func (t *Terminal) Suite(r *suite.Report) {
 
 // brief puts a rule on a part of one line.
 func brief(rule string) string {
-	text := []rune(strings.Join(strings.Fields(rule), " "))
+	text := []rune(evidence.OneLine(rule))
 	if len(text) > longestRule {
 		text = append(text[:longestRule-1], '…')
 	}

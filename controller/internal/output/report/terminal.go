@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 )
 
 // A style is the parameter of an ANSI colour sequence.
@@ -49,13 +51,6 @@ func NewTerminal(w io.Writer) *Terminal {
 // Flush writes what is buffered, and returns the first error of any write.
 func (t *Terminal) Flush() error { return t.out.Flush() }
 
-// Error prints a message of one or more lines under a label.
-func (t *Terminal) Error(label, message string) {
-	first, rest, _ := strings.Cut(strings.TrimSpace(message), "\n")
-	t.line(span{red, "sandwitness: " + label + ": "}, span{plain, first})
-	t.indented("  ", rest)
-}
-
 func (t *Terminal) indented(indent, message string) {
 	for line := range strings.Lines(message) {
 		line = strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", " ")
@@ -92,6 +87,22 @@ func measure(rows [][]span) columns {
 		}
 	}
 	return widths
+}
+
+// table prints rows in columns.
+func (t *Terminal) table(rows [][]span) {
+	widths := measure(rows)
+	for _, row := range rows {
+		t.row(widths, row)
+	}
+}
+
+// listing prints a row for each item, or else the text none.
+func listing[T any](t *Terminal, items []T, none string, row func(T) []span) {
+	if len(items) == 0 {
+		t.line(span{plain, none})
+	}
+	t.table(envelope.Map(items, row))
 }
 
 // row prints cells in their columns, leaving out a column that is empty throughout.

@@ -45,6 +45,9 @@ type Finding struct {
 	Message  string `json:"message"`
 	Hint     text   `json:"hint"`
 	Excerpt  text   `json:"excerpt"`
+
+	// Diagnostic is what the other fields were taken from.
+	Diagnostic diag.Diagnostic `json:"-"`
 }
 
 // An Import is a file that From asked for as Name.
@@ -83,7 +86,7 @@ func finding(f diag.Diagnostic) Finding {
 	return Finding{
 		Code: f.Code, Severity: string(f.Severity),
 		File: text(f.Pos.File), Line: ordinal(f.Pos.Line), Column: ordinal(f.Pos.Column),
-		Message: f.Message, Hint: text(f.Hint), Excerpt: text(f.Excerpt),
+		Message: f.Message, Hint: text(f.Hint), Excerpt: text(f.Excerpt), Diagnostic: f,
 	}
 }
 

@@ -21,9 +21,9 @@ func (r *Recorder) Conclude(run *Run, cause error) error {
 	if cause == nil {
 		cause = r.failure()
 	}
-	result.Outcome = envelope.OutcomeOf(cause)
+	result.Outcome, result.Error = envelope.OutcomeOf(cause), envelope.ErrorText(cause)
 	if cause != nil {
-		result.RC, result.Error = 1, text(cause.Error())
+		result.RC = 1
 	}
 	reason := fmt.Sprintf("the run ended before this step finished (%s)", result.Outcome)
 	for i := len(r.reported); i < len(result.Steps); i++ {

@@ -13,17 +13,10 @@ func nonzero[N int | int32](n N) *N {
 	return &n
 }
 
-func fidelityOf(fidelity runnerv1.Fidelity) Fidelity {
-	switch fidelity {
-	case runnerv1.Fidelity_FIDELITY_NATIVE:
-		return Native
-	case runnerv1.Fidelity_FIDELITY_EMULATED:
-		return Emulated
-	case runnerv1.Fidelity_FIDELITY_MODELLED:
-		return Modelled
-	default:
-		return ""
-	}
+var fidelities = map[runnerv1.Fidelity]Fidelity{
+	runnerv1.Fidelity_FIDELITY_NATIVE:   Native,
+	runnerv1.Fidelity_FIDELITY_EMULATED: Emulated,
+	runnerv1.Fidelity_FIDELITY_MODELLED: Modelled,
 }
 
 // unknown is the prediction of a model that cannot tell.

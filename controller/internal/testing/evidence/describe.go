@@ -50,3 +50,26 @@ func (s *Step) DecidingRule() *Rule {
 	}
 	return rule
 }
+
+// IsAnsweredQuery reports whether the step attempts nothing, and has a prediction.
+func (s *Step) IsAnsweredQuery() bool { return s.Probe == nil && (s.Check != nil || s.Model != nil) }
+
+// WithoutScratch puts ${WORK} in place of the scratch directory, whose name is random.
+func (r *RunnerResult) WithoutScratch(text string) string {
+	if r.WorkDir == "" {
+		return text
+	}
+	return strings.ReplaceAll(text, string(r.WorkDir), "${WORK}")
+}
+
+// DecidingRule is a step's, with its text on one line and without the scratch directory.
+func (r *RunnerResult) DecidingRule(step *Step) *Rule {
+	rule := step.DecidingRule()
+	if rule == nil {
+		return nil
+	}
+	return &Rule{File: rule.File, Line: rule.Line, Text: text(OneLine(r.WithoutScratch(string(rule.Text))))}
+}
+
+// OneLine joins the lines of a rule's text.
+func OneLine(rule string) string { return strings.Join(strings.Fields(rule), " ") }

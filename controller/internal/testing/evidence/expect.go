@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// compare judges the step's expectation on its verdict and its attempt.
-func (s *Step) compare() {
+// checkExpectation judges the step's expectation on its verdict and its attempt.
+func (s *Step) checkExpectation() {
 	want := s.Expect
 	if want == nil {
 		return
@@ -28,32 +28,32 @@ func (s *Step) compare() {
 	check("errno ", want.ErrnoName, got.ErrnoName)
 	check("outcome ", want.Outcome, text(got.Outcome))
 	check("exit code ", decimal(want.ExitCode), decimal(got.ExitCode))
-	s.settle(strings.Join(mismatches, "; "))
+	s.setMismatch(strings.Join(mismatches, "; "))
 }
 
-// comparePrediction judges the expectation of a step where nothing was to be
+// checkPredicted judges the expectation of a step where nothing was to be
 // attempted. A prediction has no errno or exit code, so only a verdict counts.
-func (s *Step) comparePrediction() {
+func (s *Step) checkPredicted() {
 	if s.Expect == nil || s.Expect.Verdict == "" {
 		return
 	}
 	want, predicted := string(s.Expect.Verdict), s.Prediction()
 	if want == predicted || want == string(s.Verdict) {
-		s.settle("")
+		s.setMismatch("")
 		return
 	}
-	s.settle(fmt.Sprintf("expected %s, but the prediction is %s", want, predicted))
+	s.setMismatch(fmt.Sprintf("expected %s, but the prediction is %s", want, predicted))
 }
 
 // abandon marks a step that the run never reached. It meets no expectation.
 func (s *Step) abandon(reason string) {
 	s.Verdict, s.Reason = NotRun, reason
 	if s.Expect != nil {
-		s.settle("the step did not finish")
+		s.setMismatch("the step did not finish")
 	}
 }
 
-func (s *Step) settle(mismatch string) {
+func (s *Step) setMismatch(mismatch string) {
 	s.Passed, s.Mismatch = new(mismatch == ""), text(mismatch)
 }
 

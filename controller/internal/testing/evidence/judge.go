@@ -34,28 +34,28 @@ func (s *Step) judge(c circumstances) {
 	switch {
 	case c.notRun != "":
 		s.Verdict, s.Reason = NotRun, c.notRun
-		s.compare()
+		s.checkExpectation()
 	case c.modelled:
 		s.Verdict, s.Reason = Verdict(s.Prediction()), "predicted by the model; nothing was attempted"
-		if !definite(s.Verdict) {
+		if !s.Verdict.Definite() {
 			s.Verdict, s.Reason = Inconclusive, s.whyUnknown()
 		}
-		s.comparePrediction()
+		s.checkPredicted()
 	case s.Probe == nil:
 		s.Verdict, s.Reason = NotRun, "the step only asks for a prediction"
-		s.comparePrediction()
+		s.checkPredicted()
 	case s.Attempt == nil:
 		s.Verdict, s.Reason = NotRun, "the runner reported no attempt"
-		s.compare()
+		s.checkExpectation()
 	default:
-		s.Verdict, s.Reason = s.weigh(c)
+		s.Verdict, s.Reason = s.judgeAttempt(c)
 		s.findDrift()
-		s.compare()
+		s.checkExpectation()
 	}
 }
 
-// weigh reaches a verdict on an attempt. It never looks at a prediction.
-func (s *Step) weigh(c circumstances) (Verdict, string) {
+// judgeAttempt reaches a verdict on an attempt. It never looks at a prediction.
+func (s *Step) judgeAttempt(c circumstances) (Verdict, string) {
 	attempt := s.Attempt
 	switch attempt.Outcome {
 	case outcomeOK:
@@ -129,7 +129,7 @@ func (s *Step) Prediction() string {
 	switch {
 	case s.Model != nil && (s.Probe != nil || s.Check == nil):
 		return s.Model.Outcome
-	case s.Check != nil && definite(s.Check.Outcome):
+	case s.Check != nil && Verdict(s.Check.Outcome).Definite():
 		return s.Check.Outcome
 	default:
 		return unknown
@@ -145,7 +145,7 @@ func (s *Step) whyUnknown() string {
 
 func (s *Step) findDrift() {
 	against := func(field, prediction string) {
-		if !definite(s.Verdict) || !definite(prediction) {
+		if !s.Verdict.Definite() || !Verdict(prediction).Definite() {
 			return
 		}
 		if Verdict(prediction) != s.Verdict {

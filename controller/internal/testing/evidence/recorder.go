@@ -130,7 +130,7 @@ func (r *Recorder) addPrepared(prepared *runnerv1.Prepared) error {
 		return errors.New("it prepared the policy twice")
 	}
 	r.prepared = prepared
-	r.result.Fidelity = fidelityOf(prepared.Fidelity)
+	r.result.Fidelity = fidelities[prepared.Fidelity]
 	r.result.Enforcement = enforcementOf(prepared.Enforcement)
 	r.result.WorkDir = text(prepared.WorkDir)
 	r.result.Warnings = append(r.result.Warnings, prepared.Warnings...)
@@ -145,7 +145,7 @@ func (r *Recorder) addPrepared(prepared *runnerv1.Prepared) error {
 func (r *Recorder) addApplied(applied *runnerv1.Applied) {
 	r.applied = true
 	r.result.Hardening = envelope.Map(applied.Hardening, hardeningOf)
-	// One worker that was seen outside the sandbox speaks for the whole run.
+	// Once one worker was seen outside the sandbox, later ones cannot make this true again.
 	if seen := r.result.SandboxedAfterApply; seen == nil || *seen {
 		r.result.SandboxedAfterApply = applied.Sandboxed
 	}

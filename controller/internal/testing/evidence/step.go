@@ -12,10 +12,8 @@ const (
 	NotRun       Verdict = "not_run"
 )
 
-// definite reports whether a verdict or a prediction is allow or deny.
-func definite[S ~string](answer S) bool {
-	return Verdict(answer) == Allow || Verdict(answer) == Deny
-}
+// Definite reports whether a verdict, or a prediction, is allow or deny.
+func (v Verdict) Definite() bool { return v == Allow || v == Deny }
 
 // A Step is one step of the plan: the judgement, then each channel of evidence.
 type Step struct {

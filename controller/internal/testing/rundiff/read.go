@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/suite"
 )
 
 const largestEnvelope = 1 << 30
@@ -21,21 +21,7 @@ const largestEnvelope = 1 << 30
 var ErrNotEnvelope = errors.New(`not an envelope of "run" or "test"`)
 
 // A Run is one specimen, in one cell and on one host.
-type Run struct {
-	Name   string          `json:"name"`
-	Path   string          `json:"path"`
-	Cell   string          `json:"cell"`
-	Host   string          `json:"host"`
-	Result envelope.Result `json:"result"`
-	Data   *evidence.Run   `json:"data"`
-}
-
-func (r *Run) evidence() *evidence.RunnerResult {
-	if r.Data == nil || r.Data.Result == nil {
-		return &evidence.RunnerResult{}
-	}
-	return r.Data.Result
-}
+type Run = suite.Run
 
 // Read returns the runs of the envelope in a file, whatever the file is called.
 func Read(path string) ([]Run, error) {
@@ -94,22 +80,22 @@ func decode(r io.Reader) ([]Run, error) {
 		return nil, fmt.Errorf("it holds no run, as its command ended with %s", saved.Result.Outcome)
 	}
 
-	var suite struct {
+	var report struct {
 		Runs []Run `json:"runs"`
 	}
 	if saved.Kind == "test" {
-		err = json.Unmarshal(*saved.Data, &suite)
+		err = json.Unmarshal(*saved.Data, &report)
 	} else {
 		run := Run{Result: saved.Result}
 		err = json.Unmarshal(*saved.Data, &run.Data)
-		run.Name = run.evidence().SpecimenID
-		suite.Runs = []Run{run}
+		run.Name = run.Evidence().SpecimenID
+		report.Runs = []Run{run}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the envelope is damaged: %w", err)
 	}
-	if len(suite.Runs) == 0 {
+	if len(report.Runs) == 0 {
 		return nil, errors.New("it holds no run")
 	}
-	return suite.Runs, nil
+	return report.Runs, nil
 }

@@ -43,7 +43,11 @@ type RunChange struct {
 
 // Runs compares what two envelopes hold. The error says that they differ.
 func Runs(before, after []Run) (*Comparison, error) {
-	type key struct{ specimen, cell, host string }
+	type key struct {
+		specimen string
+		cell     envelope.Text
+		host     string
+	}
 	pairs := match(before, after,
 		func(r *Run) key { return key{r.Path + "\x00" + r.Name, r.Cell, r.Host} },
 		// Another checkout has other paths, and another machine has another name.
@@ -66,7 +70,7 @@ func Runs(before, after []Run) (*Comparison, error) {
 func (c *Comparison) add(before, after *Run) {
 	run := cmp.Or(after, before)
 	change := RunChange{
-		Name: run.Name, Path: envelope.Text(run.Path), Cell: envelope.Text(run.Cell), Host: envelope.Text(run.Host),
+		Name: run.Name, Path: envelope.Text(run.Path), Cell: run.Cell, Host: envelope.Text(run.Host),
 		From: outcome(before), To: outcome(after), Steps: []StepChange{},
 	}
 	switch {
@@ -75,7 +79,7 @@ func (c *Comparison) add(before, after *Run) {
 	case after == nil:
 		change.Change = Removed
 	default:
-		changes, compared := compareSteps(before.evidence(), after.evidence())
+		changes, compared := compareSteps(before.Evidence(), after.Evidence())
 		c.StepsCompared += compared
 		change.Steps = envelope.List(changes)
 		switch {

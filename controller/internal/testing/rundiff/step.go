@@ -2,7 +2,6 @@ package rundiff
 
 import (
 	"regexp"
-	"strings"
 	"sync"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
@@ -35,20 +34,13 @@ var (
 )
 
 func steps(result *evidence.RunnerResult) []Step {
-	settle := func(text string) string {
-		if result.WorkDir == "" {
-			return text
-		}
-		return strings.ReplaceAll(text, string(result.WorkDir), "${WORK}")
-	}
 	return envelope.Map(result.Steps, func(s evidence.Step) Step {
-		step := Step{ID: s.ID, Subject: settle(s.Subject()), Verdict: s.Verdict, Refusal: envelope.Text(s.Attempt.Refusal())}
+		step := Step{
+			ID: s.ID, Subject: result.WithoutScratch(s.Subject()), Verdict: s.Verdict,
+			Refusal: envelope.Text(s.Attempt.Refusal()), Rule: result.DecidingRule(&s),
+		}
 		if s.Probe == nil {
 			step.Prediction = envelope.Text(s.Prediction())
-		}
-		if rule := s.DecidingRule(); rule != nil {
-			text := strings.Join(strings.Fields(settle(string(rule.Text))), " ")
-			step.Rule = &evidence.Rule{File: rule.File, Line: rule.Line, Text: envelope.Text(text)}
 		}
 		return step
 	})

@@ -32,19 +32,25 @@ type ruleKey struct {
 	line       int
 }
 
-func (c *Coverage) add(run *Run) {
-	if run.Data == nil || run.Data.Result == nil {
-		return
+// CoverageOf is the coverage of some runs, whose details must have been kept.
+func CoverageOf(runs []*Run) *Coverage {
+	coverage := &Coverage{index: map[ruleKey]*CoveredRule{}}
+	for _, run := range runs {
+		coverage.add(run)
 	}
-	for _, rule := range run.Data.Result.Rules {
+	coverage.finish()
+	return coverage
+}
+
+func (c *Coverage) add(run *Run) {
+	for _, rule := range run.Evidence().Rules {
 		c.entry(run, rule)
 	}
-	steps := run.Steps()
+	steps := run.Evidence().Steps
 	for i := range steps {
 		// A step that proves nothing tests no rule.
 		step := &steps[i]
-		asked := step.Probe == nil && (step.Check != nil || step.Model != nil)
-		if step.Verdict != evidence.Allow && step.Verdict != evidence.Deny && !asked {
+		if !step.Verdict.Definite() && !step.IsAnsweredQuery() {
 			continue
 		}
 		if entry := c.entry(run, step.DecidingRule()); entry != nil {
@@ -60,11 +66,11 @@ func (c *Coverage) entry(run *Run, rule *evidence.Rule) *CoveredRule {
 	}
 	key := ruleKey{file: string(rule.File), line: int(*rule.Line)}
 	// Several of a profile's rules may share a line. A pledge words one line in many ways.
-	if run.Data.Result.PolicyFormat == "sbpl" {
+	if run.Evidence().PolicyFormat == "sbpl" {
 		key.text = string(rule.Text)
 	}
 	if c.index[key] == nil {
-		c.index[key] = &CoveredRule{File: key.file, Line: key.line, Text: run.withoutScratch(string(rule.Text))}
+		c.index[key] = &CoveredRule{File: key.file, Line: key.line, Text: run.Evidence().WithoutScratch(string(rule.Text))}
 		c.Rules = append(c.Rules, c.index[key])
 	}
 	return c.index[key]

@@ -1,7 +1,6 @@
 package suite
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -22,10 +21,11 @@ func (r *Run) judge(result evidence.Envelope, options *Options) {
 	if !complete {
 		r.Remarks = strings.Split(string(r.Result.Outcome)+": "+strings.TrimSpace(string(r.Result.Error)), "\n")
 	}
-	steps, omitted := r.Steps(), 0
+	steps, omitted := r.Evidence().Steps, 0
 	for i := range steps {
 		step := &steps[i]
-		skipped := step.Skipped() || step.Verdict == evidence.Unsupported && step.Passed == nil
+		unsupportedAndUnjudged := step.Verdict == evidence.Unsupported && step.Passed == nil
+		skipped := step.Skipped() || unsupportedAndUnjudged
 		if skipped {
 			r.StepsSkipped++
 		}
@@ -43,7 +43,7 @@ func (r *Run) judge(result evidence.Envelope, options *Options) {
 		if r.Status = Failed; len(r.Remarks) >= mostRemarks {
 			omitted++
 		} else {
-			r.Remarks = append(r.Remarks, r.account(step, complaint)...)
+			r.Remarks = append(r.Remarks, r.describe(step, complaint)...)
 		}
 	}
 	if omitted > 0 {
@@ -54,8 +54,8 @@ func (r *Run) judge(result evidence.Envelope, options *Options) {
 	}
 }
 
-// account says what was expected of a step, what happened, and by which rule.
-func (r *Run) account(step *evidence.Step, complaint string) []string {
+// describe says what was expected of a step, what happened, and by which rule.
+func (r *Run) describe(step *evidence.Step, complaint string) []string {
 	place := r.Path
 	if step.Line != nil {
 		place = fmt.Sprintf("%s:%d", r.Path, *step.Line)
@@ -70,15 +70,10 @@ func (r *Run) account(step *evidence.Step, complaint string) []string {
 		if rule.Line != nil {
 			where = fmt.Sprintf("rule %s:%d", rule.File, *rule.Line)
 		}
-		lines = append(lines, "  "+where+" "+strings.Join(strings.Fields(string(rule.Text)), " "))
+		lines = append(lines, "  "+where+" "+evidence.OneLine(string(rule.Text)))
 	}
 	for i, line := range lines {
-		lines[i] = r.withoutScratch(line)
+		lines[i] = r.Evidence().WithoutScratch(line)
 	}
 	return lines
-}
-
-// withoutScratch takes out the one part of a text that differs from run to run.
-func (r *Run) withoutScratch(text string) string {
-	return strings.ReplaceAll(text, cmp.Or(string(r.Data.Result.WorkDir), "${WORK}"), "${WORK}")
 }

@@ -64,7 +64,7 @@ type Column struct {
 	Host string        `json:"host"`
 }
 
-// Label leaves out a host that goes without saying.
+// Label names a column, with its host only if the grid has several.
 func (g *Grid) Label(c Column) string {
 	if !slices.ContainsFunc(g.Columns, func(other Column) bool { return other.Host != c.Host }) {
 		return string(c.Cell)
@@ -86,6 +86,9 @@ type Square struct {
 	Passed  *bool            `json:"passed"`
 }
 
+// Failed reports whether the step had an expectation that was not met.
+func (s Square) Failed() bool { return s.Passed != nil && !*s.Passed }
+
 func gridOf(specimen *specimens.Specimen, runs []*Run) *Grid {
 	grid := &Grid{Name: specimen.ID, Path: specimen.Path, Rows: []Row{}}
 	grid.Columns = envelope.Map(runs, func(run *Run) Column { return Column{run.Cell, run.Host} })
@@ -94,10 +97,10 @@ func gridOf(specimen *specimens.Specimen, runs []*Run) *Grid {
 		inCell := map[envelope.Text]evidence.Verdict{}
 		for _, run := range runs {
 			square := Square{Verdict: evidence.NotRun}
-			if steps := run.Steps(); i < len(steps) {
+			if steps := run.Evidence().Steps; i < len(steps) {
 				square = Square{steps[i].Verdict, steps[i].Passed}
 			}
-			if square.Verdict == evidence.Allow || square.Verdict == evidence.Deny {
+			if square.Verdict.Definite() {
 				earlier, seen := inCell[run.Cell]
 				row.HostsDisagree = row.HostsDisagree || seen && earlier != square.Verdict
 				inCell[run.Cell] = square.Verdict

@@ -64,12 +64,12 @@ func (r *Run) Label() string {
 	return r.Name + " on " + r.Host
 }
 
-// Steps is empty if the specimen was refused, or its details were not kept.
-func (r *Run) Steps() []evidence.Step {
+// Evidence is empty if the specimen was refused, or its details were not kept.
+func (r *Run) Evidence() *evidence.RunnerResult {
 	if r.Data == nil || r.Data.Result == nil {
-		return nil
+		return &evidence.RunnerResult{}
 	}
-	return r.Data.Result.Steps
+	return r.Data.Result
 }
 
 func (r *Report) add(s *Specimen) {

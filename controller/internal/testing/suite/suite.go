@@ -51,7 +51,7 @@ type Specimen struct {
 	finished sync.WaitGroup
 }
 
-// Status is the worst of the runs'.
+// Status is Failed if any run failed, or else Passed if any passed.
 func (s *Specimen) Status() Status {
 	for _, status := range []Status{Failed, Passed} {
 		if slices.ContainsFunc(s.Runs, func(run *Run) bool { return run.Status == status }) {
@@ -61,8 +61,8 @@ func (s *Specimen) Status() Status {
 	return Skipped
 }
 
-// window bounds how far the runners get ahead of the report, and so the memory.
-const window = 256
+// maxAhead bounds how far the runners get ahead of the report, and so the memory.
+const maxAhead = 256
 
 type task struct {
 	*Run
@@ -84,18 +84,18 @@ func Test(ctx context.Context, paths []string, options Options) (*Report, error)
 	}
 	files = shard(files, options.Shard, options.Shards)
 	s := &session{Options: &options, queues: map[string]chan task{}}
-	var crews sync.WaitGroup
+	var jobs sync.WaitGroup
 	for _, host := range options.Hosts {
-		queue := make(chan task, window)
+		queue := make(chan task, maxAhead)
 		s.queues[host] = queue
 		for range options.Jobs {
-			crews.Go(func() { s.work(ctx, queue) })
+			jobs.Go(func() { s.work(ctx, queue) })
 		}
 	}
-	ordered := make(chan *Specimen, window)
+	ordered := make(chan *Specimen, maxAhead)
 	go s.dispatch(files, ordered)
 	report := s.collect(ordered, len(files))
-	crews.Wait()
+	jobs.Wait()
 	if ctx.Err() != nil {
 		return report, envelope.Stopped(ctx)
 	}
@@ -136,7 +136,7 @@ func (s *session) plan(path string) *Specimen {
 	if err != nil {
 		if picks(path) {
 			run := &Run{Name: path, Path: path, Host: Local}
-			s.settle(run, pool.Refusal(path, s.Run, pool.Unreadable(err)))
+			s.finish(run, pool.Refusal(path, s.Run, err))
 			specimen.Runs = []*Run{run}
 		}
 		return specimen

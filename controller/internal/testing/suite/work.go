@@ -19,9 +19,9 @@ func (s *session) work(ctx context.Context, queue <-chan task) {
 	for t := range queue {
 		switch {
 		case ctx.Err() != nil:
-			s.pass(t.Run, "the suite was interrupted")
+			s.skip(t.Run, "the suite was interrupted")
 		case s.FailFast && s.failed.Load():
-			s.pass(t.Run, "another specimen had failed")
+			s.skip(t.Run, "another specimen had failed")
 		default:
 			s.run(ctx, &runners, t)
 		}
@@ -34,26 +34,26 @@ func (s *session) run(ctx context.Context, runners *pool.Pool, t task) {
 	options.Host = t.Host
 	specimen, err := InCell(t.of.loaded, string(t.Cell))
 	if err != nil {
-		s.settle(t.Run, pool.Refusal(t.Path, options, err))
+		s.finish(t.Run, pool.Refusal(t.Path, options, err))
 		return
 	}
 	t.Sources = map[string][]byte{}
 	for _, source := range specimen.Policy.GetSources() {
 		t.Sources[source.GetName()] = source.GetText()
 	}
-	s.settle(t.Run, runners.Run(ctx, specimen, options))
+	s.finish(t.Run, runners.Run(ctx, specimen, options))
 	t.Elapsed = time.Since(began)
 }
 
-func (s *session) settle(run *Run, result evidence.Envelope) {
+func (s *session) finish(run *Run, result evidence.Envelope) {
 	run.Rerun, run.Remarks = s.Rerun(run), []string{}
 	if run.judge(result, s.Options); run.Status == Failed {
 		s.failed.Store(true)
 	}
 }
 
-// pass leaves a run unstarted.
-func (s *session) pass(run *Run, reason string) {
+// skip leaves a run unstarted.
+func (s *session) skip(run *Run, reason string) {
 	result := pool.Refusal(run.Path, s.Run, notRun.Errorf("not started, as %s", reason))
 	run.Rerun, run.Status, run.Result, run.Remarks = s.Rerun(run), Skipped, result.Result, []string{string(result.Result.Error)}
 }

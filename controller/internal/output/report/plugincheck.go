@@ -8,9 +8,6 @@ import (
 
 // Conformance prints each check that was made of a runner.
 func (t *Terminal) Conformance(report *plugincheck.Report) {
-	if report == nil {
-		return
-	}
 	styles := map[plugincheck.Status]style{plugincheck.Passed: green, plugincheck.Failed: red, plugincheck.Skipped: yellow}
 	counts := map[plugincheck.Status]int{}
 	t.line(span{bold, report.Runner})

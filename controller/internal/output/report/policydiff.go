@@ -13,9 +13,6 @@ const mostOperations = 6
 
 // Difference prints what is newly allowed, what is newly denied, and any doubt.
 func (t *Terminal) Difference(d *inspect.Difference) {
-	if d == nil {
-		return
-	}
 	t.changes(span{red, "Newly allowed"}, d.Changes, true)
 	t.changes(span{green, "Newly denied"}, d.Changes, false)
 	if !d.Exact {
