@@ -19,7 +19,7 @@ linters:
           deny:
             - {pkg: github.com/sandwitness/sandwitness, desc: proto and signing import nothing of ours}
         policy:
-          files: ["**/internal/policy/**", "**/internal/probe/*.go", "!$test"]
+          files: ["**/internal/policy/**", "!**/internal/policy/load/**", "**/internal/probe/*.go", "!$test"]
           list-mode: lax
           allow: [github.com/sandwitness/sandwitness/internal/policy, github.com/sandwitness/sandwitness/internal/probe, github.com/sandwitness/sandwitness/internal/diag, github.com/sandwitness/sandwitness/internal/spelling]
           deny:

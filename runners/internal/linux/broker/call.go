@@ -3,6 +3,8 @@
 package broker
 
 import (
+	"strconv"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -47,7 +49,7 @@ type progress struct {
 	// acted is set once something has been done that must not be done twice.
 	acted            bool
 	mayBeInterrupted bool
-	// neverBlocks is set for an ioctl on something other than a device.
+	// neverBlocks is set if the file that the call is about rules that out.
 	neverBlocks bool
 
 	// emptyPath and supplied hold the call to the path or the file that a promise let
@@ -140,6 +142,10 @@ func (c *call) takeNote() error {
 		return c.ptrace()
 	case unix.SYS_SETSOCKOPT:
 		c.sendersMatter.Store(true)
+		return errContinue
+	case unix.SYS_WRITE, unix.SYS_WRITEV: // they are trapped on arm64, for the tracer
+		var file unix.Stat_t
+		c.neverBlocks = unix.Stat(procfs.Dir(c.tid)+"/fd/"+strconv.Itoa(c.integer(1)), &file) == nil && file.Mode&unix.S_IFMT == unix.S_IFREG
 		return errContinue
 	case unix.SYS_SET_TID_ADDRESS: // it is trapped for checkUntracedExec
 		return errContinue

@@ -24,10 +24,7 @@ func (t tracing) Traps(call tracer.Syscall) bool {
 	return t.config.Layer.Filter.Stops(call.Number, &call.Args, func() int { return t.config.First })
 }
 
-func (t tracing) LetsBlock(id int, call tracer.Syscall) bool {
-	blocked, found := t.blocked.get(id)
-	return found && blocked == call
-}
+func (t tracing) Blocked(id int) (tracer.Syscall, bool) { return t.blocked.get(id) }
 
 func (t tracing) Unblocked(id int) { t.blocked.take(id) }
 

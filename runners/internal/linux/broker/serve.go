@@ -176,6 +176,8 @@ func (c *call) mayBlockInKernel() bool {
 	switch c.notice.Number {
 	case unix.SYS_IOCTL:
 		return !c.neverBlocks && mayBlockOnDevice(uint32(args[1]))
+	case unix.SYS_WRITE, unix.SYS_WRITEV:
+		return !c.neverBlocks
 	case unix.SYS_FCNTL:
 		return uint32(args[1]) == unix.F_SETLKW || uint32(args[1]) == unix.F_OFD_SETLKW
 	case unix.SYS_FLOCK:

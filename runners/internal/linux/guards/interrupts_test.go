@@ -223,6 +223,10 @@ func transferUnderIgnoredSignals([]string) {
 
 func TestAnIgnoredSignalCutsNoCallShort(t *testing.T) {
 	t.Setenv("GODEBUG", "asyncpreemptoff=1") // Go's own signal would
-	newFixture(t).alike(child("ignored"))
-	newFixture(t, "(deny network-outbound)").alike(child("ignored"))
+	want := newFixture(t).expect(unconfined, child("ignored"), outcomes{"write": "1048576 true"})
+	if runtime.GOARCH == "arm64" { // where the tracer can know the arguments of no other call
+		want = outcomes{"write": want["write"], "writev": want["writev"]}
+	}
+	newFixture(t).expect(exact, child("ignored"), want)
+	newFixture(t, "(deny network-outbound)").expect(exact, child("ignored"), want)
 }

@@ -3,6 +3,7 @@
 package kernelrules
 
 import (
+	"runtime"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -250,6 +251,13 @@ func (f *Rules) trapReasonsToTrace() {
 		f.Filter.Add(unix.SYS_RT_SIGACTION, seccomp.Allow, seccomp.Is(0, uint32(signal)))
 	}
 	f.Filter.Add(unix.SYS_RT_SIGACTION, trap)
+	if runtime.GOARCH == "arm64" {
+		// To finish a write that an ignored signal has cut short, the tracer needs its descriptor,
+		// which arm64 overwrites with the result. A pipe takes a shorter write whole or not at all.
+		const atomicSize = 4096
+		f.Filter.Add(unix.SYS_WRITE, trap, seccomp.AnyOf(2, ^uint32(atomicSize-1)))
+		f.Filter.Add(unix.SYS_WRITEV, trap)
+	}
 	f.Filter.Add(unix.SYS_PRCTL, trap, seccomp.Is(0, unix.PR_SET_DUMPABLE), seccomp.Is(1, 0))
 	for _, request := range [...]uint32{unix.PTRACE_TRACEME, unix.PTRACE_ATTACH, unix.PTRACE_SEIZE} {
 		f.Filter.Add(unix.SYS_PTRACE, trap, seccomp.Is(0, request))

@@ -4,14 +4,11 @@ package tracer
 
 import (
 	"errors"
-	"fmt"
-	"os"
 	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/sigaction"
 )
 
@@ -44,23 +41,16 @@ func (r *registers) rewind() {}
 
 const instructionSize = 4
 
-// returnedCall returns the call that a thread is on its way back from, if any, and its result.
-// That has overwritten the first argument. The kernel's copy shows only in /proc, and only
-// while the thread is marked as in a call.
+// returnedCall returns the call that a thread is on its way back from, and its result.
+// That has overwritten the first argument, so only a call that the broker saw is known.
 func (t *tracee) returnedCall(r *registers) (call Syscall, result int, ok bool) {
-	const svc, notInCall = 0xd4000001, ^uint32(0)
+	const svc = 0xd4000001
+	call, ok = (*t.tracer.sandbox.Load()).Blocked(t.id)
+	now := r.call()
+	now.Args[0] = call.Args[0]
 	var previous uint64
-	if ptraceWith(unix.PTRACE_PEEKTEXT, t.id, uintptr(r.Pc-instructionSize), &previous) != nil || uint32(previous) != svc {
-		return call, 0, false
-	}
-	call = r.call()
-	if t.setNumber(call.Number) != nil {
-		return call, 0, false
-	}
-	text, _ := os.ReadFile(procfs.Dir(t.id) + "/syscall")
-	t.orKill(t.setNumber(notInCall))
-	_, err := fmt.Sscan(string(text), new(int), &call.Args[0])
-	return call, int(r.Regs[0]), err == nil
+	ok = ok && now == call && ptraceWith(unix.PTRACE_PEEKTEXT, t.id, uintptr(r.Pc-instructionSize), &previous) == nil
+	return call, int(r.Regs[0]), ok && uint32(previous) == svc
 }
 
 // beforeCall points such a thread's registers at the call's instruction again.

@@ -18,7 +18,7 @@ import (
 // on its way to the broker.
 func (t *tracee) wasNeverReceived(call Syscall, signal unix.Signal) bool {
 	sandbox := *t.tracer.sandbox.Load()
-	if sandbox.LetsBlock(t.id, call) {
+	if blocked, found := sandbox.Blocked(t.id); found && blocked == call {
 		// Without a handler the call goes on, and the next signal finds it here too.
 		if t.catches(signal) {
 			sandbox.Unblocked(t.id)

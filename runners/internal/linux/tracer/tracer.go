@@ -42,9 +42,9 @@ type Syscall struct {
 type Sandbox interface {
 	// Traps reports whether the filter hands a call to the listener.
 	Traps(call Syscall) bool
-	// LetsBlock reports whether a thread's call is one that was received and may really
+	// Blocked returns a thread's last trapped call, if that was received and may really
 	// block, so that EINTR is what the program expects. Unblocked says that it has ended.
-	LetsBlock(id int, call Syscall) bool
+	Blocked(id int) (Syscall, bool)
 	Unblocked(id int)
 	// Executed is asked when a traced thread has executed a program, and has so become
 	// the first thread of process pid.
