@@ -52,8 +52,14 @@ holds what a specimen has under "policy".`,
 }
 
 func conformTarget(command *cobra.Command, args []string, id, service string) (launch.Binary, error) {
+	named := len(args)
+	for _, flag := range []string{id, service} {
+		if flag != "" {
+			named++
+		}
+	}
 	switch {
-	case (len(args) == 1) == (id != "" || service != ""), id != "" && service != "":
+	case named != 1:
 		return launch.Binary{}, usageError(command, errors.New("name exactly one runner"))
 	case len(args) == 0:
 		return launch.Named(registry.Selector{ID: id, ServiceName: service})

@@ -59,7 +59,7 @@ func (a *app) runnerListCommand() *cobra.Command {
 			if survey == nil {
 				return nil, err
 			}
-			return survey, nil
+			return survey, nil // An untrusted runner is listed, and does not fail the command.
 		}))
 }
 

@@ -57,7 +57,8 @@ func onSpecimenDone(progress *report.Progress, asText bool) func(*suite.Specimen
 	terminal := report.NewTerminal(os.Stdout)
 	done, failed := 0, 0
 	return func(specimen *suite.Specimen, total int) {
-		if done++; specimen.Status() == suite.Failed {
+		done++
+		if specimen.Status() == suite.Failed {
 			failed++
 		}
 		if asText {

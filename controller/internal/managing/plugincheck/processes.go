@@ -49,8 +49,8 @@ func (s *suite) freshWorkers(ctx context.Context) error {
 	return nil
 }
 
-// remains names something that a run has left.
-func (s *suite) remains(trace *pool.Trace) error {
+// leftover names something that a run has left behind.
+func (s *suite) leftover(trace *pool.Trace) error {
 	if _, err := os.Lstat(trace.Scratch); err == nil {
 		return fmt.Errorf("the scratch directory %s is still there", trace.Scratch)
 	}
@@ -74,7 +74,7 @@ func (s *suite) cleanup(ctx context.Context) error {
 
 func (s *suite) awaitCleanup(ctx context.Context, trace *pool.Trace) error {
 	for {
-		if err := s.remains(trace); err == nil || ctx.Err() != nil {
+		if err := s.leftover(trace); err == nil || ctx.Err() != nil {
 			return err
 		}
 		time.Sleep(5 * time.Millisecond)
@@ -101,7 +101,7 @@ func (s *suite) cancellation(ctx context.Context) error {
 
 func (s *suite) lifeline(context.Context) error {
 	s.runner.Close()
-	if !s.runner.ExitedUnaided() {
+	if !s.runner.ExitedByItself() {
 		return errors.New("it did not exit by itself when its lifeline was closed")
 	}
 	return nil

@@ -54,9 +54,6 @@ func OutcomeOf(err error) Outcome {
 	if fault, ok := errors.AsType[*diag.Diagnostic](err); ok {
 		return Outcome(fault.Code)
 	}
-	if fault, ok := errors.AsType[*diag.Diagnostic](err); ok {
-		return Outcome(fault.Code)
-	}
 	return BadRequest
 }
 

@@ -63,7 +63,8 @@ func pageOf(result *suite.Report, cause error) page {
 		g := group{Status: status, Tone: tone(status), Failure: status == suite.Failed}
 		for _, r := range runs {
 			if r.Status == status {
-				r.Open = g.Failure && len(g.Runs) < mostOpen || len(runs) == 1
+				earlyFailure := g.Failure && len(g.Runs) < mostOpen
+				r.Open = earlyFailure || len(runs) == 1
 				g.Runs = append(g.Runs, r)
 			}
 		}

@@ -17,7 +17,8 @@ func NewProgress() *Progress {
 
 // Show replaces the line.
 func (p *Progress) Show(done, total, failed int) {
-	if p.shown = p.live; p.shown {
+	if p.live {
+		p.shown = true
 		fmt.Fprintf(os.Stderr, "\r\x1b[K%d of %s, %d failed", done, count(total, "specimen"), failed)
 	}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // prepareCodecs has protobuf build the tables for a run's messages, which it would
-// otherwise do at their first use. It fills the wait for a runner's start.
+// otherwise do at their first use. It runs while we wait for a runner to start.
 var prepareCodecs = sync.OnceFunc(func() {
 	for _, message := range []proto.Message{
 		&runnerv1.DescribeResponse{}, &runnerv1.Platform{}, &runnerv1.AttemptKind{},

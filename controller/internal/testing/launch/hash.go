@@ -41,15 +41,15 @@ func hashInBackground(path, cache string) func() string {
 		return unreadable
 	}
 	key := revision{path, fmt.Sprintf("%d %d %d %d ", stat.Dev, stat.Ino, stat.Size, stat.Ctim.Nano())}
-	lasting := time.Since(time.Unix(stat.Ctim.Unix())) > settled
+	isSettled := time.Since(time.Unix(stat.Ctim.Unix())) > settled
 	sum := sync.OnceValue(func() string {
 		defer file.Close()
-		if !lasting || cache == "" {
+		if !isSettled || cache == "" {
 			return hashOf(file)
 		}
 		return cachedHash(file, key, cache)
 	})
-	if lasting {
+	if isSettled {
 		if begun, found := hashes.LoadOrStore(key, sum); found {
 			file.Close()
 			return begun.(func() string)

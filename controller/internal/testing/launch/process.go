@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// exitGrace is how long a runner has to clean up once its lifeline is cut.
+	// exitGrace is how long a runner has to clean up once its lifeline pipe is closed.
 	exitGrace = 2 * time.Second
 	// drainGrace bounds the wait for output pipes that a descendant still holds.
 	drainGrace = 200 * time.Millisecond
@@ -38,7 +38,7 @@ type Process struct {
 func newProcess(path string) *Process {
 	cmd := exec.Command(path)
 	cmd.Env = environment()
-	// In a group of its own it is spared the terminal's Ctrl-C, and we stop it in order.
+	// A group of its own keeps the terminal's Ctrl-C from it, so that we can stop it cleanly.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.WaitDelay = drainGrace
 	return &Process{cmd: cmd, exited: make(chan struct{})}
@@ -119,7 +119,7 @@ func (p *Process) HasExited() bool {
 	}
 }
 
-// Stop asks the process to go, and kills it if it stays.
+// Stop closes the lifeline, and kills the process if it has not exited after exitGrace.
 func (p *Process) Stop() {
 	if !p.started() {
 		return

@@ -74,7 +74,7 @@ func Start(ctx context.Context, binary Binary) (*Runner, error) {
 	if err = r.connect(starting); err == nil {
 		r.PID = r.Process.cmd.Process.Pid
 		if binary.installed != nil {
-			// What it says of its own entitlements counts for nothing.
+			// Only the signed manifest is believed about entitlements.
 			r.Self.Entitlements = binary.signedEntitlements()
 		}
 		return r, nil
@@ -199,8 +199,8 @@ func (r *Runner) Close() {
 	}
 }
 
-// ExitedUnaided reports whether a closed runner went without being killed.
-func (r *Runner) ExitedUnaided() bool { return r.Process.cmd.ProcessState.Exited() }
+// ExitedByItself reports whether a closed runner went without being killed.
+func (r *Runner) ExitedByItself() bool { return r.Process.cmd.ProcessState.Exited() }
 
 // LoaderEnvironment returns the dynamic loader's variables, which a runner does not inherit.
 func LoaderEnvironment() []string {

@@ -17,15 +17,16 @@ type Debugging struct {
 
 func (d Debugging) wanted() bool { return d.AtStart || len(d.BreakAt) > 0 }
 
-// listener lets only a wait that the user asked for suspend the timeout. It
-// stays suspended, as a debugger may hold the worker at any later point.
-func (d Debugging) listener(request *runnerv1.RunRequest, suspend func() bool) func(*runnerv1.Waiting) {
+// onWaiting announces each wait. Only one that the user asked for suspends the timeout, which
+// then stays suspended, as a debugger may hold the worker at any later point.
+func (d Debugging) onWaiting(request *runnerv1.RunRequest, suspend func() bool) func(*runnerv1.Waiting) {
 	endless := func(port *runnerv1.Port) bool { return port.GetKind() == "debug_wait" && port.SleepMs == nil }
 	if d.Announce == nil {
 		return nil
 	}
 	return func(waiting *runnerv1.Waiting) {
-		if waiting.SleepMs == nil && (d.wanted() || slices.ContainsFunc(request.GetPorts(), endless)) {
+		askedFor := d.wanted() || slices.ContainsFunc(request.GetPorts(), endless)
+		if askedFor && waiting.SleepMs == nil {
 			suspend()
 		}
 		d.Announce(waiting)

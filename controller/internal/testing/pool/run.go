@@ -81,7 +81,7 @@ func (p *Pool) Run(ctx context.Context, specimen *specimens.Specimen, options Op
 	run := newRun(specimen.Path, options)
 	request := newRequest(specimen, options)
 	recorder := evidence.NewRecorder(specimen, request)
-	recorder.OnWaiting = options.Debugging.listener(request, suspend)
+	recorder.OnWaiting = options.Debugging.onWaiting(request, suspend)
 	options.RunnerMode = runnerMode(specimen, options)
 
 	runner, err := p.choose(ctx, specimen, options)
@@ -153,7 +153,7 @@ func send(ctx context.Context, r runner, request *runnerv1.RunRequest, options O
 	return r.Execute(ctx, request, recorder.Add, recorder.Warn)
 }
 
-// checkNames names what came from the file system or the command line, and cannot be sent.
+// checkNames refuses a file name or a parameter that is not UTF-8, as protobuf could not send it.
 func checkNames(request *runnerv1.RunRequest) error {
 	policy := request.Policy
 	names := []string{request.SpecimenId, request.Options.ScratchDir, policy.GetPledge().GetFile()}

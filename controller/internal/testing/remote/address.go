@@ -66,9 +66,9 @@ func parseHost(host string) (*url.URL, error) {
 		return nil, errors.Unwrap(err)
 	}
 	plain := regexp.MustCompile(`^\w[\w.@-]*$`).MatchString
-	ip, notIP := netip.ParseAddr(address.Hostname())
-	isIP := notIP == nil && (ip.Zone() == "" || plain(ip.Zone()))
-	port, notPort := strconv.ParseUint(cmp.Or(address.Port(), "22"), 10, 16)
+	ip, ipErr := netip.ParseAddr(address.Hostname())
+	isIP := ipErr == nil && (ip.Zone() == "" || plain(ip.Zone()))
+	port, portErr := strconv.ParseUint(cmp.Or(address.Port(), "22"), 10, 16)
 	_, hasPassword := address.User.Password()
 	switch {
 	case hasPassword:
@@ -79,7 +79,7 @@ func parseHost(host string) (*url.URL, error) {
 		return nil, fmt.Errorf("%q is not a host's name", address.Hostname())
 	case address.User != nil && !plain(address.User.Username()):
 		return nil, fmt.Errorf("%q is not a user's name", address.User.Username())
-	case notPort != nil || port == 0:
+	case portErr != nil || port == 0:
 		return nil, fmt.Errorf("%s is not a port", address.Port())
 	}
 	return address, nil

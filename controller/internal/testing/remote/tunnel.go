@@ -19,8 +19,8 @@ import (
 const (
 	// greeting ends whatever a login script prints. gRPC follows it.
 	greeting = "sandwitness-remote 1\n"
-	// maxChatter is how much may come before the greeting.
-	maxChatter = 64 << 10
+	// maxPreamble is how much a login script may print before the greeting.
+	maxPreamble = 64 << 10
 	// loginTimeout is longer than ssh's own for connecting, so that ssh names the cause.
 	loginTimeout = 30 * time.Second
 )
@@ -53,8 +53,8 @@ func logIn(ctx context.Context, client *launch.Client, arguments []string) error
 		return err
 	}
 	defer context.AfterFunc(ctx, func() { _ = ssh.Kill(ctx) })()
-	// The far side says no more until it is spoken to, so the buffer swallows nothing.
-	lines := bufio.NewReader(io.LimitReader(ssh.Stdout(), maxChatter))
+	// The far side sends nothing after the greeting until we do, so the buffer holds no gRPC bytes.
+	lines := bufio.NewReader(io.LimitReader(ssh.Stdout(), maxPreamble))
 	for line := ""; !strings.HasSuffix(line, greeting); {
 		if line, err = lines.ReadString('\n'); err != nil {
 			ssh.Stdout().Close()

@@ -27,7 +27,7 @@ type StepChange struct {
 }
 
 var (
-	// A listener's port is never a privileged one.
+	// A listener's port differs from run to run, and has four or five digits.
 	port = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([ :])\d{4,5}\b`) })
 	// A step that has no id of its own is named by its place, which an insertion shifts.
 	positional = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^step-\d+(\.\d+)?$`) })

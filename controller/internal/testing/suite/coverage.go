@@ -65,7 +65,7 @@ func (c *Coverage) entry(run *Run, rule *evidence.Rule) *CoveredRule {
 		return nil
 	}
 	key := ruleKey{file: string(rule.File), line: int(*rule.Line)}
-	// Several of a profile's rules may share a line. A pledge words one line in many ways.
+	// Several of a profile's rules may share a line. The text of a pledge's rule varies with the step, so only its line counts.
 	if run.Evidence().PolicyFormat == "sbpl" {
 		key.text = string(rule.Text)
 	}

@@ -40,7 +40,8 @@ func (r *Run) judge(result evidence.Envelope, options *Options) {
 		default:
 			continue
 		}
-		if r.Status = Failed; len(r.Remarks) >= mostRemarks {
+		r.Status = Failed
+		if len(r.Remarks) >= mostRemarks {
 			omitted++
 		} else {
 			r.Remarks = append(r.Remarks, r.describe(step, complaint)...)

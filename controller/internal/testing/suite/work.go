@@ -47,7 +47,8 @@ func (s *session) run(ctx context.Context, runners *pool.Pool, t task) {
 
 func (s *session) finish(run *Run, result evidence.Envelope) {
 	run.Rerun, run.Remarks = s.Rerun(run), []string{}
-	if run.judge(result, s.Options); run.Status == Failed {
+	run.judge(result, s.Options)
+	if run.Status == Failed {
 		s.failed.Store(true)
 	}
 }
