@@ -28,6 +28,7 @@ func TestErrors(t *testing.T) {
 	for _, test := range []struct{ text, place, want string }{
 		{"", "1:1", "empty"},
 		{"# nothing\n", "1:1", "empty"},
+		{"\n```yaml\n" + head + "```", "2:1", "Markdown code fence"},
 		{"(version 1)", "1:1", "a specimen must be a mapping"},
 		{"probe_plan: []", "1:1", "no policy"},
 		{head + "run_kind: caf\xe9", "2:14", "UTF-8"},

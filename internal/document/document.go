@@ -118,6 +118,9 @@ func parse(name string, data []byte) (*Node, *diag.Diagnostic) {
 	if len(trimmed) == 0 {
 		return nil, emptyDocument()
 	}
+	if fence := []byte("```"); bytes.HasPrefix(trimmed, fence) {
+		return nil, positionAt(text, bytes.Index(text, fence)).Fault("the text starts with a Markdown code fence", "remove the lines of ```")
+	}
 	if json.Valid(text) {
 		return parseJSON(text)
 	}
