@@ -13,6 +13,8 @@ import (
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
+const maxSteps = 100_000
+
 var (
 	stepKeys    = []string{"step_id", "attempt", "sandbox_check", "expect", "expect_in", "to", "args"}
 	filterKinds = []string{"none", "path", "global_name", "local_name"}
@@ -32,7 +34,7 @@ type planner struct {
 func (d *decoder) plan(n *document.Node, matrix []Cell) []Step {
 	items := d.List(n, "probe_plan")
 	if len(items) > maxSteps {
-		d.Report(tooManySteps(items[maxSteps].Position))
+		d.Fail(items[maxSteps].Position, "probe_plan is longer than the limit of 100,000 steps", "split it into several specimens")
 		return nil
 	}
 	p := planner{d, map[string]bool{}, make(map[string]int32, len(items)), map[string]bool{}}

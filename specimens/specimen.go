@@ -1,9 +1,9 @@
-// Package specimens reads and validates specimens: a sandbox policy, the
+// Package specimens reads, validates and writes specimens: a sandbox policy, the
 // fixtures it is tried against, and the steps that try it.
 //
 // JSON and YAML share one schema, described in docs/specimens.md. Variables
-// such as ${WORK} are left as written, for the runner to substitute. Every
-// error that this package returns names the file, line and column, and gives a hint.
+// such as ${WORK} are left as written, for the runner to substitute. An
+// error in reading names the file, line and column, and gives a hint.
 package specimens
 
 import runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"

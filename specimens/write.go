@@ -9,7 +9,9 @@ import (
 	"strconv"
 
 	"github.com/sandwitness/sandwitness/internal/document"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/policywire"
 	"github.com/sandwitness/sandwitness/internal/probe"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
@@ -74,7 +76,7 @@ func AmendPledgeYAML(old []byte, changes pledge.Spec) ([]byte, error) {
 }
 
 func (s *Specimen) tree(policyFiles []string, shortForm bool) (*document.Node, error) {
-	policy, err := policyNode(s.Policy, policyFiles)
+	policy, err := policyNode(policywire.Decode(s.Policy), policyFiles)
 	if err != nil {
 		return nil, err
 	}
@@ -104,9 +106,9 @@ func (s *Specimen) tree(policyFiles []string, shortForm bool) (*document.Node, e
 	return root, root.Check()
 }
 
-func policyNode(p *runnerv1.Policy, files []string) (*document.Node, error) {
-	entries := []document.Entry{field("format", p.GetFormat())}
-	switch sources := p.GetSources(); {
+func policyNode(p format.Document, files []string) (*document.Node, error) {
+	entries := []document.Entry{field("format", p.Format)}
+	switch sources := p.Sources; {
 	case len(files) == 1:
 		entries = append(entries, entry("file", text(files[0])))
 	case len(files) > 1:
@@ -116,18 +118,14 @@ func policyNode(p *runnerv1.Policy, files []string) (*document.Node, error) {
 	case len(sources) > 1:
 		return nil, errors.New("a policy in fragments needs the names of its files")
 	}
-	entries = append(entries, section("params", textMapping(p.GetParams())))
-	if written := p.GetPledge(); written != nil {
-		spec := pledge.Spec{Promises: written.Promises, ExecPromises: written.Execpromises}
-		for _, unveil := range written.Unveil {
-			spec.Unveil = append(spec.Unveil, pledge.Path{Name: unveil.Path, Letters: unveil.Permissions})
-		}
-		entries = append(entries, pledgeEntries(spec)...)
+	entries = append(entries, section("params", textMapping(p.Params)))
+	if p.Pledge != nil {
+		entries = append(entries, pledgeEntries(*p.Pledge)...)
 	}
-	if p.GetOptionsJson() == "" {
+	if p.Options == "" {
 		return mapping(entries...), nil
 	}
-	return document.Decode("options.json", []byte(p.OptionsJson), "", func(_ *document.Decoder, options *document.Node) *document.Node {
+	return document.Decode("options.json", []byte(p.Options), "", func(_ *document.Decoder, options *document.Node) *document.Node {
 		return mapping(append(entries, entry("options", options))...)
 	})
 }
