@@ -16,7 +16,10 @@ func (m *model) needsOf(a *runnerv1.Attempt) []probe.Need {
 	attempt := probe.Attempt{Kind: a.GetKind(), Action: a.GetAction(), Target: a.GetTarget(), To: a.GetTo()}
 	linux, kernelMode := m.system == "linux", m.stricter != nil
 	return probe.Needs(attempt, probe.View{
-		Resolve: m.physical, Mode: modeOf, HasACLs: hasACLs, Interpreter: host.InterpreterOf,
+		Resolve: m.physical, HasACLs: hasACLs,
+		Mode:        func(file string) uint32 { return modeOf(m.onThisSystem(file)) },
+		Interpreter: func(file string) string { return host.InterpreterOf(m.onThisSystem(file)) },
+
 		Linux: linux, Broker: linux && !kernelMode, Sysctls: len(m.policy.Needs(policy.ReadSysctl)) > 0,
 	})
 }
@@ -29,9 +32,17 @@ func (m *model) physical(name string, follow bool) policy.Resolution {
 	return policy.Resolve(m.respell(name), follow, m.lookup)
 }
 
+// onThisSystem returns where a fixture really is, given its path on the system that is asked about.
+func (m *model) onThisSystem(file string) string {
+	if there := host.PhysicalOn(m.system, m.workDir); policy.Within(file, there) {
+		return m.workDir + file[len(there):]
+	}
+	return file
+}
+
 // modeOf is zero for a file that cannot be examined.
 func modeOf(file string) uint32 {
 	var st unix.Stat_t
 	_ = unix.Lstat(file, &st)
-	return uint32(st.Mode) & 0o7777
+	return uint32(st.Mode) & 0o7777 //nolint:unconvert // Mode has 16 bits on macOS
 }
