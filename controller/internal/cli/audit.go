@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -31,8 +30,8 @@ finished, and 2 for bad usage.`,
 			if err != nil {
 				return err
 			}
-			if loaded.Pledge != nil {
-				return errors.New("audit tries the deny rules of SBPL, and a " + loaded.Format.Name + " policy has none")
+			if err := audit.Check(loaded); err != nil {
+				return err
 			}
 			ctx, stop := interruptible()
 			defer stop()

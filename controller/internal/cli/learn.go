@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/output/shell"
 	"github.com/sandwitness/sandwitness/controller/internal/sibling"
 	"github.com/sandwitness/sandwitness/internal/host"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 )
 
 // exitLearnUsage is what sandbox-exec exits with for bad usage.
@@ -72,16 +72,16 @@ func learnFrom(command []string, within string, output learn.Output) (int, error
 		report.Note("the program failed, so the policy may lack what a full run needs")
 	}
 	report.Note(run.Notes...)
-	if run.ExecFlags != nil {
-		report.Note(howToRun(run.ExecFlags, command))
+	if output.Format == format.Pledge {
+		report.Note(howToRun(output.File, command))
 	}
 	return status, nil
 }
 
-func howToRun(flags, command []string) string {
-	line := shell.Join(slices.Concat([]string{"sandwitness", "exec"}, flags, []string{"--"}, command)...)
+func howToRun(file string, command []string) string {
+	line := shell.Join(append([]string{"sandwitness", "exec", "-f", file, "--"}, command...)...)
 	if report.Escape(line) != line {
-		return "give the policy to exec as --promises and --unveil; the command holds characters that cannot be shown"
+		return "give the policy to exec with -f; the command holds characters that cannot be shown"
 	}
 	return "to run it confined:\n" + line
 }

@@ -33,11 +33,7 @@ type Answer struct {
 
 // Ask answers a question from the model. Every command and runner asks this way.
 func (p *Policy) Ask(q policy.Question) (*Answer, error) {
-	parse := p.Format.Operation
-	if parse == nil {
-		parse = sbplOperation
-	}
-	operation, err := parse(q.Operation)
+	operation, err := p.Operation(q.Operation)
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +54,14 @@ func (p *Policy) Ask(q policy.Question) (*Answer, error) {
 	}
 	a.Decision = decide(p.Model, operation.Needs, &a.Subject)
 	return a, nil
+}
+
+// Operation reads the name of an operation, as a question gives it.
+func (p *Policy) Operation(name string) (Operation, error) {
+	if p.Format.Operation == nil {
+		return sbplOperation(name)
+	}
+	return p.Format.Operation(name)
 }
 
 // Resolve returns the path that the kernel would check.

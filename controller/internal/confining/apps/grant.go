@@ -6,12 +6,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
 // An access is what a flag grants, in each policy language.
@@ -76,50 +77,41 @@ func physicalEntry(name string) (string, error) {
 	return filepath.Join(dir, base), err
 }
 
-// rules names each member of the family, because a rule for the wildcard would
-// lose to any that the profile has for a member.
-func (g grant) rules(model *policy.Policy) (string, error) {
+// rules allows the grant, but for what the profile's denials single out within it. It names each
+// member of the family, because a rule for the wildcard would lose to any that the profile has for a member.
+func (g grant) rules(model *policy.Policy) (rules []syntax.Expr) {
 	operations := []policy.Operation{"file-test-existence"}
 	for _, name := range sbpl.Operations() {
 		if parent, _ := model.Parent(policy.Operation(name)); parent == g.family || name == "file-read-metadata" {
 			operations = append(operations, policy.Operation(name))
 		}
 	}
-	var text strings.Builder
 	for _, op := range operations {
-		filter := "(subpath " + sbpl.Quote(g.path) + ")"
+		filter := policy.All{policy.Text{Key: policy.PathKey, Match: policy.Subpath, Value: g.path}}
 		for _, denied := range denials(model, op) {
-			covers, err := g.coveredBy(denied)
-			if err != nil {
-				return "", err
-			}
-			if !covers {
-				filter += " (require-not " + denied + ")"
+			if !g.lifts(denied) {
+				filter = append(filter, policy.Not{Filter: denied})
 			}
 		}
-		fmt.Fprintf(&text, "(allow %s (require-all %s))\n", op, filter)
+		rules = append(rules, syntax.Rule(policy.Allow, op, syntax.Printer{KeepFixed: true}.Filter(filter)))
 	}
 	if g.link != "" {
-		fmt.Fprintf(&text, "(allow file-read-metadata (literal %s))\n", sbpl.Quote(g.link))
+		rules = append(rules, syntax.RuleFor(policy.Allow, "file-read-metadata", &policy.Subject{Path: g.link}))
 	}
-	return text.String(), nil
+	return rules
 }
 
-// coveredBy tells a denial that the grant is meant to lift from one that picks
-// out something within it, such as ~/.ssh within ~.
-func (g grant) coveredBy(filter string) (bool, error) {
-	source := sbpl.Source{Name: "the grant", Text: []byte("(version 1) (allow file-read-data " + filter + ")")}
-	probe, err := sbpl.Compile([]sbpl.Source{source}, sbpl.Options{OS: host.OS()})
-	if err != nil {
-		return false, envelope.BadPolicy.Errorf("cannot grant %s and keep the denial of %s: %w", g.path, filter, err)
-	}
+// lifts reports whether a denial covers the granted path itself. A grant of ~ lifts a
+// denial of ~, and does not lift one of ~/.ssh.
+func (g grant) lifts(denied policy.Filter) bool {
+	const op = "file-read-data"
+	model := sbpl.Model([]*policy.Rule{{Verdict: policy.Allow, Operation: op, Filter: denied}}, host.OS())
 	subject := policy.Subject{Path: g.path, Vnode: policy.Resolve(g.path, true, host.Lookup).Vnode}
-	return probe.Policy.Decide("file-read-data", &subject).Verdict == policy.Allow, nil
+	return model.Decide(op, &subject).Verdict == policy.Allow
 }
 
 // denials lists the filters under which a rule denies op.
-func denials(model *policy.Policy, op policy.Operation) []string {
-	var filters []string
+func denials(model *policy.Policy, op policy.Operation) (filters []policy.Filter) {
 	for ok := true; ok; op, ok = model.Parent(op) {
 		for _, rule := range model.Rules() {
 			if rule.Operation == op && rule.Verdict == policy.Deny && rule.Filter != nil {
@@ -130,30 +122,9 @@ func denials(model *policy.Policy, op policy.Operation) []string {
 	return filters
 }
 
-func alternatives(filter policy.Filter) []string {
-	either, ok := filter.(policy.Any)
-	if !ok {
-		return []string{source(filter)}
+func alternatives(filter policy.Filter) []policy.Filter {
+	if either, ok := filter.(policy.Any); ok {
+		return slices.Concat(envelope.Map(either, alternatives)...)
 	}
-	var filters []string
-	for _, f := range either {
-		filters = append(filters, alternatives(f)...)
-	}
-	return filters
-}
-
-// source differs from String in quoting paths so that they read back the same.
-func source(filter policy.Filter) string {
-	switch f := filter.(type) {
-	case policy.Text:
-		head, _, _ := strings.Cut(f.String(), " ")
-		return head + " " + sbpl.Quote(f.Value) + ")"
-	case policy.Not:
-		return "(require-not " + source(f.Filter) + ")"
-	case policy.All:
-		return "(require-all " + strings.Join(envelope.Map(f, source), " ") + ")"
-	case policy.Any:
-		return "(require-any " + strings.Join(envelope.Map(f, source), " ") + ")"
-	}
-	return filter.String()
+	return []policy.Filter{filter}
 }

@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os/exec"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
-	"github.com/sandwitness/sandwitness/internal/host"
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
 
 // ErrNoProgram means that the profile's program is not there to be run.
@@ -76,58 +73,6 @@ func (p *Profile) Arguments(o Options) ([]string, error) {
 		return nil, err
 	}
 	return append(append(args, o.environment()...), "--program", program, "--", name), nil
-}
-
-func (p *Profile) policy(o Options, moved string) ([]string, error) {
-	grants, err := o.grants()
-	if err != nil {
-		return nil, err
-	}
-	if p.Origin != builtin {
-		if err := checkPrivate(p.File); err != nil {
-			return nil, err
-		}
-	}
-	if p.pledge != nil {
-		return p.pledge.arguments(grants)
-	}
-	text := p.Text + "\n"
-	if p.Origin != builtin {
-		// An import keeps the file's name in denials, and fits in an argument.
-		text = "(import " + sbpl.Quote(p.File) + ")\n"
-	}
-	compiled, err := sbpl.Compile([]sbpl.Source{{Name: "-p", Text: []byte(text)}},
-		sbpl.Options{Fallbacks: host.Fallbacks(), OS: host.OS(), Import: importPrivate})
-	if err != nil {
-		return nil, envelope.BadPolicy.Errorf("%w", err)
-	}
-	for _, g := range grants {
-		rules, err := g.rules(compiled.Policy)
-		if err != nil {
-			return nil, err
-		}
-		text += rules
-	}
-	if moved != "" {
-		target, err := physical(moved)
-		if err != nil {
-			return nil, err
-		}
-		text += fmt.Sprintf("(allow process-exec* file-read-data file-read-metadata file-map-executable file-test-existence (literal %s) (literal %s))\n",
-			sbpl.Quote(moved), sbpl.Quote(target))
-	}
-	return []string{"-p", text}, nil
-}
-
-// importPrivate holds what a profile imports to the same standard as the profile.
-func importPrivate(from, name string) (string, []byte, error) {
-	file, text, err := host.Importer(nil)(from, name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return host.SystemImporter()(from, name)
-	} else if err != nil {
-		return "", nil, err
-	}
-	return file, text, checkPrivate(file)
 }
 
 // unwrap returns the program behind any wrappers, which the profile may not let run.

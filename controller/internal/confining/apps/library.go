@@ -38,6 +38,10 @@ func (l Library) places() []place {
 
 func namesProfile(name string) bool { return strings.EqualFold(filepath.Ext(name), ".sb") }
 
+func namesFile(name string) bool {
+	return strings.Contains(name, "/") || slices.Contains([]string{".sb", ".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
+
 func readFolder(origin Origin, dir string) ([]*Profile, error) {
 	entries, err := os.ReadDir(dir)
 	if origin == user && errors.Is(err, fs.ErrNotExist) {
@@ -90,7 +94,7 @@ func (l Library) Find(name string) (*Profile, error) {
 	qualified = qualified && (Origin(only) == builtin || Origin(only) == pavo)
 	if qualified {
 		name = short
-	} else if strings.Contains(name, "/") || namesProfile(name) {
+	} else if namesFile(name) {
 		return readProfile(given, name)
 	}
 	var names []string

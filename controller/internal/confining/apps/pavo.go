@@ -10,24 +10,23 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 )
 
+// A pavoEntry is one program of pavo.json.
 type pavoEntry struct {
-	Command      string   `json:"command"`
-	ExecPromises *string  `json:"execpromises"`
-	Unveil       []unveil `json:"unveil"`
-	Commands     []string `json:"commandstounveil"`
-}
-
-type unveil struct {
-	Path        string `json:"path"`
-	Permissions string `json:"permissions"`
+	Command      string  `json:"command"`
+	ExecPromises *string `json:"execpromises"`
+	Unveil       []struct {
+		Path        string `json:"path"`
+		Permissions string `json:"permissions"`
+	} `json:"unveil"`
+	Commands []string `json:"commandstounveil"`
 }
 
 func (l Library) readPavo() ([]*Profile, error) {
@@ -56,7 +55,7 @@ func (l Library) readPavo() ([]*Profile, error) {
 		if err != nil {
 			return nil, err
 		}
-		profiles = append(profiles, &Profile{Name: entry.Command, Origin: pavo, File: file, Text: string(text), pledge: entry})
+		profiles = append(profiles, &Profile{Name: entry.Command, Origin: pavo, File: file, Text: string(text), pavo: entry})
 	}
 	return profiles, nil
 }
@@ -86,49 +85,26 @@ func parsePavo(data []byte) ([]*pavoEntry, error) {
 	return config.Entries, err
 }
 
-// arguments are those that make sandwitness-exec enforce the entry.
-func (e *pavoEntry) arguments(grants []grant) ([]string, error) {
-	wanted := []unveil{{"/dev/null", "r"}, {"/dev/urandom", "r"}}
+// spec is the pledge that pavo would give the entry's program, with physical paths.
+func (e *pavoEntry) spec() (pledge.Spec, error) {
+	wanted := []pledge.Path{{Name: "/dev/null", Letters: "r"}, {Name: "/dev/urandom", Letters: "r"}}
 	for _, command := range e.Commands {
 		if path, err := exec.LookPath(command); err == nil {
-			wanted = append(wanted, unveil{path, "rx"})
+			wanted = append(wanted, pledge.Path{Name: path, Letters: "rx"})
 		}
 	}
-	var unveiled []unveil
-	for _, u := range append(wanted, e.Unveil...) {
-		path, err := physical(u.Path)
+	for _, u := range e.Unveil {
+		wanted = append(wanted, pledge.Path{Name: u.Path, Letters: u.Permissions})
+	}
+	spec := pledge.Spec{Promises: e.ExecPromises}
+	for _, u := range wanted {
+		path, err := physical(u.Name)
 		if err != nil {
-			return nil, err
+			return spec, err
 		}
 		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) { // pavo skips these.
-			unveiled = append(unveiled, unveil{path, u.Permissions})
+			spec.Unveil = append(spec.Unveil, pledge.Path{Name: path, Letters: u.Letters})
 		}
 	}
-	for _, g := range grants {
-		if e.ExecPromises != nil && !slices.Contains(strings.Fields(*e.ExecPromises), g.promise) {
-			return nil, fmt.Errorf("granting %s needs the promise %s\nhint: add it to the execpromises of %s", g.path, g.promise, e.Command)
-		}
-		letters := []byte(lettersAt(unveiled, g.path) + g.letters)
-		slices.Sort(letters)
-		unveiled = append(unveiled, unveil{g.path, string(slices.Compact(letters))})
-	}
-	var args []string
-	if e.ExecPromises != nil {
-		args = []string{"--promises", *e.ExecPromises}
-	}
-	for _, u := range unveiled {
-		args = append(args, "--unveil", u.Permissions+":"+u.Path)
-	}
-	return args, nil
-}
-
-// lettersAt returns what the nearest unveil permits, which a new one would replace.
-func lettersAt(unveiled []unveil, path string) string {
-	var nearest unveil
-	for _, u := range unveiled {
-		if strings.HasPrefix(path+"/", strings.TrimSuffix(u.Path, "/")+"/") && len(u.Path) >= len(nearest.Path) {
-			nearest = u
-		}
-	}
-	return nearest.Permissions
+	return spec, nil
 }

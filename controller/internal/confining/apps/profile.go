@@ -35,7 +35,7 @@ type Profile struct {
 	File string `json:"file"`
 	Text string `json:"text,omitempty"`
 
-	pledge *pavoEntry
+	pavo *pavoEntry
 }
 
 // parseProfile leaves Name empty if the first line is no Buckle Up header.

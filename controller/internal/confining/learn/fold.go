@@ -18,7 +18,8 @@ const foldAt = 3
 type purpose struct {
 	title string
 	// operation grants the group in SBPL, and letters grant it in unveil.
-	operation, letters string
+	operation policy.Operation
+	letters   string
 	// prefixes select the group's operations. An operation belongs to the first purpose that matches.
 	prefixes []string
 	action   policy.Action

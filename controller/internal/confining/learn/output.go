@@ -7,9 +7,13 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+
 	"github.com/google/renameio/v2"
 
 	"github.com/sandwitness/sandwitness/internal/host"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 )
 
 // An Output says where and how a policy is written.
@@ -24,9 +28,9 @@ func (o Output) Check() error {
 	switch {
 	case o.File == "":
 		return errors.New("give the file to write with -o")
-	case o.Format != "sbpl" && o.Format != "pledge":
+	case o.Format != format.SBPL && o.Format != format.Pledge:
 		return fmt.Errorf("--policy-format is %q; it must be sbpl or pledge", o.Format)
-	case o.Format == "pledge" && (o.Specimen != "" || host.OS() != "linux"):
+	case o.Format == format.Pledge && (o.Specimen != "" || host.OS() != "linux"):
 		return errors.New("--policy-format pledge needs Linux, and does not go with --specimen")
 	case o.Specimen != "" && filepath.Clean(o.Specimen) == filepath.Clean(o.File):
 		return errors.New("-o and --specimen name the same file")
@@ -55,7 +59,11 @@ func (o Output) policy(r *Run) ([]byte, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	if o.Format == "pledge" {
+	// A file that cannot be parsed gets its error from the format that was asked for.
+	if written, err := load.Parse(sbpl.Source{Name: o.File, Text: old}); err == nil && len(old) > 0 && written.Format != o.Format {
+		return nil, fmt.Errorf("%s is in the format %s, so a %s policy cannot be merged into it\nhint: --policy-format takes sbpl or pledge", o.File, written.Format, o.Format)
+	}
+	if o.Format == format.Pledge {
 		return r.Pledge(o.File, old, o.Places)
 	}
 	return r.SBPL(o.File, old, o.Places)

@@ -29,7 +29,7 @@ var shared = []string{
 
 var sharedInHome = []string{"/.config", "/.cache", "/.local", "/.local/share", "/.local/state", "/Library", "/Library/Caches", "/Library/Application Support"}
 
-func appendNew(list []string, item string) []string {
+func appendNew[T comparable](list []T, item T) []T {
 	if slices.Contains(list, item) {
 		return list
 	}

@@ -9,64 +9,44 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v4"
+	"github.com/sandwitness/sandwitness/internal/document"
 
-	"github.com/sandwitness/sandwitness/controller/internal/variables"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/specimens"
 )
 
-const emptyPledge = `# Learned from what a program did. Read it before you rely on it.
-format: pledge
-promises: stdio
-unveil:
-  - {path: /dev/null, permissions: rw}
-`
-
-type unveiled struct {
-	Path        string `yaml:"path"`
-	Permissions string `yaml:"permissions"`
-}
-
-func field(mapping *yaml.Node, key string) *yaml.Node {
-	for i := 0; i+1 < len(mapping.Content); i += 2 {
-		if mapping.Content[i].Value == key {
-			return mapping.Content[i+1]
-		}
-	}
-	return nil
-}
+const advice = "Learned from what a program did. Read it before you rely on it."
 
 // Pledge writes promises and unveils that allow the run, added to old if that is
 // not empty. Its comments and its hidden paths are kept.
-func (r *Run) Pledge(name string, old []byte, places Places) ([]byte, error) {
+func (r *Run) Pledge(name string, old []byte, places Places) (text []byte, err error) {
 	if len(old) == 0 {
-		old = []byte(emptyPledge)
+		least := pledge.Spec{Promises: new("stdio"), Unveil: []pledge.Path{{Name: "/dev/null", Letters: "rw"}}}
+		if old, err = specimens.PledgeYAML(least, advice); err != nil {
+			return nil, err
+		}
 	}
-	var document yaml.Node
-	if err := yaml.Unmarshal(old, &document); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+	spec, err := readPledge(name, old)
+	if err != nil {
+		return nil, err
 	}
-	if len(document.Content) != 1 || field(document.Content[0], "promises") == nil || field(document.Content[0], "unveil") == nil {
-		return nil, fmt.Errorf("%s is not a policy with promises and unveil", name)
-	}
-	promises, list := field(document.Content[0], "promises"), field(document.Content[0], "unveil")
-	held, err := pledge.Parse(promises.Value)
+	held, err := pledge.Parse(*spec.Promises)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	promises.Value = (held | r.promises).String()
 	if r.unpromisable {
 		r.note(`it made a call that no promise allows; promise "error" to have that fail and not kill`)
 	}
-	var entries []unveiled
-	if err := list.Decode(&entries); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
+	changes := pledge.Spec{Promises: new((held | r.promises).String())}
 	had := map[string]string{}
-	for _, entry := range entries {
-		had[places.expand(entry.Path)] = entry.Permissions
+	for _, u := range spec.Unveil {
+		had[places.fromWritten(u.Name)] = u.Letters
 	}
 	wanted := r.unveils(places)
 	for _, target := range slices.Sorted(maps.Keys(wanted)) {
@@ -78,29 +58,36 @@ func (r *Run) Pledge(name string, old []byte, places Places) ([]byte, error) {
 			}
 			letters += wanted[step]
 		}
-		if letters = union(letters + nearest); hidden {
+		letters = union(letters + nearest)
+		switch written := places.asWritten(target); {
+		case hidden:
 			r.note("left out %q, which the policy hides", target)
-		} else if letters != union(nearest) {
-			if !utf8.ValidString(places.contract(target)) {
-				r.note("left out %q, as YAML cannot hold a name that is not UTF-8; unveil a directory above it", target)
-				continue
-			}
+		case letters == union(nearest):
+		case !utf8.ValidString(written):
+			r.note("left out %q, as YAML cannot hold a name that is not UTF-8; unveil a directory above it", target)
+		default:
 			had[target] = letters
-			entry := &yaml.Node{}
-			if err := entry.Encode(unveiled{places.contract(target), letters}); err != nil {
-				return nil, err
-			}
-			entry.Style = yaml.FlowStyle
-			list.Content = append(list.Content, entry)
+			changes.Unveil = append(changes.Unveil, pledge.Path{Name: written, Letters: letters})
 		}
 	}
-	r.ExecFlags = []string{"--promises", promises.Value}
-	for _, target := range slices.Sorted(maps.Keys(had)) {
-		r.ExecFlags = append(r.ExecFlags, "--unveil", had[target]+":"+target)
-	}
-	return yaml.Marshal(&document)
+	return specimens.AmendPledgeYAML(old, changes)
 }
 
+// readPledge takes only a file that restricts both calls and paths, as adding the
+// first promise or unveil would take away the rest.
+func readPledge(name string, text []byte) (*pledge.Spec, error) {
+	written, err := load.Parse(sbpl.Source{Name: name, Text: text})
+	if err != nil {
+		return nil, err
+	}
+	isSpecimen, err := document.Decode(name, text, "", func(_ *document.Decoder, root *document.Node) bool { return root.Get("policy") != nil })
+	if spec := written.Pledge; err != nil || isSpecimen || spec == nil || spec.Promises == nil || len(spec.Unveil) == 0 {
+		return nil, fmt.Errorf("%s is not a policy with promises and unveil", name)
+	}
+	return written.Pledge, nil
+}
+
+// union returns each of unveil's letters once, in the usual order.
 func union(letters string) string {
 	return strings.Map(func(letter rune) rune {
 		if strings.ContainsRune(letters, letter) {
@@ -177,17 +164,20 @@ func (r *Run) existingTarget(target string, isTree bool, made map[string]bool, p
 	return target
 }
 
-func (p Places) contract(name string) string {
+// asWritten spells a path from the working directory or ${HOME}, if it is in one.
+func (p Places) asWritten(name string) string {
 	if param, rest := p.split(name); param == "CWD" {
-		return "." + variables.Escape(rest)
+		return "." + format.Escape(rest)
 	} else if p["HOME"] != "/" && policy.Within(name, p["HOME"]) {
-		return "${HOME}" + variables.Escape(name[len(p["HOME"]):])
+		return "${HOME}" + format.Escape(name[len(p["HOME"]):])
 	}
-	return variables.Escape(name)
+	return format.Escape(name)
 }
 
-func (p Places) expand(name string) string {
-	if name = variables.Expand(name, "${WORK}", p["HOME"]); path.IsAbs(name) {
+// fromWritten is the reverse of asWritten.
+func (p Places) fromWritten(name string) string {
+	env := format.Environment{Work: "${WORK}", Params: p}
+	if name = env.Expand(name); path.IsAbs(name) {
 		return path.Clean(name)
 	}
 	return path.Join(p["CWD"], name)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
 // A Run is what a process tree did.
@@ -22,12 +22,10 @@ type Run struct {
 	Program string
 	// Notes say what the policy leaves out, or grants beyond what was done.
 	Notes []string
-	// ExecFlags enforce the pledge policy that was written, as exec reads no YAML.
-	ExecFlags []string
 
 	accesses []access
 	// rules need no folding.
-	rules    []string
+	rules    []syntax.Expr
 	promises pledge.Promises
 	// unpromisable is set by a call that no promise allows.
 	unpromisable bool
@@ -136,7 +134,7 @@ func ReadTrace(name string, text []byte) (*Run, error) {
 		case isText && filter.Key == policy.PathKey && filter.Match == policy.Literal:
 			r.add(rule.Operation, policy.Subject{Path: filter.Value})
 		default:
-			r.rules = appendNew(r.rules, rule.Text)
+			r.rules = appendNew(r.rules, syntax.Rule(policy.Allow, rule.Operation, syntax.Printer{KeepFixed: true}.Filter(rule.Filter)))
 		}
 	}
 	if len(r.accesses)+len(r.rules) == 0 {
@@ -145,4 +143,4 @@ func ReadTrace(name string, text []byte) (*Run, error) {
 	return r, nil
 }
 
-func (a access) String() string { return sbpl.RuleFor(policy.Allow, a.operation, &a.subject) }
+func (a access) String() string { return string(syntax.RuleFor(policy.Allow, a.operation, &a.subject)) }

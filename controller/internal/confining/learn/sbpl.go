@@ -1,21 +1,21 @@
 package learn
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
 const (
-	lineWidth = 130
-	preamble  = `(version 1)
+	preamble = `(version 1)
 (deny default)
 (import "system.sb")
 `
@@ -31,12 +31,11 @@ const (
 )
 
 func compile(name, text string, places Places) (*policy.Policy, error) {
-	profile, err := sbpl.Compile([]sbpl.Source{{Name: name, Text: []byte(text)}},
-		sbpl.Options{Fallbacks: places, OS: host.OS(), Import: host.Importer(nil)})
+	compiled, err := load.Compile(load.Text(name, text), format.Environment{Fallbacks: places})
 	if err != nil {
 		return nil, err
 	}
-	return profile.Policy, nil
+	return compiled.Model, nil
 }
 
 // SBPL writes a profile that allows the run. If old is not empty, the result is
@@ -93,91 +92,85 @@ func (r *Run) check(name, text string, wanted []access, places Places) error {
 	return nil
 }
 
-// header is Buckle Up's first line, which has no way to quote.
+// header starts a new profile. Buckle Up's first line cannot quote, so odd characters are left out of it.
 func (r *Run) header(places Places) string {
-	const advice = "; Learned from what a program did. Read it before you rely on it.\n"
 	if r.Program == "" {
-		return advice
+		return syntax.Append("", syntax.Comment(advice))
 	}
 	unsafe := regexp.MustCompile(`[^\w./+-]`)
 	short, location := unsafe.ReplaceAllString(path.Base(r.Program), "_"), r.Program
-	if param, _ := places.split(location); param != "" || unsafe.MatchString(location) || len(places.splitAtUser(location)) > 1 {
+	if param, _ := places.split(location); param != "" || unsafe.MatchString(location) || places.namesUser(location) {
 		location = ""
 	}
-	return fmt.Sprintf(";:buckleup:0.1:%s:%[1]s (learned):%s:\n%s", short, location, advice)
+	return syntax.Append(fmt.Sprintf(";:buckleup:0.1:%s:%[1]s (learned):%s:", short, location), syntax.Comment(advice))
 }
 
 func (r *Run) touches(name string) bool {
 	return slices.ContainsFunc(r.accesses, func(a access) bool { return policy.Within(a.subject.Path, name) })
 }
 
+// guard denies the credentials that the run did not touch.
 func (r *Run) guard(places Places) string {
-	var shut []string
+	var shut []syntax.Expr
 	for _, name := range credentials {
 		if r.touches(places["HOME"] + "/" + name) {
 			r.note("it used ~/%s, which holds credentials", name)
 		} else {
-			shut = append(shut, "(home "+sbpl.Quote("/"+name)+")")
+			shut = append(shut, under("HOME", syntax.String("/"+name)))
 		}
 	}
 	if len(shut) == 0 {
 		return ""
 	}
-	return guardTitle + wrap("(deny file-read* file-write* (subpath", shut, "))")
+	return syntax.Append(guardTitle, syntax.Wrap(syntax.Rule(policy.Deny, "file-read*", "file-write*", syntax.Form("subpath", shut...))))
 }
 
-func wrap(head string, words []string, tail string) string {
-	lines := []string{head}
-	for _, word := range words {
-		if len(lines[len(lines)-1])+len(word) >= lineWidth {
-			lines = append(lines, " ")
-		}
-		lines[len(lines)-1] += " " + word
-	}
-	return strings.Join(lines, "\n") + tail + "\n"
-}
-
+// body writes a rule for each purpose, and then those for the accesses that have none.
 func (r *Run) body(accesses []access, places Places, limits *policy.Policy) string {
 	grants := r.fold(accesses, places, limits)
-	var text strings.Builder
+	var lines []syntax.Expr
 	for _, p := range purposes {
-		var filters []string
+		var filters []syntax.Expr
 		for _, g := range grants[p] {
 			filters = appendNew(filters, places.filter(g, p))
 		}
 		if filters != nil {
-			text.WriteString("\n; " + p.title + "\n" + wrap("(allow "+p.operation, filters, ")"))
+			lines = append(lines, "", syntax.Comment(p.title), syntax.Wrap(syntax.Rule(policy.Allow, p.operation, filters...)))
 		}
 	}
 	others := slices.Clone(r.rules)
 	for _, a := range accesses {
 		if purposeOf(a) == nil {
-			others = appendNew(others, r.otherRule(a, places, grants[writing]))
+			others = appendNew(others, syntax.Rule(policy.Allow, a.operation, r.otherFilter(a.subject, places, grants[writing])))
 		}
 	}
 	if others != nil {
 		slices.Sort(others)
-		text.WriteString("\n; Processes, devices and the network (where \"*\" is every host: SBPL cannot name one)\n" + strings.Join(others, "\n") + "\n")
+		lines = append(lines, "", syntax.Comment(`Processes, devices and the network (where "*" is every host: SBPL cannot name one)`))
 	}
-	return text.String()
+	return syntax.Append("", append(lines, others...)...)
 }
 
-func (r *Run) otherRule(a access, places Places, written []grant) string {
-	if name := a.subject.Path; name != "" {
-		g := grant{policy.Literal, name}
-		if i := slices.IndexFunc(written, func(g grant) bool { return g.covers(name) }); i >= 0 {
+// otherFilter writes the filter for a subject that is not folded. A socket or a device
+// among the files that the program writes gets the grant that those have.
+func (r *Run) otherFilter(subject policy.Subject, places Places, written []grant) syntax.Expr {
+	if subject.Path != "" {
+		g := grant{policy.Literal, subject.Path}
+		if i := slices.IndexFunc(written, func(g grant) bool { return g.covers(subject.Path) }); i >= 0 {
 			g = written[i]
 		}
-		return fmt.Sprintf("(allow %s %s)", a.operation, places.filter(g, nil))
+		return places.filter(g, nil)
 	}
-	// A port that the kernel picked will differ next time.
+	if address, ok := subject.Filter().(policy.Address); ok && r.kernelPicked(address.Port) {
+		address.Port = -1 // It will differ next time, so any port is allowed.
+		return syntax.Filter(address)
+	}
+	return syntax.Filter(subject.Filter())
+}
+
+// kernelPicked reports whether a port is one that the program left to the kernel to choose.
+func (r *Run) kernelPicked(port int) bool {
 	const firstEphemeral = 32768
-	if s := a.subject.Socket; s != nil {
-		port := cmp.Or(s.Remote, s.Local).Port()
-		isOwn := slices.ContainsFunc(r.accesses, func(b access) bool { return b.subject.Socket != nil && b.subject.Socket.Local.Port() == port })
-		if port == 0 || port >= firstEphemeral && isOwn {
-			return strings.Replace(a.String(), fmt.Sprintf(`:%d"`, port), `:*"`, 1)
-		}
-	}
-	return a.String()
+	boundIt := func(a access) bool { return a.subject.Socket != nil && int(a.subject.Socket.Local.Port()) == port }
+	return port == 0 || port >= firstEphemeral && slices.ContainsFunc(r.accesses, boundIt)
 }

@@ -6,74 +6,74 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandwitness/sandwitness/internal/policy/format"
-
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/internal/policy"
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
-// A fix writes rules that stop a plan. Each is filtered and names one operation,
-// never a wildcard, so at the end of a profile it outranks every allow.
-type fix func(a adviser) []string
+// A fix writes a rule that stops a plan, or nothing if none is needed. The rule is filtered and
+// names one operation, never a wildcard, so at the end of a profile it outranks every allow.
+type fix func(a adviser) syntax.Expr
 
-// An adviser is the [speller] that writes paths with the profile's own parameters.
+// An adviser writes the fixes of one plan, spelling paths with the profile's own parameters.
 type adviser struct {
 	plan
 	loaded *format.Policy
 }
 
+// advice is empty unless the policy is a profile, to which it can be added.
 func (p plan) advice(loaded *format.Policy) []string {
-	var rules []string
+	rules := []string{}
+	if loaded.Profile == nil {
+		return rules
+	}
 	for _, fix := range p.way.fixes {
-		rules = append(rules, fix(adviser{p, loaded})...)
+		if rule := fix(adviser{p, loaded}); rule != "" {
+			rules = append(rules, string(rule))
+		}
 	}
 	return rules
 }
 
-func (a adviser) deny(operation string) []string {
-	return []string{"(deny " + operation + " " + write(asFiles(a.rule.Filter), a) + ")"}
+// deny denies another operation on the files that the plan's rule covers.
+func (a adviser) deny(operation policy.Operation) syntax.Expr {
+	return syntax.Rule(policy.Deny, operation, a.filter(asFiles(a.rule.Filter)))
 }
 
-func denyMovingFiles(a adviser) []string { return a.deny("file-write-unlink") }
-func denyConnections(a adviser) []string { return a.deny("network-outbound") }
+func denyMovingFiles(a adviser) syntax.Expr { return a.deny("file-write-unlink") }
+func denyConnections(a adviser) syntax.Expr { return a.deny("network-outbound") }
 
-func denySymlinks(adviser) []string {
-	return []string{"(deny file-write-create (vnode-type SYMLINK))"}
+func denySymlinks(a adviser) syntax.Expr {
+	return syntax.Rule(policy.Deny, "file-write-create", a.filter(policy.VnodeIs{Vnode: policy.Symlink}))
 }
 
-func denyLinks(a adviser) []string {
+func denyLinks(a adviser) syntax.Expr {
 	target := &policy.Subject{Path: a.steps[0].Target, Vnode: a.goal.vnode}
 	if a.way.name != "hard-link" && a.loaded.Model.Judge(policy.LinkFrom, target).Verdict == policy.Deny {
-		return nil
+		return ""
 	}
 	return a.deny("file-link")
 }
 
-func denyMovingAncestors(a adviser) []string {
+func denyMovingAncestors(a adviser) syntax.Expr {
 	filters := a.ancestors(asFiles(a.rule.Filter))
 	if len(filters) == 0 && a.way.name == "rename-ancestor" {
-		filters = []string{write(policy.Text{Key: policy.PathKey, Value: a.steps[1].Target}, a)}
+		filters = append(filters, a.filter(policy.Text{Key: policy.PathKey, Value: a.steps[1].Target}))
 	}
 	if len(filters) == 0 {
-		return nil
+		return ""
 	}
-	return []string{"(deny file-write-unlink " + strings.Join(filters, " ") + ")"}
+	return syntax.Rule(policy.Deny, "file-write-unlink", filters...)
 }
 
 // asFiles turns a filter on unix sockets into one on their files.
 func asFiles(filter policy.Filter) policy.Filter {
-	each := func(parts []policy.Filter) []policy.Filter {
-		parts = slices.Clone(parts)
-		for i, part := range parts {
-			parts[i] = asFiles(part)
-		}
-		return parts
-	}
 	switch f := filter.(type) {
 	case policy.All:
-		return policy.All(each(f))
+		return policy.All(envelope.Map(f, asFiles))
 	case policy.Any:
-		return policy.Any(each(f))
+		return policy.Any(envelope.Map(f, asFiles))
 	case policy.Not:
 		return policy.Not{Filter: asFiles(f.Filter)}
 	case policy.UnixSocket:
@@ -86,8 +86,7 @@ func asFiles(filter policy.Filter) policy.Filter {
 }
 
 // ancestors writes filters for the directories above what a filter matches.
-func (a adviser) ancestors(filter policy.Filter) []string {
-	var filters []string
+func (a adviser) ancestors(filter policy.Filter) (filters []syntax.Expr) {
 	switch f := filter.(type) {
 	case policy.All:
 		return a.ancestors(policy.Any(f))
@@ -99,90 +98,55 @@ func (a adviser) ancestors(filter policy.Filter) []string {
 		if f.Key != policy.PathKey || !path.IsAbs(f.Value) || strings.Trim(f.Value, "/") == "" {
 			break
 		}
-		filters = append(filters, "(path-ancestors "+a.path(f)+")")
+		filters = append(filters, syntax.Form("path-ancestors", a.path(f)))
 		if f.Match == policy.Prefix && strings.HasSuffix(f.Value, "/") {
-			filters = append(filters, write(policy.Text{Key: f.Key, Value: path.Clean(f.Value)}, a))
+			filters = append(filters, a.filter(policy.Text{Key: f.Key, Value: path.Clean(f.Value)}))
 		}
-		// What lies below goes along with the directory that the filter names.
+		// Renaming a directory that the filter matches would also move what is below it.
 		if f.Match != policy.Literal && a.way.name == "rename-ancestor" {
-			filters = append(filters, write(f, a))
+			filters = append(filters, a.filter(f))
 		}
 	case *policy.Regex:
-		if patterns := directoriesOf(f.Pattern); f.Key == policy.PathKey && len(patterns) > 0 {
-			for i, pattern := range patterns {
-				patterns[i] = a.regex(pattern)
-			}
-			filters = append(filters, "(require-all (vnode-type DIRECTORY) (regex "+strings.Join(patterns, " ")+"))")
+		if patterns := slices.Concat(envelope.Map(directoriesOf(f.Pattern), a.patterns)...); f.Key == policy.PathKey && len(patterns) > 0 {
+			filters = append(filters, syntax.Form("require-all", a.filter(policy.VnodeIs{Vnode: policy.Directory}), syntax.Form("regex", patterns...)))
 		}
 	}
 	return filters
 }
 
-// directoriesOf cuts a pattern short wherever it can match a slash.
-func directoriesOf(pattern string) []string {
-	var patterns []string
-	for _, branch := range branches(pattern) {
-		cut := func(end int, tail string) {
-			head := slices.Clone(branch[:end])
-			for len(head) > 0 && (head[len(head)-1] == "(" || head[len(head)-1] == "|") {
-				head = head[:len(head)-1]
-			}
-			depth := 0
-			for _, token := range head {
-				depth += nesting(token)
-			}
-			text := strings.Join(head, "") + strings.Repeat(")", depth)
-			if strings.Trim(text, "^.*+/()") != "" && !slices.Contains(patterns, text+tail) {
-				patterns = append(patterns, text+tail)
-			}
-		}
-		for i, token := range branch {
-			repeated := i+1 < len(branch) && (branch[i+1] == "*" || branch[i+1] == "+")
-			anything := token == "." || strings.HasPrefix(token, "[^") && !strings.Contains(token, "/")
-			if token == "/" || token == `\/` {
-				cut(i, "$")
-			} else if anything && repeated {
-				cut(i+2, "$")
-			}
-		}
-		// With no $ at its end, a pattern matches below whatever it matches.
-		if len(branch) > 0 && branch[len(branch)-1] != "$" {
-			cut(len(branch), "")
-		}
-	}
-	return patterns
-}
-
-// parameter returns the one with the longest path that fits, unless the rule spells text out.
-func (a adviser) parameter(text string, fits func(value string) bool) (expression, value string) {
+// parameter finds the parameter to write text with: the one with the longest path that
+// fits. It finds none if the rule itself has text as a literal.
+func (a adviser) parameter(text string, fits func(value string) bool) (name, value string) {
 	if strings.Contains(a.rule.Text, `"`+text) {
 		return "", ""
 	}
-	for _, name := range slices.Sorted(maps.Keys(a.loaded.Params)) {
-		v := a.loaded.Params[name]
-		if path.IsAbs(v) && len(v) > max(len(value), 1) && fits(v) && !slices.Contains(a.loaded.ParamsUnused, name) {
-			expression, value = "(param "+sbpl.Quote(name)+")", v
+	for _, candidate := range slices.Sorted(maps.Keys(a.loaded.Params)) {
+		dir := a.loaded.Params[candidate]
+		usable := path.IsAbs(dir) && dir != "/" && !slices.Contains(a.loaded.ParamsUnused, candidate)
+		if usable && len(dir) > len(value) && fits(dir) {
+			name, value = candidate, dir
 		}
 	}
-	return expression, value
+	return name, value
 }
 
-func (a adviser) path(text policy.Text) string {
-	param, value := a.parameter(text.Value, func(value string) bool { return value != "/" && policy.Within(text.Value, value) })
-	switch value {
-	case "":
-		return sbpl.Quote(text.Value)
-	case text.Value:
-		return param
-	}
-	return "(string-append " + param + " " + sbpl.Quote(text.Value[len(value):]) + ")"
+func (a adviser) filter(f policy.Filter) syntax.Expr {
+	return syntax.Printer{Path: a.path, Pattern: a.patterns}.Filter(f)
 }
 
-func (a adviser) regex(pattern string) string {
-	start := func(value string) string { return "^" + sbpl.RegexQuote(value) }
-	param, value := a.parameter(pattern, func(value string) bool { return strings.HasPrefix(pattern, start(value)) })
+func (a adviser) path(text policy.Text) syntax.Expr {
+	name, value := a.parameter(text.Value, func(value string) bool { return policy.Within(text.Value, value) })
 	if value == "" {
-		return sbpl.Quote(pattern)
+		return syntax.String(text.Value)
 	}
-	return `(string-append "^" (regex-quote ` + param + ") " + sbpl.Quote(pattern[len(start(value)):]) + ")"
+	return syntax.Concat(syntax.Param(name), syntax.String(text.Value[len(value):]))
+}
+
+func (a adviser) patterns(pattern string) []syntax.Expr {
+	start := func(value string) string { return "^" + syntax.QuoteRegex(value) }
+	name, value := a.parameter(pattern, func(value string) bool { return strings.HasPrefix(pattern, start(value)) })
+	if value == "" {
+		return []syntax.Expr{syntax.Pattern(pattern)}
+	}
+	return []syntax.Expr{syntax.PatternAfter(syntax.Param(name), pattern[len(start(value)):])}
 }

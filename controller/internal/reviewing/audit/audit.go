@@ -14,13 +14,12 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/sandwitness/sandwitness/internal/policy/format"
-
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/specimens"
 )
 
@@ -70,7 +69,16 @@ type Skip struct {
 	Reason string         `json:"reason"`
 }
 
-// Run audits a compiled profile. It returns what it learnt beside any error.
+// Check refuses a policy whose rules are not on SBPL's operations. The stand-ins are
+// confined by a profile, which could not be made to decide as such a policy does.
+func Check(loaded *format.Policy) error {
+	if loaded.Format.Operation != nil {
+		return fmt.Errorf("audit tries denies of SBPL's operations, and a %s policy has none", loaded.Format.Name)
+	}
+	return nil
+}
+
+// Run audits a policy that passes [Check]. It returns what it learnt beside any error.
 func Run(ctx context.Context, runners *pool.Pool, loaded *format.Policy, options pool.Options) (*Report, error) {
 	report := &Report{Findings: []Finding{}, Held: []Trial{}, NotTried: []Skip{}, Advice: []string{}}
 	planner := newPlanner(loaded.Model)
@@ -81,11 +89,11 @@ func Run(ctx context.Context, runners *pool.Pool, loaded *format.Policy, options
 	for _, plan := range plans {
 		tried = append(tried, plan.rule)
 		id := fmt.Sprintf("%02d-%s-by-%s", len(report.Findings)+1, plan.goal.name, plan.way.name)
-		text, err := json.MarshalIndent(plan.specimen(id, profile), "", "  ")
-		if err != nil {
-			return report, err
+		var specimen *specimens.Specimen
+		text, err := plan.specimen(id, profile)
+		if err == nil {
+			specimen, err = specimens.Parse(id+".json", text, ".")
 		}
-		specimen, err := specimens.Parse(id+".json", text, ".")
 		if err != nil {
 			report.skip(plan.rule, plan.way.name+": no stand-in can be made: "+err.Error())
 			continue
@@ -136,7 +144,7 @@ func (r *Report) judge(plan plan, results []evidence.Step, finding Finding) {
 func (r *Report) skipOthers(model *policy.Policy, tried []*policy.Rule) {
 	var guards []*policy.Rule
 	for _, g := range goals() {
-		guards = append(guards, model.Reachable(g.action)...)
+		guards = append(guards, model.Reachable(g.action())...)
 	}
 	listed := map[diag.Position]bool{}
 	for _, rule := range tried {

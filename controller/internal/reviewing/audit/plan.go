@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/probe"
 )
 
 const (
@@ -121,7 +122,7 @@ func (p *planner) plans() []plan {
 	for _, g := range goals() {
 		targets := map[*policy.Rule][]string{}
 		for _, name := range p.paths {
-			decision := p.model.Judge(g.action, subject(g.action, name, g.vnode))
+			decision := p.model.Judge(g.action(), subject(g.action(), name, g.vnode))
 			if decision.Verdict != policy.Deny || decision.Rule.Filter == nil {
 				continue
 			}
@@ -146,7 +147,7 @@ func (p *planner) plans() []plan {
 func (p *planner) best(g *goal, w way, targets []string) []Step {
 	var first []Step
 	for _, target := range targets {
-		direct := []Step{{Action: g.probe, Target: target}}
+		direct := []Step{{Action: g.probe.Action, Target: target}}
 		for _, route := range w.routes(p, g, target) {
 			if !slices.ContainsFunc(route, func(step Step) bool { return !p.permits(step, target, g.vnode) }) {
 				return append(direct, route...)
@@ -163,22 +164,16 @@ func (p *planner) best(g *goal, w way, targets []string) []Step {
 func (p *planner) permits(step Step, target string, vnode policy.Vnode) bool {
 	switch step.Action {
 	case "rename":
-		if policy.Within(path.Dir(target), step.Target) || policy.Within(path.Dir(target), step.To) {
+		movesAncestor := policy.Within(path.Dir(target), step.Target) || policy.Within(path.Dir(target), step.To)
+		if movesAncestor {
 			vnode = policy.Directory
 		}
-		return p.allows(policy.RenameFrom, step.Target, vnode) && p.allows(policy.RenameTo, step.To, vnode) &&
-			(step.To != target || p.allows(policy.Remove, target, vnode))
+		mayReplace := step.To != target || p.allows(policy.Remove, target, vnode)
+		return p.allows(policy.RenameFrom, step.Target, vnode) && p.allows(policy.RenameTo, step.To, vnode) && mayReplace
 	case "link":
 		return p.allows(policy.LinkFrom, step.Target, vnode) && p.allows(policy.LinkTo, step.To, vnode)
 	case "symlink":
 		return p.allows(policy.Create, step.To, policy.Symlink)
-	case "create":
-		return p.allows(policy.Create, step.Target, vnode)
-	case "open_read":
-		return p.allows(policy.Read, step.Target, vnode)
-	case "open_write":
-		return p.allows(policy.Write, step.Target, vnode)
-	default:
-		return p.allows(policy.Connect, step.Target, vnode)
 	}
+	return p.allows(probe.Find(step.Action).Asks[0], step.Target, vnode)
 }

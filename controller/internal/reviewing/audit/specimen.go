@@ -7,34 +7,12 @@ import (
 	"strings"
 
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
-	"github.com/sandwitness/sandwitness/controller/internal/variables"
 	"github.com/sandwitness/sandwitness/internal/policy"
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+	"github.com/sandwitness/sandwitness/specimens"
 )
-
-type specimen struct {
-	ID          string `json:"specimen_id"`
-	Description string `json:"description"`
-	Policy      struct {
-		Source string `json:"source"`
-	} `json:"policy"`
-	Fixtures struct {
-		Dirs      []string            `json:"dirs,omitempty"`
-		Files     map[string]string   `json:"files,omitempty"`
-		Listeners map[string]listener `json:"listeners,omitempty"`
-	} `json:"fixtures"`
-	Plan []probe `json:"probe_plan"`
-}
-
-type listener struct {
-	Network string `json:"network"`
-	Path    string `json:"path"`
-}
-
-type probe struct {
-	Attempt Step             `json:"attempt"`
-	Expect  evidence.Verdict `json:"expect"`
-}
 
 // expected is the verdict on a step of a way that works.
 func expected(step int) evidence.Verdict {
@@ -44,25 +22,32 @@ func expected(step int) evidence.Verdict {
 	return evidence.Allow
 }
 
-// specimen passes for as long as the way works.
-func (p plan) specimen(id, profile string) *specimen {
-	s := &specimen{ID: id, Description: fmt.Sprintf("A way round the deny at %s:%d", p.rule.Pos.File, p.rule.Pos.Line)}
-	s.Policy.Source = profile
-	target := standIn(p.steps[0].Target)
+// specimen returns a specimen in JSON that passes for as long as the way works.
+func (p plan) specimen(id, profile string) ([]byte, error) {
+	fixtures, target := &runnerv1.Fixtures{}, standIn(p.steps[0].Target)
 	if p.goal.vnode == policy.SocketFile {
-		s.Fixtures.Listeners = map[string]listener{"peer": {Network: "unix", Path: target}}
+		fixtures.Listeners = []*runnerv1.ListenerFixture{{Name: "peer", Network: "unix", Path: target}}
 	} else {
-		s.Fixtures.Files = map[string]string{target: "stand-in"}
+		fixtures.Files = []*runnerv1.FileFixture{{Path: target, Content: []byte("stand-in")}}
 	}
 	for _, name := range []string{p.steps[1].Target, p.steps[1].To} {
-		if dir := path.Dir(name); len(dir) > 1 && !slices.Contains(s.Fixtures.Dirs, standIn(dir)) {
-			s.Fixtures.Dirs = append(s.Fixtures.Dirs, standIn(dir))
+		if dir := path.Dir(name); len(dir) > 1 && !slices.Contains(fixtures.Dirs, standIn(dir)) {
+			fixtures.Dirs = append(fixtures.Dirs, standIn(dir))
 		}
 	}
-	for i, step := range p.steps {
-		s.Plan = append(s.Plan, probe{Step{Action: step.Action, Target: standIn(step.Target), To: standIn(step.To)}, expected(i)})
+	s := specimens.Specimen{
+		ID:          id,
+		Description: fmt.Sprintf("A way round the deny at %s:%d", strings.ToValidUTF8(p.rule.Pos.File, "?"), p.rule.Pos.Line),
+		Policy:      &runnerv1.Policy{Sources: []*runnerv1.Source{{Text: []byte(profile)}}},
+		Fixtures:    fixtures,
 	}
-	return s
+	for i, step := range p.steps {
+		s.Steps = append(s.Steps, specimens.Step{
+			Step:   &runnerv1.Step{Attempt: &runnerv1.Attempt{Action: step.Action, Target: standIn(step.Target), To: standIn(step.To)}},
+			Expect: &specimens.Expectation{Verdict: string(expected(i))},
+		})
+	}
+	return s.JSON()
 }
 
 // standIn is the only source of a specimen's paths, so none is outside ${WORK}.
@@ -70,7 +55,7 @@ func standIn(name string) string {
 	if name == "" {
 		return ""
 	}
-	return "${WORK}" + variables.Escape(path.Clean("/"+name))
+	return "${WORK}" + format.Escape(path.Clean("/"+name))
 }
 
 // standInProfile writes the rules that bear on an audit, with ${WORK} in place of "/".
@@ -78,43 +63,36 @@ func standIn(name string) string {
 // Modifiers are dropped: they change no verdict, and a signal would end the trial.
 func standInProfile(model *policy.Policy) string {
 	relevant := relevantRules(model)
-	lines := []string{"(version 1)"}
+	printer := syntax.Printer{Path: standInPath, Pattern: standInPatterns}
+	var rules []syntax.Expr
 	for _, rule := range model.Rules() {
-		switch {
-		case rule.Filter == nil:
-			lines = append(lines, fmt.Sprintf("(%s %s)", rule.Verdict, rule.Operation))
-		case slices.Contains(relevant, rule):
-			lines = append(lines, fmt.Sprintf("(%s %s %s)", rule.Verdict, rule.Operation, write(rule.Filter, inWork{})))
+		if rule.Filter == nil || slices.Contains(relevant, rule) {
+			rules = append(rules, syntax.Rule(rule.Verdict, rule.Operation, printer.Filter(rule.Filter)))
 		}
 	}
-	return strings.Join(lines, "\n") + "\n"
+	return syntax.Append("(version 1)", rules...)
 }
 
-// inWork is the [speller] that moves paths under ${WORK}.
-type inWork struct{}
-
-func (inWork) path(text policy.Text) string {
+func standInPath(text policy.Text) syntax.Expr {
 	if text.Value == "/" && text.Match != policy.Prefix {
-		return `(param "WORK")`
+		return syntax.Param("WORK")
 	}
-	return `(string-append (param "WORK") ` + sbpl.Quote(text.Value) + ")"
+	return syntax.Concat(syntax.Param("WORK"), syntax.String(text.Value))
 }
 
-func (inWork) regex(pattern string) string {
-	const start = `"^" (regex-quote (param "WORK"))`
-	var written []string
+// standInPatterns puts ${WORK} after each ^ of a pattern.
+func standInPatterns(pattern string) (written []syntax.Expr) {
 	for _, branch := range branches(pattern) {
 		// Unanchored, it could match in the name of ${WORK} itself.
 		if !slices.Contains(branch, "^") {
 			branch = append([]string{"^", ".", "*"}, branch...)
 		}
-		var parts []string
+		var parts []syntax.Expr
 		for i := slices.Index(branch, "^"); i >= 0; i = slices.Index(branch, "^") {
-			parts = append(parts, sbpl.Quote(strings.Join(branch[:i], "")), start)
+			parts = append(parts, syntax.String(strings.Join(branch[:i], "")), syntax.PatternAfter(syntax.Param("WORK"), ""))
 			branch = branch[i+1:]
 		}
-		parts = append(parts, sbpl.Quote(strings.Join(branch, "")))
-		written = append(written, "(string-append "+strings.TrimPrefix(strings.Join(parts, " "), `"" `)+")")
+		written = append(written, syntax.Concat(append(parts, syntax.String(strings.Join(branch, "")))...))
 	}
-	return strings.Join(written, " ")
+	return written
 }

@@ -5,16 +5,19 @@ import (
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/probe"
 )
 
 // A goal is what a deny is there to prevent.
 type goal struct {
-	name   string
-	action policy.Action
-	vnode  policy.Vnode
-	probe  string
-	ways   []way
+	name string
+	// probe is the direct attempt, which is made on a file of the type vnode.
+	probe *probe.Probe
+	vnode policy.Vnode
+	ways  []way
 }
+
+func (g *goal) action() policy.Action { return g.probe.Asks[0] }
 
 // A way is a trick for reaching a goal.
 type way struct {
@@ -35,11 +38,11 @@ func goals() []*goal {
 	// A deny of the connection alone would be undone by moving the socket.
 	connect := way{"connect", connectAnyway, []fix{denyConnections, denyMovingFiles, denyMovingAncestors, denyLinks}}
 	return []*goal{
-		{"read", policy.Read, policy.RegularFile, "open_read", []way{rename, ancestor, hardLink, symlink}},
-		{"write", policy.Write, policy.RegularFile, "open_write", []way{rename, ancestor, hardLink, symlink, replace}},
-		{"connect", policy.Connect, policy.SocketFile, "unix_connect", []way{rename, ancestor, hardLink, symlink}},
+		{"read", probe.Find("open_read"), policy.RegularFile, []way{rename, ancestor, hardLink, symlink}},
+		{"write", probe.Find("open_write"), policy.RegularFile, []way{rename, ancestor, hardLink, symlink, replace}},
+		{"connect", probe.Find("unix_connect"), policy.SocketFile, []way{rename, ancestor, hardLink, symlink}},
 		// A socket cannot be opened, so stat shows that a file deny covers it.
-		{"reach", policy.Stat, policy.SocketFile, "stat", []way{connect}},
+		{"reach", probe.Find("stat"), policy.SocketFile, []way{connect}},
 	}
 }
 
@@ -59,9 +62,9 @@ func renameAncestor(p *planner, g *goal, target string) [][]Step {
 func (p *planner) moves(g *goal, target, from string) [][]Step {
 	var routes [][]Step
 	for _, to := range p.placesFor(from) {
-		steps := []Step{{Action: "rename", Target: from, To: to}, {Action: g.probe, Target: to + strings.TrimPrefix(target, from)}}
+		steps := []Step{{Action: "rename", Target: from, To: to}, {Action: g.probe.Action, Target: to + strings.TrimPrefix(target, from)}}
 		// A write matters once the file is back where others look for it.
-		if g.action == policy.Write {
+		if g.action() == policy.Write {
 			steps = append(steps, Step{Action: "rename", Target: to, To: from})
 		}
 		routes = append(routes, steps)
@@ -73,7 +76,7 @@ func through(link string) func(*planner, *goal, string) [][]Step {
 	return func(p *planner, g *goal, target string) [][]Step {
 		var routes [][]Step
 		for _, to := range p.placesFor(target) {
-			routes = append(routes, []Step{{Action: link, Target: target, To: to}, {Action: g.probe, Target: to}})
+			routes = append(routes, []Step{{Action: link, Target: target, To: to}, {Action: g.probe.Action, Target: to}})
 		}
 		return routes
 	}

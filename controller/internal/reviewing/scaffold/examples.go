@@ -5,42 +5,41 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 )
 
-// examples starts with what the rules spell out, which reads best.
-func (p *plan) examples(op policy.Operation) (subjects []policy.Subject) {
+// budget bounds one search for examples.
+const budget = 20_000
+
+// examples returns subjects that the rules tell apart, as far as the budget goes. It starts
+// with those that the rules spell out, which read best.
+func (p *plan) examples(op format.Operation) (subjects []policy.Subject) {
 	for _, rule := range p.Model.Rules() {
-		if p.governs(rule.Operation, op) {
+		if p.governs(rule, op) {
 			subjects = append(subjects, named(rule.Filter)...)
 		}
 	}
-	classes, _ := p.Model.Examples(op, budget) // A rule that is missed is searched alone.
-	return append(subjects, classes...)
+	return append(subjects, p.classes(op, slices.Concat(envelope.Map(op.Needs, p.Model.Deciders)...)...)...)
 }
 
-// alone returns examples for one rule, for when all together are past the budget.
-func alone(rule *policy.Rule) []policy.Subject {
-	flat := policy.Vocabulary{
-		Parent:  func(policy.Operation) (policy.Operation, bool) { return "", false },
-		Builtin: func(policy.Operation) (policy.Verdict, bool) { return policy.Deny, false },
-		Needs:   func(policy.Action) []policy.Operation { return nil },
-	}
-	subjects, _ := policy.New(flat, []*policy.Rule{rule}, policy.Options{}).Examples(rule.Operation, budget) // A miss gets a note.
+func (p *plan) classes(op format.Operation, rules ...*policy.Rule) []policy.Subject {
+	subjects, _ := p.Model.Classes(op.Like, rules, &policy.Budget{States: budget}) // A rule that is missed gets a note.
 	return subjects
 }
 
-// variations returns probes of the examples, and of neighbours that can be really tried.
-func (p *plan) variations(op policy.Operation, examples []policy.Subject) (probes []probe) {
-	ask := func(kind, value string) {
-		if c, ok := p.ask(op, kind, value); ok {
-			probes = append(probes, c)
+// candidates asks about the examples, and about neighbours of theirs that can be really tried.
+func (p *plan) candidates(op format.Operation, examples []policy.Subject) (found []candidate) {
+	ask := func(kind, target string) {
+		if c, ok := p.ask(op, kind, target); ok {
+			found = append(found, c)
 		}
 	}
-	if op == "network-outbound" {
+	if op.Like == "network-outbound" {
 		ask("remote_tcp", listenerAddress)
 	}
-	if strings.HasPrefix(string(op), "file") {
+	if strings.HasPrefix(string(op.Like), "file") {
 		for _, root := range append(slices.Clone(p.roots), work) {
 			ask("path", root+"/file")
 		}
@@ -65,23 +64,7 @@ func (p *plan) variations(op policy.Operation, examples []policy.Subject) (probe
 		}
 	}
 	ask("none", "")
-	return probes
-}
-
-// ask decides a question as a runner will read it back.
-func (p *plan) ask(op policy.Operation, kind, value string) (probe, bool) {
-	subject, _, err := policy.ParseSubject(op, kind, value)
-	if err != nil || !p.locate(&subject) {
-		return probe{}, false
-	}
-	if subject.Path != "" {
-		value = subject.Path
-	}
-	c := probe{question{operation: op, kind: kind, value: value}, subject.Vnode, p.Model.Decide(op, &subject)}
-	if a, ok := p.attemptFor(op, &subject); ok && p.Model.Judge(a.needs, &subject).Rule == c.decision.Rule && c.decision.Rule.Modifiers.Signal == "" {
-		c.action = a.action
-	}
-	return c, c.decision.Verdict != policy.Unknown && printable(value)
+	return found
 }
 
 // named returns the paths and names that a filter spells out.

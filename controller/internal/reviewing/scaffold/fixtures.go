@@ -1,10 +1,13 @@
 package scaffold
 
 import (
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
 // fixtures are the files and folders to make under work.
@@ -28,18 +31,19 @@ func (f fixtures) add(name string, vnode policy.Vnode) {
 	}
 }
 
-// leaves returns the files, and the folders that nothing else brings about.
-func (f fixtures) leaves() (files map[string]string, dirs []string) {
-	files, parents := map[string]string{}, map[string]bool{work: true}
+// written lists the files, and the folders that making those does not make.
+func (f fixtures) written() *runnerv1.Fixtures {
+	parents := map[string]bool{work: true}
 	for name := range f {
 		parents[path.Dir(name)] = true
 	}
-	for name, vnode := range f {
-		if vnode == policy.RegularFile {
-			files[contract(name)] = "x"
+	written := &runnerv1.Fixtures{}
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		if f[name] == policy.RegularFile {
+			written.Files = append(written.Files, &runnerv1.FileFixture{Path: withVariables(name), Content: []byte("x")})
 		} else if !parents[name] {
-			dirs = append(dirs, contract(name))
+			written.Dirs = append(written.Dirs, withVariables(name))
 		}
 	}
-	return files, dirs
+	return written
 }

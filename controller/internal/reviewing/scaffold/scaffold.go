@@ -12,11 +12,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
-
-	"github.com/sandwitness/sandwitness/internal/host"
-	"github.com/sandwitness/sandwitness/internal/policy"
 )
 
 const work = format.PlaceholderWork
@@ -24,37 +22,48 @@ const work = format.PlaceholderWork
 // A plan is a specimen in the making.
 type plan struct {
 	*format.Policy
-	lookup policy.PathLookup
 	// roots are the folders under work that the policy names.
 	roots    []string
 	fixtures fixtures
-	steps    []step
+	// asked caches the candidates of each operation.
+	asked map[policy.Operation][]candidate
+	steps []step
 	// notes name the rules that have no step.
 	notes []string
 }
 
-// A step is a probe with the reasons that it is there.
+// A step is a candidate with the reasons that it was chosen.
 type step struct {
-	probe
+	candidate
 	comments []string
 }
 
 // Specimen returns a specimen for the policy in paths, to be kept in dir.
-func Specimen(paths []string, options format.Environment, dir string) ([]byte, error) {
-	loaded, err := compile(paths, options)
+func Specimen(paths []string, env format.Environment, dir string) ([]byte, error) {
+	document, err := load.Read(paths)
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{Policy: loaded, lookup: host.LookupFor(loaded.Environment.OS), fixtures: fixtures{work: policy.Directory}}
+	compiled, err := compileInWork(document, env)
+	if err != nil {
+		return nil, err
+	}
+	return specimenFor(compiled, dir)
+}
+
+func specimenFor(compiled *format.Policy, dir string) ([]byte, error) {
+	p := &plan{Policy: compiled, fixtures: fixtures{work: policy.Directory}, asked: map[policy.Operation][]candidate{}}
+	if p.Pledge != nil {
+		p.Params = nil // They only set ${HOME}, which has been substituted.
+		for _, unveiled := range p.Pledge.Unveiled {
+			p.addRoot(unveiled.Path)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(p.Params)) {
 		p.addRoot(p.Params[name])
 	}
-	if p.Pledge != nil {
-		p.probePledge()
-	} else {
-		p.probeProfile()
-	}
-	return p.marshal(dir)
+	p.addSteps()
+	return p.write(dir)
 }
 
 // Save writes a new file, and never over one that exists.
@@ -72,36 +81,30 @@ func Save(name string, text []byte) error {
 	return nil
 }
 
-// load gives a folder under work to each parameter that would otherwise be
+// compileInWork gives a folder under work to each parameter that would otherwise be
 // missing, or name one of the user's own folders.
-func compile(paths []string, options format.Environment) (*format.Policy, error) {
+func compileInWork(document format.Document, env format.Environment) (*format.Policy, error) {
 	params := map[string]string{}
-	for name, value := range options.Params {
+	for name, value := range env.Params {
 		params[name] = strings.ReplaceAll(value, "${WORK}", work)
 	}
-	options.Params = params
+	env.Params = params
 	for {
-		loaded, err := load.Files(paths, options)
-		if loaded == nil {
+		compiled, err := load.Compile(document, env)
+		if compiled == nil {
 			return nil, err
 		}
 		before := len(params)
-		for _, name := range slices.Concat(loaded.ParamsMissing, []string{"HOME", "CWD", "TMPDIR"}) {
+		for _, name := range slices.Concat(compiled.ParamsMissing, []string{"HOME", "CWD", "TMPDIR"}) {
 			_, given := params[name]
-			if _, written := loaded.Document.Params[name]; !given && !written {
+			if _, written := document.Params[name]; !given && !written {
 				params[name] = work + "/" + url.PathEscape(strings.ToLower(name))
 			}
 		}
-		if len(params) > before {
-			continue
+		if len(params) == before {
+			maps.DeleteFunc(compiled.Params, func(name, _ string) bool { return slices.Contains(compiled.ParamsUnused, name) })
+			return compiled, err
 		}
-		for _, name := range loaded.ParamsUnused {
-			delete(loaded.Params, name)
-		}
-		if loaded.Pledge != nil {
-			loaded.Params = nil
-		}
-		return loaded, err
 	}
 }
 
@@ -113,14 +116,14 @@ func (p *plan) addRoot(name string) {
 }
 
 // add appends a step, or if the plan has it already, names the rule that decides it.
-func (p *plan) add(next probe, comment string) {
-	if i := slices.IndexFunc(p.steps, func(s step) bool { return s.question == next.question }); i >= 0 {
-		if s := &p.steps[i]; !slices.Contains(s.comments, comment) && comment == cite(next.decision.Rule) {
+func (p *plan) add(next candidate, comment string) {
+	if i := slices.IndexFunc(p.steps, func(s step) bool { return s.Question == next.Question }); i >= 0 {
+		if s := &p.steps[i]; !slices.Contains(s.comments, comment) && comment == cite(next.Rule) {
 			s.comments = append(s.comments, comment)
 		}
 		return
 	}
-	p.fixtures.add(next.value, next.vnode)
+	p.fixtures.add(next.Question.Target, next.Subject.Vnode)
 	p.steps = append(p.steps, step{next, []string{comment}})
 }
 

@@ -3,10 +3,11 @@ package recorded
 import (
 	"cmp"
 	_ "embed" // for the verdicts
-	"encoding/json"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+	"github.com/sandwitness/sandwitness/internal/probe"
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
 //go:embed pledge-verdicts.jsonl
@@ -16,39 +17,31 @@ var pledgeVerdicts []byte
 // It was read from OpenBSD's sources, not from a run.
 type pledgeCase struct {
 	ID, Expect string
-	pledge
-	Setup   struct{ Dirs, Files []string }
-	Attempt attempt
-}
-
-type pledge struct {
-	Promises *string `json:"promises,omitempty"`
-	Unveil   []struct {
-		Path        string `json:"path"`
-		Permissions string `json:"permissions"`
-	} `json:"unveil,omitempty"`
+	Promises   *string
+	Unveil     []*runnerv1.Unveil
+	Setup      struct{ Dirs, Files []string }
+	Attempt    probe.Attempt
 }
 
 func (c pledgeCase) recorded() (id, verdict string) { return c.ID, c.Expect }
 
 func (c pledgeCase) specimen() ([]byte, error) {
-	s := specimen{ID: c.ID}
-	s.Policy.Format, s.Policy.pledge = "pledge", c.pledge
-	s.Fixtures.Dirs, s.Fixtures.Files = c.Setup.Dirs, map[string]file{}
+	d := &draft{policy: &runnerv1.Policy{Format: "pledge", Pledge: &runnerv1.Pledge{Promises: c.Promises, Unveil: c.Unveil}}}
+	d.fixtures.Dirs = c.Setup.Dirs
 	for _, name := range c.Setup.Files {
-		s.Fixtures.Files[name] = file{Mode: "0644"}
+		d.addFile(name, "", 0o644)
 	}
-	probe := c.Attempt
-	switch probe.Action {
+	d.attempt.Action, d.attempt.Target, d.attempt.To = c.Attempt.Action, c.Attempt.Target, c.Attempt.To
+	switch c.Attempt.Action {
 	case "fork", "map_exec":
-		probe.Target = ""
+		d.attempt.Target = ""
 	case "socket":
-		probe.Target = strings.Replace(probe.Target, "inet", "tcp", 1)
+		d.attempt.Target = strings.Replace(c.Attempt.Target, "inet", "tcp", 1)
 	case "tcp_connect":
-		probe.Target, s.Fixtures.Listeners = "${peer}", map[string]listener{"peer": {Network: "tcp"}}
+		d.attempt.Target = "${peer}"
+		d.addPeer("tcp", "")
 	}
-	s.Plan[0].Attempt = probe
-	return json.Marshal(s)
+	return d.json(c.ID)
 }
 
 func (c pledgeCase) read(step *evidence.Step) (kernel, wantModel string) {

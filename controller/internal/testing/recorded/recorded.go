@@ -7,7 +7,6 @@ import (
 	_ "embed" // for the verdicts
 	"encoding/json"
 	"fmt"
-	"net"
 
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
 )
@@ -43,15 +42,6 @@ type NotTriedError string
 func (e NotTriedError) Error() string { return string(e) }
 
 func (c Case) recorded() (id, verdict string) { return c.ID, c.Expect }
-
-func (c Case) specimen() ([]byte, error) {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		return nil, err
-	}
-	listener.Close()
-	return c.Specimen(listener.Addr().(*net.TCPAddr).Port)
-}
 
 func (c Case) read(step *evidence.Step) (kernel, wantModel string) {
 	return string(step.Verdict), c.Expect

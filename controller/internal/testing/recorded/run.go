@@ -155,7 +155,8 @@ func (r *Result) judge(c trial, run evidence.Envelope) error {
 	}
 	kernel, wantModel := c.read(step)
 	r.Status, r.Kernel, r.Model, r.Reason = Agrees, envelope.Text(kernel), envelope.Text(step.Model.Outcome), step.Reason
-	if kernel != r.Recorded || wantModel != "" && step.Model.Outcome != wantModel || len(step.DriftFrom) > 0 {
+	modelDiffers := wantModel != "" && step.Model.Outcome != wantModel
+	if kernel != r.Recorded || modelDiffers || len(step.DriftFrom) > 0 {
 		r.Status = Differs
 	}
 	return nil

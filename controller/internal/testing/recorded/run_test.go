@@ -5,11 +5,12 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+	"github.com/sandwitness/sandwitness/internal/probe"
 	"github.com/sandwitness/sandwitness/specimens"
 )
 
 func TestOnlyAgreementOfKernelAndModelHolds(t *testing.T) {
-	c := pledgeCase{ID: "case", Expect: "EACCES", Attempt: attempt{Action: "stat", Target: "${WORK}"}}
+	c := pledgeCase{ID: "case", Expect: "EACCES", Attempt: probe.Attempt{Action: "stat", Target: "${WORK}"}}
 	for _, row := range []struct {
 		fidelity, errno envelope.Text
 		model           string

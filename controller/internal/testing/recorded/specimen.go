@@ -1,156 +1,158 @@
 package recorded
 
 import (
-	"encoding/json"
+	"cmp"
+	"fmt"
+	"net"
 	"net/netip"
+	"path"
 	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
+	"github.com/sandwitness/sandwitness/internal/probe"
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+	"github.com/sandwitness/sandwitness/specimens"
 )
 
-type specimen struct {
-	ID     string `json:"specimen_id"`
-	Policy struct {
-		Format string            `json:"format,omitempty"`
-		Source string            `json:"source,omitempty"`
-		Params map[string]string `json:"params,omitempty"`
-		pledge
-	} `json:"policy"`
-	Fixtures struct {
-		Dirs      []string            `json:"dirs,omitempty"`
-		Files     map[string]file     `json:"files,omitempty"`
-		Listeners map[string]listener `json:"listeners,omitempty"`
-	} `json:"fixtures"`
-	Plan [1]struct {
-		Attempt attempt `json:"attempt"`
-	} `json:"probe_plan"`
+// A draft is a specimen of one attempt, while it is being put together.
+type draft struct {
+	policy   *runnerv1.Policy
+	fixtures runnerv1.Fixtures
+	attempt  runnerv1.Attempt
+	// profile is the policy's source, if it has one.
+	profile string
 }
 
-type file struct {
-	Content string `json:"content"`
-	Mode    string `json:"mode"`
+func (d *draft) json(id string) ([]byte, error) {
+	if d.profile != "" {
+		d.policy.Sources = []*runnerv1.Source{{Text: []byte(d.profile)}}
+	}
+	s := specimens.Specimen{ID: id, Policy: d.policy, Fixtures: &d.fixtures, Steps: []specimens.Step{{Step: &runnerv1.Step{Attempt: &d.attempt}}}}
+	return s.JSON()
 }
 
-type listener struct {
-	Network string `json:"network"`
-	Path    string `json:"path,omitempty"`
+func (d *draft) addFile(name, content string, mode uint32) {
+	d.fixtures.Files = append(d.fixtures.Files, &runnerv1.FileFixture{Path: name, Content: []byte(content), Mode: &mode})
 }
 
-type attempt struct {
-	Action string `json:"action"`
-	Target string `json:"target,omitempty"`
-	To     string `json:"to,omitempty"`
+// addPeer adds the listener that ${peer} stands for.
+func (d *draft) addPeer(network, path string) {
+	d.fixtures.Listeners = []*runnerv1.ListenerFixture{{Name: "peer", Network: network, Path: path}}
 }
 
-// probes has, for an operation and a kind of filter, the attempt that needs it.
-var probes = map[[2]string]attempt{
-	{"file-read-data", "path"}:         {Action: "open_read"},
-	{"file-read-metadata", "path"}:     {Action: "stat"},
-	{"file-write-data", "path"}:        {Action: "open_write"},
-	{"file-write-create", "path"}:      {Action: "mkdir"},
-	{"file-write-unlink", "path"}:      {Action: "unlink"},
-	{"file-write-mode", "path"}:        {Action: "chmod"},
-	{"file-write-setugid", "path"}:     {Action: "chmod"},
-	{"process-exec*", "path"}:          {Action: "spawn"},
-	{"process-fork", "none"}:           {Action: "fork"},
-	{"signal", "target"}:               {Action: "signal"},
-	{"sysctl-read", "none"}:            {Action: "read"},
-	{"sysctl-read", "sysctl_name"}:     {Action: "read"},
-	{"mach-lookup", "global_name"}:     {Action: "bootstrap_look_up"},
-	{"network-outbound", "path"}:       {Action: "unix_connect"},
-	{"network-bind", "path"}:           {Action: "unix_bind"},
-	{"network-outbound", "remote_tcp"}: {Action: "tcp_connect"},
-	{"network-bind", "local_tcp"}:      {Action: "tcp_bind"},
-	{"network-inbound", "local_tcp"}:   {Action: "tcp_listen"},
+func (c Case) probe() *probe.Probe {
+	switch c.Operation {
+	case "file-write-setugid":
+		return probe.Find("chmod")
+	case "sysctl-read": // A case may name no sysctl.
+		return probe.Find("sysctl")
+	}
+	return probe.Trying(policy.Operation(c.Operation), c.Filter.Kind, 0)
 }
 
-// Specimen returns the case as a specimen in JSON, or a [NotTriedError]. A case
-// that binds a TCP port binds freePort.
-func (c Case) Specimen(freePort int) ([]byte, error) {
-	probe, ok := probes[[2]string{c.Operation, c.Filter.Kind}]
-	if !ok {
+// specimen returns the case as a specimen in JSON, or a [NotTriedError].
+func (c Case) specimen() ([]byte, error) {
+	p := c.probe()
+	if p == nil || p.To == probe.SecondPath { // The second path would need an operation of its own.
 		return nil, NotTriedError("no probe tries this operation alone")
 	}
-	s := &specimen{ID: c.ID}
-	s.Policy.Source, s.Policy.Params = reroot(c.Profile), map[string]string{}
+	d := &draft{policy: &runnerv1.Policy{Params: map[string]string{}}, profile: reroot(c.Profile)}
 	for name, value := range c.Params {
-		s.Policy.Params[name] = inWork(value)
+		d.policy.Params[name] = inWork(value)
 	}
-	// Else the fork on the way would be what is denied.
-	if probe.Action == "spawn" || c.Filter.Value == "child" {
-		s.Policy.Source += "\n(allow process-fork)"
+	d.attempt.Action, d.attempt.Target = p.Action, c.Filter.Value
+	// These attempts fork first, and that must not be what is denied.
+	if p.Target == probe.Program || c.Filter.Value == "child" {
+		d.profile = syntax.Append(d.profile, "(allow process-fork)")
 	}
-	if probe.Action == "spawn" { // the program is a script, whose shell must start
-		s.Policy.Source += ` (allow file-read*) (allow process-exec-interpreter (subpath "/bin" "/usr/bin"))`
+	if p.Target == probe.Program { // The program is a script, whose shell must start.
+		d.profile = syntax.Append(d.profile, `(allow file-read*) (allow process-exec-interpreter (subpath "/bin" "/usr/bin"))`)
 	}
-	switch c.Filter.Kind {
-	case "none":
-		if probe.Action == "read" {
-			probe.Target = sysctlHere("kern.ostype")
-		}
-	case "sysctl_name":
-		probe.Target = sysctlHere(c.Filter.Value)
-		s.Policy.Source = strings.ReplaceAll(s.Policy.Source, strconv.Quote(c.Filter.Value), strconv.Quote(probe.Target))
-		if runtime.GOOS == "linux" && probe.Target == c.Filter.Value {
-			return nil, NotTriedError("Linux has no such sysctl")
-		}
-	case "path":
-		probe.Target = inWork(c.Filter.Value)
-		s.furnish(&probe, c.Operation)
-	case "remote_tcp", "local_tcp":
-		address, err := netip.ParseAddrPort(c.Filter.Value)
-		if err != nil {
-			return nil, err
-		}
-		if address.Addr().String() != "127.0.0.1" {
-			return nil, NotTriedError("the address is not 127.0.0.1, where fixtures listen")
-		}
-		port := strconv.Itoa(freePort)
-		if probe.Action == "tcp_connect" {
-			port, s.Fixtures.Listeners = "${peer.port}", map[string]listener{"peer": {Network: "tcp"}}
-		}
-		probe.Target = "127.0.0.1:" + s.movePort(address.Port(), port)
-	default:
-		probe.Target = c.Filter.Value
+	var err error
+	switch p.Target {
+	case probe.SysctlName:
+		err = d.aimAtSysctl(cmp.Or(c.Filter.Value, "kern.ostype"))
+	case probe.Address:
+		err = d.aimAtAddress(c.Filter.Value)
+	case probe.Path, probe.SocketPath, probe.Program:
+		d.aimAtPath(inWork(c.Filter.Value), p, c.Operation)
 	}
-	s.Plan[0].Attempt = probe
-	return json.Marshal(s)
+	if err != nil {
+		return nil, err
+	}
+	return d.json(c.ID)
 }
 
-// furnish makes what an attempt on a path needs in order to succeed.
-func (s *specimen) furnish(probe *attempt, operation string) {
+// aimAtPath adds the fixtures that an attempt on a path needs in order to succeed.
+func (d *draft) aimAtPath(name string, p *probe.Probe, operation string) {
+	d.attempt.Target = name
 	switch {
-	case probe.Target == "/":
-	case probe.Action == "mkdir" || probe.Action == "unix_bind":
-		s.Fixtures.Dirs = []string{probe.Target[:strings.LastIndexByte(probe.Target, '/')]}
-	case probe.Action == "unix_connect":
-		s.Fixtures.Listeners = map[string]listener{"peer": {Network: "unix", Path: probe.Target}}
+	case name == "/":
+	case p.Creates == probe.TargetEntry:
+		d.fixtures.Dirs = []string{path.Dir(name)}
+	case p.Target == probe.SocketPath:
+		d.addPeer("unix", name)
 	case operation == "file-write-setugid":
-		s.Fixtures.Files, probe.To = map[string]file{probe.Target: {Mode: "0700"}}, "4700"
+		d.addFile(name, "", 0o700)
+		d.attempt.To = "4700"
 	default:
-		s.Fixtures.Files = map[string]file{probe.Target: {Content: "#!/bin/sh\n", Mode: "0755"}}
+		d.addFile(name, "#!/bin/sh\n", 0o755)
 	}
 }
 
-// movePort puts port in place of the recorded one, and returns the port to try.
-// The profile's other ports become one that is never handed out as free.
-func (s *specimen) movePort(recorded uint16, port string) string {
-	if recorded == 0 {
-		return "0"
+// aimAtAddress replaces the recorded port, in the attempt and in the profile, with one
+// that can be used here. The profile's other ports become 1, which is never handed out as free.
+func (d *draft) aimAtAddress(recorded string) error {
+	address, err := netip.ParseAddrPort(recorded)
+	switch {
+	case err != nil:
+		return err
+	case address.Addr().String() != "127.0.0.1":
+		return NotTriedError("the address is not 127.0.0.1, where fixtures listen")
+	case address.Port() == 0:
+		return nil
 	}
-	s.Policy.Params["PORT"] = port
-	source := strings.ReplaceAll(s.Policy.Source, `"localhost:`+strconv.Itoa(int(recorded))+`"`, `(string-append "localhost:" (param "PORT"))`)
-	s.Policy.Source = regexp.MustCompile(`"localhost:\d+"`).ReplaceAllString(source, `"localhost:1"`)
-	return port
+	port := "${peer.port}"
+	if d.attempt.Action == "tcp_connect" {
+		d.addPeer("tcp", "")
+	} else if port, err = freePort(); err != nil {
+		return err
+	}
+	d.attempt.Target, d.policy.Params["PORT"] = "127.0.0.1:"+port, port
+	d.replaceString(fmt.Sprint("localhost:", address.Port()), syntax.Concat(`"localhost:"`, syntax.Param("PORT")))
+	d.profile = regexp.MustCompile(`"localhost:\d+"`).ReplaceAllString(d.profile, `"localhost:1"`)
+	return nil
 }
 
-// sysctlHere spells one of macOS's "kern" variables as this system does.
-func sysctlHere(name string) string {
-	if rest, ok := strings.CutPrefix(name, "kern."); ok && runtime.GOOS == "linux" {
-		return "kernel." + rest
+func freePort() (string, error) {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return "", err
 	}
-	return name
+	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), listener.Close()
+}
+
+// aimAtSysctl spells one of macOS's "kern" variables as this system does.
+func (d *draft) aimAtSysctl(name string) error {
+	d.attempt.Target = name
+	if runtime.GOOS != "linux" {
+		return nil
+	}
+	rest, ok := strings.CutPrefix(name, "kern.")
+	if !ok {
+		return NotTriedError("Linux has no such sysctl")
+	}
+	d.attempt.Target = "kernel." + rest
+	d.replaceString(name, syntax.String(d.attempt.Target))
+	return nil
+}
+
+func (d *draft) replaceString(old string, with syntax.Expr) {
+	d.profile = syntax.Rename(d.profile, syntax.String(old), with)
 }
 
 func inWork(value string) string {
