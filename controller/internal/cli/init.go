@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandwitness/sandwitness/controller/internal/reviewing/scaffold"
+	"github.com/sandwitness/sandwitness/internal/host"
 )
 
 func initCommand() *cobra.Command {
@@ -34,7 +35,7 @@ func initCommand() *cobra.Command {
 				return err
 			}
 			if output != "" {
-				return scaffold.Save(output, text)
+				return host.WriteNew(output, text)
 			}
 			_, err = os.Stdout.Write(text)
 			return err

@@ -97,6 +97,7 @@ func union(letters string) string {
 	}, "rwxc")
 }
 
+// unveils returns the letters that the run needs on each path.
 func (r *Run) unveils(places Places) map[string]string {
 	wanted, made := map[string]string{}, r.made()
 	var lookedAt []string
@@ -114,13 +115,15 @@ func (r *Run) unveils(places Places) map[string]string {
 			target = r.existingTarget(target, g.match == policy.Subpath, made, places)
 			// Unveil has no way to name a directory without all that is below it.
 			info, err := os.Lstat(target)
+			onlyLookedAt := p == looking && g.match == policy.Literal && (err != nil || !info.Mode().IsRegular())
 			isTree := err == nil && info.IsDir()
 			switch {
 			case policy.Within(target, host.OwnProcess):
 				// Its links would be followed, and its threads and descriptors come and go.
 				wanted[host.OwnProcess] += p.letters
-			case p == looking && g.match == policy.Literal && (err != nil || !info.Mode().IsRegular()):
-				if isTree && r.runsFrom(target) && places.mayWiden(target) && !policy.Within(places["CWD"], target) {
+			case onlyLookedAt:
+				isToolchain := r.runsFrom(target) && !policy.Within(places["CWD"], target)
+				if isTree && isToolchain && places.mayWiden(target) {
 					wanted[target] += p.letters
 				} else if isTree {
 					lookedAt = append(lookedAt, target)

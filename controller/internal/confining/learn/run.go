@@ -11,8 +11,10 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
@@ -50,10 +52,7 @@ type recordLine struct {
 
 // readRecord reads what "sandwitness-exec --record" wrote. What was denied is not learned.
 func (r *Run) readRecord(record io.Reader) error {
-	empty, err := compile("record", "(version 1)", nil)
-	if err != nil {
-		return err
-	}
+	vocabulary := sbpl.Model(nil, host.OS())
 	for decoder := json.NewDecoder(record); ; {
 		var line recordLine
 		if err := decoder.Decode(&line); errors.Is(err, io.EOF) {
@@ -61,7 +60,7 @@ func (r *Run) readRecord(record io.Reader) error {
 		} else if err != nil {
 			return err
 		}
-		if err := r.addLine(line, empty); err != nil {
+		if err := r.addLine(line, vocabulary); err != nil {
 			return err
 		}
 	}

@@ -69,20 +69,16 @@ func denyMovingAncestors(a adviser) syntax.Expr {
 
 // asFiles turns a filter on unix sockets into one on their files.
 func asFiles(filter policy.Filter) policy.Filter {
-	switch f := filter.(type) {
-	case policy.All:
-		return policy.All(envelope.Map(f, asFiles))
-	case policy.Any:
-		return policy.Any(envelope.Map(f, asFiles))
-	case policy.Not:
-		return policy.Not{Filter: asFiles(f.Filter)}
-	case policy.UnixSocket:
-		if f.Path == nil {
+	return policy.Rewrite(filter, func(part policy.Filter) policy.Filter {
+		socket, isSocket := part.(policy.UnixSocket)
+		switch {
+		case !isSocket:
+			return part
+		case socket.Path == nil:
 			return policy.VnodeIs{Vnode: policy.SocketFile}
 		}
-		return f.Path
-	}
-	return filter
+		return socket.Path
+	})
 }
 
 // ancestors writes filters for the directories above what a filter matches.

@@ -5,7 +5,7 @@
 package audit
 
 import (
-	"cmp"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,6 +18,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
 	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/specimens"
@@ -180,14 +181,10 @@ func (r *Report) Save(dir string) error {
 		return err
 	}
 	for _, finding := range r.Findings {
-		file, err := os.OpenFile(filepath.Join(dir, finding.ID+".json"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		err := host.WriteNew(filepath.Join(dir, finding.ID+".json"), fmt.Appendf(nil, "%s\n", bytes.TrimSpace(finding.Specimen)))
 		if errors.Is(err, os.ErrExist) {
 			return fmt.Errorf("%w\nhint: remove it, or name another directory", err)
 		} else if err != nil {
-			return err
-		}
-		_, err = fmt.Fprintf(file, "%s\n", finding.Specimen)
-		if err := cmp.Or(err, file.Close()); err != nil {
 			return err
 		}
 	}

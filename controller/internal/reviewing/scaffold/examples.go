@@ -69,22 +69,16 @@ func (p *plan) candidates(op format.Operation, examples []policy.Subject) (found
 
 // named returns the paths and names that a filter spells out.
 func named(filter policy.Filter) (subjects []policy.Subject) {
-	var parts []policy.Filter
-	switch f := filter.(type) {
-	case policy.Any:
-		parts = f
-	case policy.All:
-		parts = f
-	case policy.Text:
-		if f.Key != policy.PathKey {
-			return []policy.Subject{{NameKind: f.Key, Name: f.Value}}
-		} else if f.Match == policy.Subpath && inWork(f.Value) {
-			return []policy.Subject{{Path: f.Value + "/file"}, {Path: f.Value}}
+	for _, leaf := range policy.Leaves(filter) {
+		switch f, isText := leaf.Filter.(policy.Text); {
+		case !isText || leaf.Negated:
+		case f.Key != policy.PathKey:
+			subjects = append(subjects, policy.Subject{NameKind: f.Key, Name: f.Value})
+		case f.Match == policy.Subpath && inWork(f.Value):
+			subjects = append(subjects, policy.Subject{Path: f.Value + "/file"}, policy.Subject{Path: f.Value})
+		default:
+			subjects = append(subjects, policy.Subject{Path: f.Value})
 		}
-		return []policy.Subject{{Path: f.Value}}
-	}
-	for _, part := range parts {
-		subjects = append(subjects, named(part)...)
 	}
 	return subjects
 }

@@ -3,11 +3,9 @@
 package scaffold
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -64,21 +62,6 @@ func specimenFor(compiled *format.Policy, dir string) ([]byte, error) {
 	}
 	p.addSteps()
 	return p.write(dir)
-}
-
-// Save writes a new file, and never over one that exists.
-func Save(name string, text []byte) error {
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err == nil {
-		_, err = file.Write(text)
-		if err = errors.Join(err, file.Close()); err != nil {
-			_ = os.Remove(name) // It is ours, and the first error says more.
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("cannot write the specimen: %w", err)
-	}
-	return nil
 }
 
 // compileInWork gives a folder under work to each parameter that would otherwise be
