@@ -1,18 +1,8 @@
 package policy
 
-import (
-	"fmt"
-	"strconv"
-	"strings"
-)
-
 // A Filter narrows a rule to some subjects. The types in this file and *Regex
 // are all the filters there are, so other packages can walk one with a type switch.
-type Filter interface {
-	// String writes the filter much as SBPL does.
-	String() string
-	isFilter()
-}
+type Filter interface{ isFilter() }
 
 // PathKey is the key of a Text or Regex that tests Subject.Path. Any other key
 // is a Subject.NameKind.
@@ -99,90 +89,3 @@ func (Target) isFilter()     {}
 func (SocketIs) isFilter()   {}
 func (Fixed) isFilter()      {}
 func (Opaque) isFilter()     {}
-
-func (f Text) String() string {
-	name := [...]string{Literal: "literal", Prefix: "prefix", Subpath: "subpath"}[f.Match]
-	switch {
-	case f.Key == PathKey:
-	case f.Match == Literal:
-		name = f.Key
-	default:
-		name = f.Key + "-" + name
-	}
-	return fmt.Sprintf("(%s %q)", name, f.Value)
-}
-
-func (f All) String() string     { return form("require-all", f...) }
-func (f Any) String() string     { return form("require-any", f...) }
-func (f Not) String() string     { return form("require-not", f.Filter) }
-func (f VnodeIs) String() string { return "(vnode-type " + f.Vnode.String() + ")" }
-func (f Target) String() string  { return "(target " + f.Name + ")" }
-func (f Fixed) String() string   { return f.Text }
-func (f Opaque) String() string  { return f.Text }
-
-func (f Address) String() string {
-	protocol, host, port := f.Protocol, "*", "*"
-	if f.Family != 0 {
-		protocol += strconv.Itoa(f.Family)
-	}
-	if f.Localhost {
-		host = "localhost"
-	}
-	if f.Port >= 0 {
-		port = strconv.Itoa(f.Port)
-	}
-	return fmt.Sprintf(`(%s %s "%s:%s")`, end(f.Remote), protocol, host, port)
-}
-
-func (f UnixSocket) String() string {
-	head := end(f.Remote) + " unix-socket"
-	if f.Path == nil {
-		return form(head)
-	}
-	return form(head, f.Path)
-}
-
-func (f SocketIs) String() string {
-	var parts []string
-	if f.Domain != "" {
-		parts = append(parts, "(socket-domain "+f.Domain+")")
-	}
-	if f.Type != "" {
-		parts = append(parts, "(socket-type "+f.Type+")")
-	}
-	if f.Protocol >= 0 {
-		parts = append(parts, fmt.Sprintf("(socket-protocol %d)", f.Protocol))
-	}
-	if len(parts) == 1 {
-		return parts[0]
-	}
-	return "(require-all " + strings.Join(parts, " ") + ")"
-}
-
-// String returns the name that SBPL's vnode-type filter uses.
-func (v Vnode) String() string {
-	names := [...]string{
-		0: "UNKNOWN", RegularFile: "REGULAR-FILE", Directory: "DIRECTORY", Symlink: "SYMLINK",
-		BlockDevice: "BLOCK-DEVICE", CharacterDevice: "CHARACTER-DEVICE", SocketFile: "SOCKET",
-		FIFO: "FIFO", TTY: "TTY",
-	}
-	if int(v) >= len(names) {
-		return names[0]
-	}
-	return names[v]
-}
-
-func end(remote bool) string {
-	if remote {
-		return "remote"
-	}
-	return "local"
-}
-
-func form(head string, filters ...Filter) string {
-	words := []string{head}
-	for _, filter := range filters {
-		words = append(words, filter.String())
-	}
-	return "(" + strings.Join(words, " ") + ")"
-}

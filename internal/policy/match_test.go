@@ -106,23 +106,6 @@ func TestFilters(t *testing.T) {
 	}
 }
 
-func TestFilterString(t *testing.T) {
-	tests := map[string]Filter{
-		`(require-all (subpath "/a") (require-not (regex #"\.env$")))`: All{subpath("/a"), Not{regex(`\.env$`)}},
-		`(regex "a\"\x1b")`:                  regex("a\"\x1b"),
-		`(sysctl-name-prefix "hw.")`:         Text{Key: "sysctl-name", Match: Prefix, Value: "hw."},
-		`(remote tcp4 "localhost:80")`:       Address{Remote: true, Protocol: "tcp", Family: 4, Localhost: true, Port: 80},
-		`(local unix-socket (literal "/s"))`: UnixSocket{Path: literal("/s")},
-		`(require-any (vnode-type SYMLINK))`: Any{VnodeIs{Symlink}},
-		`(socket-domain AF_UNIX)`:            SocketIs{Domain: "AF_UNIX", Protocol: -1},
-	}
-	for want, filter := range tests {
-		if got := filter.String(); got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-}
-
 func TestParseSubjectGuessesTheKind(t *testing.T) {
 	tests := []struct {
 		op          Operation

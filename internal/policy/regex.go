@@ -2,7 +2,6 @@ package policy
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"sync"
 )
@@ -49,18 +48,6 @@ func (r *Regex) NeverMatches() bool { return r.never }
 
 // Doubt says why the pattern cannot be evaluated. It is empty if it can.
 func (r *Regex) Doubt() string { return r.doubt }
-
-func (r *Regex) String() string {
-	name := "regex"
-	if r.Key != PathKey {
-		name = r.Key + "-regex"
-	}
-	quoted := strconv.Quote(r.Pattern)
-	if strings.ReplaceAll(quoted, `\\`, `\`) == `"`+r.Pattern+`"` {
-		quoted = `#"` + r.Pattern + `"`
-	}
-	return "(" + name + " " + quoted + ")"
-}
 
 func (r *Regex) compiled(fold bool) *automaton {
 	lazy := &r.exact

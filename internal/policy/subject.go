@@ -36,6 +36,19 @@ const (
 	TTY
 )
 
+// String returns the name that SBPL's vnode-type filter uses.
+func (v Vnode) String() string {
+	names := [...]string{
+		0: "UNKNOWN", RegularFile: "REGULAR-FILE", Directory: "DIRECTORY", Symlink: "SYMLINK",
+		BlockDevice: "BLOCK-DEVICE", CharacterDevice: "CHARACTER-DEVICE", SocketFile: "SOCKET",
+		FIFO: "FIFO", TTY: "TTY",
+	}
+	if int(v) >= len(names) {
+		return names[0]
+	}
+	return names[v]
+}
+
 // A Socket describes a socket and the addresses of an operation on it.
 type Socket struct {
 	// Domain and Type are spelled as in C, such as "AF_INET" and "SOCK_STREAM",

@@ -13,6 +13,7 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 )
 
@@ -163,7 +164,7 @@ func remedy(event broker.Event) string {
 	if _, isSBPL := sbpl.Operation(operation); !isSBPL {
 		return "run it without --promises"
 	}
-	return "add " + sbpl.RuleFor(policy.Allow, event.Operation, &event.Subject)
+	return "add " + string(syntax.RuleFor(policy.Allow, event.Operation, &event.Subject))
 }
 
 // oneLine is printable for what must not pose as further lines.

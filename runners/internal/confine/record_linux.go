@@ -13,6 +13,7 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 )
 
@@ -110,7 +111,7 @@ func (r *recorder) add(event broker.Event) {
 	}
 	r.write(line)
 	for _, operation := range r.policy.Needs(event.Action) {
-		if rule := sbpl.RuleFor(policy.Allow, operation, &event.Subject); r.rule != nil && !r.traced[rule] {
+		if rule := string(syntax.RuleFor(policy.Allow, operation, &event.Subject)); r.rule != nil && !r.traced[rule] {
 			r.traced[rule] = true
 			_, err := fmt.Fprintln(r.rule, rule)
 			r.keep(err)

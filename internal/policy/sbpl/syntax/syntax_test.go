@@ -130,6 +130,24 @@ func TestRuleForAllowsItsSubjectAndNotAnother(t *testing.T) {
 	})
 }
 
+func TestFilter(t *testing.T) {
+	regex := func(pattern string) policy.Filter { return &policy.Regex{Key: policy.PathKey, Pattern: pattern} }
+	subpath := policy.Text{Key: policy.PathKey, Match: policy.Subpath, Value: "/a"}
+	for want, filter := range map[syntax.Expr]policy.Filter{
+		`(require-all (subpath "/a") (require-not (regex #"\.env$")))`: policy.All{subpath, policy.Not{Filter: regex(`\.env$`)}},
+		`(regex "a\"\x1b")`:                  regex("a\"\x1b"),
+		`(sysctl-name-prefix "hw.")`:         policy.Text{Key: "sysctl-name", Match: policy.Prefix, Value: "hw."},
+		`(remote tcp4 "localhost:80")`:       policy.Address{Remote: true, Protocol: "tcp", Family: 4, Localhost: true, Port: 80},
+		`(local unix-socket (literal "/s"))`: policy.UnixSocket{Path: policy.Text{Key: policy.PathKey, Value: "/s"}},
+		`(require-any (vnode-type SYMLINK))`: policy.Any{policy.VnodeIs{Vnode: policy.Symlink}},
+		`(socket-domain AF_UNIX)`:            policy.SocketIs{Domain: "AF_UNIX", Protocol: -1},
+	} {
+		if got := syntax.Filter(filter); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestAnOperationStaysOneName(t *testing.T) {
 	if got := syntax.Rule(policy.Deny, "x) (allow default"); got != "(deny x___allow_default)" {
 		t.Error(got)
