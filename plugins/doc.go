@@ -41,7 +41,8 @@
 //
 // # Compatibility
 //
-// What this package exports keeps its meaning, and is never removed. Structs may
+// A runner that uses only the names shown here, in docs/plugins.md and in the
+// examples keeps compiling, unless CHANGELOG.md gives an upgrade step. Structs may
 // gain fields, so write their literals with field names. [Backend] gains no
 // methods: new hooks are optional fields. A runner built with any version works
 // with every controller that speaks version 1 of the protocol.

@@ -119,34 +119,36 @@ func spellAsFlags(parent, list *cobra.Command, named ...*cobra.Command) {
 }
 
 func (a *app) appRunCommand(f *appFlags) *cobra.Command {
-	fail := func(status int, err error) error {
-		report.Fail("cannot run", err)
-		a.exitCode = status
-		return nil
-	}
 	command := &cobra.Command{
 		Use:   "run [flags] NAME [ARGUMENT...]",
 		Short: "Run a program under its profile; all after NAME is the program's",
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return fail(exitAppUsage, usageError(command, errors.New("name a profile")))
+				return a.cannotRun(exitAppUsage, usageError(command, errors.New("name a profile")))
 			}
 			profile, err := f.library.Find(args[0])
 			if err != nil {
-				return fail(exitAppProfile, err)
+				return a.cannotRun(exitAppProfile, err)
 			}
 			confined, err := profile.Arguments(f.options)
 			if errors.Is(err, apps.ErrNoProgram) {
-				return fail(exitCannotStart, err)
+				return a.cannotRun(exitCannotStart, err)
 			} else if err != nil {
-				return fail(exitAppProfile, err)
+				return a.cannotRun(exitAppProfile, err)
 			}
 			a.execCommand().Run(command, append(confined, args[1:]...))
 			return nil
 		},
 	}
 	command.Flags().SetInterspersed(false)
-	command.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return fail(exitAppUsage, usageError(c, err)) })
+	command.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return a.cannotRun(exitAppUsage, usageError(c, err)) })
 	f.confinement(command.Flags())
 	return command
+}
+
+// cannotRun ends "app run" with one of sandbox-exec's statuses, and leaves cobra no error to report.
+func (a *app) cannotRun(status int, err error) error {
+	report.Fail("cannot run", err)
+	a.exitCode = status
+	return nil
 }
