@@ -89,12 +89,24 @@ type Policy struct {
 	// Diagnostics are the warnings, or else the error.
 	Diagnostics []diag.Diagnostic
 	Imports     []sbpl.Import
-	// ImportUnreadable is set if an import exists and could not be read. Nothing else,
-	// such as a system's file of the same name, may then take its place.
-	ImportUnreadable bool
 	// Params are those in effect. The lists of names are sorted.
 	Params                                      map[string]string
 	ParamsMissing, ParamsUnused, ParamsOptional []string
+}
+
+// Fault returns the error of a policy that does not compile, and otherwise nil.
+func (p *Policy) Fault() error {
+	if p.Model != nil {
+		return nil
+	}
+	return &p.Diagnostics[0]
+}
+
+// CannotRun reports whether a policy fails in a way that no back end may overlook: it is past
+// a limit, or has an import that exists and cannot be read, for which another file might be taken.
+// Any other failure may be only our model's.
+func (p *Policy) CannotRun() bool {
+	return p.Model == nil && (p.Diagnostics[0].Code == diag.PolicyTooLarge || p.Diagnostics[0].Cause != nil)
 }
 
 // Lint returns the diagnostics together with the likely mistakes.

@@ -37,10 +37,15 @@ func Compile(document format.Document, env format.Environment) (*format.Policy, 
 	p.Params = maps.Clone(p.Document.Params)
 	p.Environment.Import = importer(p)
 	err := p.Format.Compile(p)
-	if fault, ok := errors.AsType[*diag.Diagnostic](err); ok {
-		p.Diagnostics = []diag.Diagnostic{*fault}
+	if err == nil {
+		return p, nil
 	}
-	return p, err
+	fault, ok := errors.AsType[*diag.Diagnostic](err)
+	if !ok {
+		fault = diag.Errorf(diag.BadPolicy, diag.Position{}, "%v", err)
+	}
+	p.Model, p.Diagnostics = nil, []diag.Diagnostic{*fault}
+	return p, fault
 }
 
 func withDefaults(env format.Environment, document format.Document) format.Environment {
@@ -118,9 +123,6 @@ func importer(p *format.Policy) func(from, name string) (string, []byte, error) 
 		file, text, err := find(from, name)
 		if errors.Is(err, fs.ErrNotExist) && p.Environment.OS == host.OS() {
 			file, text, err = host.SystemImporter()(from, name)
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			p.ImportUnreadable = true
 		}
 		return file, text, err
 	}

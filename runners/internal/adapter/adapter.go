@@ -4,50 +4,85 @@ package adapter
 
 import (
 	"context"
+	"slices"
+	"syscall"
 
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/version"
 	"github.com/sandwitness/sandwitness/plugins"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+	"github.com/sandwitness/sandwitness/runners/internal/launch"
 	"github.com/sandwitness/sandwitness/runners/internal/ports"
 )
 
 // Standard returns the back end of the standard runner.
-func Standard() plugins.Backend { return &backend{name: "standard", format: "sbpl"} }
+func Standard() plugins.Backend { return withPorts("standard", nil, nil) }
 
 // Debuggable returns the back end of the debuggable runner.
-func Debuggable(entitlements []*runnerv1.Entitlement, load ports.Loader) plugins.Backend {
-	return &backend{name: "debuggable", format: "sbpl", entitlements: entitlements, load: load}
+func Debuggable(entitlements []*runnerv1.Entitlement, loader ports.Loader) plugins.Backend {
+	return withPorts("debuggable", entitlements, loader)
 }
 
-type backend struct {
-	name, format string
-	entitlements []*runnerv1.Entitlement
-	load         ports.Loader
-}
-
-func (b *backend) Describe() plugins.Description {
-	return plugins.Description{
-		Name: b.name, Version: version.Version, Formats: []string{b.format}, Diagnose: diagnose,
-		Entitlements: b.entitlements, Ports: ports.All(b.load), Harden: ports.Harden, Probes: systemProbes(),
+// withPorts returns a back end for every format but pledge, which has a runner of its own.
+func withPorts(name string, entitlements []*runnerv1.Entitlement, loader ports.Loader) plugins.Backend {
+	return backend{
+		Name: name, Version: version.Version, Formats: slices.DeleteFunc(load.Names(), func(f string) bool { return f == format.Pledge }),
+		Diagnose:     func() []*runnerv1.Facility { return diagnose(format.SBPL) },
+		Entitlements: entitlements, Ports: ports.All(loader), Harden: ports.Harden, Probes: systemProbes(),
 	}
 }
 
-func (b *backend) Prepare(_ context.Context, job *plugins.Job) (*plugins.Sandbox, error) {
-	model, err := compile(job)
+// Pledge returns the back end of the pledge runner.
+func Pledge() plugins.Backend {
+	return backend{
+		Name: "pledge", Version: version.Version, Formats: []string{format.Pledge},
+		Diagnose: func() []*runnerv1.Facility { return diagnose(format.Pledge) }, Probes: []plugins.Probe{narrowingProbe()},
+	}
+}
+
+// The built-in back ends differ only in what they say of themselves.
+type backend plugins.Description
+
+func (b backend) Describe() plugins.Description { return plugins.Description(b) }
+
+func (b backend) Prepare(_ context.Context, job *plugins.Job) (*plugins.Sandbox, error) {
+	request := job.Request
+	p, err := compile(job)
+	predictOnly := request.GetOptions().GetPredictOnly()
+	// A back end may still take what the model cannot compile.
+	if p == nil || err != nil && predictOnly {
+		return nil, err
+	}
+	m := newModel(p, job.WorkDir)
+	sandbox := &plugins.Sandbox{Fidelity: runnerv1.Fidelity_FIDELITY_MODELLED, Warnings: m.warnings(), Rules: m.rules(), Predict: m.predict}
+	if p.Pledge != nil {
+		sandbox.DenialErrnos = []syscall.Errno{syscall.ENOENT, syscall.EACCES, syscall.ENOSYS, syscall.EPERM}
+		sandbox.DenySignals = []syscall.Signal{syscall.SIGABRT}
+	} else {
+		sandbox.Env = ports.LoaderEnvironment(request)
+		sandbox.DenialErrnos, sandbox.DenySignals = refusalsOf(m.policy)
+	}
+	if predictOnly {
+		return sandbox, nil
+	}
+	plan, err := launch.Prepare(p, launch.Options{
+		Mode: request.GetOptions().GetEnforce(), AllowUnenforced: request.GetOptions().GetAllowUnenforced(), Narrowings: narrowings(request),
+	})
 	if err != nil {
 		return nil, err
 	}
-	sandbox := &plugins.Sandbox{
-		Fidelity: runnerv1.Fidelity_FIDELITY_MODELLED,
-		Warnings: model.warnings,
-		Rules:    model.rules(),
-		Predict:  model.predict,
-		Env:      ports.LoaderEnvironment(job.Request),
+	sandbox.Files, sandbox.Warnings = plan.Files, append(sandbox.Warnings, plan.Warnings...)
+	if sandbox.Payload, err = plan.Encode(); err != nil {
+		return nil, err
 	}
-	if job.Request.GetOptions().GetPredictOnly() {
-		return sandbox, nil
-	}
-	return sandbox, enforce(model, job.Request.GetOptions(), sandbox)
+	return sandbox, observe(plan, m, request.GetOptions(), sandbox)
 }
 
-func (b *backend) Apply(worker *plugins.Worker) error { return apply(worker) }
+func (backend) Apply(worker *plugins.Worker) error {
+	description, err := launch.Decode(worker.Payload)
+	if err == nil {
+		worker.Sandboxed, err = description.Apply(worker.Files)
+	}
+	return err
+}

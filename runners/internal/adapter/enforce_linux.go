@@ -11,58 +11,32 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/plugins"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+	"github.com/sandwitness/sandwitness/runners/internal/launch"
 	"github.com/sandwitness/sandwitness/runners/internal/linux"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/kernelrules"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
 )
 
-// The payload is two bytes, which say whether the files hold a ruleset and whether
-// they end with a socket for the listener, and then the filter.
-const hasRuleset, hasBroker, filterStart = 0, 1, 2
-
-func enforce(m *model, options *runnerv1.RunOptions, sandbox *plugins.Sandbox) error {
-	plan, err := linux.Prepare(m.policy, linux.Options{Mode: options.GetEnforce(), AllowUnenforced: options.GetAllowUnenforced()})
-	if err != nil {
-		return err
-	}
-	e, err := adopt(plan, sandbox)
-	if err != nil {
-		return err
-	}
+// observe says how the plan is enforced, and in exact mode runs a broker for each worker.
+func observe(prepared *launch.Plan, m *model, _ *runnerv1.RunOptions, sandbox *plugins.Sandbox) error {
+	plan := prepared.Linux
+	e := &enforcer{plan: plan}
+	sandbox.Fidelity, sandbox.Enforcement = runnerv1.Fidelity_FIDELITY_EMULATED, enforcementOf(plan)
+	sandbox.Attach, sandbox.Close = e.attach, e.close
 	if plan.Mode == linux.Kernel {
-		sandbox.DenialErrnos = []syscall.Errno{syscall.EPERM, syscall.EACCES, syscall.EXDEV}
+		sandbox.DenialErrnos, sandbox.DenySignals = []syscall.Errno{syscall.EPERM, syscall.EACCES, syscall.EXDEV}, nil
+		// With no broker to mark its own refusals, they are told from the list of gaps.
 		m.stricter = func(actions []policy.Action) string { return reasonFor(plan.Rules.Stricter, actions) }
 		return nil
 	}
-	// The broker marks each refusal of its own, so the gaps need no guessing.
-	sandbox.Log = e.log.drain
-	sandbox.DenialErrnos, sandbox.DenySignals = refusalsOf(m.policy)
-	return nil
-}
-
-// adopt makes a plan the sandbox's.
-func adopt(plan *linux.Plan, sandbox *plugins.Sandbox) (*enforcer, error) {
-	e := &enforcer{plan: plan}
-	sandbox.Fidelity = runnerv1.Fidelity_FIDELITY_EMULATED
-	sandbox.Enforcement = enforcementOf(plan)
-	sandbox.Attach, sandbox.Close = e.attach, e.close
-	sandbox.Payload = append(make([]byte, filterStart), plan.Filter...)
-	if plan.Ruleset != nil {
-		sandbox.Payload[hasRuleset] = 1
-		sandbox.Files = []*os.File{plan.Ruleset}
-	}
-	if plan.Mode == linux.Kernel {
-		return e, nil
-	}
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	e.ours, e.workers = os.NewFile(uintptr(pair[0]), "listeners"), os.NewFile(uintptr(pair[1]), "listeners")
-	sandbox.Payload[hasBroker] = 1
-	sandbox.Files = append(sandbox.Files, e.workers)
-	return e, nil
+	sandbox.Files, sandbox.Log = append(sandbox.Files, e.workers), e.log.drain
+	return nil
 }
 
 // An enforcer has a broker for each worker in turn.
@@ -140,24 +114,4 @@ func wireGaps(gaps []kernelrules.Gap) []*runnerv1.Gap {
 		wire = append(wire, &runnerv1.Gap{Operation: string(gap.Operation), Reason: text(gap.Reason)})
 	}
 	return wire
-}
-
-func apply(worker *plugins.Worker) error {
-	ruleset, brokered := -1, worker.Payload[hasBroker] != 0
-	if worker.Payload[hasRuleset] != 0 {
-		ruleset = worker.Files[0]
-	}
-	listener, err := linux.Apply(ruleset, worker.Payload[filterStart:], brokered)
-	if err != nil || !brokered {
-		return err
-	}
-	// The policy binds this thread alone, where the send could be trapped with nobody to serve it.
-	sent, socket := make(chan error), worker.Files[len(worker.Files)-1]
-	go func() {
-		err := unix.Sendmsg(socket, nil, unix.UnixRights(listener), nil, 0)
-		unix.Close(listener)
-		unix.Close(socket)
-		sent <- err
-	}()
-	return <-sent
 }

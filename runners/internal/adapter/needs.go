@@ -1,8 +1,6 @@
 package adapter
 
 import (
-	"path"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/host"
@@ -14,9 +12,9 @@ import (
 // needsOf returns what an attempt needs with the files as they stand, or nil for a plugin's probe.
 func (m *model) needsOf(a *runnerv1.Attempt) []probe.Need {
 	attempt := probe.Attempt{Kind: a.GetKind(), Action: a.GetAction(), Target: a.GetTarget(), To: a.GetTo()}
-	linux, kernelMode := m.system == "linux", m.stricter != nil
+	linux, kernelMode := m.Environment.OS == "linux", m.stricter != nil
 	return probe.Needs(attempt, probe.View{
-		Resolve: m.physical, HasACLs: hasACLs,
+		Resolve: m.Resolve, HasACLs: hasACLs,
 		Mode:        func(file string) uint32 { return modeOf(m.onThisSystem(file)) },
 		Interpreter: func(file string) string { return host.InterpreterOf(m.onThisSystem(file)) },
 
@@ -24,17 +22,9 @@ func (m *model) needsOf(a *runnerv1.Attempt) []probe.Need {
 	})
 }
 
-// physical walks a path as the worker would.
-func (m *model) physical(name string, follow bool) policy.Resolution {
-	if !path.IsAbs(name) {
-		name = m.workDir + "/" + name
-	}
-	return policy.Resolve(m.respell(name), follow, m.lookup)
-}
-
 // onThisSystem returns where a fixture really is, given its path on the system that is asked about.
 func (m *model) onThisSystem(file string) string {
-	if there := host.PhysicalOn(m.system, m.workDir); policy.Within(file, there) {
+	if there := m.Environment.Work; policy.Within(file, there) {
 		return m.workDir + file[len(there):]
 	}
 	return file

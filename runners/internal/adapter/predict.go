@@ -1,7 +1,7 @@
 package adapter
 
 import (
-	"fmt"
+	"cmp"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -18,7 +18,11 @@ var wireDecisions = [...]runnerv1.Decision{
 
 // predict fills in what the model says of a step, before it is attempted.
 func (m *model) predict(step *runnerv1.Step, result *runnerv1.StepResult) {
-	m.predictAttempt(step.GetAttempt(), result)
+	if attempt := step.GetAttempt(); m.Pledge != nil && attempt.GetAction() == narrowing {
+		result.Model = m.predictNarrowing(attempt.GetTarget())
+	} else {
+		m.predictAttempt(attempt, result)
+	}
 	if query := step.GetQuery(); query != nil {
 		var asked *runnerv1.Prediction
 		result.Check, asked = m.ask(query)
@@ -95,32 +99,25 @@ func (m *model) whyStricter(needs []probe.Need, decision policy.Decision) string
 
 // ask answers a step's own query.
 func (m *model) ask(query *runnerv1.Query) (*runnerv1.CheckResult, *runnerv1.Prediction) {
-	operation, known := sbpl.Operation(query.GetOperation())
-	if !known {
-		return failedCheck(query, fmt.Errorf("there is no operation %q", query.GetOperation())), nil
-	}
-	subject, _, err := policy.ParseSubject(operation, query.GetFilterKind(), query.GetFilterValue())
+	asked := *m.Policy
+	asked.Model = cmp.Or(asked.Model, m.policy)
+	found, err := asked.Ask(policy.Question{Operation: query.GetOperation(), Kind: query.GetFilterKind(), Target: query.GetFilterValue()})
 	if err != nil {
 		return failedCheck(query, err), nil
 	}
-	value := query.GetFilterValue()
-	var diagnostics *runnerv1.PathDiagnostics
-	if subject.Path != "" {
-		file := m.physical(subject.Path, true)
-		diagnostics = &runnerv1.PathDiagnostics{Input: value}
+	value := cmp.Or(found.Subject.Path, query.GetFilterValue())
+	check := answer(query, found.Decision, value)
+	if file := found.Resolution; file != nil {
+		check.PathDiagnostics = &runnerv1.PathDiagnostics{Input: query.GetFilterValue()}
 		if file.Exists {
-			subject.Vnode, diagnostics.RealpathResolved = file.Vnode, new(text(file.Path))
+			check.PathDiagnostics.RealpathResolved = new(text(file.Path))
 		}
-		subject.Path, value = file.Path, file.Path
 	}
-	decision := m.policy.Decide(operation, &subject)
-	check := answer(query, decision, value)
-	check.PathDiagnostics = diagnostics
-	return check, prediction(decision, value)
+	return check, prediction(found.Decision, value)
 }
 
 func failedCheck(query *runnerv1.Query, err error) *runnerv1.CheckResult {
-	return &runnerv1.CheckResult{Query: query, Source: "model", Rc: -1, Error: err.Error()}
+	return &runnerv1.CheckResult{Query: query, Source: "model", Rc: -1, Error: strings.ReplaceAll(err.Error(), "\nhint: ", "; ")}
 }
 
 func answer(query *runnerv1.Query, decision policy.Decision, value string) *runnerv1.CheckResult {

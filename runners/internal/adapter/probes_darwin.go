@@ -5,6 +5,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/probe"
 	"github.com/sandwitness/sandwitness/plugins"
+	"github.com/sandwitness/sandwitness/runners/internal/launch"
 )
 
 func systemProbes() []plugins.Probe {
@@ -16,7 +17,7 @@ func systemProbes() []plugins.Probe {
 }
 
 func lookUp(c *plugins.Call) error {
-	library, err := system()
+	library, err := launch.Library()
 	if err != nil {
 		return err
 	}

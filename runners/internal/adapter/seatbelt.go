@@ -8,24 +8,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/internal/probe"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/runners/internal/seatbelt"
 )
-
-// link is sbpl.Compile for a run under libsandbox. If the model cannot compile the
-// profile, one with no restriction stands in, only to name what each attempt needs.
-func (m *model) link(sources []sbpl.Source, options sbpl.Options) (_ *sbpl.Profile, err error) {
-	if m.program, err = seatbelt.Link(sources, options); err != nil {
-		return nil, err
-	}
-	if m.program.Model != nil {
-		return m.program.Model, nil
-	}
-	m.warnings = append(m.warnings, text("the model cannot compile this profile, so it predicts nothing: "+m.program.Fault.Error()))
-	return sbpl.Compile([]sbpl.Source{{Text: []byte("(version 1) (allow default)")}}, sbpl.Options{OS: options.OS})
-}
 
 // A witness gathers what macOS itself says about the steps of a run.
 type witness struct {
@@ -45,21 +31,21 @@ func (w *witness) predict(step *runnerv1.Step, result *runnerv1.StepResult) {
 	w.needed[step.GetId()] = w.needsOf(step.GetAttempt())
 	w.model.predict(step, result)
 	modelled := result.Check
-	if w.program.Model == nil {
+	if w.Model == nil {
 		result.Model = nil
 	}
 	if modelled == nil {
 		return
 	}
 	asked := modelled.Query
-	query, err := seatbelt.NewQuery(asked.GetOperation(), asked.GetFilterKind(), asked.GetFilterValue(), w.workDir)
+	query, err := seatbelt.NewQuery(asked.GetOperation(), asked.GetFilterKind(), asked.GetFilterValue(), w.Environment.Dir)
 	// An attempt's own path is physical, so a link there is itself the object.
 	if _, notLink := os.Readlink(query.Value); step.GetQuery() == nil && query.Filter == seatbelt.PathFilter && notLink == nil {
 		err = fmt.Errorf("sandbox_check would follow the link %q", query.Value)
 	}
 	if err == nil {
 		result.Check = w.askSystem(asked, query)
-	} else if w.program.Model == nil {
+	} else if w.Model == nil {
 		result.Check = failedCheck(asked, err)
 	}
 	if asked.GetFilterKind() == "path" || modelled.PathDiagnostics != nil {
@@ -84,7 +70,7 @@ func (w *witness) askSystem(asked *runnerv1.Query, query seatbelt.Query) *runner
 }
 
 func (w *witness) diagnosePath(input string) *runnerv1.PathDiagnostics {
-	file := w.physical(input, true)
+	file := w.Resolve(input, true)
 	physical := text(file.Path)
 	diagnostics := &runnerv1.PathDiagnostics{
 		Input: input, FirmlinkResolved: seatbelt.Firmlinked(w.firmlinks, physical), DataVolumeForm: seatbelt.DataVolumeForm(physical),

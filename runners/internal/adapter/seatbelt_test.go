@@ -7,7 +7,8 @@ import (
 	"testing"
 
 	"github.com/sandwitness/sandwitness/internal/host"
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/probe"
 	"github.com/sandwitness/sandwitness/internal/testenv"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
@@ -16,12 +17,8 @@ import (
 
 // newWitness is on a system that denies the worker 42 everything.
 func newWitness(t *testing.T, source string) *witness {
-	m := &model{system: "macos", workDir: testenv.Dir(t), lookup: host.Lookup}
-	profile, err := m.link([]sbpl.Source{{Text: []byte(source)}}, sbpl.Options{OS: "macos"})
-	if err != nil {
-		t.Fatal(err)
-	}
-	m.policy = profile.Policy
+	p, _ := load.Compile(load.Text("p.sb", source), format.Environment{OS: "macos", Work: "/nowhere", Dir: testenv.Dir(t), Lookup: host.Lookup})
+	m := newModel(p, p.Environment.Dir)
 	return &witness{model: m, workers: []int32{41, 42}, needed: map[string][]probe.Need{}, check: func(pid int, _ seatbelt.Query) (int32, syscall.Errno) {
 		if pid != 42 {
 			return -1, syscall.ESRCH
@@ -40,10 +37,10 @@ func TestSandboxCheckStandsBesideTheModel(t *testing.T) {
 	const allow, deny = runnerv1.Decision_DECISION_ALLOW, runnerv1.Decision_DECISION_DENY
 	w := newWitness(t, "(version 1) (allow default)")
 	if r := w.try("a", "file", "readdir", "."); r.Model.Decision != allow || r.Check.Decision != deny || r.Check.Source != "sandbox_check" ||
-		r.Check.PathDiagnostics.GetRealpathResolved() != w.workDir {
+		r.Check.PathDiagnostics.GetRealpathResolved() != w.Environment.Dir {
 		t.Errorf("a directory: %v", r)
 	}
-	if err := os.Symlink(".", w.workDir+"/link"); err != nil {
+	if err := os.Symlink(".", w.Environment.Dir+"/link"); err != nil {
 		t.Fatal(err)
 	}
 	for _, r := range []*runnerv1.StepResult{w.try("b", "file", "create", "new"), w.try("c", "sysctl", "read", "hw.ncpu"), w.try("d", "file", "unlink", "link")} {
@@ -53,7 +50,7 @@ func TestSandboxCheckStandsBesideTheModel(t *testing.T) {
 	}
 
 	w = newWitness(t, "(version 1) (car 1)")
-	if r := w.try("a", "mach_lookup", "bootstrap_look_up", "x"); r.Model != nil || r.Check.Decision != deny || len(w.warnings) != 1 {
+	if r := w.try("a", "mach_lookup", "bootstrap_look_up", "x"); r.Model != nil || r.Check.Decision != deny || w.Fault() == nil {
 		t.Errorf("with no model: %v", r)
 	}
 	if r := w.try("b", "file", "create", "new"); r.Model != nil || r.Check.Rc != -1 {
@@ -63,7 +60,7 @@ func TestSandboxCheckStandsBesideTheModel(t *testing.T) {
 
 func TestLogEventsFindTheirSteps(t *testing.T) {
 	w := newWitness(t, "(version 1) (deny default)")
-	w.logProgram = w.workDir + "/log"
+	w.logProgram = w.Environment.Dir + "/log"
 	if err := os.WriteFile(w.logProgram, []byte(`#!/bin/sh
 printf '{"eventMessage":"Sandbox: r%s"}\n' '(7) deny(1) file-read-data /a' '(41) deny(1) file-read-data /a' \
 	'(42) deny(1) file-write-data /a' '(42) deny(1) file-read-data /ab' '(42) deny(1) file-read-data /a' \

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/startup"
 	"github.com/sandwitness/sandwitness/internal/version"
 )
@@ -21,7 +22,7 @@ const (
 	exitOS         = 71
 )
 
-// A failure is an error with the status to exit with. Any other gives exitOS.
+// A failure is an error with the status to exit with. A diagnostic has its own, and any other gives exitOS.
 type failure struct {
 	status int
 	error
@@ -58,6 +59,11 @@ func complain(name string, err error) int {
 	fmt.Fprintf(os.Stderr, "%s: %s\n", name, printable(err.Error()))
 	if f, ok := errors.AsType[failure](err); ok {
 		return f.status
+	}
+	if fault, ok := errors.AsType[*diag.Diagnostic](err); ok && fault.Code == diag.BadRequest {
+		return exitUsage
+	} else if ok {
+		return exitBadProfile
 	}
 	return exitOS
 }

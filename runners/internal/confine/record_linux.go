@@ -12,7 +12,6 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 )
@@ -46,15 +45,15 @@ type recordEntry struct {
 
 const traceHead = "; A trace by Sandwitness: \"sandwitness simplify\" folds it.\n(version 1)\n"
 
-func openRecorder(profile *sbpl.Profile, record string) (r *recorder, err error) {
-	r = &recorder{policy: profile.Policy, seen: map[access]bool{}, traced: map[string]bool{}}
+func openRecorder(model *policy.Policy, record, trace string) (r *recorder, err error) {
+	r = &recorder{policy: model, seen: map[access]bool{}, traced: map[string]bool{}}
 	if record != "" {
 		if r.record, err = os.OpenFile(record, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
 			return nil, fmt.Errorf("--record: %w", err)
 		}
 	}
-	if profile.Trace != "" {
-		if r.rule, err = openTrace(profile.Trace); err != nil {
+	if trace != "" {
+		if r.rule, err = openTrace(trace); err != nil {
 			return nil, fmt.Errorf("trace: %w", err)
 		}
 	}

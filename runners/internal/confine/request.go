@@ -19,8 +19,7 @@ type request struct {
 	files, texts, names []string
 	params              map[string]string
 	importPaths         []string
-	promises            *string
-	unveil              []pledge.Path
+	pledge              pledge.Spec
 
 	enforce         string
 	allowUnenforced []string
@@ -41,7 +40,8 @@ func usage(name string) string {
 const help = `
 Run a program, and all that it starts, under a sandbox profile.
 
-  -f FILE                  read the profile from FILE; repeat it to join fragments
+  -f FILE                  read the policy from FILE: a profile, a pledge file or a specimen;
+                           repeat it to join a profile's fragments
   -p TEXT                  the profile itself
   -n NAME                  the profile NAME.sb, from --import-path or the system's
   -D KEY=VALUE             set a parameter of the profile
@@ -155,7 +155,7 @@ func (r *request) check() error {
 		return errors.New("give exactly one of -f, -p and -n, or else --promises or --unveil")
 	case len(r.command) == 0:
 		return errors.New("there is no command to run")
-	case r.record != "" && (r.enforce == "kernel" || r.pledges()):
+	case r.record != "" && r.enforce == "kernel":
 		return errors.New("--record needs a profile, in exact mode")
 	case r.enforce == "kernel" && r.log != "":
 		return errors.New("kernel mode has no broker, and so no log; drop --log, or use --enforce exact")

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/runners/internal/linux"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/sigaction"
@@ -31,8 +31,6 @@ type supervisor struct {
 	// recorder is nil unless the run is recorded or traced.
 	recorder *recorder
 	child    *linux.Child
-	// source is the policy, for an outer broker.
-	source linux.Source
 	// nested is nil unless an outer sandbox's broker serves the program.
 	nested *linux.Nested
 
@@ -88,10 +86,11 @@ func (s *supervisor) start() error {
 	if err := adoptStartup(s.front); err != nil {
 		return err
 	}
-	plan, program, err := s.plan(s.observe, &s.source)
+	prepared, program, err := s.prepare(s.observe)
 	if err != nil {
 		return err
 	}
+	plan := prepared.Linux
 	defer plan.Close()
 	if s.journal, err = openJournal(s.log); err != nil {
 		return err
@@ -115,7 +114,7 @@ func (s *supervisor) start() error {
 // serve starts the broker, or hands the policy to the one that we are under.
 func (s *supervisor) serve(plan *linux.Plan, devices []uint64) (err error) {
 	if plan.Nested {
-		s.nested, err = plan.Nest(s.child, s.source, devices, s.hear)
+		s.nested, err = plan.Nest(s.child, devices, s.hear)
 		return err
 	}
 	// With no processor to spare, Go's monitor wakes every 20 µs to take back the one that waits for calls.
@@ -132,8 +131,18 @@ func (s *supervisor) flush() {
 	}
 }
 
-func (s *supervisor) observe(profile *sbpl.Profile) (_ func(pledge.Promises), err error) {
-	s.recorder, err = openRecorder(profile, s.record)
+func (s *supervisor) observe(p *format.Policy) (_ func(pledge.Promises), err error) {
+	var trace string
+	if p.Profile != nil {
+		trace = p.Profile.Trace
+	}
+	switch {
+	case trace == "" && s.record == "":
+		return nil, nil
+	case p.Pledge != nil:
+		return nil, failure{exitUsage, errors.New("--record needs a profile, in exact mode")}
+	}
+	s.recorder, err = openRecorder(p.Model, s.record, trace)
 	return s.recorder.promise, err
 }
 

@@ -63,10 +63,14 @@ const (
 // Fork starts a child that is to run a program. It must be called on a thread
 // that is locked and lives as long as the process, as the child dies with it.
 func (p *Plan) Fork(program string, args, environment []string) (*Child, error) {
-	l := &launch{ruleset: p.RulesetFD(), files: inheritedFileLimit()}
+	l := &launch{ruleset: -1, files: inheritedFileLimit()}
+	if p.Ruleset != nil {
+		l.ruleset = int(p.Ruleset.Fd())
+	}
 	var errs [3]error
 	l.images[0], errs[0] = newImage(program, args)
-	l.images[1], errs[1] = newImage(Shell, ShellArgs(program, args))
+	// A file with no #! line goes to the shell, as with execvp.
+	l.images[1], errs[1] = newImage("/bin/sh", append([]string{"sh", program}, args[1:]...))
 	l.environment, errs[2] = syscall.SlicePtrFromStrings(environment)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
@@ -119,14 +123,6 @@ func (p *Plan) Fork(program string, args, environment []string) (*Child, error) 
 	default:
 		return nil, fmt.Errorf("prctl or close_range: %w", confined.errno)
 	}
-}
-
-// Shell runs a file that has no #! line, as execvp has it do.
-const Shell = "/bin/sh"
-
-// ShellArgs are the arguments with which Shell runs such a file.
-func ShellArgs(program string, args []string) []string {
-	return append([]string{"sh", program}, args[1:]...)
 }
 
 func newImage(path string, args []string) (image, error) {

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
@@ -41,8 +42,10 @@ type Options struct {
 	Mode string
 	// AllowUnenforced names operations, or wildcards over them, that may go unenforced.
 	AllowUnenforced []string
-	// Program is what a [Child] is to run, or we are. It is empty for a worker.
-	Program string
+	// Program is what a [Child] is to run, or we are. It is empty for a worker, which may
+	// narrow a pledge to each of Narrowings.
+	Program    string
+	Narrowings []pledge.Promises
 	// Observe, if set, has exact mode log every access, and is told each promise
 	// that a pledge would need.
 	Observe func(pledge.Promises)
@@ -59,22 +62,27 @@ type Plan struct {
 	// is then for a [Child], and for [Plan.Nest].
 	Nested bool
 
+	source   *format.Policy
 	policy   *policy.Policy
 	promises *broker.Promises
 	observe  func(pledge.Promises)
 }
 
 // Prepare plans the enforcement of a policy. It fails rather than enforce less.
-func Prepare(p *policy.Policy, options Options) (*Plan, error) {
+func Prepare(p *format.Policy, options Options) (*Plan, error) {
 	abi, err := landlock.Version()
 	if err != nil {
 		return nil, err
 	}
 	switch cmp.Or(options.Mode, Exact) {
 	case Exact:
-		return planExact(p, abi, options.Observe).assembleExact(abi, options)
+		return planExact(p, abi, options).assembleExact(abi, options)
 	case Kernel:
-		plan := &Plan{Mode: Kernel, Rules: kernelrules.Kernel(p, abi, func() []string { return likelyDirs(options.Program) })}
+		if p.Pledge != nil {
+			return nil, errors.New("kernel mode cannot enforce pledge: only the broker can hide a path, or tell the loader from the program; " +
+				"use --enforce exact")
+		}
+		plan := &Plan{Mode: Kernel, Rules: kernelrules.Kernel(p.Model, abi, func() []string { return likelyDirs(options.Program) })}
 		if err := refuseLooser(plan.Rules.Looser, options.AllowUnenforced); err != nil {
 			return nil, err
 		}
@@ -86,14 +94,17 @@ func Prepare(p *policy.Policy, options Options) (*Plan, error) {
 	}
 }
 
-func planExact(p *policy.Policy, abi landlock.ABI, observe func(pledge.Promises)) *Plan {
-	plan := &Plan{Mode: Exact, policy: p, observe: observe}
-	if observe == nil {
-		plan.Rules = kernelrules.Exact(p, abi, broker.Privileged())
-		return plan
+func planExact(p *format.Policy, abi landlock.ABI, options Options) *Plan {
+	plan := &Plan{Mode: Exact, source: p, policy: p.Model, observe: options.Observe}
+	switch {
+	case p.Pledge != nil:
+		plan.addPledge(p.Pledge, abi, options)
+	case options.Observe != nil:
+		plan.Rules = kernelrules.Observing(p.Model, abi, broker.Privileged())
+		promisecalls.Guard(&plan.Rules.Filter, pledge.Stdio)
+	default:
+		plan.Rules = kernelrules.Exact(p.Model, abi, broker.Privileged())
 	}
-	plan.Rules = kernelrules.Observing(p, abi, broker.Privileged())
-	promisecalls.Guard(&plan.Rules.Filter, pledge.Stdio)
 	return plan
 }
 
@@ -167,14 +178,6 @@ func (p *Plan) Close() {
 	if p.Ruleset != nil {
 		p.Ruleset.Close()
 	}
-}
-
-// RulesetFD is the ruleset as Apply takes it.
-func (p *Plan) RulesetFD() int {
-	if p.Ruleset == nil {
-		return -1
-	}
-	return int(p.Ruleset.Fd())
 }
 
 // likelyDirs are the places where programs are found.

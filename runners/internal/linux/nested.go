@@ -7,7 +7,6 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"sync"
 	"time"
@@ -16,8 +15,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/landlock"
@@ -26,22 +26,14 @@ import (
 // A process that is under a broker already can have no second one. It sends its policy
 // to that broker, which enforces both and sends back the events. Both ends are here.
 
-// A Source is all that is needed to compile a policy again, with no file at hand.
-type Source struct {
-	// Pledge is nil for a profile.
-	Pledge *pledge.Pledge
-
-	Profile           []sbpl.Source
-	Params, Fallbacks map[string]string
-	Imports           map[Import]sbpl.Source
-}
-
-// An Import is a file as another asks for it.
-type Import struct{ From, Name string }
-
-// A nestRequest goes to the broker.
+// A nestRequest goes to the broker. It has all that is needed to compile the policy again,
+// with no file at hand: a pledge whose paths are resolved, or else a document.
 type nestRequest struct {
-	Source    Source
+	Pledge    *pledge.Pledge
+	Document  format.Document
+	Fallbacks map[string]string
+	Work, Dir string
+
 	Observe   bool
 	Inherited []uint64
 }
@@ -70,9 +62,13 @@ type Nested struct {
 }
 
 // Nest has the outer broker enforce the plan on a child, in place of [Plan.Serve].
-func (p *Plan) Nest(child *Child, source Source, inherited []uint64, log func(broker.Event)) (*Nested, error) {
+func (p *Plan) Nest(child *Child, inherited []uint64, log func(broker.Event)) (*Nested, error) {
+	env, sent := &p.source.Environment, nestRequest{Pledge: p.source.Pledge, Observe: p.observe != nil, Inherited: inherited}
+	if sent.Pledge == nil {
+		sent.Document, sent.Fallbacks, sent.Work, sent.Dir = load.SelfContained(p.source), env.Fallbacks, env.Work, env.Dir
+	}
 	var request bytes.Buffer
-	if err := gob.NewEncoder(&request).Encode(nestRequest{source, p.observe != nil, inherited}); err != nil {
+	if err := gob.NewEncoder(&request).Encode(sent); err != nil {
 		return nil, err
 	}
 	fd, _, errno := unix.Syscall6(unix.SYS_PRCTL, calls.Control, calls.Nest, uintptr(child.PID),
@@ -129,7 +125,7 @@ func compileNested(encoded []byte, connection *os.File) (*broker.Layer, func(), 
 	if request.Observe {
 		observe = func(promise pledge.Promises) { send(nestReply{IsPromise: true, Promise: promise}) }
 	}
-	plan, err := request.Source.plan(observe)
+	plan, err := request.plan(observe)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -150,23 +146,16 @@ func compileNested(encoded []byte, connection *os.File) (*broker.Layer, func(), 
 	return layer, answerFlushes, nil
 }
 
-func (s *Source) plan(observe func(pledge.Promises)) (*Plan, error) {
+func (r *nestRequest) plan(observe func(pledge.Promises)) (*Plan, error) {
 	abi, err := landlock.Version()
+	p := &format.Policy{Pledge: r.Pledge}
+	if err == nil && r.Pledge == nil {
+		// The sender may not see all of our files, so none is read or looked up for it.
+		asWritten := func(string) (policy.Vnode, string, error) { return 0, "", nil }
+		p, err = load.Compile(r.Document, format.Environment{Fallbacks: r.Fallbacks, Work: r.Work, Dir: r.Dir, Import: load.NoFiles, Lookup: asWritten})
+	}
 	if err != nil {
 		return nil, err
 	}
-	if s.Pledge != nil {
-		return planPledge(s.Pledge, abi, pledge.Unpledged, true), nil
-	}
-	find := func(from, name string) (string, []byte, error) {
-		if file, found := s.Imports[Import{from, name}]; found {
-			return file.Name, file.Text, nil
-		}
-		return "", nil, fs.ErrNotExist
-	}
-	profile, err := sbpl.Compile(s.Profile, sbpl.Options{Params: s.Params, Fallbacks: s.Fallbacks, OS: "linux", Import: find})
-	if err != nil {
-		return nil, err
-	}
-	return planExact(profile.Policy, abi, observe), nil
+	return planExact(p, abi, Options{Program: "the nested program", Observe: observe}), nil
 }

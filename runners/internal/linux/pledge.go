@@ -3,8 +3,6 @@
 package linux
 
 import (
-	"errors"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
@@ -16,32 +14,22 @@ import (
 	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
 )
 
-// PreparePledge plans a pledge for a worker, which may later narrow its promises
-// to no fewer than least. If options name a program, it plans for a [Child]
-// instead, whose program has the execpromises.
-func PreparePledge(p *pledge.Pledge, least pledge.Promises, options Options) (*Plan, error) {
-	if options.Mode == Kernel {
-		return nil, errors.New("kernel mode cannot enforce pledge: only the broker can hide a path, or tell the loader from the program; " +
-			"use --enforce exact")
-	}
-	abi, err := landlock.Version()
-	if err != nil {
-		return nil, err
-	}
-	return planPledge(p, abi, least, options.Program != "").assembleExact(abi, options)
-}
-
-func planPledge(p *pledge.Pledge, abi landlock.ABI, least pledge.Promises, forChild bool) *Plan {
-	least &= p.Promises & p.ExecPromises
-	bound := *p
+// addPledge plans for the fewest promises that any process may come to hold.
+func (plan *Plan) addPledge(p *pledge.Pledge, abi landlock.ABI, options Options) {
+	forChild := options.Program != ""
 	if forChild {
-		// The rule against set-id bits goes by the promises, and the program's are these.
-		bound.Promises = p.ExecPromises
+		// The rule against set-id bits goes by Promises, so both lists are the program's.
+		p = p.ForProgram()
+		p.Promises = p.ExecPromises
 	}
-	plan := &Plan{Mode: Exact, policy: bound.Veil(), promises: &broker.Promises{Pledge: p, Launcher: forChild}}
+	least := p.Promises & p.ExecPromises
+	for _, narrowed := range options.Narrowings {
+		least &= narrowed
+	}
+	plan.policy, plan.promises = p.Veil(), &broker.Promises{Pledge: p, Launcher: forChild}
 	plan.Rules = kernelrules.Pledged(plan.policy, abi, least, broker.Privileged())
 	if least == pledge.Unpledged {
-		return plan
+		return
 	}
 	filter := &plan.Rules.Filter
 	promisecalls.Guard(filter, least)
@@ -53,7 +41,6 @@ func planPledge(p *pledge.Pledge, abi landlock.ABI, least pledge.Promises, forCh
 	} else {
 		promisecalls.Runtime(filter)
 	}
-	return plan
 }
 
 // Narrow is pledge(2) for a worker. Linux has no such call, so the broker answers it.

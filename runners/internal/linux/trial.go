@@ -14,7 +14,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/tracer"
 )
@@ -63,17 +64,17 @@ func init() {
 }
 
 func confineTrial(mode string) error {
-	profile, err := sbpl.Compile([]sbpl.Source{{Name: trialName, Text: []byte(trialProfiles[mode])}}, sbpl.Options{OS: "linux"})
+	profile, err := load.Compile(load.Text(trialName, trialProfiles[mode]), format.Environment{})
 	if err != nil {
 		return err
 	}
-	plan, err := Prepare(profile.Policy, Options{Mode: mode, AllowUnenforced: []string{"*"}})
+	plan, err := Prepare(profile, Options{Mode: mode, AllowUnenforced: []string{"*"}})
 	if err != nil {
 		return err
 	}
 	args := []string{trialName, insideTrial}
 	if mode == Kernel {
-		if _, err := Apply(plan.RulesetFD(), plan.Filter, false); err != nil {
+		if _, err := Apply(int(plan.Ruleset.Fd()), plan.Filter, false); err != nil {
 			return err
 		}
 		return unix.Exec(ownExecutable, args, nil)

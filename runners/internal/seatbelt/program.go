@@ -4,7 +4,6 @@
 package seatbelt
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -12,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
@@ -27,31 +26,19 @@ type Program struct {
 	Params map[string]string
 	// Imports are the files that Source may import, by their number.
 	Imports [][]byte
-
-	// Model is our reading of the profile. If it is nil, Fault says why.
-	Model *sbpl.Profile `json:"-"`
-	Fault *sbpl.Error   `json:"-"`
 }
 
-// Link evaluates a profile to learn its imports and fallbacks. One that the model
-// cannot compile is left for libsandbox to judge, unless it is past a limit or an
-// import is unreadable, which a system profile of that name must not replace.
-func Link(sources []sbpl.Source, options sbpl.Options) (*Program, error) {
-	p := &Program{Params: map[string]string{}}
-	var imports []sbpl.Import
-	var err error
-	if p.Model, err = sbpl.Compile(sources, options); err == nil {
-		imports = p.Model.Imports
-		maps.Copy(p.Params, p.Model.Params)
-	} else if errors.As(err, &p.Fault) && p.Fault.Code != diag.PolicyTooLarge && p.Fault.Cause == nil {
-		imports = p.Fault.Imports
-		maps.Copy(p.Params, p.Fault.Fallbacks)
-	} else {
-		return nil, err
+// Link makes the program of a profile. One that the model cannot compile is left for
+// libsandbox to judge, with the imports and fallbacks that were found before the error.
+func Link(p *format.Policy) (*Program, error) {
+	if p.CannotRun() {
+		return nil, p.Fault()
 	}
-	maps.Copy(p.Params, options.Implicit)
-	maps.Copy(p.Params, options.Params)
-	return p, p.join(sources, toStage(imports))
+	program := &Program{Params: maps.Clone(p.Params)}
+	if _, given := program.Params["WORK"]; !given && p.Environment.Work != "" {
+		program.Params["WORK"] = p.Environment.Work
+	}
+	return program, program.join(p.Document.Sources, toStage(p.Imports))
 }
 
 // toStage picks the imports that need a copy. libsandbox finds Apple's files itself,

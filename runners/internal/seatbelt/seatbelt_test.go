@@ -13,6 +13,8 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/internal/testenv"
 )
@@ -24,6 +26,12 @@ func fragments(texts ...string) (sources []sbpl.Source) {
 	return sources
 }
 
+func link(sources []sbpl.Source, env format.Environment) (*format.Policy, *Program, error) {
+	p, _ := load.Compile(format.Document{Format: format.SBPL, Sources: sources}, env)
+	program, err := Link(p)
+	return p, program, err
+}
+
 // The model stands in for libsandbox, with no fallback and no import path.
 func TestLinkKeepsTheMeaning(t *testing.T) {
 	files := map[string]string{
@@ -31,17 +39,17 @@ func TestLinkKeepsTheMeaning(t *testing.T) {
 		"ax.sb y.sb": `(let-in (string-append (param "HOME") "/nested"))`,
 		"b x.sb":     `(let-in "/second")`,
 	}
-	program, err := Link(fragments(
+	p, program, err := link(fragments(
 		`(version 1) (deny default) (import (string-append "x" ".sb")) ; no newline "`,
 		"\ufeff"+`(for-each import '("x.sb")) (let-in "/an import here") (if (param "CWD") (let-in "/optional"))`,
-	), sbpl.Options{
+	), format.Environment{
 		Fallbacks: map[string]string{"HOME": "/h", "CWD": "/c"},
 		Import: func(from, name string) (string, []byte, error) {
 			return from + name, []byte(files[from+" "+name]), nil
 		},
 	})
-	if err != nil || program.Fault != nil {
-		t.Fatal(err, program.Fault)
+	if err != nil || p.Fault() != nil {
+		t.Fatal(err, p.Fault())
 	}
 	var dir string
 	if err := program.Stage(func(source string, params map[string]string) error {
@@ -68,13 +76,13 @@ func TestLinkKeepsTheMeaning(t *testing.T) {
 
 func TestLinkWithoutTheModel(t *testing.T) {
 	const source = `(version 1) (allow file-read* (subpath (param "HOME"))) (car 1)`
-	program, err := Link(fragments(source), sbpl.Options{Fallbacks: map[string]string{"HOME": "/h", "CWD": "/c"}})
-	if err != nil || program.Fault == nil || string(program.Source) != source+"\n" || !cmp.Equal(program.Params, map[string]string{"HOME": "/h"}) {
+	p, program, err := link(fragments(source), format.Environment{Fallbacks: map[string]string{"HOME": "/h", "CWD": "/c"}})
+	if err != nil || p.Fault() == nil || string(program.Source) != source+"\n" || !cmp.Equal(program.Params, map[string]string{"HOME": "/h"}) {
 		t.Errorf("got %+v, %v", program, err)
 	}
 	unreadable := func(string, string) (string, []byte, error) { return "", nil, fs.ErrPermission }
 	for _, source := range []string{"(version 1) (allow default) ;\x00\n(deny network*)", `(version 1) (import "bsd.sb")`, strings.Repeat(" ", sbpl.MaxSource+1)} {
-		if _, err := Link(fragments(source), sbpl.Options{Import: unreadable}); err == nil {
+		if _, _, err := link(fragments(source), format.Environment{Import: unreadable}); err == nil {
 			t.Errorf("%.50q is accepted", source)
 		}
 	}

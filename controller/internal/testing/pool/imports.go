@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policywire"
@@ -27,9 +26,7 @@ func findImports(request *runnerv1.RunRequest, system string, searchPath []strin
 	if p == nil {
 		return nil, nil // the format is a plugin's
 	}
-	// The runner would take an unreadable file for an absent one, and might use a
-	// stand-in. Nor is there any point in its running into the same limit.
-	if err != nil && (p.ImportUnreadable || envelope.OutcomeOf(err) == envelope.PolicyTooLarge) {
+	if p.CannotRun() {
 		return nil, err
 	}
 	return policywire.Encode(load.SelfContained(p)).Imports, nil

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/runners/internal/linux"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
@@ -174,8 +175,8 @@ func TestKernelModeDeniesTheSandboxsOwnSockets(t *testing.T) {
 // the calls had slipped past the broker.
 func useAddressesUnderRuleset(args []string) {
 	profile := must(sbpl.Compile([]sbpl.Source{{Text: []byte(args[0])}}, sbpl.Options{OS: "linux"}))
-	plan := must(linux.Prepare(profile.Policy, linux.Options{}))
-	ruleset := must(unix.Dup(plan.RulesetFD()))
+	plan := must(linux.Prepare(&format.Policy{Model: profile.Policy}, linux.Options{}))
+	ruleset := must(unix.Dup(int(plan.Ruleset.Fd())))
 	must(linux.Apply(ruleset, new(seccomp.Filter).Assemble(calls.Newest), false))
 	useAddresses(args[1:])
 	pair := must(unix.Socketpair(unix.AF_UNIX, unix.SOCK_DGRAM, 0))

@@ -35,6 +35,9 @@ func (f *Rules) Layers() []Layer {
 			layers = append(layers, Layer{needs[0], f.layerOf(action), notes[action]})
 		}
 	}
+	if f.pledged {
+		layers = append(layers, Layer{"promises", "seccomp+broker", "recvfd is not checked, as Linux cannot refuse a descriptor that is sent"})
+	}
 	return layers
 }
 

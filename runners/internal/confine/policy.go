@@ -1,0 +1,104 @@
+package confine
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/host"
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+)
+
+// pledges reports whether the command line spells out a pledge.
+func (r *request) pledges() bool { return r.pledge.ExecPromises != nil || r.pledge.Unveil != nil }
+
+func (r *request) promise(promises string) error {
+	if earlier := r.pledge.ExecPromises; earlier != nil {
+		promises = *earlier + " " + promises
+	}
+	r.pledge.ExecPromises = &promises
+	return nil
+}
+
+func (r *request) addUnveil(value string) error {
+	letters, name, found := strings.Cut(value, ":")
+	if !found || strings.Contains(letters, "/") {
+		return errors.New("it must be LETTERS:PATH, such as rw:/tmp")
+	}
+	r.pledge.Unveil = append(r.pledge.Unveil, pledge.Path{Name: name, Letters: letters})
+	return nil
+}
+
+// document reads the policy that the command line gives or names.
+func (r *request) document() (format.Document, error) {
+	switch {
+	case r.pledges():
+		r.pledge.File = "the command line"
+		return format.Document{Format: format.Pledge, Pledge: &r.pledge}, nil
+	case len(r.texts) > 0:
+		return load.Text(load.CommandLine, r.texts[0]), nil
+	case len(r.files) > 0:
+		return load.Read(r.files)
+	}
+	file, text, err := host.Importer(r.importPaths)("", r.names[0]+".sb")
+	if errors.Is(err, fs.ErrNotExist) {
+		file, text, err = host.SystemImporter()("", r.names[0]+".sb")
+	}
+	if err != nil {
+		return format.Document{}, fmt.Errorf("there is no profile named %q (%w); give its directory with --import-path, or use -f", r.names[0], err)
+	}
+	return load.Parse(sbpl.Source{Name: file, Text: text})
+}
+
+// compile returns a policy that may have no model, as a back end may take it all the same.
+// It prints a profile's warnings, as a misspelled deny denies nothing.
+func (r *request) compile(program string) (*format.Policy, error) {
+	document, err := r.document()
+	if err != nil {
+		return nil, failure{exitBadProfile, err}
+	}
+	env := format.Environment{Params: r.params, ImportPaths: r.importPaths, Fallbacks: host.Fallbacks(), Lookup: host.Lookup}
+	if document.HasVariables { // a specimen's steps start in ${WORK}, and the program starts here
+		env.Work = env.Fallbacks["CWD"]
+	}
+	if document.Pledge != nil {
+		env.Programs = programAndInterpreters(program)
+	}
+	p, err := load.Compile(document, env)
+	switch {
+	case p == nil:
+		return nil, failure{exitBadProfile, err}
+	case p.Pledge != nil:
+		if both := p.Pledge.ForProgram().ExecPromises; document.Pledge.Promises != nil && both != p.Pledge.Promises {
+			r.say("warning: the program gets only the promises that are execpromises too: %q", both)
+		}
+	case err == nil:
+		for _, w := range p.Diagnostics {
+			r.say("%s:%d: warning: %s", w.Pos.File, w.Pos.Line, w.Message)
+		}
+	}
+	return p, nil
+}
+
+// programAndInterpreters returns their physical paths.
+func programAndInterpreters(program string) (paths []string) {
+	for len(paths) <= policy.MaxInterpreters && program != "" {
+		if dir, err := os.Getwd(); err == nil && !path.IsAbs(program) {
+			program = dir + "/" + program
+		}
+		file := policy.Resolve(program, true, host.Lookup)
+		if file.Vnode != policy.RegularFile {
+			break
+		}
+		paths = append(paths, file.Path)
+		program = host.InterpreterOf(file.Path)
+	}
+	return paths
+}

@@ -1,0 +1,67 @@
+// Package launch is the one way from a compiled policy to a confined process, for the
+// runners and for sandwitness-exec alike.
+//
+// [Prepare] does all that can fail slowly, in an unconfined process, and gives a
+// [Description]. That holds only data, so a runner can send it to a worker. The process
+// that is to be confined then applies it. Each system's file defines both.
+package launch
+
+import (
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"slices"
+	"syscall"
+
+	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/startup"
+)
+
+// Options say how a policy is to be enforced.
+type Options struct {
+	// Mode and AllowUnenforced are --enforce and --allow-unenforced, which only Linux has.
+	Mode            string
+	AllowUnenforced []string
+	// Program is what the process is to execute. It is empty for a worker, which goes on
+	// running its own code, and may then narrow a pledge to each of Narrowings.
+	Program    string
+	Narrowings []pledge.Promises
+	// Observe is set to learn a policy, which only Linux can do this way.
+	Observe func(pledge.Promises)
+}
+
+// refuseLinuxOptions makes an exception of "*", which is how "sandwitness check" asks
+// for a list of what is not enforced. On other systems that list is empty.
+func (o *Options) refuseLinuxOptions(system string) error {
+	if o.Mode == "" && (len(o.AllowUnenforced) == 0 || slices.Contains(o.AllowUnenforced, "*")) {
+		return nil
+	}
+	return badRequest("--enforce and --allow-unenforced are for Linux; %s enforces the whole policy", system)
+}
+
+func badRequest(format string, args ...any) error {
+	return diag.Errorf(diag.BadRequest, diag.Position{}, format, args...)
+}
+
+// Encode uses gob, as JSON would alter a path that is not UTF-8.
+func (d *Description) Encode() ([]byte, error) {
+	var encoded bytes.Buffer
+	err := gob.NewEncoder(&encoded).Encode(d)
+	return encoded.Bytes(), err
+}
+
+// Decode is the reverse of [Description.Encode].
+func Decode(encoded []byte) (*Description, error) {
+	d := new(Description)
+	return d, gob.NewDecoder(bytes.NewReader(encoded)).Decode(d)
+}
+
+// Exec becomes a program, as execvp does: a file with no #! line goes to the shell.
+func Exec(program string, args, environment []string) error {
+	err := startup.Exec(program, args, environment)
+	if errors.Is(err, syscall.ENOEXEC) {
+		err = startup.Exec("/bin/sh", append([]string{"sh", program}, args[1:]...), environment)
+	}
+	return err
+}
