@@ -49,13 +49,17 @@ func (p *Profile) policy(o Options, moved string) ([]string, error) {
 
 // compile holds what a policy imports to the same standard as its own file.
 func compile(document format.Document) (*format.Policy, error) {
-	compiled, err := load.Compile(document, format.Environment{Import: func(from, name string) (string, []byte, error) {
+	env := format.Environment{Import: func(from, name string) (string, []byte, error) {
 		file, text, err := host.Importer(nil)(from, name)
 		if err != nil {
 			return "", nil, err
 		}
 		return file, text, checkPrivate(file)
-	}})
+	}}
+	if document.HasVariables { // as sandwitness-exec has it
+		env.Work = host.Fallbacks()["CWD"]
+	}
+	compiled, err := load.Compile(document, env)
 	if err != nil {
 		return nil, envelope.BadPolicy.Errorf("%w", err)
 	}
