@@ -43,6 +43,7 @@ linters:
             - "**/runners/internal/seatbelt/**"
             - "**/runners/internal/openbsd/**"
             - "**/runners/internal/confine/**"
+            - "**/runners/internal/launch/**"
             - "!$test"
           deny:
             - {pkg: github.com/sandwitness/sandwitness/plugins, desc: sandwitness-exec must link no gRPC}
