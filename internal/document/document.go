@@ -106,13 +106,21 @@ func checkUnique(entries []Entry) *diag.Diagnostic {
 	return nil
 }
 
-func parse(name string, data []byte) (*Node, *diag.Diagnostic) {
+func decodeText(data []byte) ([]byte, *diag.Diagnostic) {
 	if len(data) > MaxBytes {
 		return nil, tooLarge()
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil || !utf8.Valid(text) {
 		return nil, positionAt(text, validPrefix(text)).Fault("the text is not valid UTF-8", "save the file as UTF-8")
+	}
+	return text, nil
+}
+
+func parse(name string, data []byte) (*Node, *diag.Diagnostic) {
+	text, fault := decodeText(data)
+	if fault != nil {
+		return nil, fault
 	}
 	trimmed := bytes.TrimSpace(text)
 	if len(trimmed) == 0 {

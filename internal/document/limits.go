@@ -25,7 +25,7 @@ const (
 func checkYAMLCost(text []byte) *diag.Diagnostic {
 	if len(text) > MaxYAMLBytes {
 		return Position{}.Fault("the file is larger than the limit of 192 KiB for YAML",
-			"convert it to JSON, which may have 16 MiB, or split it")
+			"convert it to JSON, which may have 16 MiB, with sandwitness convert FILE")
 	}
 	// The library copies a directive's prefix into every tag that uses it, so a small
 	// file could take gigabytes. No tag that needs a directive means anything here.
@@ -33,7 +33,7 @@ func checkYAMLCost(text []byte) *diag.Diagnostic {
 		return nil
 	}
 	if found := regexp.MustCompile(`(?:^|[\n\r\x{85}\x{2028}\x{2029}\x{feff}])%TAG[ \t]`).FindIndex(text); found != nil {
-		return positionAt(text, found[1]-len("%TAG ")).Fault("a %TAG directive is not supported", "remove the line")
+		return positionAt(text, found[1]-len("%TAG ")).Fault("a %TAG directive is not supported", "remove the line, or run sandwitness convert FILE")
 	}
 	return nil
 }

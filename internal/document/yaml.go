@@ -15,6 +15,41 @@ func parseYAML(text []byte) (*Node, *diag.Diagnostic) {
 	if fault := checkYAMLCost(text); fault != nil {
 		return nil, fault
 	}
+	return parseYAMLAtAnyCost(text)
+}
+
+// YAMLToJSON converts a document that is past the limits for YAML, whatever memory that takes.
+func YAMLToJSON(name string, data []byte) ([]byte, error) {
+	text, fault := decodeText(data)
+	var root *Node
+	if fault == nil {
+		root, fault = parseYAMLAtAnyCost(text)
+	}
+	if fault != nil {
+		fault.Pos.File = name
+		return nil, fault
+	}
+	keepSpelling(root)
+	return []byte(root.JSON() + "\n"), nil
+}
+
+// keepSpelling makes text of scalars such as TRUE, which JSON would spell in another way.
+// A plugin's options are left, since they reach it as JSON in either case.
+func keepSpelling(n *Node) {
+	if n.Kind != Null && n.Text != strings.ToLower(n.Text) {
+		n.Kind = String
+	}
+	for _, item := range n.Items {
+		keepSpelling(item)
+	}
+	for _, e := range n.Entries {
+		if e.Key != "options" || e.Value.Kind != Mapping {
+			keepSpelling(e.Value)
+		}
+	}
+}
+
+func parseYAMLAtAnyCost(text []byte) (*Node, *diag.Diagnostic) {
 	loader, err := yaml.NewLoader(bytes.NewReader(text))
 	if err != nil {
 		return nil, yamlSyntaxError(text, err)

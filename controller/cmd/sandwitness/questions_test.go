@@ -19,6 +19,12 @@ type reply struct {
 	Rule     struct{ Text string }
 }
 
+// A prediction is a reply as a step spells it.
+type prediction struct {
+	Decision string `json:"outcome"`
+	Rule     struct{ Text string }
+}
+
 // Each policy is a specimen's, with a %s for each of three paths.
 var askedPolicies = []struct {
 	policy     string
@@ -34,6 +40,21 @@ var askedPolicies = []struct {
 			`[{"path": "%s", "permissions": "rc"}, {"path": "%s", "permissions": "w"}, {"path": "%s", "permissions": "r"}]}`,
 		strings.Fields("open_read stat create unlink file-write-unlink rename tcp_connect unix_connect rpath wpath inet unveil-r fork open_raed"),
 	},
+}
+
+// kindOf gives the filter kind that a user would write, which a step cannot leave out.
+func kindOf(operation, target string) string {
+	switch {
+	case target == "":
+		return "none"
+	case target == "self":
+		return "target"
+	case !strings.Contains(target, ":"):
+		return "path"
+	case operation == "network-bind":
+		return "local_tcp"
+	}
+	return "remote_tcp"
 }
 
 func TestExplainAndSandboxCheckAnswerAlike(t *testing.T) {
@@ -60,7 +81,7 @@ func TestExplainAndSandboxCheckAnswerAlike(t *testing.T) {
 	decisions := map[string]int{}
 	for round := range 6 {
 		asked := askedPolicies[round%len(askedPolicies)]
-		var questions [][2]string
+		var questions [][3]string
 		var steps []string
 		for range 30 {
 			operation, target := pick(asked.operations), pick(targets)
@@ -68,23 +89,24 @@ func TestExplainAndSandboxCheckAnswerAlike(t *testing.T) {
 			if isNetwork := strings.Contains(operation, "net") || strings.Contains(operation, "connect"); !isNetwork && target != "" && operation != "signal" {
 				target = pick(paths)
 			}
-			questions = append(questions, [2]string{operation, target})
-			steps = append(steps, fmt.Sprintf(`{"sandbox_check": {"operation": %q, "filter": {"value": %q}}}`, operation, target))
+			kind := kindOf(operation, target)
+			questions = append(questions, [3]string{operation, kind, target})
+			steps = append(steps, fmt.Sprintf(`{"sandbox_check": {"operation": %q, "filter": {"kind": %q, "value": %q}}}`, operation, kind, target))
 		}
 		specimen := fmt.Sprintf(`{"policy": `+asked.policy+`, "probe_plan": [%s]}`, pick(paths), pick(paths), pick(paths), strings.Join(steps, ","))
 		if err := os.WriteFile(dir+"/s.json", []byte(specimen), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		var run struct {
-			Result struct{ Steps []struct{ Model reply } } `json:"runner_result"`
+			Result struct{ Steps []struct{ Model prediction } } `json:"runner_result"`
 		}
 		if ask(&run, "run", "--predict", "s.json"); len(run.Result.Steps) != len(questions) {
 			t.Fatalf("%d of %d steps ran in %s", len(run.Result.Steps), len(questions), specimen)
 		}
 		for i, question := range questions {
 			var explained reply
-			ask(&explained, "explain", "s.json", question[0], question[1])
-			if checked := run.Result.Steps[i].Model; checked != explained {
+			ask(&explained, "explain", "s.json", "--kind", question[1], question[0], question[2])
+			if checked := reply(run.Result.Steps[i].Model); checked != explained {
 				t.Errorf("%q: sandbox_check says %v, and explain %v, in %s", question, checked, explained, specimen)
 			}
 			decisions[explained.Decision]++

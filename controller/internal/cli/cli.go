@@ -50,6 +50,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.runCommand(),
 		a.testCommand(),
 		initCommand(),
+		convertCommand(),
 		a.explainCommand(),
 		a.checkCommand(),
 		a.diffCommand(),

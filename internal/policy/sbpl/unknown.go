@@ -53,7 +53,7 @@ func (c *compiler) unbound(u *unknown) *scheme.Error {
 	case strings.HasPrefix(u.name, "/"):
 		hint = "put a path in double quotes"
 	case u.name == "{" || strings.HasSuffix(u.name, ":"):
-		hint = "this looks like JSON or YAML, and is read as SBPL; a specimen or a pledge policy is known by a name that ends in .json, .yaml or .yml"
+		hint = "this looks like JSON or YAML, inside a policy that is SBPL; a specimen or a pledge policy needs a file of its own"
 	case len(c.missing) == 0:
 		hint = suggest(u.name, c.names(), hint)
 	}
