@@ -16,7 +16,7 @@ SIGN = codesign --force --options runtime --sign "$${IDENTITY:--}"
 ENTRY := -ldflags=./controller/cmd/...=-E=sandwitness_entry -ldflags=./runners/cmd/sandwitness-exec=-E=sandwitness_entry
 # It runs on this machine, whatever the binaries are for, and dates its work by the commit.
 PACKAGE = SOURCE_DATE_EPOCH=$${SOURCE_DATE_EPOCH:-$$(git log -1 --format=%ct 2>/dev/null || date +%s)} \
-	GOOS= GOARCH= go run -trimpath ./internal/dist
+	GOOS= GOARCH= go run -trimpath ./controller/internal/dist
 
 .PHONY: build install dist demo test test-race test-race-broker test-guards test-kernels test-transparency test-transparency-quick fuzz bench lint cross generate clean
 

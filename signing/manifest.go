@@ -124,12 +124,13 @@ func (m *Manifest) Seal() (Seal, error) {
 	return Seal{Manifest: append(data, '\n')}, err
 }
 
-func parseManifest(data []byte) (*Manifest, error) {
-	if len(data) > maxManifestBytes {
+// Unverified returns the manifest without checking any signature.
+func (s Seal) Unverified() (*Manifest, error) {
+	if len(s.Manifest) > maxManifestBytes {
 		return nil, fmt.Errorf("the manifest exceeds the limit of %d MiB", maxManifestBytes>>20)
 	}
 	var m Manifest
-	if err := json.Unmarshal(trimBOM(data), &m); err != nil {
+	if err := json.Unmarshal(trimBOM(s.Manifest), &m); err != nil {
 		return nil, fmt.Errorf("the manifest is not valid: %w", err)
 	}
 	if err := m.validate(); err != nil {

@@ -87,9 +87,6 @@ func (s Seal) Verify(trusted []PublicKey) (*Manifest, PublicKey, error) {
 	if !minisign.Verify(trusted[i].key, s.Manifest, text) {
 		return nil, PublicKey{}, errors.New("the manifest or its signature has changed since it was signed")
 	}
-	manifest, err := parseManifest(s.Manifest)
+	manifest, err := s.Unverified()
 	return manifest, trusted[i], err
 }
-
-// Unverified returns the manifest without checking any signature.
-func (s Seal) Unverified() (*Manifest, error) { return parseManifest(s.Manifest) }

@@ -126,7 +126,7 @@ esac
 func FuzzManifest(f *testing.F) {
 	f.Add([]byte(`{"schema_version":1,"kind":"byoxpc","executable":"a/b","files":{"a/b":{"executable":true}}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if m, err := parseManifest(data); err == nil && !filepath.IsLocal(m.Executable) {
+		if m, err := (Seal{Manifest: data}).Unverified(); err == nil && !filepath.IsLocal(m.Executable) {
 			t.Errorf("the executable %q is outside the runner", m.Executable)
 		}
 	})

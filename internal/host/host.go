@@ -24,21 +24,15 @@ func OS() string {
 
 // Fallbacks returns the parameters HOME, CWD and TMPDIR as physical paths, which
 // is what rules match. One that cannot be found out is left out.
-func Fallbacks() map[string]string {
-	fallbacks := map[string]string{}
-	for name, dir := range map[string]string{"HOME": os.Getenv("HOME"), "CWD": ".", "TMPDIR": os.TempDir()} {
-		if path, ok := physical(dir); ok {
-			fallbacks[name] = path
-		}
-	}
-	return fallbacks
-}
+func Fallbacks() map[string]string { return FallbacksOn(OS()) }
 
 // FallbacksOn is Fallbacks for a prediction about a system.
 func FallbacksOn(system string) map[string]string {
-	fallbacks := Fallbacks()
-	for name, dir := range fallbacks {
-		fallbacks[name] = PhysicalOn(system, dir)
+	fallbacks := map[string]string{}
+	for name, dir := range map[string]string{"HOME": os.Getenv("HOME"), "CWD": ".", "TMPDIR": os.TempDir()} {
+		if path, ok := physical(dir); ok {
+			fallbacks[name] = PhysicalOn(system, path)
+		}
 	}
 	return fallbacks
 }

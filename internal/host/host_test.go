@@ -116,7 +116,7 @@ func TestImporter(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
-	if _, _, err := SystemImporter()(from, "a.sb"); !errors.Is(err, fs.ErrNotExist) {
+	if _, _, err := ImportSystem("a.sb"); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the system's importer gave %v", err)
 	}
 }

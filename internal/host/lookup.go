@@ -3,6 +3,7 @@ package host
 import (
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -51,12 +52,8 @@ func Lookup(path string) (policy.Vnode, string, error) {
 // isTerminal goes by a character device's name, because opening one to ask can
 // have effects, such as hanging up a serial line.
 func isTerminal(path string) bool {
-	for _, prefix := range []string{"/dev/tty", "/dev/pts/", "/dev/pty", "/dev/ptmx", "/dev/console", "/dev/cu.", "/dev/cua"} {
-		if strings.HasPrefix(path, prefix) {
-			return true
-		}
-	}
-	return false
+	prefixes := []string{"/dev/tty", "/dev/pts/", "/dev/pty", "/dev/ptmx", "/dev/console", "/dev/cu.", "/dev/cua"}
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
 }
 
 // LookupFor returns the lookup for predictions about a system, which is Lookup

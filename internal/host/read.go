@@ -38,7 +38,7 @@ func ReadFile(path string, limit int) ([]byte, error) {
 // relative name is sought in each directory of searchPath, then beside from,
 // unless from is empty. The error is fs.ErrNotExist if there is no such file.
 //
-// It leaves the system's own profiles to SystemImporter, because those belong to
+// It leaves the system's own profiles to [ImportSystem], because those belong to
 // the machine that runs a policy and are never shipped with it.
 func Importer(searchPath []string) func(from, name string) (file string, text []byte, err error) {
 	return func(from, name string) (string, []byte, error) {
@@ -52,20 +52,17 @@ func Importer(searchPath []string) func(from, name string) (file string, text []
 	}
 }
 
-// SystemImporter is like Importer for the profiles that come with macOS. On any
-// other system it finds nothing.
-func SystemImporter() func(from, name string) (file string, text []byte, err error) {
-	return func(_, name string) (string, []byte, error) {
-		if OS() != macOS || filepath.IsAbs(name) {
-			return readFirst(nil, name)
-		}
-		return readFirst(systemProfiles, name)
+// ImportSystem finds one of the profiles that come with macOS. On any other system it finds nothing.
+func ImportSystem(name string) (file string, text []byte, err error) {
+	if OS() != macOS || filepath.IsAbs(name) {
+		return readFirst(nil, name)
 	}
+	return readFirst(systemProfiles, name)
 }
 
 var systemProfiles = []string{"/System/Library/Sandbox/Profiles", "/usr/share/sandbox"}
 
-// IsSystemImport reports whether a file is one that SystemImporter finds for a name.
+// IsSystemImport reports whether a file is one that [ImportSystem] finds for a name.
 func IsSystemImport(name, file string) bool {
 	return OS() == macOS && slices.ContainsFunc(systemProfiles, func(dir string) bool { return file == filepath.Join(dir, name) })
 }

@@ -11,12 +11,6 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 )
 
-// What sandbox-exec exits with for bad usage and for a bad profile.
-const (
-	exitAppUsage   = 64
-	exitAppProfile = 65
-)
-
 type appFlags struct {
 	library apps.Library
 	options apps.Options
@@ -122,33 +116,25 @@ func (a *app) appRunCommand(f *appFlags) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run [flags] NAME [ARGUMENT...]",
 		Short: "Run a program under its profile; all after NAME is the program's",
-		RunE: func(command *cobra.Command, args []string) error {
+		RunE: exitWith(a, "cannot run", func(command *cobra.Command, args []string) (int, error) {
 			if len(args) == 0 {
-				return a.cannotRun(exitAppUsage, usageError(command, errors.New("name a profile")))
+				return badUsage(command, errors.New("name a profile"))
 			}
 			profile, err := f.library.Find(args[0])
 			if err != nil {
-				return a.cannotRun(exitAppProfile, err)
+				return exitBadProfile, err
 			}
 			confined, err := profile.Arguments(f.options)
 			if errors.Is(err, apps.ErrNoProgram) {
-				return a.cannotRun(exitCannotStart, err)
+				return exitCannotStart, err
 			} else if err != nil {
-				return a.cannotRun(exitAppProfile, err)
+				return exitBadProfile, err
 			}
-			a.execCommand().Run(command, append(confined, args[1:]...))
-			return nil
-		},
+			return execConfined(command, append(confined, args[1:]...))
+		}),
 	}
 	command.Flags().SetInterspersed(false)
-	command.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return a.cannotRun(exitAppUsage, usageError(c, err)) })
+	command.SetFlagErrorFunc(exitWith(a, "cannot run", badUsage))
 	f.confinement(command.Flags())
 	return command
-}
-
-// cannotRun ends "app run" with one of sandbox-exec's statuses, and leaves cobra no error to report.
-func (a *app) cannotRun(status int, err error) error {
-	report.Fail("cannot run", err)
-	a.exitCode = status
-	return nil
 }

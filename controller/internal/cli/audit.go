@@ -44,8 +44,8 @@ finished, and 2 for bad usage.`,
 			return show(a, command, (*report.Terminal).Audit, found, err)
 		},
 	}
-	flags.policy.register(command.Flags())
-	command.Flags().StringArrayVarP(&flags.files, "file", "f", nil, "take the policy from `FILE`, in place of POLICY; repeat it to join fragments")
+	flags.registerInputs(command.Flags())
+	flags.registerFiles(command.Flags())
 	command.Flags().StringVarP(&output, "output", "o", "", "write a specimen for each way that works into `DIR`")
 	command.Flags().StringVar(&options.WorkDir, "work-dir", "", "make the stand-ins in `DIR`")
 	return command

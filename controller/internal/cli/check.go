@@ -3,9 +3,6 @@ package cli
 import (
 	"cmp"
 
-	"github.com/sandwitness/sandwitness/internal/policy/format"
-	"github.com/sandwitness/sandwitness/internal/policywire"
-
 	"github.com/spf13/cobra"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
@@ -13,6 +10,8 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/reviewing/inspect"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
 	"github.com/sandwitness/sandwitness/internal/host"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policywire"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -64,7 +63,7 @@ finding, and 2 for bad usage.`,
 func dryRun(checkup *inspect.Checkup, loaded *format.Policy, flags *modelFlags, mode string) {
 	ctx, stop := interruptible()
 	defer stop()
-	options := pool.Options{Params: loaded.Params, ImportPaths: flags.policy.importPaths, Enforce: mode}
+	options := pool.Options{Params: loaded.Params, ImportPaths: flags.importPaths, Enforce: mode}
 	var err error
 	if checkup.Enforcement, err = pool.DryRun(ctx, policywire.Encode(loaded.Document), options); err != nil {
 		checkup.EnforcementError = envelope.Text(err.Error())

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -52,14 +53,9 @@ holds what a specimen has under "policy".`,
 }
 
 func conformTarget(command *cobra.Command, args []string, id, service string) (launch.Binary, error) {
-	named := len(args)
-	for _, flag := range []string{id, service} {
-		if flag != "" {
-			named++
-		}
-	}
+	names := slices.DeleteFunc([]string{id, service}, func(name string) bool { return name == "" })
 	switch {
-	case named != 1:
+	case len(args)+len(names) != 1:
 		return launch.Binary{}, usageError(command, errors.New("name exactly one runner"))
 	case len(args) == 0:
 		return launch.Named(registry.Selector{ID: id, ServiceName: service})

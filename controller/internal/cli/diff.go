@@ -56,7 +56,8 @@ none, and 2 if a file cannot be compared.`,
 			return show(a, command, (*report.Terminal).Comparison, comparison, err)
 		},
 	}
-	flags.registerOptions(command.Flags())
+	flags.registerInputs(command.Flags())
+	flags.registerTarget(command.Flags(), "")
 	command.Flags().BoolVar(&noNewAccess, "no-new-access", false, "pass a pure tightening, and fail on new access or an answer that is not exact")
 	return command
 }

@@ -10,8 +10,28 @@ import (
 	"github.com/sandwitness/sandwitness/internal/startup"
 )
 
-// exitCannotStart is what sandbox-exec exits with when it cannot run a program.
-const exitCannotStart = 71
+// The exit statuses of sandbox-exec, which every command that hands over to a program shares.
+const (
+	exitUsage       = 64
+	exitBadProfile  = 65
+	exitCannotStart = 71
+)
+
+// exitWith makes the body of such a command, or its handler of bad flags. It reports
+// any error itself, as cobra's report would set another status.
+func exitWith[Input any](a *app, heading string, run func(*cobra.Command, Input) (int, error)) func(*cobra.Command, Input) error {
+	return func(command *cobra.Command, input Input) error {
+		var err error
+		if a.exitCode, err = run(command, input); err != nil {
+			report.Fail(heading, err)
+		}
+		return nil
+	}
+}
+
+func badUsage(command *cobra.Command, err error) (int, error) {
+	return exitUsage, usageError(command, err)
+}
 
 func (a *app) execCommand() *cobra.Command {
 	return &cobra.Command{
@@ -21,13 +41,15 @@ func (a *app) execCommand() *cobra.Command {
 which takes the same arguments and starts faster; "sandwitness exec --help" lists them.`,
 		DisableFlagParsing:    true,
 		DisableFlagsInUseLine: true,
-		Run: func(_ *cobra.Command, args []string) {
-			path, err := sibling.Path("sandwitness-exec")
-			if err == nil {
-				err = startup.Exec(path, append([]string{"sandwitness-exec"}, args...), startup.Environment())
-			}
-			report.Fail("cannot start sandwitness-exec", fmt.Errorf("%w\nhint: install it beside sandwitness, as \"make install\" does", err))
-			a.exitCode = exitCannotStart
-		},
+		RunE:                  exitWith(a, "cannot start sandwitness-exec", execConfined),
 	}
+}
+
+// execConfined replaces this process with sandwitness-exec, and returns only if it cannot.
+func execConfined(_ *cobra.Command, args []string) (int, error) {
+	path, err := sibling.Path("sandwitness-exec")
+	if err == nil {
+		err = startup.Exec(path, append([]string{"sandwitness-exec"}, args...), startup.Environment())
+	}
+	return exitCannotStart, fmt.Errorf("%w\nhint: install sandwitness-exec beside sandwitness, as \"make install\" does", err)
 }

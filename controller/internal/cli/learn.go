@@ -13,28 +13,18 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 )
 
-// exitLearnUsage is what sandbox-exec exits with for bad usage.
-const exitLearnUsage = 64
-
 func (a *app) learnCommand() *cobra.Command {
 	var output learn.Output
 	var within string
 	command := &cobra.Command{
 		Use:   "learn -o FILE [flags] -- COMMAND...",
 		Short: "Run a program, and write a policy that allows what it did",
-		Run: func(_ *cobra.Command, args []string) {
+		RunE: exitWith(a, "cannot learn", func(_ *cobra.Command, args []string) (int, error) {
 			output.Places = host.Fallbacks()
-			var err error
-			if a.exitCode, err = learnFrom(args, within, output); err != nil {
-				report.Fail("cannot learn", err)
-			}
-		},
+			return learnFrom(args, within, output)
+		}),
 	}
-	command.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
-		report.Fail("cannot learn", usageError(command, err))
-		a.exitCode = exitLearnUsage
-		return nil
-	})
+	command.SetFlagErrorFunc(exitWith(a, "cannot learn", badUsage))
 	flags := command.Flags()
 	flags.SetInterspersed(false)
 	flags.StringVarP(&output.File, "output", "o", "", "write the policy to `FILE`")
@@ -47,10 +37,10 @@ func (a *app) learnCommand() *cobra.Command {
 
 func learnFrom(command []string, within string, output learn.Output) (int, error) {
 	if len(command) == 0 {
-		return exitLearnUsage, errors.New("there is no command to run")
+		return exitUsage, errors.New("there is no command to run")
 	}
 	if err := output.Check(); err != nil {
-		return exitLearnUsage, err
+		return exitUsage, err
 	}
 	launcher, err := sibling.Path("sandwitness-exec")
 	if err != nil {

@@ -4,35 +4,46 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"github.com/sandwitness/sandwitness/internal/policy/format"
-	"github.com/sandwitness/sandwitness/internal/policy/load"
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/signing"
 )
 
-// modelFlags are the flags of every command that asks a policy's model and runs nothing.
+// modelFlags say how to load a policy. A command that takes only some of them registers those.
 type modelFlags struct {
-	policy       policyFlags
+	defines      []string
+	importPaths  []string
 	files        []string
 	system       string
 	entitlements string
 }
 
 func (m *modelFlags) register(flags *pflag.FlagSet) {
-	m.registerOptions(flags)
+	m.registerInputs(flags)
+	m.registerFiles(flags)
+	m.registerTarget(flags, "")
+}
+
+func (m *modelFlags) registerInputs(flags *pflag.FlagSet) {
+	flags.StringArrayVarP(&m.defines, "define", "D", nil, "set the policy parameter `KEY=VALUE`")
+	flags.StringArrayVar(&m.importPaths, "import-path", nil, "also look for imports in `DIR`")
+}
+
+func (m *modelFlags) registerFiles(flags *pflag.FlagSet) {
 	flags.StringArrayVarP(&m.files, "file", "f", nil, "take the policy from `FILE`, in place of POLICY; repeat it to join fragments")
 }
 
-// registerOptions leaves out -f, for a command that takes two policies.
-func (m *modelFlags) registerOptions(flags *pflag.FlagSet) {
-	m.policy.register(flags)
-	flags.StringVar(&m.system, "os", "", "answer for `SYSTEM` macos, linux or openbsd (default: this machine's)")
-	flags.StringVar(&m.entitlements, "entitlements", "", "give the process the entitlements in `PLIST`")
+// registerTarget adds the flags that describe the process in question. Their help starts with when.
+func (m *modelFlags) registerTarget(flags *pflag.FlagSet, when string) {
+	flags.StringVar(&m.system, "os", "", when+"answer for `SYSTEM` macos, linux or openbsd (default: this machine's)")
+	flags.StringVar(&m.entitlements, "entitlements", "", when+"give the process the entitlements in `PLIST`")
 }
 
 // load compiles the policy that -f or else the first argument names. It returns
@@ -60,7 +71,7 @@ func (m *modelFlags) load(command *cobra.Command, args []string, least, most int
 }
 
 func (m *modelFlags) options() (format.Environment, error) {
-	options := format.Environment{ImportPaths: m.policy.importPaths, OS: m.system}
+	options := format.Environment{ImportPaths: m.importPaths, OS: m.system}
 	if !slices.Contains([]string{"", "macos", "linux", "openbsd"}, m.system) {
 		return options, fmt.Errorf("--os must be macos, linux or openbsd, not %q", m.system)
 	}
@@ -75,6 +86,21 @@ func (m *modelFlags) options() (format.Environment, error) {
 			options.Entitlements[name] = sbpl.Entitlement(entitlement)
 		}
 	}
-	options.Params, err = m.policy.params()
+	options.Params, err = m.params()
 	return options, err
+}
+
+func (m *modelFlags) params() (map[string]string, error) {
+	params := make(map[string]string, len(m.defines))
+	for _, define := range m.defines {
+		key, value, found := strings.Cut(define, "=")
+		if !found || key == "" {
+			return nil, fmt.Errorf("-D %q is not KEY=VALUE", define)
+		}
+		if !utf8.ValidString(define) {
+			return nil, fmt.Errorf("-D %q is not UTF-8", define)
+		}
+		params[key] = value
+	}
+	return params, nil
 }

@@ -102,12 +102,15 @@ func show[Data any](a *app, command *cobra.Command, view func(*report.Terminal, 
 	return nil
 }
 
+// A call does the work of a command, given its arguments.
+type call[Data any] func(context.Context, []string) (*Data, error)
+
 // perform makes a command's body from a view and a call that Ctrl-C may end.
-func perform[Data any](a *app, view func(*report.Terminal, *Data), call func(context.Context, []string) (*Data, error)) func(*cobra.Command, []string) error {
+func perform[Data any](a *app, view func(*report.Terminal, *Data), work call[Data]) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		ctx, stop := interruptible()
 		defer stop()
-		data, err := call(ctx, args)
+		data, err := work(ctx, args)
 		return show(a, command, view, data, err)
 	}
 }

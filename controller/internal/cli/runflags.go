@@ -3,9 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
+	"maps"
 	"math"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,30 +12,34 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/launch"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
+	"github.com/sandwitness/sandwitness/internal/document"
+	"github.com/sandwitness/sandwitness/internal/host"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+	"github.com/sandwitness/sandwitness/signing"
 	"github.com/sandwitness/sandwitness/specimens"
 )
 
 const (
 	defaultTimeoutMS = 240_000
 	defaultLogLast   = "10s"
-	// instrumentationLimit is one byte past what a specimen may hold, so that the parser refuses it.
-	instrumentationLimit = 16<<20 + 1
 )
 
 // runFlags are the flags of every command that runs specimens.
 type runFlags struct {
-	policy          policyFlags
-	predict         predictFlags
+	model           modelFlags
+	predict         bool
 	direct          pool.Options
 	timeoutMS       int64
 	instrumentation string
 }
 
 func (r *runFlags) register(flags *pflag.FlagSet) {
-	r.policy.register(flags)
-	r.predict.register(flags)
+	r.model.registerInputs(flags)
+	flags.BoolVar(&r.predict, "predict", false, "attempt nothing, and judge every step on the model")
+	r.model.registerTarget(flags, "with --predict, ")
 	o := &r.direct
 	flags.StringVar(&o.Runner, "runner", "", "use the runner called `NAME`")
 	flags.StringVar(&o.RunnerMode, "runner-mode", "", "override the specimen's runner `MODE`: standard, debuggable, byoxpc or machme")
@@ -54,7 +57,7 @@ func (r *runFlags) register(flags *pflag.FlagSet) {
 // options checks the flags. They are returned even beside an error, for its envelope.
 func (r *runFlags) options() (pool.Options, error) {
 	o := r.direct
-	o.ImportPaths = r.policy.importPaths
+	o.ImportPaths = r.model.importPaths
 	if r.timeoutMS <= 0 {
 		return o, errors.New("--timeout-ms must be at least 1")
 	}
@@ -63,21 +66,43 @@ func (r *runFlags) options() (pool.Options, error) {
 	if !slices.Contains([]string{"", "standard", "debuggable", "byoxpc", "machme"}, o.RunnerMode) {
 		return o, fmt.Errorf("--runner-mode must be standard, debuggable, byoxpc or machme, not %q\nhint: --runner takes a runner's name", o.RunnerMode)
 	}
-	if o.LogLast != defaultLogLast && !regexp.MustCompile(`^[0-9]+[smhd]?$`).MatchString(o.LogLast) {
+	if !regexp.MustCompile(`^[0-9]+[smhd]?$`).MatchString(o.LogLast) {
 		return o, fmt.Errorf("--log-last must be a span such as 10s or 2m, not %q", o.LogLast)
 	}
 	for i, operation := range o.AllowUnenforced {
 		o.AllowUnenforced[i] = strings.TrimSpace(operation)
 	}
 	var err error
-	if o.Params, err = r.policy.params(); err != nil {
+	if o.Params, err = r.model.params(); err != nil {
 		return o, err
 	}
-	if o.Predict, err = r.predict.prediction(); err != nil {
+	if o.Predict, err = r.prediction(); err != nil {
 		return o, err
 	}
 	o.Ports, err = r.ports()
 	return o, err
+}
+
+// prediction is nil for a real run.
+func (r *runFlags) prediction() (*launch.Prediction, error) {
+	if !r.predict {
+		if r.model.system != "" || r.model.entitlements != "" {
+			return nil, errors.New("--os and --entitlements need --predict\nhint: a real run happens on this system, with its runner's entitlements")
+		}
+		return nil, nil
+	}
+	options, err := r.model.options()
+	if err != nil {
+		return nil, err
+	}
+	prediction := &launch.Prediction{OS: options.OS}
+	if r.model.entitlements != "" {
+		// Even an empty list replaces the runner's.
+		prediction.Entitlements = envelope.Map(slices.Sorted(maps.Keys(options.Entitlements)), func(name string) *runnerv1.Entitlement {
+			return launch.WireEntitlement(name, signing.Entitlement(options.Entitlements[name]))
+		})
+	}
+	return prediction, nil
 }
 
 func (r *runFlags) ports() ([]*runnerv1.Port, error) {
@@ -86,12 +111,8 @@ func (r *runFlags) ports() ([]*runnerv1.Port, error) {
 	}
 	name, data := "--instrumentation", []byte(r.instrumentation)
 	if path, isFile := strings.CutPrefix(r.instrumentation, "@"); isFile {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, fmt.Errorf("--instrumentation: %w", err)
-		}
-		defer file.Close()
-		if data, err = io.ReadAll(io.LimitReader(file, instrumentationLimit)); err != nil {
+		var err error
+		if data, err = host.ReadFile(path, document.MaxBytes); err != nil {
 			return nil, fmt.Errorf("--instrumentation: %w", err)
 		}
 		name = path

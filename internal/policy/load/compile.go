@@ -122,7 +122,7 @@ func importer(p *format.Policy) func(from, name string) (string, []byte, error) 
 		}
 		file, text, err := find(from, name)
 		if errors.Is(err, fs.ErrNotExist) && p.Environment.OS == host.OS() {
-			file, text, err = host.SystemImporter()(from, name)
+			file, text, err = host.ImportSystem(name)
 		}
 		return file, text, err
 	}

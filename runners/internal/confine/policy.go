@@ -49,7 +49,7 @@ func (r *request) document() (format.Document, error) {
 	}
 	file, text, err := host.Importer(r.importPaths)("", r.names[0]+".sb")
 	if errors.Is(err, fs.ErrNotExist) {
-		file, text, err = host.SystemImporter()("", r.names[0]+".sb")
+		file, text, err = host.ImportSystem(r.names[0] + ".sb")
 	}
 	if err != nil {
 		return format.Document{}, fmt.Errorf("there is no profile named %q (%w); give its directory with --import-path, or use -f", r.names[0], err)

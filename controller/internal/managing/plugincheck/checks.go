@@ -10,6 +10,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
+	"github.com/sandwitness/sandwitness/internal/probe"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
@@ -168,9 +169,9 @@ func (s *suite) denial(ctx context.Context) error {
 }
 
 func (s *suite) attempt(ctx context.Context, declared *runnerv1.AttemptKind) error {
-	for _, sample := range samples(s.runner.Self.GetPlatform().GetOs()) {
-		if sample.Kind == declared.GetKind() && sample.Action == declared.GetAction() {
-			return verdicts(s.try(ctx, sample), evidence.Allow)
+	if p := probe.Of(declared.GetKind(), declared.GetAction()); p != nil {
+		if attempt := sample(p, s.runner.Self.GetPlatform().GetOs()); attempt != nil {
+			return verdicts(s.try(ctx, attempt), evidence.Allow)
 		}
 	}
 	return skip("the suite knows no target for this attempt")

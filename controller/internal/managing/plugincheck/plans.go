@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/probe"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/specimens"
 )
@@ -18,41 +20,50 @@ const (
 	absent  = "${WORK}/absent"
 )
 
-// samples holds, for each attempt that the suite knows, one that succeeds on the
-// fixtures when nothing is denied.
-func samples(system string) []*runnerv1.Attempt {
-	sysctl := "kern.ostype"
-	if system == "linux" {
-		sysctl = "kernel.ostype"
+// sample returns an attempt of a built-in probe that succeeds on the fixtures when
+// nothing is denied, or nil if the suite can supply no target for it.
+func sample(p *probe.Probe, system string) *runnerv1.Attempt {
+	attempt := &runnerv1.Attempt{Kind: p.Kind, Action: p.Action}
+	switch p.Target {
+	case probe.None:
+	case probe.SocketType, probe.Process:
+		attempt.Target = p.Target.Syntax().Choices[0]
+	case probe.Path, probe.SocketPath:
+		attempt.Target = samplePath(p)
+	case probe.Address:
+		attempt.Target = "127.0.0.1:0"
+		if network, isRemote := strings.CutPrefix(p.Filter, "remote_"); isRemote {
+			attempt.Target = "${" + network + "}"
+		}
+	case probe.Program:
+		attempt.Target, attempt.Args = "/bin/sh", []string{"-c", ":"}
+	case probe.SysctlName:
+		attempt.Target = "kern.ostype"
+		if system == "linux" {
+			attempt.Target = "kernel.ostype"
+		}
+	default:
+		return nil
 	}
-	return []*runnerv1.Attempt{
-		{Kind: "file", Action: "open_read", Target: file},
-		{Kind: "file", Action: "open_write", Target: file},
-		{Kind: "file", Action: "create", Target: absent},
-		{Kind: "file", Action: "unlink", Target: file},
-		{Kind: "file", Action: "access", Target: file},
-		{Kind: "file", Action: "stat", Target: file},
-		{Kind: "file", Action: "readdir", Target: dir},
-		{Kind: "file", Action: "mkdir", Target: absent},
-		{Kind: "file", Action: "rmdir", Target: dir},
-		{Kind: "file", Action: "rename", Target: file, To: absent},
-		{Kind: "file", Action: "symlink", Target: file, To: absent},
-		{Kind: "file", Action: "link", Target: file, To: absent},
-		{Kind: "file", Action: "chmod", Target: file, To: "600"},
-		{Kind: "file", Action: "truncate", Target: file},
-		{Kind: "network", Action: "socket", Target: "tcp"},
-		{Kind: "network", Action: "tcp_connect", Target: "${tcp}"},
-		{Kind: "network", Action: "tcp_bind", Target: "127.0.0.1:0"},
-		{Kind: "network", Action: "tcp_listen", Target: "127.0.0.1:0"},
-		{Kind: "network", Action: "udp_send", Target: "${udp}"},
-		{Kind: "network", Action: "unix_connect", Target: "${unix}"},
-		{Kind: "network", Action: "unix_bind", Target: absent},
-		{Kind: "exec", Action: "spawn", Target: "/bin/sh", Args: []string{"-c", ":"}},
-		{Kind: "process", Action: "fork"},
-		{Kind: "process", Action: "signal", Target: "self"},
-		{Kind: "memory", Action: "map_exec"},
-		{Kind: "sysctl", Action: "read", Target: sysctl},
+	switch p.To {
+	case probe.SecondPath:
+		attempt.To = absent
+	case probe.Mode:
+		attempt.To = "600"
 	}
+	return attempt
+}
+
+func samplePath(p *probe.Probe) string {
+	switch {
+	case p.Creates == probe.FollowedTarget, p.Creates == probe.TargetEntry:
+		return absent
+	case p.Vnode == policy.Directory:
+		return dir
+	case p.Vnode == policy.SocketFile:
+		return "${unix}"
+	}
+	return file
 }
 
 // unheardOf is an attempt that no runner has.
@@ -62,7 +73,7 @@ func unheardOf() *runnerv1.Attempt {
 
 // plan makes a listener only for an attempt that names it, so that a runner with
 // no network attempts needs none.
-func plan(policy *runnerv1.Policy, attempts ...*runnerv1.Attempt) *specimens.Specimen {
+func plan(under *runnerv1.Policy, attempts ...*runnerv1.Attempt) *specimens.Specimen {
 	fixtures := &runnerv1.Fixtures{
 		Dirs:     []string{dir},
 		Files:    []*runnerv1.FileFixture{{Path: file, Content: []byte("x")}, {Path: guarded, Content: []byte("x")}},
@@ -73,7 +84,7 @@ func plan(policy *runnerv1.Policy, attempts ...*runnerv1.Attempt) *specimens.Spe
 			fixtures.Listeners = append(fixtures.Listeners, &runnerv1.ListenerFixture{Name: network, Network: network})
 		}
 	}
-	specimen := &specimens.Specimen{ID: "conform", Policy: policy, Fixtures: fixtures}
+	specimen := &specimens.Specimen{ID: "conform", Policy: under, Fixtures: fixtures}
 	for i, attempt := range attempts {
 		id := fmt.Sprintf("step-%d", i+1)
 		specimen.Steps = append(specimen.Steps, specimens.Step{Step: &runnerv1.Step{Id: id, Attempt: attempt}})

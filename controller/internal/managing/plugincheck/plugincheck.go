@@ -116,14 +116,13 @@ func runCheck(ctx context.Context, check check, timeout time.Duration) (hung boo
 }
 
 func resultOf(name string, err error) Result {
-	if err == nil {
-		return Result{Name: name, Status: Passed}
-	}
-	status := Failed
+	result := Result{Name: name, Status: Passed, Detail: envelope.ErrorText(err)}
 	if _, skipped := errors.AsType[skip](err); skipped {
-		status = Skipped
+		result.Status = Skipped
+	} else if err != nil {
+		result.Status = Failed
 	}
-	return Result{Name: name, Status: status, Detail: envelope.Text(err.Error())}
+	return result
 }
 
 func (s *suite) close() {

@@ -171,7 +171,7 @@ func (r *Registry) moveIn(record Record, staged string) error {
 func checkEnv(env []string) error {
 	valid := regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*=`)
 	for _, entry := range env {
-		if !valid.MatchString(entry) || strings.ToValidUTF8(entry, "") != entry {
+		if !valid.MatchString(entry) || !utf8.ValidString(entry) {
 			return fmt.Errorf("--env takes NAME=VALUE in UTF-8, not %q", entry)
 		}
 		if strings.HasPrefix(entry, "SANDWITNESS_") || strings.HasPrefix(entry, "PLUGIN_") {

@@ -3,7 +3,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
@@ -46,22 +45,6 @@ func run(args []string) error {
 		return release(args[1], args[2:], date)
 	}
 	return errors.New(usage)
-}
-
-// helpFiles returns the manual pages and completions, by their paths under a prefix.
-func helpFiles(date time.Time) (tree, error) {
-	execHelp, err := goTool(nil, "run", "-trimpath", "./runners/cmd/sandwitness-exec", "--help")
-	if err != nil {
-		return nil, err
-	}
-	listing, err := goTool(nil, "run", "-trimpath", "./controller/internal/cli/helpfiles",
-		"-date", strconv.FormatInt(date.Unix(), 10), "-exec-help", string(execHelp))
-	if err != nil {
-		return nil, err
-	}
-	var files tree
-	err = json.Unmarshal(listing, &files)
-	return files, err
 }
 
 // goTool runs the go command with env added to ours, and returns its output.

@@ -1,16 +1,9 @@
-// Command helpfiles prints the manual pages and completions for internal/dist, as a JSON
-// object of paths under a prefix and their contents. It is a program of its own so that
-// the shipped ones link no Markdown renderer.
 package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
-	"log"
-	"os"
 	"strings"
 	"time"
 
@@ -22,21 +15,14 @@ import (
 	"github.com/sandwitness/sandwitness/internal/version"
 )
 
-func main() {
-	epoch := flag.Int64("date", 0, "the date of the pages, in Unix seconds")
-	execHelp := flag.String("exec-help", "", "what sandwitness-exec --help prints")
-	flag.Parse()
-	files, err := helpFiles(*execHelp, time.Unix(*epoch, 0).UTC())
-	if err == nil {
-		err = json.NewEncoder(os.Stdout).Encode(files)
-	}
+// helpFiles returns the manual pages and completions, by their paths under a prefix.
+// They are made here so that the shipped programs link no Markdown renderer.
+func helpFiles(date time.Time) (tree, error) {
+	execHelp, err := goTool(nil, "run", "-trimpath", "./runners/cmd/sandwitness-exec", "--help")
 	if err != nil {
-		log.Fatal(err)
+		return nil, err
 	}
-}
-
-func helpFiles(execHelp string, date time.Time) (map[string][]byte, error) {
-	files, err := manual(cli.Commands(), execHelp, date)
+	files, err := manual(cli.Commands(), string(execHelp), date)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +39,7 @@ func helpFiles(execHelp string, date time.Time) (map[string][]byte, error) {
 var plain = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `_`, `\_`, `<`, `\<`, `[`, `\[`, `&`, `\&`, `~`, `\~`)
 
 // manual returns a page for each command, and rewrites root's help to do so.
-func manual(root *cobra.Command, execHelp string, date time.Time) (map[string][]byte, error) {
+func manual(root *cobra.Command, execHelp string, date time.Time) (tree, error) {
 	for _, command := range visible(root) {
 		command.Short, command.Long = plain.Replace(command.Short), plain.Replace(command.Long)
 		command.NonInheritedFlags().VisitAll(func(flag *pflag.Flag) {
@@ -66,7 +52,7 @@ func manual(root *cobra.Command, execHelp string, date time.Time) (map[string][]
 	// Its help is Markdown already.
 	root.InitDefaultCompletionCmd()
 
-	pages := map[string][]byte{}
+	pages := tree{}
 	for _, command := range visible(root) {
 		command.InitDefaultVersionFlag()
 		if command.CommandPath() == "sandwitness exec" {

@@ -5,22 +5,12 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sandwitness/sandwitness/controller/internal/cli"
 	"github.com/sandwitness/sandwitness/internal/testenv"
 )
-
-var date = time.Unix(1700000000, 0).UTC()
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func TestHelpSurvivesMarkdown(t *testing.T) {
 	groff := testenv.Program(t, "groff")
