@@ -9,6 +9,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/suite"
@@ -73,7 +74,7 @@ func pageOf(result *suite.Report, cause error) page {
 		}
 	}
 	for _, r := range runs {
-		summary := r.result.Summary
+		summary := r.Evidence().Summary
 		p.Steps.Steps += summary.Steps
 		p.Steps.Passed += summary.Passed
 		p.Steps.Failed += summary.Failed
@@ -95,8 +96,5 @@ func text(value any) string { return report.Escape(fmt.Sprint(value)) }
 // lines is text for a message of several lines.
 func lines(value any) string {
 	parts := strings.Split(strings.TrimSpace(fmt.Sprint(value)), "\n")
-	for i, part := range parts {
-		parts[i] = report.Escape(part)
-	}
-	return strings.Join(parts, "\n")
+	return strings.Join(envelope.Map(parts, report.Escape), "\n")
 }

@@ -33,7 +33,7 @@ func policiesOf(runs []*run) []*policy {
 	var policies []*policy
 	index := map[[2]string]*policy{}
 	for _, r := range runs {
-		for _, rule := range r.result.Rules {
+		for _, rule := range r.Evidence().Rules {
 			file := string(rule.File)
 			if r.policies[file] != nil {
 				continue

@@ -23,18 +23,13 @@ type run struct {
 	Anchor, Tone string
 	Open         bool
 
-	// result is empty if the specimen was refused.
-	result   *evidence.RunnerResult
 	policies map[string]*policy
 }
 
 func runsOf(all []*suite.Run) []*run {
 	runs := make([]*run, len(all))
 	for i, r := range all {
-		runs[i] = &run{
-			Run: r, Anchor: fmt.Sprintf("run-%d", i+1), Tone: tone(r.Status),
-			result: r.Evidence(), policies: map[string]*policy{},
-		}
+		runs[i] = &run{Run: r, Anchor: fmt.Sprintf("run-%d", i+1), Tone: tone(r.Status), policies: map[string]*policy{}}
 	}
 	return runs
 }
@@ -49,7 +44,7 @@ func (r *run) Problem() string {
 
 // Facts say where the evidence came from.
 func (r *run) Facts() string {
-	facts := []string{r.result.PolicyFormat, string(r.result.Fidelity)}
+	facts := []string{r.Evidence().PolicyFormat, string(r.Evidence().Fidelity)}
 	if r.Data != nil && r.Data.Provenance != nil {
 		from := r.Data.Provenance
 		facts = append(facts, "runner "+from.Name, fmt.Sprintf("%s %s %s", from.Platform, from.Arch, from.Kernel))
@@ -59,8 +54,8 @@ func (r *run) Facts() string {
 
 // Warnings include what the kernel could not enforce.
 func (r *run) Warnings() []string {
-	warnings := slices.Clone(r.result.Warnings)
-	if enforcement := r.result.Enforcement; enforcement != nil {
+	warnings := slices.Clone(r.Evidence().Warnings)
+	if enforcement := r.Evidence().Enforcement; enforcement != nil {
 		for _, gap := range enforcement.Unenforced {
 			warnings = append(warnings, fmt.Sprintf("not enforced: %s: %s", gap.Operation, gap.Reason))
 		}
@@ -70,9 +65,9 @@ func (r *run) Warnings() []string {
 
 // Listed are the steps to show, in their order. Failed ones are the last to be left out.
 func (r *run) Listed() (listed []*evidence.Step) {
-	spare := mostSteps - r.result.Summary.Failed
-	for i := 0; i < len(r.result.Steps) && len(listed) < mostSteps; i++ {
-		step := &r.result.Steps[i]
+	spare := mostSteps - r.Evidence().Summary.Failed
+	for i := 0; i < len(r.Evidence().Steps) && len(listed) < mostSteps; i++ {
+		step := &r.Evidence().Steps[i]
 		if !step.Failed() {
 			if spare--; spare < 0 {
 				continue
@@ -84,7 +79,7 @@ func (r *run) Listed() (listed []*evidence.Step) {
 }
 
 // Unlisted counts the other steps.
-func (r *run) Unlisted() int { return max(len(r.result.Steps)-mostSteps, 0) }
+func (r *run) Unlisted() int { return max(len(r.Evidence().Steps)-mostSteps, 0) }
 
 // Shown is the part of a step's log that fits in its row.
 func (r *run) Shown(log []evidence.LogEvent) []evidence.LogEvent {
@@ -96,7 +91,7 @@ func (r *run) Hidden(log []evidence.LogEvent) int { return max(len(log)-mostEven
 
 // Short is text without the scratch directory's random name.
 func (r *run) Short(value any) string {
-	return text(r.result.WithoutScratch(fmt.Sprint(value)))
+	return text(r.Evidence().WithoutScratch(fmt.Sprint(value)))
 }
 
 // A citation names a rule, and links to its line if the page has that.

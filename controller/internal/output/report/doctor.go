@@ -41,9 +41,8 @@ func (t *Terminal) runnerDiagnosis(runner doctor.RunnerDiagnosis) {
 		}
 		rows[i] = []span{status, {plain, facility.Name}, {dim, string(facility.Detail)}}
 	}
-	widths := measure(rows)
-	for i, facility := range runner.Facilities {
-		t.row(widths, rows[i])
-		t.indented("       ", string(facility.Advice))
+	for i, row := range aligned(rows) {
+		t.line(row...)
+		t.indented("       ", string(runner.Facilities[i].Advice))
 	}
 }

@@ -12,7 +12,7 @@ func (t *Terminal) Comparison(c *rundiff.Comparison) {
 	changed := 0
 	for _, run := range c.Runs {
 		place := strings.Join(strings.Fields(string(run.Path+" "+run.Cell+" "+run.Host)), "  ")
-		t.line(changeMark(run.Change), span{bold, " " + cmp.Or(run.Name, "specimen")}, span{dim, "  " + place})
+		t.line(changeMarks[run.Change], span{bold, " " + cmp.Or(run.Name, "specimen")}, span{dim, "  " + place})
 		if run.From != run.To && run.From != "" && run.To != "" {
 			t.line(span{plain, "  outcome: " + string(run.From+" -> "+run.To)})
 		}
@@ -31,13 +31,11 @@ func (t *Terminal) Comparison(c *rundiff.Comparison) {
 	t.line(summary, span{plain, "; " + count(c.StepsCompared, "step") + " compared"})
 }
 
-func changeMark(change rundiff.Change) span {
-	return map[rundiff.Change]span{
-		rundiff.Added:   {green, "+"},
-		rundiff.Removed: {red, "-"},
-		rundiff.Changed: {red, "!"},
-		rundiff.Detail:  {dim, "~"},
-	}[change]
+var changeMarks = map[rundiff.Change]span{
+	rundiff.Added:   {green, "+"},
+	rundiff.Removed: {red, "-"},
+	rundiff.Changed: {red, "!"},
+	rundiff.Detail:  {dim, "~"},
 }
 
 func (t *Terminal) stepChange(c rundiff.StepChange) {
@@ -46,7 +44,7 @@ func (t *Terminal) stepChange(c rundiff.StepChange) {
 	if c.Change == rundiff.Changed {
 		verdicts = stepAnswer(c.From) + " -> " + verdicts
 	}
-	t.line(span{plain, "  "}, changeMark(c.Change), span{plain, " " + step.ID + "  "}, span{bold, verdicts}, span{plain, "  " + step.Subject})
+	t.line(span{plain, "  "}, changeMarks[c.Change], span{plain, " " + step.ID + "  "}, span{bold, verdicts}, span{plain, "  " + step.Subject})
 	if c.From == nil || c.To == nil {
 		return
 	}

@@ -23,9 +23,8 @@ func (t *Terminal) steps(result *evidence.RunnerResult) {
 			{dim, ruleLine(result.DecidingRule(step))},
 		}
 	}
-	widths := measure(rows)
-	for i := range result.Steps {
-		t.row(widths, rows[i])
+	for i, row := range aligned(rows) {
+		t.line(row...)
 		for _, remark := range remarks(&result.Steps[i]) {
 			t.line(span{plain, "        "}, span{remark.style, result.WithoutScratch(remark.text)})
 		}

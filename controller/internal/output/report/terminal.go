@@ -43,9 +43,12 @@ type Terminal struct {
 
 // NewTerminal prints to w, in colour if that is a terminal and NO_COLOR is not set.
 func NewTerminal(w io.Writer) *Terminal {
+	return &Terminal{out: bufio.NewWriter(w), colour: takesEscapes(w) && os.Getenv("NO_COLOR") == ""}
+}
+
+func takesEscapes(w io.Writer) bool {
 	file, isFile := w.(*os.File)
-	colour := isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-	return &Terminal{out: bufio.NewWriter(w), colour: colour}
+	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
 // Flush writes what is buffered, and returns the first error of any write.
@@ -73,11 +76,9 @@ func (t *Terminal) line(spans ...span) {
 // widestColumn keeps one long path from pushing every other line's columns away.
 const widestColumn = 48
 
-// columns are the widths of a table's columns.
-type columns []int
-
-func measure(rows [][]span) columns {
-	var widths columns
+// aligned pads cells to their columns, leaving out a column that is empty throughout.
+func aligned(rows [][]span) [][]span {
+	var widths []int
 	for _, row := range rows {
 		for i, cell := range row {
 			if i == len(widths) {
@@ -86,14 +87,22 @@ func measure(rows [][]span) columns {
 			widths[i] = max(widths[i], min(width(cell.text), widestColumn))
 		}
 	}
-	return widths
+	return envelope.Map(rows, func(cells []span) []span {
+		spans := []span{{plain, "  "}}
+		for i, cell := range cells {
+			if widths[i] > 0 {
+				padding := max(widths[i]-width(cell.text), 0) + 2
+				spans = append(spans, cell, span{plain, strings.Repeat(" ", padding)})
+			}
+		}
+		return spans
+	})
 }
 
 // table prints rows in columns.
 func (t *Terminal) table(rows [][]span) {
-	widths := measure(rows)
-	for _, row := range rows {
-		t.row(widths, row)
+	for _, row := range aligned(rows) {
+		t.line(row...)
 	}
 }
 
@@ -103,18 +112,6 @@ func listing[T any](t *Terminal, items []T, none string, row func(T) []span) {
 		t.line(span{plain, none})
 	}
 	t.table(envelope.Map(items, row))
-}
-
-// row prints cells in their columns, leaving out a column that is empty throughout.
-func (t *Terminal) row(widths columns, cells []span) {
-	spans := []span{{plain, "  "}}
-	for i, cell := range cells {
-		if widths[i] > 0 {
-			padding := max(widths[i]-width(cell.text), 0) + 2
-			spans = append(spans, cell, span{plain, strings.Repeat(" ", padding)})
-		}
-	}
-	t.line(spans...)
 }
 
 func width(text string) int { return utf8.RuneCountInString(Escape(text)) }

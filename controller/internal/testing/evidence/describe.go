@@ -38,17 +38,15 @@ func (s *Step) Subject() string {
 
 // DecidingRule prefers the rule that the sandbox logged to the one predicted. It may be nil.
 func (s *Step) DecidingRule() *Rule {
-	var rule *Rule
-	if s.Model != nil {
-		rule = s.Model.Rule
-	}
 	for _, event := range s.Log {
 		if s.Verdict == Deny && !event.Allowed && event.Rule != nil {
-			rule = event.Rule
-			break
+			return event.Rule
 		}
 	}
-	return rule
+	if s.Model == nil {
+		return nil
+	}
+	return s.Model.Rule
 }
 
 // IsAnsweredQuery reports whether the step attempts nothing, and has a prediction.

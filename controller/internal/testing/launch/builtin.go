@@ -9,7 +9,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/sibling"
-	"github.com/sandwitness/sandwitness/internal/spelling"
+	"github.com/sandwitness/sandwitness/internal/document"
 )
 
 const (
@@ -61,16 +61,9 @@ func Builtins() ([]Binary, error) {
 
 // find returns the binary with the given name.
 func find(binaries []Binary, name string) (Binary, error) {
-	names := make([]string, len(binaries))
-	for i, binary := range binaries {
-		if binary.Name == name {
-			return binary, nil
-		}
-		names[i] = binary.Name
+	names := envelope.Map(binaries, func(binary Binary) string { return binary.Name })
+	if i := slices.Index(names, name); i >= 0 {
+		return binaries[i], nil
 	}
-	hint := "the runners here are: " + strings.Join(names, ", ")
-	if nearest := spelling.Nearest(name, names); nearest != "" {
-		hint = `did you mean "` + nearest + `"?`
-	}
-	return Binary{}, envelope.NotFound.Errorf("there is no runner %q\nhint: %s", name, hint)
+	return Binary{}, envelope.NotFound.Errorf("there is no runner %q\nhint: %s", name, document.Suggest(name, names))
 }

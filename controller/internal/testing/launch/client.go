@@ -50,15 +50,19 @@ func (c *Client) Close() {
 // Stream sends a request and feeds the events of its run to add. An error calls the
 // runner who. After one the client is closed, as the runner may be hung or confused.
 func (c *Client) Stream(ctx context.Context, who string, request *runnerv1.RunRequest, add func(*runnerv1.RunResponse) error, warn func(string)) error {
-	err := c.stream(ctx, request, add, warn)
-	if err == nil {
-		return nil
+	if err := c.stream(ctx, request, add, warn); err != nil {
+		c.Close()
+		return Failure(ctx, "%s %w%s", who, err, c.Process.HowItEnded())
 	}
-	c.Close()
+	return nil
+}
+
+// Failure blames a runner, unless it failed because ctx had ended.
+func Failure(ctx context.Context, format string, args ...any) error {
 	if ctx.Err() != nil {
 		return envelope.Stopped(ctx)
 	}
-	return envelope.RunnerFailed.Errorf("%s %w%s", who, err, c.Process.HowItEnded())
+	return envelope.RunnerFailed.Errorf(format, args...)
 }
 
 // resultGrace lets the results of finished steps arrive after a run is cut short.

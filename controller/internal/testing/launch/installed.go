@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
@@ -100,7 +101,7 @@ func prepare(binary Binary) (*Runner, error) {
 		return nil, err
 	}
 	r := newRunner(binary, program, func() string { return installed.Manifest.Files[installed.Manifest.Executable].SHA256 })
-	r.discard = discard
+	r.discard = sync.OnceFunc(discard)
 	r.Process.cmd.Env = append(r.Process.cmd.Env, installed.Env...)
 	return r, nil
 }

@@ -5,13 +5,12 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
-
-	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
 const (
@@ -47,26 +46,21 @@ func newProcess(path string) *Process {
 // environment is what a runner may know of ours. Tokens and the like stay
 // behind, as a specimen can spawn programs that print what they inherit.
 func environment() []string {
-	var kept []string
-	for _, entry := range os.Environ() {
-		switch name, _, _ := strings.Cut(entry, "="); {
-		case name == "HOME", name == "PATH", name == "TMPDIR", name == "LANG", strings.HasPrefix(name, "LC_"):
-			kept = append(kept, entry)
-		}
-	}
-	return kept
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return !slices.Contains([]string{"HOME", "PATH", "TMPDIR", "LANG"}, name) && !strings.HasPrefix(name, "LC_")
+	})
 }
 
-// Start implements go-plugin's runner.Runner, as do Kill and the methods after it.
-func (p *Process) Start(context.Context) error {
+// start starts the process, once attach has given it its end of the lifeline.
+func (p *Process) start(attach func(lifeline *os.File)) error {
 	theirs, ours, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	defer theirs.Close()
+	attach(theirs)
 	reader, writer := io.Pipe()
-	p.cmd.ExtraFiles = []*os.File{theirs}
-	p.cmd.Env = append(p.cmd.Env, runnerv1.LifelineEnv+"=3")
 	p.cmd.Stdout, p.cmd.Stderr = writer, &p.stderr
 	if err := p.cmd.Start(); err != nil {
 		ours.Close()
@@ -84,23 +78,12 @@ func (p *Process) Start(context.Context) error {
 
 // StartPiped starts a program that has our whole environment, and is spoken to on its
 // standard input and output. The end of its input is its lifeline.
-func StartPiped(ctx context.Context, program string, args ...string) (*Process, io.Writer, error) {
+func StartPiped(program string, args ...string) (*Process, io.Writer, error) {
 	p := newProcess(program)
 	p.cmd.Args = append(p.cmd.Args, args...)
 	p.cmd.Env = os.Environ()
-	theirs, stdin, err := os.Pipe()
-	if err != nil {
-		return p, nil, err
-	}
-	defer theirs.Close()
-	p.cmd.Stdin = theirs
-	if err := p.Start(ctx); err != nil {
-		stdin.Close()
-		return p, nil, err
-	}
-	p.lifeline.Close()
-	p.lifeline = stdin
-	return p, stdin, nil
+	err := p.start(func(lifeline *os.File) { p.cmd.Stdin = lifeline })
+	return p, p.lifeline, err
 }
 
 func (p *Process) started() bool { return p.cmd.Process != nil }
@@ -135,9 +118,6 @@ func (p *Process) Stop() {
 
 // HowItEnded says how a stopped process ended, and what it last wrote to stderr.
 func (p *Process) HowItEnded() string {
-	if !p.started() {
-		return ""
-	}
 	var words string
 	if state := p.cmd.ProcessState; state != nil && !state.Success() {
 		words = " (" + state.String() + ")"
@@ -147,6 +127,10 @@ func (p *Process) HowItEnded() string {
 	}
 	return words
 }
+
+// Start implements go-plugin's runner.Runner, as do the methods after it. The
+// process is already running when go-plugin gets it.
+func (p *Process) Start(context.Context) error { return nil }
 
 func (p *Process) Kill(context.Context) error {
 	if p.started() && !p.HasExited() {
@@ -163,12 +147,7 @@ func (p *Process) Wait(context.Context) error {
 	return nil
 }
 
-func (p *Process) ID() string {
-	if !p.started() {
-		return ""
-	}
-	return strconv.Itoa(p.cmd.Process.Pid)
-}
+func (p *Process) ID() string { return strconv.Itoa(p.cmd.Process.Pid) }
 
 func (p *Process) Name() string { return p.cmd.Path }
 

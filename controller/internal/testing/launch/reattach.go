@@ -9,7 +9,6 @@ import (
 
 	"github.com/hashicorp/go-plugin"
 
-	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
@@ -33,10 +32,7 @@ func reattach(ctx context.Context, address string) (*Runner, error) {
 	}
 	if err := r.dial(ctx, config); err != nil {
 		r.Close()
-		if ctx.Err() != nil {
-			return nil, envelope.Stopped(ctx)
-		}
-		return nil, envelope.RunnerFailed.Errorf("no runner answers at %s: %w\nhint: a runner started with --reattach serves one command; start it again", socket, err)
+		return nil, Failure(ctx, "no runner answers at %s: %w\nhint: a runner started with --reattach serves one command; start it again", socket, err)
 	}
 	r.Name = r.Self.GetName()
 	return r, nil

@@ -3,7 +3,6 @@ package launch
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -56,6 +55,7 @@ func newRunner(binary Binary, program string, sha256 func() string) *Runner {
 		Client:    Client{Process: newProcess(program)},
 		installed: binary.installed,
 		sha256:    sha256,
+		discard:   func() {},
 	}
 }
 
@@ -81,14 +81,10 @@ func Start(ctx context.Context, binary Binary) (*Runner, error) {
 	}
 	_ = r.Process.Kill(ctx)
 	r.Close()
-	switch {
-	case ctx.Err() != nil:
-		return nil, envelope.Stopped(ctx)
-	case starting.Err() != nil:
-		return nil, envelope.RunnerFailed.Errorf("runner %s did not answer within %v%s", r.Path, StartTimeout, r.Process.HowItEnded())
-	default:
-		return nil, envelope.RunnerFailed.Errorf("%s did not start as a Sandwitness runner: %w%s", r.Path, err, r.Process.HowItEnded())
+	if starting.Err() != nil {
+		return nil, Failure(ctx, "runner %s did not answer within %v%s", r.Path, StartTimeout, r.Process.HowItEnded())
 	}
+	return nil, Failure(ctx, "%s did not start as a Sandwitness runner: %w%s", r.Path, err, r.Process.HowItEnded())
 }
 
 func (r *Runner) connect(ctx context.Context) error {
@@ -100,17 +96,16 @@ func (r *Runner) connect(ctx context.Context) error {
 	// go-plugin's handshake takes no context, but ends when the process does.
 	unwatch := func() bool { return false }
 	defer func() { unwatch() }()
-	watched := startHook{r.Process, func() {
-		unwatch = context.AfterFunc(ctx, func() { _ = r.Process.Kill(ctx) })
-		go prepareCodecs()
-	}}
 
 	config := r.clientConfig()
 	config.UnixSocketConfig = &plugin.UnixSocketConfig{TempDir: workdir.ShortTempDir()}
 	config.RunnerFunc = func(_ hclog.Logger, handshake *exec.Cmd, dir string) (runner.Runner, error) {
 		socketDir = dir
-		r.Process.cmd.Env = append(r.Process.cmd.Env, handshake.Env...)
-		return watched, nil
+		cmd := r.Process.cmd
+		cmd.Env = slices.Concat(cmd.Env, handshake.Env, []string{runnerv1.LifelineEnv + "=3"})
+		err := r.Process.start(func(lifeline *os.File) { cmd.ExtraFiles = []*os.File{lifeline} })
+		unwatch = context.AfterFunc(ctx, func() { _ = r.Process.Kill(ctx) })
+		return r.Process, err
 	}
 	return r.dial(ctx, config)
 }
@@ -139,27 +134,9 @@ func (r *Runner) dial(ctx context.Context, config *plugin.ClientConfig) error {
 	if err != nil {
 		return err
 	}
-	overGRPC, ok := protocol.(*plugin.GRPCClient)
-	if !ok {
-		return errors.New("it does not speak gRPC")
-	}
-	r.Connect(overGRPC.Conn)
+	r.Connect(protocol.(*plugin.GRPCClient).Conn) // No other protocol is allowed.
 	r.Self, err = r.Service.Describe(ctx, &runnerv1.DescribeRequest{})
 	return err
-}
-
-// A startHook is a process that calls a function once it has started.
-type startHook struct {
-	*Process
-	started func()
-}
-
-func (h startHook) Start(ctx context.Context) error {
-	if err := h.Process.Start(ctx); err != nil {
-		return err
-	}
-	h.started()
-	return nil
 }
 
 // Provenance identifies the runner, waiting for its hash if need be.
@@ -193,10 +170,7 @@ func (r *Runner) Execute(ctx context.Context, request *runnerv1.RunRequest, add 
 // Close ends the runner and everything in its process group. It may be called again.
 func (r *Runner) Close() {
 	r.Client.Close()
-	if r.discard != nil {
-		r.discard()
-		r.discard = nil
-	}
+	r.discard()
 }
 
 // ExitedByItself reports whether a closed runner went without being killed.

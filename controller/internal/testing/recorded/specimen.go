@@ -123,7 +123,7 @@ func (d *draft) aimAtAddress(recorded string) error {
 		return err
 	}
 	d.attempt.Target, d.policy.Params["PORT"] = "127.0.0.1:"+port, port
-	d.replaceString(fmt.Sprint("localhost:", address.Port()), syntax.Concat(`"localhost:"`, syntax.Param("PORT")))
+	d.profile = syntax.Rename(d.profile, syntax.String(fmt.Sprint("localhost:", address.Port())), syntax.Concat(`"localhost:"`, syntax.Param("PORT")))
 	d.profile = regexp.MustCompile(`"localhost:\d+"`).ReplaceAllString(d.profile, `"localhost:1"`)
 	return nil
 }
@@ -147,12 +147,8 @@ func (d *draft) aimAtSysctl(name string) error {
 		return NotTriedError("Linux has no such sysctl")
 	}
 	d.attempt.Target = "kernel." + rest
-	d.replaceString(name, syntax.String(d.attempt.Target))
+	d.profile = syntax.Rename(d.profile, syntax.String(name), syntax.String(d.attempt.Target))
 	return nil
-}
-
-func (d *draft) replaceString(old string, with syntax.Expr) {
-	d.profile = syntax.Rename(d.profile, syntax.String(old), with)
 }
 
 func inWork(value string) string {

@@ -102,10 +102,7 @@ func (h *Host) Choose(ctx context.Context, address, binary string, order Order) 
 	}
 	if err != nil {
 		h.client.Close()
-		if ctx.Err() != nil {
-			return nil, envelope.Stopped(ctx)
-		}
-		return nil, envelope.RunnerFailed.Errorf("lost %s: %s%s", address, status.Convert(err).Message(), h.client.Process.HowItEnded())
+		return nil, launch.Failure(ctx, "lost %s: %s%s", address, status.Convert(err).Message(), h.client.Process.HowItEnded())
 	}
 	if placed.Outcome != envelope.OK {
 		return nil, placed.Outcome.Errorf("on %s: %s", address, placed.Error)

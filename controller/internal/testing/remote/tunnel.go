@@ -12,7 +12,6 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 
-	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/launch"
 )
 
@@ -35,19 +34,16 @@ func tunnel(ctx context.Context, host string, arguments []string) (*launch.Clien
 		return client, nil
 	}
 	client.Close()
-	switch {
-	case ctx.Err() != nil:
-		return nil, envelope.Stopped(ctx)
-	case login.Err() != nil:
+	if login.Err() != nil {
 		err = errors.New("no answer within " + loginTimeout.String())
 	}
-	return nil, envelope.RunnerFailed.Errorf("cannot start Sandwitness on %s: %w%s\nhint: ssh must log in without asking anything; --remote-binary says where sandwitness is there",
+	return nil, launch.Failure(ctx, "cannot start Sandwitness on %s: %w%s\nhint: ssh must log in without asking anything; --remote-binary says where sandwitness is there",
 		host, err, client.Process.HowItEnded())
 }
 
 func logIn(ctx context.Context, client *launch.Client, arguments []string) error {
 	// ssh needs our environment for its agent, and for whatever the user's config refers to.
-	ssh, stdin, err := launch.StartPiped(ctx, "ssh", arguments...)
+	ssh, stdin, err := launch.StartPiped("ssh", arguments...)
 	client.Process = ssh
 	if err != nil {
 		return err

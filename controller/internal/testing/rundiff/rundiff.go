@@ -69,16 +69,14 @@ func Runs(before, after []Run) (*Comparison, error) {
 
 func (c *Comparison) add(before, after *Run) {
 	run := cmp.Or(after, before)
-	change := RunChange{
-		Name: run.Name, Path: envelope.Text(run.Path), Cell: run.Cell, Host: envelope.Text(run.Host),
-		From: outcome(before), To: outcome(after), Steps: []StepChange{},
-	}
+	change := RunChange{Name: run.Name, Path: envelope.Text(run.Path), Cell: run.Cell, Host: envelope.Text(run.Host), Steps: []StepChange{}}
 	switch {
 	case before == nil:
-		change.Change = Added
+		change.Change, change.To = Added, envelope.Text(after.Result.Outcome)
 	case after == nil:
-		change.Change = Removed
+		change.Change, change.From = Removed, envelope.Text(before.Result.Outcome)
 	default:
+		change.From, change.To = envelope.Text(before.Result.Outcome), envelope.Text(after.Result.Outcome)
 		changes, compared := compareSteps(before.Evidence(), after.Evidence())
 		c.StepsCompared += compared
 		change.Steps = envelope.List(changes)
@@ -92,13 +90,6 @@ func (c *Comparison) add(before, after *Run) {
 		}
 	}
 	c.Runs = append(c.Runs, change)
-}
-
-func outcome(run *Run) envelope.Text {
-	if run == nil {
-		return ""
-	}
-	return envelope.Text(run.Result.Outcome)
 }
 
 // completion leaves expectations aside: editing one changes no verdict.

@@ -160,7 +160,7 @@ func (s *session) collect(ordered <-chan *Specimen, total int) *Report {
 	began := time.Now()
 	report := &Report{Runs: []*Run{}, Grids: []*Grid{}}
 	if s.Coverage {
-		report.Coverage = &Coverage{Rules: []*CoveredRule{}, index: map[ruleKey]*CoveredRule{}}
+		report.Coverage = CoverageOf(nil)
 		defer report.Coverage.finish()
 	}
 	for specimen := range ordered {
