@@ -117,7 +117,7 @@ func (p *Plan) assembleExact(abi landlock.ABI, options Options) (_ *Plan, err er
 	}
 	supervisor := seccomp.Carry
 	if !p.Nested {
-		if err := CheckExact(abi); err != nil {
+		if err := checkExact(abi); err != nil {
 			return nil, err
 		}
 		supervisor = seccomp.Trap
@@ -127,8 +127,8 @@ func (p *Plan) assembleExact(abi landlock.ABI, options Options) (_ *Plan, err er
 	return p, err
 }
 
-// CheckExact says why this machine can have no broker, if that is so.
-func CheckExact(abi landlock.ABI) error {
+// checkExact says why this machine can have no broker, if that is so.
+func checkExact(abi landlock.ABI) error {
 	if abi < landlock.HasRefer {
 		return fmt.Errorf("exact mode needs Linux 5.19 or later, and this kernel has Landlock ABI %d; use --enforce kernel", abi)
 	}

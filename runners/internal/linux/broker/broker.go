@@ -101,10 +101,12 @@ func Start(config Config) (*Broker, error) {
 		return nil, err
 	}
 	b.domains.root = new(domain).withLayer(config.Layer)
-	if err := b.startPool(); err != nil {
+	b.pool.alarm, b.pool.threads = make(chan struct{}, 1), map[*thread]bool{}
+	if err := b.addThread(); err != nil {
 		b.release()
 		return nil, fmt.Errorf("the broker cannot start a thread (%w); use --enforce kernel", err)
 	}
+	go b.watch()
 	return b, nil
 }
 

@@ -6,15 +6,12 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 )
 
-// byThread is a table by thread id. It is nearly always empty, and is then read
-// without a lock.
+// byThread is a table by thread id.
 type byThread[T any] struct {
 	mutex   sync.Mutex
 	entries map[int]T
-	size    atomic.Int32
 }
 
 func (t *byThread[T]) put(id int, value T) {
@@ -24,15 +21,15 @@ func (t *byThread[T]) put(id int, value T) {
 		t.entries = map[int]T{}
 	}
 	t.entries[id] = value
-	t.size.Store(int32(len(t.entries)))
 }
 
-func (t *byThread[T]) isEmpty() bool { return t.size.Load() == 0 }
+func (t *byThread[T]) isEmpty() bool {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return len(t.entries) == 0
+}
 
 func (t *byThread[T]) get(id int) (value T, found bool) {
-	if t.isEmpty() {
-		return value, false
-	}
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	value, found = t.entries[id]
@@ -47,13 +44,9 @@ func (t *byThread[T]) all() []T {
 
 // take removes an entry. Of several threads that try at once, one finds it.
 func (t *byThread[T]) take(id int) (value T, found bool) {
-	if t.isEmpty() {
-		return value, false
-	}
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	value, found = t.entries[id]
 	delete(t.entries, id)
-	t.size.Store(int32(len(t.entries)))
 	return value, found
 }

@@ -86,8 +86,12 @@ func (c *call) handle() error {
 		return c.readXattr()
 	case calls.SetXattr, calls.RemoveXattr:
 		return c.writeXattr()
-	case calls.Mkdir, calls.Mknod, calls.Symlink:
-		return c.make()
+	case calls.Mkdir:
+		return c.mkdir()
+	case calls.Mknod:
+		return c.mknod()
+	case calls.Symlink:
+		return c.symlink()
 	case calls.Unlink:
 		return c.unlink()
 	case calls.Rename:

@@ -134,8 +134,7 @@ func (c *call) takeByPidfd(fd int) (int, error) {
 		}
 	}
 	t.forgetProcess()
-	const pidfdThread = unix.O_EXCL // since Linux 6.9
-	pidfd, err := unix.PidfdOpen(c.tid, pidfdThread)
+	pidfd, err := unix.PidfdOpen(c.tid, unix.PIDFD_THREAD) // since Linux 6.9
 	if err != nil {
 		pidfd, err = unix.PidfdOpen(c.tid, 0)
 	}

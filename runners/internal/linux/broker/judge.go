@@ -3,6 +3,7 @@
 package broker
 
 import (
+	"cmp"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -103,8 +104,5 @@ func (c *call) raise(signal unix.Signal) {
 
 // bare serves a call that has no subject.
 func (c *call) bare() error {
-	if err := c.judge(policy.Subject{}, calls.Bare[c.Kind]); err != nil {
-		return err
-	}
-	return errContinue
+	return cmp.Or(c.judge(policy.Subject{}, calls.Bare[c.Kind]), errContinue)
 }

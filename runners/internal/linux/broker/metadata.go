@@ -13,14 +13,8 @@ import (
 // judgeAndContinue judges a call that reveals no more than stat does, and then has
 // the kernel make it, as the broker cannot do so for another process.
 func (c *call) judgeAndContinue(at location, follow bool) error {
-	o, err := c.pin(at, follow)
-	if err == nil {
-		err = c.judgeFile(&o, policy.Stat)
-	}
-	if err != nil {
-		return err
-	}
-	return errContinue
+	_, err := c.pinAndJudge(at, follow, policy.Stat)
+	return cmp.Or(err, errContinue)
 }
 
 func (c *call) chdir() error {
@@ -41,11 +35,8 @@ func (c *call) pinToDescribe() (int, error) {
 	if c.flags()&^(unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT|unix.AT_EMPTY_PATH|unix.AT_STATX_SYNC_TYPE) != 0 {
 		return -1, unix.EINVAL
 	}
-	o, err := c.pin(at, c.flags()&unix.AT_SYMLINK_NOFOLLOW == 0)
-	if err != nil {
-		return -1, err
-	}
-	return o.fd, c.judgeFile(&o, policy.Stat)
+	o, err := c.pinAndJudge(at, c.flags()&unix.AT_SYMLINK_NOFOLLOW == 0, policy.Stat)
+	return o.fd, err
 }
 
 func (c *call) stat() error {
@@ -149,11 +140,8 @@ func (c *call) addWatch() error {
 	if err != nil {
 		return err
 	}
-	o, err := c.pin(at, mask&unix.IN_DONT_FOLLOW == 0)
+	o, err := c.pinAndJudge(at, mask&unix.IN_DONT_FOLLOW == 0, policy.Read)
 	if err != nil {
-		return err
-	}
-	if err := c.judgeFile(&o, policy.Read); err != nil {
 		return err
 	}
 	return c.act(func() (err error) {

@@ -11,18 +11,6 @@ import (
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
 )
 
-// make serves mkdir(2), mknod(2) and symlink(2).
-func (c *call) make() error {
-	switch c.Kind {
-	case calls.Symlink:
-		return c.symlink()
-	case calls.Mknod:
-		return c.mknod()
-	default:
-		return c.mkdir()
-	}
-}
-
 func (c *call) mkdir() error {
 	if err := c.useUmask(); err != nil {
 		return err

@@ -3,6 +3,7 @@
 package broker
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -35,10 +36,7 @@ func (c *call) socket() error {
 	if s.isInternet() || s.domain == unix.AF_UNIX {
 		action = policy.OpenSocket
 	}
-	if err := c.judge(policy.Subject{Socket: described}, action); err != nil {
-		return err
-	}
-	return errContinue
+	return cmp.Or(c.judge(policy.Subject{Socket: described}, action), errContinue)
 }
 
 // callersSocket returns the socket that is the call's first argument.
@@ -173,7 +171,7 @@ func (c *call) bindPath(s *socket, subject policy.Subject) error {
 	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_MAGICLINKS}
 	var ours unix.Stat_t
 	dir, err := c.hold(unix.Openat2(at.start, strings.TrimSuffix(at.path, e.name)+".", &how))
-	if err != nil || unix.Fstat(dir, &ours) != nil || ours.Dev != e.dir.stat.Dev || ours.Ino != e.dir.stat.Ino {
+	if err != nil || unix.Fstat(dir, &ours) != nil || idOf(&ours) != idOf(&e.dir.stat) {
 		at = location{e.dir.fd, e.name}
 	}
 	if at.start != unix.AT_FDCWD {

@@ -122,28 +122,22 @@ func (c *call) judgeEntry(e *entry, vnode policy.Vnode, actions ...policy.Action
 	return c.judge(c.subject(e.physical(), vnode), actions...)
 }
 
+var vnodes = map[uint32]policy.Vnode{
+	unix.S_IFREG:  policy.RegularFile,
+	unix.S_IFDIR:  policy.Directory,
+	unix.S_IFLNK:  policy.Symlink,
+	unix.S_IFIFO:  policy.FIFO,
+	unix.S_IFSOCK: policy.SocketFile,
+	unix.S_IFBLK:  policy.BlockDevice,
+	unix.S_IFCHR:  policy.CharacterDevice,
+}
+
 func vnodeOf(stat *unix.Stat_t) policy.Vnode {
-	switch stat.Mode & unix.S_IFMT {
-	case unix.S_IFREG:
-		return policy.RegularFile
-	case unix.S_IFDIR:
-		return policy.Directory
-	case unix.S_IFLNK:
-		return policy.Symlink
-	case unix.S_IFIFO:
-		return policy.FIFO
-	case unix.S_IFSOCK:
-		return policy.SocketFile
-	case unix.S_IFBLK:
-		return policy.BlockDevice
-	case unix.S_IFCHR:
-		if isTerminal(stat.Rdev) {
-			return policy.TTY
-		}
-		return policy.CharacterDevice
-	default:
-		return 0
+	vnode := vnodes[stat.Mode&unix.S_IFMT]
+	if vnode == policy.CharacterDevice && isTerminal(stat.Rdev) {
+		return policy.TTY
 	}
+	return vnode
 }
 
 // The major numbers of terminals.

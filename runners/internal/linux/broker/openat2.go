@@ -83,11 +83,8 @@ func (c *call) resolves(flags uint64) bool { return c.resolveFlags()&flags != 0 
 
 // openPath serves openat2 with O_PATH.
 func (c *call) openPath(at location, flags int) error {
-	o, err := c.pin(at, flags&unix.O_NOFOLLOW == 0)
+	o, err := c.pinAndJudge(at, flags&unix.O_NOFOLLOW == 0, policy.Stat)
 	if err != nil {
-		return err
-	}
-	if err := c.judgeFile(&o, policy.Stat); err != nil {
 		return err
 	}
 	// The pin itself will not do: it may be a copy of a descriptor that can read or write.

@@ -36,15 +36,6 @@ const (
 	maxThreads = 4096
 )
 
-func (b *Broker) startPool() error {
-	b.pool.alarm, b.pool.threads = make(chan struct{}, 1), map[*thread]bool{}
-	if err := b.addThread(); err != nil {
-		return err
-	}
-	go b.watch()
-	return nil
-}
-
 func (b *Broker) addThread() error {
 	p := &b.pool
 	p.idle.Add(1)

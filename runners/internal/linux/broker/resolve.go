@@ -117,6 +117,15 @@ func (c *call) pin(at location, followLink bool) (object, error) {
 	return o, err
 }
 
+// pinAndJudge finds an existing file on which the policy allows the action.
+func (c *call) pinAndJudge(at location, followLink bool, action policy.Action) (object, error) {
+	o, err := c.pin(at, followLink)
+	if err != nil {
+		return o, err
+	}
+	return o, c.judgeFile(&o, action)
+}
+
 // pinOrVacantName resolves a path, and refuses it if the policy hides where it leads.
 func (c *call) pinOrVacantName(at location, wanted lookup) (object, *entry, error) {
 	if c.supplied != nil {

@@ -186,8 +186,8 @@ func (c *call) signalPidfd() error {
 	if err != nil {
 		return err
 	}
-	const toThread, toProcess = 1, 2 // a group's members could change after they were judged
-	if c.flags()&^(toThread|toProcess) != 0 {
+	// A group's members could change after they were judged.
+	if c.flags()&^(unix.PIDFD_SIGNAL_THREAD|unix.PIDFD_SIGNAL_THREAD_GROUP) != 0 {
 		return unix.EINVAL
 	}
 	var info *unix.Siginfo

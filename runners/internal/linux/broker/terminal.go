@@ -3,6 +3,7 @@
 package broker
 
 import (
+	"cmp"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -35,10 +36,7 @@ func (c *call) openPeer(master *object) error {
 	}
 	flags := int(int32(c.rest(1)))
 	if flags&unix.O_PATH != 0 { // as in open
-		if err := c.judgeFile(&terminal, policy.Stat); err != nil {
-			return err
-		}
-		return errContinue
+		return cmp.Or(c.judgeFile(&terminal, policy.Stat), errContinue)
 	}
 	if err := c.judgeContent(&terminal, reads(flags), writes(flags)); err != nil {
 		return err

@@ -16,6 +16,14 @@ import (
 // was written. Later ones get ENOSYS, and programs fall back to older ones.
 const Newest = unix.SYS_RSEQ_SLICE_YIELD
 
+// Withheld are recent calls that no rule is written for. Like those past [Newest]
+// they get ENOSYS under every policy, and programs use the older calls.
+var Withheld = map[uint32]string{
+	unix.SYS_SETXATTRAT: "setxattrat", unix.SYS_GETXATTRAT: "getxattrat", unix.SYS_LISTXATTRAT: "listxattrat",
+	unix.SYS_REMOVEXATTRAT: "removexattrat", unix.SYS_FILE_GETATTR: "file_getattr", unix.SYS_FILE_SETATTR: "file_setattr",
+	unix.SYS_OPEN_TREE_ATTR: "open_tree_attr", unix.SYS_LISTNS: "listns",
+}
+
 // A Kind groups the calls that differ only in how they name their arguments.
 type Kind uint8
 

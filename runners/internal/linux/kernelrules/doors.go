@@ -99,12 +99,12 @@ func (f *Rules) closeDoors() {
 	f.answerIoctl(refuse.Because("ioctl", "it would type into the terminal or hang it up, and so reach the unconfined shell"),
 		unix.TIOCSTI, unix.TIOCLINUX, unix.TIOCVHANGUP)
 	f.answerIoctl(refuse.Because("ioctl", "it changes files through a descriptor that was opened only to read"), reshaping[:]...)
-	each(func(c calls.Call) {
+	for _, c := range callsOf(calls.Mknod) {
 		for _, device := range [...]uint32{unix.S_IFCHR, unix.S_IFBLK} {
 			f.Filter.Add(c.Number, refuse.Because("mknod", "a device made under an allowed name is a way to whatever it holds"),
 				seccomp.Masked(c.Rest.Index(), unix.S_IFMT, device))
 		}
-	}, calls.Mknod)
+	}
 
 	if f.limits(policy.Create, policy.Remove) {
 		f.shut(names{unix.SYS_MQ_OPEN: "mq_open", unix.SYS_MQ_UNLINK: "mq_unlink"}, unix.ENOSYS,
@@ -128,6 +128,20 @@ func (f *Rules) closeDoors() {
 	}
 }
 
+// answerOpenat2 hands every openat2 to the broker, as its flags are in memory where
+// a filter cannot read them. With no broker it gets ENOSYS, and programs use openat.
+func (f *Rules) answerOpenat2() {
+	if !f.brokered {
+		f.Filter.Add(unix.SYS_OPENAT2, seccomp.Fail(unix.ENOSYS))
+		return
+	}
+	f.Filter.Add(unix.SYS_OPENAT2, trap)
+	// The kernel lets only the process that opened a file link it by its descriptor,
+	// and that may now be the broker.
+	const flagsArg = 4
+	f.Filter.Add(unix.SYS_LINKAT, trap, seccomp.AnyOf(flagsArg, unix.AT_EMPTY_PATH))
+}
+
 const socketTypeMask = 0xf
 
 // closeNetworkDoors leaves only the protocols whose addresses are judged.
@@ -136,7 +150,7 @@ func (f *Rules) closeNetworkDoors() {
 	refuseSocket, unsupported := refuse.Because("socket", unjudged), seccomp.Fail(unix.EPROTONOSUPPORT).Because("socket", unjudged)
 	for _, domain := range [...]uint32{unix.AF_INET, unix.AF_INET6} {
 		inDomain := seccomp.Is(0, domain)
-		stream, datagram := seccomp.Masked(1, socketTypeMask, unix.SOCK_STREAM), seccomp.Masked(1, socketTypeMask, unix.SOCK_DGRAM)
+		stream, datagram := ofType(unix.SOCK_STREAM), ofType(unix.SOCK_DGRAM)
 		f.Filter.Add(unix.SYS_SOCKET, refuseSocket, inDomain, stream.Not(), datagram.Not())
 		// MPTCP, SCTP and SMC are streams that Landlock does not take for TCP.
 		f.Filter.Add(unix.SYS_SOCKET, unsupported, inDomain, stream, seccomp.Is(2, 0).Not(), seccomp.Is(2, unix.IPPROTO_TCP).Not())
@@ -149,7 +163,7 @@ func (f *Rules) closeNetworkDoors() {
 		f.Filter.Add(unix.SYS_SETSOCKOPT, sourceRoute, seccomp.Is(1, option.Level), seccomp.Is(2, option.Name))
 	}
 	fastOpen := seccomp.Fail(unix.EOPNOTSUPP).Because("sendto", "TCP fast open connects without connect")
-	each(func(c calls.Call) {
+	for _, c := range callsOf(calls.SendTo, calls.SendMsg, calls.SendMmsg) {
 		f.Filter.Add(c.Number, fastOpen, seccomp.AnyOf(c.Flags.Index(), unix.MSG_FASTOPEN))
-	}, calls.SendTo, calls.SendMsg, calls.SendMmsg)
+	}
 }

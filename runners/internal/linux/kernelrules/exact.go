@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/landlock"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
@@ -57,7 +58,7 @@ var backstops = [...]right{
 	{access: landlock.Remove, actions: []policy.Action{policy.Remove, policy.RenameFrom}},
 }
 
-// Exact plans a floor that leaves decisions to a broker, and traps only what the
+// Exact plans kernel rules that leave decisions to a broker, and trap only what the
 // policy may refuse or report. A privileged broker must also see its callers
 // change their credentials.
 func Exact(p *policy.Policy, abi landlock.ABI, privileged bool) *Rules {
@@ -72,6 +73,26 @@ func Observing(p *policy.Policy, abi landlock.ABI, privileged bool) *Rules {
 	f := newRules(p, abi)
 	f.observing = true
 	f.planExact(privileged)
+	return f
+}
+
+// Pledged is Exact for unveil's half of a pledge, under promises that are never
+// fewer than least. The promises themselves are the promise filter's.
+func Pledged(veil *policy.Policy, abi landlock.ABI, least pledge.Promises, privileged bool) *Rules {
+	f := newRules(veil, abi)
+	f.pledged = least != pledge.Unpledged
+	f.Filter.Add(unix.SYS_PRCTL, trap, seccomp.Is(0, calls.Pledge))
+	f.planExact(privileged)
+	// The broker has to see the launcher become the program.
+	f.answer(trap, calls.Exec)
+	// An address in memory can be for a domain that is not promised.
+	if !least.Has(pledge.Inet | pledge.Unix) {
+		f.prepareSends()
+		f.answer(trap, calls.Connect, calls.Bind, calls.SendTo, calls.SendMsg, calls.SendMmsg)
+	} else if !least.Has(pledge.Sendfd) {
+		f.prepareSends()
+		f.answer(trap, calls.SendMsg, calls.SendMmsg)
+	}
 	return f
 }
 
@@ -120,11 +141,11 @@ func (f *Rules) letThrough() {
 		f.Filter.Add(unix.SYS_TGKILL, seccomp.Allow, seccomp.Is(0, seccomp.OwnPID), seccomp.Is(2, uint32(unix.SIGURG)))
 	}
 	if f.limits(policy.Stat, policy.Lookup, policy.Follow) {
-		each(func(c calls.Call) {
+		for _, c := range callsOf(calls.Stat, calls.Statx) {
 			if c.From.Dir != 0 { // with no path, it is fstat
 				f.Filter.Add(c.Number, seccomp.Allow, seccomp.Null(c.From.Path.Index())...)
 			}
-		}, calls.Stat, calls.Statx)
+		}
 	}
 }
 
@@ -162,15 +183,17 @@ func (f *Rules) trapWhole() {
 func (f *Rules) trapByArgument() {
 	reading := f.limits(policy.Read, policy.ReadSysctl)
 	writing := f.limits(policy.Write, policy.WriteSysctl)
-	each(func(c calls.Call) { f.trapOpen(c, reading, writing) }, calls.Open)
-	each(func(c calls.Call) {
+	for _, c := range callsOf(calls.Open) {
+		f.trapOpen(c, reading, writing)
+	}
+	for _, c := range callsOf(calls.Access) {
 		if reading {
 			f.Filter.Add(c.Number, trap, seccomp.AnyOf(c.Rest.Index(), unix.R_OK))
 		}
 		if writing {
 			f.Filter.Add(c.Number, trap, seccomp.AnyOf(c.Rest.Index(), unix.W_OK))
 		}
-	}, calls.Access)
+	}
 	if reading || writing {
 		f.answerIoctl(trap, unix.TIOCGPTPEER)
 	}
@@ -232,15 +255,15 @@ func (f *Rules) followCallers(privileged bool) {
 	if !privileged {
 		return
 	}
-	each(func(c calls.Call) {
+	for _, c := range callsOf(calls.Credentials) {
 		if c.Number != unix.SYS_PRCTL {
 			f.Filter.Add(c.Number, trap)
-			return
+			continue
 		}
 		for _, option := range [...]uint32{unix.PR_CAPBSET_DROP, unix.PR_SET_SECUREBITS, unix.PR_CAP_AMBIENT} {
 			f.Filter.Add(c.Number, trap, seccomp.Is(0, option))
 		}
-	}, calls.Credentials)
+	}
 }
 
 // trapReasonsToTrace shows the broker a new signal handler and a process that turns

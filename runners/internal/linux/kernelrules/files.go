@@ -25,18 +25,15 @@ var rights = [...]right{
 	{landlock.IoctlDev, []policy.Action{policy.Ioctl}, 0},
 }
 
-// limitsRight reports whether the policy ever refuses what the right allows.
-func (f *Rules) limitsRight(r right) bool {
-	return f.limits(r.actions...) || r.sysctl != 0 && f.limits(r.sysctl)
-}
-
 func (f *Rules) planFiles(likely func() []string) {
 	for _, r := range rights {
-		if f.abi.Supported(r.access) == 0 || !f.limitsRight(r) {
+		limitsSysctl := r.sysctl != 0 && f.limits(r.sysctl)
+		limited := limitsSysctl || f.limits(r.actions...)
+		if !limited || f.abi.Supported(r.access) == 0 {
 			continue
 		}
 		(&walk{Rules: f, right: r, likely: likely}).run()
-		if r.sysctl != 0 && f.limits(r.sysctl) {
+		if limitsSysctl {
 			f.stricter("Landlock grants all of /proc/sys or none of it", r.sysctl)
 		}
 	}
@@ -60,7 +57,7 @@ func (f *Rules) planFiles(likely func() []string) {
 	}
 }
 
-// makeableDirs returns the directories below which the floor lets files be made.
+// makeableDirs returns the directories below which the kernel rules let files be made.
 func (f *Rules) makeableDirs() []string {
 	if f.files&landlock.Make == 0 {
 		return []string{"/"}
@@ -129,8 +126,7 @@ func (f *Rules) movableGrants(r right, over policy.Vnode) (movable []string) {
 		if g.access&r.access == 0 || name == "/" || policy.Within(name, "/proc") {
 			continue
 		}
-		linkable := f.canLink && g.vnode == over &&
-			f.policy.Judge(policy.LinkFrom, &policy.Subject{Path: name, Vnode: g.vnode}).Verdict == policy.Allow
+		linkable := f.canLink && g.vnode == over && allows(f.policy, policy.LinkFrom, policy.Subject{Path: name, Vnode: g.vnode})
 		if linkable || f.granted(path.Dir(name), landlock.Remove) {
 			movable = append(movable, name)
 		}
@@ -160,14 +156,14 @@ func (f *Rules) planOldKernel() {
 	}
 	if f.abi.Supported(landlock.Truncate) == 0 && f.files&landlock.WriteFile != 0 {
 		f.answer(refuse, calls.Truncate)
-		each(func(c calls.Call) {
+		for _, c := range callsOf(calls.Open) {
 			if c.Flags == 0 {
-				return
+				continue
 			}
 			for _, unwritable := range [...]uint32{unix.O_RDONLY, unix.O_ACCMODE} {
 				f.Filter.Add(c.Number, refuse, seccomp.Masked(c.Flags.Index(), unix.O_ACCMODE|unix.O_TRUNC, unwritable|unix.O_TRUNC))
 			}
-		}, calls.Open)
+		}
 		f.stricter("before Linux 6.2 Landlock does not check truncate, so it is refused on every path", policy.Truncate)
 	}
 	if f.abi.Supported(landlock.IoctlDev) == 0 && f.limits(policy.Ioctl) {

@@ -3,6 +3,8 @@
 package kernelrules
 
 import (
+	"slices"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -13,7 +15,7 @@ import (
 
 var refuse = seccomp.Fail(unix.EPERM)
 
-// Kernel plans a floor that stands alone. The likely directories are searched
+// Kernel plans kernel rules that stand alone. The likely directories are searched
 // first when the policy's patterns make the search too long to finish.
 func Kernel(p *policy.Policy, abi landlock.ABI, likely func() []string) *Rules {
 	f := newRules(p, abi)
@@ -26,20 +28,21 @@ func Kernel(p *policy.Policy, abi landlock.ABI, likely func() []string) *Rules {
 	return f
 }
 
-// each calls do for every call of the given kinds.
-func each(do func(calls.Call), kinds ...calls.Kind) {
-	for _, call := range calls.All() {
-		for _, kind := range kinds {
-			if call.Kind == kind {
-				do(call)
-			}
+// callsOf returns every call of the given kinds.
+func callsOf(kinds ...calls.Kind) (found []calls.Call) {
+	for _, c := range calls.All() {
+		if slices.Contains(kinds, c.Kind) {
+			found = append(found, c)
 		}
 	}
+	return found
 }
 
 // answer gives one result to every call of the given kinds.
 func (f *Rules) answer(result seccomp.Result, kinds ...calls.Kind) {
-	each(func(c calls.Call) { f.Filter.Add(c.Number, result) }, kinds...)
+	for _, c := range callsOf(kinds...) {
+		f.Filter.Add(c.Number, result)
+	}
 }
 
 // planAttributes refuses outright what Landlock ignores and a filter cannot
@@ -84,13 +87,13 @@ func (f *Rules) planAttributes() {
 // answerSetID matches the calls that would leave a file with a set-id bit.
 func (f *Rules) answerSetID(result seccomp.Result) {
 	const creates = unix.O_CREAT | unix.O_TMPFILE&^unix.O_DIRECTORY
-	each(func(c calls.Call) {
+	for _, c := range callsOf(calls.Open, calls.Mknod, calls.Chmod) {
 		tests := []seccomp.Test{seccomp.AnyOf(c.Rest.Index(), unix.S_ISUID|unix.S_ISGID)}
 		if c.Kind == calls.Open && c.Flags != 0 {
 			tests = append(tests, seccomp.AnyOf(c.Flags.Index(), creates))
 		}
 		f.Filter.Add(c.Number, result, tests...)
-	}, calls.Open, calls.Mknod, calls.Chmod)
+	}
 }
 
 func (f *Rules) answerIoctl(result seccomp.Result, requests ...uint32) {
@@ -115,52 +118,48 @@ func (f *Rules) answerDeviceIoctl(result seccomp.Result) {
 // planProcesses covers the actions that have no subject, so that the filter
 // alone is exact.
 func (f *Rules) planProcesses() {
-	if !f.allowsBare(policy.Fork) {
+	if !allows(f.policy, policy.Fork, policy.Subject{}) {
 		f.answerFork(refuse)
 	}
 	for _, kind := range [...]calls.Kind{calls.SharedMemory, calls.Semaphore, calls.MessageQueue} {
-		if !f.allowsBare(calls.Bare[kind]) {
+		if !allows(f.policy, calls.Bare[kind], policy.Subject{}) {
 			f.answer(refuse, kind)
 		}
 	}
 }
 
-func (f *Rules) allowsBare(action policy.Action) bool {
-	return f.policy.Judge(action, &policy.Subject{}).Verdict == policy.Allow
-}
-
 // answerFork matches the calls that make a process, and not those that make a thread.
 func (f *Rules) answerFork(result seccomp.Result) {
-	each(func(c calls.Call) {
+	for _, c := range callsOf(calls.Fork) {
 		if c.Flags == 0 {
 			f.Filter.Add(c.Number, result)
 		} else {
 			f.Filter.Add(c.Number, result, seccomp.Masked(c.Flags.Index(), unix.CLONE_THREAD, 0))
 		}
-	}, calls.Fork)
+	}
 }
 
 func (f *Rules) planSignals() {
 	if !f.limits(policy.Signal) {
 		return
 	}
-	allows := func(relation policy.Relation) bool {
-		return f.policy.Judge(policy.Signal, &policy.Subject{Process: relation}).Verdict == policy.Allow
+	maySignal := func(relation policy.Relation) bool {
+		return allows(f.policy, policy.Signal, policy.Subject{Process: relation})
 	}
 	const inside, group = policy.SameSandbox, policy.SameGroup
-	self := allows(policy.Self | inside | group)
-	if self && f.abi.HasScope(landlock.Signals) && allows(inside) && allows(inside|group) &&
-		allows(inside|policy.Child) && allows(inside|policy.Child|group) {
+	self := maySignal(policy.Self | inside | group)
+	if self && f.abi.HasScope(landlock.Signals) && maySignal(inside) && maySignal(inside|group) &&
+		maySignal(inside|policy.Child) && maySignal(inside|policy.Child|group) {
 		f.scopes |= landlock.Signals
-		if allows(policy.Outside) || allows(policy.Outside|group) {
+		if maySignal(policy.Outside) || maySignal(policy.Outside|group) {
 			f.stricter("no signal may leave the sandbox", policy.Signal)
 		}
 		return
 	}
 	// A filter knows the first process's pid and no other, so it can tell a
 	// signal to oneself only while there can be no second process.
-	alone := !f.allowsBare(policy.Fork)
-	each(func(c calls.Call) {
+	alone := !allows(f.policy, policy.Fork, policy.Subject{})
+	for _, c := range callsOf(calls.Kill, calls.ThreadKill, calls.PidfdKill) {
 		if c.Kind == calls.ThreadKill {
 			// Go preempts its threads with SIGURG, which is ignored by default.
 			f.Filter.Add(c.Number, seccomp.Allow, seccomp.Is(c.Rest.Index(), uint32(unix.SIGURG)))
@@ -169,7 +168,7 @@ func (f *Rules) planSignals() {
 			f.Filter.Add(c.Number, seccomp.Allow, seccomp.Is(0, seccomp.OwnPID))
 		}
 		f.Filter.Add(c.Number, refuse)
-	}, calls.Kill, calls.ThreadKill, calls.PidfdKill)
+	}
 	f.answerSetOwner(refuse)
 	f.stricter("a filter cannot tell whose process a signal is for, so it is refused", policy.Signal)
 }

@@ -84,10 +84,3 @@ func (f *Rules) NotApplicable() []policy.Operation {
 	}
 	return others
 }
-
-// noteEscapes records the rules that would let a program out of the sandbox.
-func (f *Rules) noteEscapes() {
-	if slices.ContainsFunc(f.policy.Reachable(policy.Exec), func(rule *policy.Rule) bool { return rule.Modifiers.NoSandbox }) {
-		f.Stricter = append(f.Stricter, Gap{Operation: "process-exec*", Reason: "Linux cannot lift a sandbox, so no-sandbox has no effect"})
-	}
-}

@@ -45,10 +45,10 @@ func (f *Rules) planNetwork() {
 }
 
 func (f *Rules) answerSystemSocket(result seccomp.Result) {
-	each(func(c calls.Call) {
+	for _, c := range callsOf(calls.Socket) {
 		f.Filter.Add(c.Number, result,
 			seccomp.Is(0, unix.AF_INET).Not(), seccomp.Is(0, unix.AF_INET6).Not(), seccomp.Is(0, unix.AF_UNIX).Not())
-	}, calls.Socket)
+	}
 }
 
 func (n *network) planListen() {

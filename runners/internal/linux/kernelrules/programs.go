@@ -39,7 +39,7 @@ func (f *Rules) limitPrograms() {
 // grantPrograms covers all that the policy may allow at or below a path. It follows
 // the names that rules spell out, and lists no directory.
 func (f *Rules) grantPrograms(action policy.Action, name string) {
-	allowsItself := f.policy.Judge(action, &policy.Subject{Path: name, Vnode: policy.RegularFile}).Verdict == policy.Allow
+	allowsItself := allows(f.policy, action, policy.Subject{Path: name, Vnode: policy.RegularFile})
 	if !allowsItself && f.policy.CoversBelow(action, name) == policy.Never || name == host.OwnProcess {
 		return
 	}
@@ -65,10 +65,9 @@ func (f *Rules) grantPrograms(action policy.Action, name string) {
 // mayBeMadeAnew reports whether a file is absent and this user could make it, or is
 // one that the sandbox could replace.
 func (f *Rules) mayBeMadeAnew(name string, vnode policy.Vnode, exists bool) bool {
-	allows := func(action policy.Action) bool {
-		return f.policy.Judge(action, &policy.Subject{Path: name, Vnode: vnode}).Verdict == policy.Allow
-	}
-	return (!exists || allows(policy.Remove) || allows(policy.RenameFrom)) && mayBeWritable(path.Dir(name))
+	file := policy.Subject{Path: name, Vnode: vnode}
+	replaceable := !exists || allows(f.policy, policy.Remove, file) || allows(f.policy, policy.RenameFrom, file)
+	return replaceable && mayBeWritable(path.Dir(name))
 }
 
 // mayBeWritable goes by the mode. Inside another sandbox, access(2) would be logged as a denied write.

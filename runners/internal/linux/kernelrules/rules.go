@@ -1,9 +1,9 @@
 //go:build linux
 
 // Package kernelrules turns a policy into what the kernel enforces by itself: a
-// Landlock ruleset and a seccomp filter. For what it handles, the floor never
-// grants more than the policy does; where it grants less, or cannot handle
-// something, it says so.
+// Landlock ruleset and a seccomp filter. For what they handle, the kernel rules
+// never grant more than the policy does; where they grant less, or cannot handle
+// something, they say so.
 package kernelrules
 
 import (
@@ -17,18 +17,18 @@ import (
 	"github.com/sandwitness/sandwitness/runners/internal/linux/seccomp"
 )
 
-// A Gap is a way in which the floor differs from the policy.
+// A Gap is a way in which the kernel rules differ from the policy.
 type Gap struct {
 	Actions   []policy.Action
 	Operation policy.Operation
 	Reason    string
 }
 
-// A Rules is a plan; nothing is enforced until its parts are applied.
+// Rules are a plan; nothing is enforced until their parts are applied.
 type Rules struct {
 	Filter seccomp.Filter
-	// Stricter is where the floor refuses what the policy allows, and Looser
-	// where it allows what the policy denies.
+	// Stricter is where the kernel rules refuse what the policy allows, and Looser
+	// where they allow what the policy denies.
 	Stricter, Looser []Gap
 
 	policy              *policy.Policy
@@ -64,13 +64,19 @@ func newRules(p *policy.Policy, abi landlock.ABI) *Rules {
 	for action := range policy.ActionCount {
 		f.coverage[action] = p.Covers(action)
 	}
-	f.noteEscapes()
+	if slices.ContainsFunc(p.Reachable(policy.Exec), func(rule *policy.Rule) bool { return rule.Modifiers.NoSandbox }) {
+		f.Stricter = append(f.Stricter, Gap{Operation: "process-exec*", Reason: "Linux cannot lift a sandbox, so no-sandbox has no effect"})
+	}
 	return f
 }
 
 // limits reports whether the policy ever refuses one of the actions.
 func (f *Rules) limits(actions ...policy.Action) bool {
 	return slices.ContainsFunc(actions, func(a policy.Action) bool { return f.coverage[a] != policy.Always })
+}
+
+func allows(p *policy.Policy, action policy.Action, subject policy.Subject) bool {
+	return p.Judge(action, &subject).Verdict == policy.Allow
 }
 
 // confines reports whether the policy refuses anything that the side doors lead

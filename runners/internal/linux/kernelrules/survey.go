@@ -24,7 +24,9 @@ type survey struct {
 func surveyAddresses(p *policy.Policy, action policy.Action) *survey {
 	s := &survey{policy: p, action: action}
 	for _, rule := range p.Reachable(action) {
-		s.note(rule.Filter)
+		for _, leaf := range policy.Leaves(rule.Filter) {
+			s.note(leaf.Filter)
+		}
 	}
 	other := 1
 	for slices.Contains(s.ports, other) {
@@ -36,16 +38,6 @@ func surveyAddresses(p *policy.Policy, action policy.Action) *survey {
 
 func (s *survey) note(filter policy.Filter) {
 	switch filter := filter.(type) {
-	case policy.All:
-		for _, part := range filter {
-			s.note(part)
-		}
-	case policy.Any:
-		s.note(policy.All(filter))
-	case policy.Not:
-		s.note(filter.Filter)
-	case policy.UnixSocket:
-		s.note(filter.Path)
 	case policy.Text:
 		s.splitsAbstract = s.splitsAbstract || !strings.HasPrefix(filter.Value, "/")
 	case *policy.Regex:
@@ -60,10 +52,6 @@ func (s *survey) note(filter policy.Filter) {
 	}
 }
 
-func (s *survey) allows(subject policy.Subject) bool {
-	return s.policy.Judge(s.action, &subject).Verdict == policy.Allow
-}
-
 func (s *survey) allowsEveryPath() bool { return s.policy.CoversBelow(s.action, "/") == policy.Always }
 
 func (s *survey) allowsEveryAbstractName() bool {
@@ -74,7 +62,7 @@ func (s *survey) allowsEveryAbstractName() bool {
 func allowsUnixName(p *policy.Policy, action policy.Action, name string) bool {
 	for _, socketType := range [...]string{"SOCK_STREAM", "SOCK_DGRAM", "SOCK_SEQPACKET"} {
 		subject := policy.Subject{Path: name, Vnode: policy.SocketFile, Socket: &policy.Socket{Domain: "AF_UNIX", Type: socketType}}
-		if p.Judge(action, &subject).Verdict != policy.Allow {
+		if !allows(p, action, subject) {
 			return false
 		}
 	}
@@ -134,7 +122,7 @@ func (s *survey) allowsEveryHost(socketType string, port uint16) bool {
 			}
 			for _, socket := range sockets {
 				socket.Domain, socket.Type = family.domain, socketType
-				if !s.allows(policy.Subject{Socket: &socket}) {
+				if !allows(s.policy, s.action, policy.Subject{Socket: &socket}) {
 					return false
 				}
 			}

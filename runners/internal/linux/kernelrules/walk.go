@@ -154,10 +154,8 @@ func (w *walk) allows(name string, vnode policy.Vnode) bool {
 	if w.access == landlock.ResolveUnix {
 		return (vnode == policy.SocketFile || vnode == 0) && allowsUnixName(w.policy, policy.Connect, name)
 	}
-	subject := &policy.Subject{Path: name, Vnode: vnode}
-	return !slices.ContainsFunc(w.actions, func(a policy.Action) bool {
-		return w.policy.Judge(a, subject).Verdict != policy.Allow
-	})
+	subject := policy.Subject{Path: name, Vnode: vnode}
+	return !slices.ContainsFunc(w.actions, func(a policy.Action) bool { return !allows(w.policy, a, subject) })
 }
 
 func (w *walk) below(dir string) policy.Coverage {
@@ -211,7 +209,7 @@ func (f *Rules) grant(name string, access landlock.Access, vnode policy.Vnode) {
 	f.grants[name] = grant{f.grants[name].access | access, vnode}
 }
 
-// granted reports whether the floor lets access through at a physical path.
+// granted reports whether the kernel rules let access through at a physical path.
 func (f *Rules) granted(name string, access landlock.Access) bool {
 	if f.files&access == 0 {
 		return true

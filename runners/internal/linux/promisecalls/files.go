@@ -31,7 +31,7 @@ func (t table) files() {
 		case calls.Open:
 			t.open(c)
 		case calls.OpenHow:
-			// The floor always traps it, and the broker checks the openat that it stands for.
+			// The kernel rules always trap it, and the broker checks the openat that it stands for.
 			t.allow(0, c.Number)
 		case calls.Chmod, calls.Chown, calls.Utime, calls.Utimes, calls.Utimens, calls.SetXattr, calls.RemoveXattr:
 			t.attributes(c)

@@ -53,7 +53,7 @@ var ways = sync.OnceValue(func() table {
 	t.network()
 	t.processes()
 	t.legacy()
-	// The floor says that these do not exist, so to try one breaks no promise.
+	// The kernel rules say that these do not exist, so to try one breaks no promise.
 	t.allow(0, slices.Collect(maps.Keys(calls.Withheld))...)
 	return t
 })

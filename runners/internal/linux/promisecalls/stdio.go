@@ -27,7 +27,7 @@ func Runtime(filter *seccomp.Filter) {
 func (t table) stdio() {
 	const stdio = pledge.Stdio
 	t.allow(0, unix.SYS_EXIT, unix.SYS_EXIT_GROUP, unix.SYS_RT_SIGRETURN, unix.SYS_RESTART_SYSCALL)
-	// The floor answers these with ENOSYS, and the caller then uses an older call.
+	// The kernel rules answer these with ENOSYS, and the caller then uses an older call.
 	t.allow(0, unix.SYS_CLONE3, unix.SYS_IO_URING_SETUP)
 	t.allow(stdio,
 		unix.SYS_READ, unix.SYS_READV, unix.SYS_PREAD64, unix.SYS_PREADV, unix.SYS_PREADV2,
