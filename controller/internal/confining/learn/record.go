@@ -20,7 +20,7 @@ func Record(launcher, within string, command []string) (*Run, int, error) {
 	}
 	defer os.Remove(record.Name())
 	defer record.Close()
-	bound := []string{"-p", "(version 1)(allow default)"}
+	bound := []string{"-p", "(version 1)(allow default)(allow file-write-setugid job-creation)"} // which the default does not reach
 	if within != "" {
 		bound = []string{"-f", within}
 	}
