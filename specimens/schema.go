@@ -17,10 +17,7 @@ func (d *decoder) specimen(root *document.Node) *Specimen {
 	if root.Kind != document.Mapping {
 		d.Mismatch(root, "a specimen", "a mapping", "a specimen is JSON or YAML that names its profile, such as policy: {file: profile.sb}")
 	}
-	// A later version may have keys that this one does not know.
-	d.Version(root, "schema_version")
-	d.Object(root, "the specimen", "specimen_id", "policy", "runner", "fixtures", "probe_plan", "matrix",
-		"instrumentation", "run_kind", "description", "schema_version", "$schema")
+	load.CheckSpecimenKeys(d.Decoder, root)
 	if root.Get("policy").Unset() {
 		d.Fail(root.Position, "the specimen has no policy", "add one, such as policy: {file: profile.sb}")
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"path"
 
 	"github.com/spf13/cobra"
 
@@ -64,8 +65,15 @@ func dryRun(checkup *inspect.Checkup, loaded *format.Policy, flags *modelFlags, 
 	ctx, stop := interruptible()
 	defer stop()
 	options := pool.Options{Params: loaded.Params, ImportPaths: flags.importPaths, Enforce: mode}
+	request := policywire.Encode(loaded.Document)
+	// A runner would start a relative path in a ${WORK} of its own.
+	for _, unveil := range request.GetPledge().GetUnveil() {
+		if !path.IsAbs(unveil.Path) {
+			unveil.Path = format.Escape(loaded.Environment.Dir) + "/" + unveil.Path
+		}
+	}
 	var err error
-	if checkup.Enforcement, err = pool.DryRun(ctx, policywire.Encode(loaded.Document), options); err != nil {
+	if checkup.Enforcement, err = pool.DryRun(ctx, request, options); err != nil {
 		checkup.EnforcementError = envelope.Text(err.Error())
 	}
 }

@@ -19,5 +19,7 @@ func (e *Environment) Expand(text string) string {
 		return text
 	}
 	home := cmp.Or(e.Params["HOME"], e.Fallbacks["HOME"], "${HOME}")
-	return strings.NewReplacer("$${", "${", "${WORK}", e.Work, "${HOME}", home).Replace(text)
+	// Either may be the root, and no rule matches a path that starts with two slashes.
+	below := func(dir string) string { return strings.TrimSuffix(dir, "/") + "/" }
+	return strings.NewReplacer("$${", "${", "${WORK}/", below(e.Work), "${HOME}/", below(home), "${WORK}", e.Work, "${HOME}", home).Replace(text)
 }

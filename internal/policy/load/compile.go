@@ -54,7 +54,7 @@ func withDefaults(env format.Environment, document format.Document) format.Envir
 		env.Fallbacks = host.FallbacksOn(env.OS)
 	}
 	if document.HasVariables {
-		env.Work = cmp.Or(env.Params["WORK"], env.Work, format.PlaceholderWork)
+		env.Work = cmp.Or(env.Work, format.PlaceholderWork)
 	}
 	if env.Dir == "" {
 		env.Dir, _ = os.Getwd() // without one, a relative path names nothing that exists
@@ -83,14 +83,14 @@ func withoutFixtures(lookup policy.PathLookup) policy.PathLookup {
 // parameters laid over it and its variables replaced.
 func substitute(p *format.Policy) {
 	d := &p.Document
-	params := map[string]string{}
-	maps.Copy(params, d.Params)
-	maps.Copy(params, p.Environment.Params)
-	if d.Params = params; !d.HasVariables {
+	if d.HasVariables {
+		resolveVariables(p)
+	}
+	if d.Params = overlay(d.Params, p.Environment.Params); !d.HasVariables {
 		return
 	}
-	for name, value := range params {
-		params[name] = p.Environment.Expand(value)
+	for name, value := range d.Params {
+		d.Params[name] = p.Environment.Expand(value)
 	}
 	if d.Pledge != nil {
 		d.Pledge = new(*d.Pledge)
@@ -100,6 +100,25 @@ func substitute(p *format.Policy) {
 		}
 	}
 	d.HasVariables = false
+}
+
+// resolveVariables makes a ${WORK} or a ${HOME} that is given as a parameter physical, as a run's are.
+func resolveVariables(p *format.Policy) {
+	env := &p.Environment
+	env.Params = maps.Clone(env.Params)
+	for _, name := range []string{"WORK", "HOME"} {
+		if given := env.Params[name]; given != "" {
+			env.Params[name] = p.Resolve(env.Expand(given), true).Path
+		}
+		env.Work = cmp.Or(env.Params["WORK"], env.Work)
+	}
+}
+
+func overlay(under, over map[string]string) map[string]string {
+	both := map[string]string{}
+	maps.Copy(both, under)
+	maps.Copy(both, over)
+	return both
 }
 
 // NoFiles is the [format.Environment.Import] of a document that carries its imports.

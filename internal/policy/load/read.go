@@ -10,6 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/document"
 	"github.com/sandwitness/sandwitness/internal/host"
@@ -69,7 +72,8 @@ func isSpecimen(file sbpl.Source) bool {
 
 // startsAsMapping is for a pipe, which has no extension. No profile starts with "{" or "word:".
 func startsAsMapping(text []byte) bool {
-	for line := range bytes.Lines(bytes.TrimPrefix(text, []byte("\uFEFF"))) {
+	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // its reader reports what cannot be decoded
+	for line := range bytes.Lines(text) {
 		line = bytes.TrimSpace(line)
 		isComment := bytes.HasPrefix(line, []byte("#")) && !bytes.HasPrefix(line, []byte("#|"))
 		if len(line) > 0 && !isComment && string(line) != "---" {
@@ -89,6 +93,7 @@ func ParseSpecimen(name string, text []byte, dir string) (format.Document, error
 func parseSpecimen(file sbpl.Source, dir string, includes bool) (format.Document, error) {
 	return document.Decode(file.Name, file.Text, dir, func(d *document.Decoder, root *document.Node) format.Document {
 		if section := root.Get("policy"); section != nil {
+			CheckSpecimenKeys(d, root)
 			return (&sectionReader{d, "policy.", includes}).read(section)
 		}
 		if root.Get("probe_plan") != nil {
@@ -97,6 +102,14 @@ func parseSpecimen(file sbpl.Source, dir string, includes bool) (format.Document
 		root.Entries = slices.DeleteFunc(root.Entries, func(e document.Entry) bool { return e.Key == "$schema" || e.Key == "description" })
 		return (&sectionReader{d, "", includes}).read(root)
 	})
+}
+
+// CheckSpecimenKeys refuses a key that no specimen has, such as one that has slipped out of "policy".
+func CheckSpecimenKeys(d *document.Decoder, root *document.Node) {
+	// A later version may have keys that this one does not know.
+	d.Version(root, "schema_version")
+	d.Object(root, "the specimen", "specimen_id", "policy", "runner", "fixtures", "probe_plan", "matrix",
+		"instrumentation", "run_kind", "description", "schema_version", "$schema")
 }
 
 // Unreadable is the error for a file that a command or a specimen names.

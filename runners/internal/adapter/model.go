@@ -57,6 +57,8 @@ func respell(text, system, workDir string) string {
 	return strings.ReplaceAll(text, workDir, host.PhysicalOn(system, workDir))
 }
 
+func (m *model) respell(text string) string { return respell(text, m.Environment.OS, m.workDir) }
+
 func newModel(p *format.Policy, workDir string) *model {
 	m := &model{Policy: new(*p), workDir: workDir, policy: p.Model}
 	switch {

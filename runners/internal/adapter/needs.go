@@ -14,7 +14,7 @@ func (m *model) needsOf(a *runnerv1.Attempt) []probe.Need {
 	attempt := probe.Attempt{Kind: a.GetKind(), Action: a.GetAction(), Target: a.GetTarget(), To: a.GetTo()}
 	linux, kernelMode := m.Environment.OS == "linux", m.stricter != nil
 	return probe.Needs(attempt, probe.View{
-		Resolve: m.Resolve, HasACLs: hasACLs,
+		Resolve: func(name string, follow bool) policy.Resolution { return m.Resolve(m.respell(name), follow) }, HasACLs: hasACLs,
 		Mode:        func(file string) uint32 { return modeOf(m.onThisSystem(file)) },
 		Interpreter: func(file string) string { return host.InterpreterOf(m.onThisSystem(file)) },
 

@@ -101,7 +101,7 @@ func (m *model) whyStricter(needs []probe.Need, decision policy.Decision) string
 func (m *model) ask(query *runnerv1.Query) (*runnerv1.CheckResult, *runnerv1.Prediction) {
 	asked := *m.Policy
 	asked.Model = cmp.Or(asked.Model, m.policy)
-	found, err := asked.Ask(policy.Question{Operation: query.GetOperation(), Kind: query.GetFilterKind(), Target: query.GetFilterValue()})
+	found, err := asked.Ask(policy.Question{Operation: query.GetOperation(), Kind: query.GetFilterKind(), Target: m.respell(query.GetFilterValue())})
 	if err != nil {
 		return failedCheck(query, err), nil
 	}

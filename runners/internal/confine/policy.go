@@ -64,17 +64,16 @@ func (r *request) compile(program string) (*format.Policy, error) {
 	if err != nil {
 		return nil, failure{exitBadProfile, err}
 	}
-	env := format.Environment{Params: r.params, ImportPaths: r.importPaths, Fallbacks: host.Fallbacks(), Lookup: host.Lookup}
-	if document.HasVariables { // a specimen's steps start in ${WORK}, and the program starts here
-		env.Work = env.Fallbacks["CWD"]
-	}
+	env := format.Environment{Params: r.params, ImportPaths: r.importPaths}
 	if document.Pledge != nil {
 		env.Programs = programAndInterpreters(program)
 	}
-	p, err := load.Compile(document, env)
+	p, err := load.ForProgram(document, env)
 	switch {
 	case p == nil:
 		return nil, failure{exitBadProfile, err}
+	case p.Pledge != nil && document.Pledge.Promises == nil && document.Pledge.ExecPromises == nil && len(document.Pledge.Unveil) == 0:
+		r.say("warning: the policy has no promises and no unveil, so it restricts nothing")
 	case p.Pledge != nil:
 		if both := p.Pledge.ForProgram().ExecPromises; document.Pledge.Promises != nil && both != p.Pledge.Promises {
 			r.say("warning: the program gets only the promises that are execpromises too: %q", both)

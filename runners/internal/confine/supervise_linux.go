@@ -140,7 +140,7 @@ func (s *supervisor) observe(p *format.Policy) (_ func(pledge.Promises), err err
 	case trace == "" && s.record == "":
 		return nil, nil
 	case p.Pledge != nil:
-		return nil, failure{exitUsage, errors.New("--record needs a profile, in exact mode")}
+		return nil, failure{exitUsage, errors.New("a run cannot be recorded under a pledge, as recording needs a profile")}
 	}
 	s.recorder, err = openRecorder(p.Model, s.record, trace)
 	return s.recorder.promise, err

@@ -56,10 +56,7 @@ func compile(document format.Document) (*format.Policy, error) {
 		}
 		return file, text, checkPrivate(file)
 	}}
-	if document.HasVariables { // as sandwitness-exec has it
-		env.Work = host.Fallbacks()["CWD"]
-	}
-	compiled, err := load.Compile(document, env)
+	compiled, err := load.ForProgram(document, env)
 	if err != nil {
 		return nil, envelope.BadPolicy.Errorf("%w", err)
 	}

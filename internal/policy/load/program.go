@@ -1,0 +1,41 @@
+package load
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/host"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+)
+
+// ForProgram is [Compile] for a policy that is to confine a real program. A specimen's
+// steps start in ${WORK}, and the program starts in the current directory, so that is ${WORK}.
+// It refuses what only a run of the specimen gives a meaning to, as a deny on it would protect nothing.
+func ForProgram(document format.Document, env format.Environment) (*format.Policy, error) {
+	env.Fallbacks, env.Lookup = host.Fallbacks(), host.Lookup
+	if !document.HasVariables {
+		return Compile(document, env)
+	}
+	env.Work = env.Fallbacks["CWD"]
+	params := overlay(document.Params, env.Params)
+	for _, name := range []string{"HOME", "CWD", "TMPDIR"} {
+		if _, given := env.Params[name]; !given && strings.HasPrefix(params[name], "${WORK}/") {
+			return nil, fmt.Errorf("the parameter %s is %s, a fixture that stands for the real one\n"+
+				"hint: give the profile in place of the specimen, or -D %[1]s=DIR", name, params[name])
+		}
+	}
+	texts := slices.Sorted(maps.Values(params))
+	if document.Pledge != nil {
+		for _, unveil := range document.Pledge.Unveil {
+			texts = append(texts, unveil.Name)
+		}
+	}
+	for _, text := range texts {
+		if strings.Contains(env.Expand(strings.ReplaceAll(text, "$${", "")), "${") {
+			return nil, fmt.Errorf("%q has a variable with no value\nhint: a program has only ${WORK}, and ${HOME} if HOME is set; write $${ for a literal ${", text)
+		}
+	}
+	return Compile(document, env)
+}
