@@ -3,7 +3,6 @@ package plugins
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -59,7 +58,6 @@ func (r *run) ensureWorker(ctx context.Context) error {
 	if err := r.openPorts(ctx, preSandbox); err != nil {
 		return err
 	}
-	applied.Pid = pid
 	applied.Sandboxed, err = r.worker.apply()
 	if err != nil {
 		return err
@@ -110,34 +108,26 @@ func (r *run) stopWorker() {
 // setUp sends a worker its set-up, and returns the hardening that it applied.
 func (w *workerProcess) setUp(workDir string, entitlements []*runnerv1.Entitlement) (*runnerv1.Applied, error) {
 	setup := workerSetup{
-		WorkDir: workDir, Files: len(w.sandbox.Files), FromStandby: w.fromStandby,
+		WorkDir: workDir, Files: len(w.sandbox.Files), PayloadSize: len(w.sandbox.Payload), FromStandby: w.fromStandby,
 		DenySignals: w.sandbox.DenySignals, RunnerPid: os.Getpid(), Entitlements: entitlements,
 	}
 	if w.sandbox.Wrap != nil {
 		setup.PidNamespace = pidNamespace()
 	}
-	encoded, err := json.Marshal(setup)
-	if err != nil {
-		return nil, err
-	}
-	parts, err := w.exchange(1, encoded, w.sandbox.Payload)
+	reply, err := w.exchange(setup, w.sandbox.Payload...)
 	if err != nil {
 		return nil, w.endedError("before it applied the policy")
 	}
-	applied := &runnerv1.Applied{}
-	return applied, proto.Unmarshal(parts[0], applied)
+	return &runnerv1.Applied{Pid: int32(w.Pid), Hardening: reply.Hardening}, nil
 }
 
 // apply has the worker confine itself, and returns what was observed of that.
 func (w *workerProcess) apply() (sandboxed *bool, err error) {
-	parts, err := w.exchange(1, []byte(orderApply), nil, nil)
+	reply, err := w.exchange(order{Apply: true})
 	if err != nil {
 		return nil, asApplyFailure(w.endedError("while it applied the policy"))
 	}
-	var report applyReport
-	if err := json.Unmarshal(parts[0], &report); err != nil {
-		return nil, fmt.Errorf("read the worker's report: %w", err)
-	}
+	report := reply.Apply
 	if report.Outcome != outcomeOK {
 		return nil, &Failure{Outcome: report.Outcome, Err: errors.New(report.Error)}
 	}
@@ -153,38 +143,38 @@ func (w *workerProcess) apply() (sandboxed *bool, err error) {
 	return &seen, nil
 }
 
-func (w *workerProcess) exchange(replyParts int, request ...[]byte) ([][]byte, error) {
-	if err := wire.Send(w.Requests, request...); err != nil {
+func (w *workerProcess) exchange(request any, raw ...byte) (*workerReply, error) {
+	if err := wire.Send(w.Requests, request, raw...); err != nil {
 		return nil, err
 	}
-	return wire.Receive(w.replies, replyParts)
+	reply := &workerReply{}
+	return reply, wire.Receive(w.replies, reply)
 }
 
 // attempt returns the attempt's result and deny signal. A worker's death by a
 // signal is a result too.
-func (w *workerProcess) attempt(ctx context.Context, stepID string, attempt *runnerv1.Attempt) (*runnerv1.StepResult, error) {
-	request, err := proto.Marshal(attempt)
-	if err != nil {
+func (w *workerProcess) attempt(ctx context.Context, stepID string, attempt *runnerv1.Attempt) (*workerReply, error) {
+	// This refuses text that is not UTF-8, which JSON would alter, so that it named another file.
+	if _, err := proto.Marshal(attempt); err != nil {
 		return nil, err
 	}
-	parts, err := w.exchange(2, []byte(orderAttempt), []byte(stepID), request)
+	reply, err := w.exchange(order{Attempt: attempt, StepID: stepID})
 	if err != nil {
 		return w.fatalStep(ctx)
 	}
-	reply := &runnerv1.StepResult{}
-	if err := proto.Unmarshal(parts[0], reply); err != nil || reply.Attempt == nil {
+	if reply.Attempt == nil {
 		return nil, errors.New("the worker's result is malformed")
 	}
 	reply.Attempt.Stdout, _ = w.Stdout.Take()
 	reply.Attempt.Stderr, _ = w.Stderr.Take()
 	// Behind a launcher the pid is not the worker's.
-	if fd := string(parts[1]); fd != "-1" && w.sandbox.Wrap == nil {
-		reply.Attempt.ObservedPath = descriptorPath(w.Pid, fd)
+	if reply.Opened >= 0 && w.sandbox.Wrap == nil {
+		reply.Attempt.ObservedPath = descriptorPath(w.Pid, reply.Opened)
 	}
 	return reply, nil
 }
 
-func (w *workerProcess) fatalStep(ctx context.Context) (*runnerv1.StepResult, error) {
+func (w *workerProcess) fatalStep(ctx context.Context) (*workerReply, error) {
 	signal, _ := w.awaitExit()
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -192,7 +182,7 @@ func (w *workerProcess) fatalStep(ctx context.Context) (*runnerv1.StepResult, er
 	if signal == 0 {
 		return nil, w.endedError("during the attempt")
 	}
-	return &runnerv1.StepResult{Attempt: &runnerv1.AttemptResult{
+	return &workerReply{Attempt: &runnerv1.AttemptResult{
 		Outcome:        outcomeKilled,
 		Rc:             1,
 		Signal:         signalName(signal),

@@ -6,8 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"google.golang.org/protobuf/proto"
+	"unicode/utf8"
 
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
@@ -113,30 +112,25 @@ func (r *run) askPort(ctx context.Context, port *runnerv1.Port) (*runnerv1.PortR
 		}
 		return result, nil
 	}
-	request, err := proto.Marshal(port)
-	if err != nil {
-		return nil, err
+	if !utf8.ValidString(port.GetPath()) { // JSON would alter it
+		return nil, fmt.Errorf("the path %q is not UTF-8", port.GetPath())
 	}
-	parts, err := r.worker.exchange(1, []byte(orderPort), nil, request)
-	if err != nil {
+	reply, err := r.worker.exchange(order{Port: port})
+	if err != nil || reply.Port == nil {
 		return nil, r.worker.endedError("in the port")
 	}
 	// What a library printed must not be taken for the next step's output.
 	r.worker.DiscardOutput()
-	return result, proto.Unmarshal(parts[0], result)
+	return reply.Port, nil
 }
 
 // openPort is the worker's side of askPort.
-func openPort(offered []Port, request []byte) ([]byte, error) {
-	port, result := &runnerv1.Port{}, &runnerv1.PortResult{}
-	if err := proto.Unmarshal(request, port); err != nil {
-		return nil, err
-	}
+func openPort(offered []Port, port *runnerv1.Port) (*runnerv1.PortResult, error) {
 	at := slices.IndexFunc(offered, func(p Port) bool { return p.Kind == port.GetKind() })
 	if at < 0 {
 		return nil, fmt.Errorf("the runner describes the port %q and its worker does not", port.GetKind())
 	}
-	status := outcomeOK
+	status, result := outcomeOK, &runnerv1.PortResult{}
 	if err := offered[at].Open(port, result); err != nil {
 		status, result.Error = "error", err.Error()
 		if errno, name := errnoOf(err); errno != 0 {
@@ -146,6 +140,5 @@ func openPort(offered []Port, request []byte) ([]byte, error) {
 		}
 	}
 	result.Status = cmp.Or(result.Status, status)
-	repairText(result.ProtoReflect())
-	return proto.Marshal(result)
+	return result, nil
 }

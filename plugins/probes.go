@@ -7,24 +7,17 @@ import (
 	"github.com/sandwitness/sandwitness/plugins/internal/tree"
 )
 
-// A systemCall is the part of a built-in probe that is not in the table of internal/probe.
-// Its fields are those of [Probe].
-type systemCall struct {
-	attempt, control func(*Call) error
-	method           string
-}
-
 // repeatable is for an attempt that changes nothing, and so is its own control.
-func repeatable(attempt func(*Call) error) systemCall { return systemCall{attempt, attempt, ""} }
+func repeatable(attempt func(*Call) error) Probe { return Probe{Attempt: attempt, Control: attempt} }
 
 // changing is for an attempt that the control may not repeat, and judges by permissions.
-func changing(attempt, control func(*Call) error) systemCall {
-	return systemCall{attempt, control, "permissions"}
+func changing(attempt, control func(*Call) error) Probe {
+	return Probe{Attempt: attempt, Control: control, Method: "permissions"}
 }
 
-// systemCalls returns the system call of each built-in probe, by its action.
-func systemCalls() map[string]systemCall {
-	return map[string]systemCall{
+// systemCalls returns the system call and the control of each built-in probe, by its action.
+func systemCalls() map[string]Probe {
+	return map[string]Probe{
 		"open_read":  repeatable(opener(unix.O_RDONLY)),
 		"open_write": changing(opener(unix.O_WRONLY), onTarget(tree.CouldWrite)),
 		"create":     changing(opener(unix.O_WRONLY|unix.O_CREAT), onTarget(tree.CouldCreate)),
@@ -45,13 +38,13 @@ func systemCalls() map[string]systemCall {
 		"tcp_bind":    repeatable(onInet(unix.SOCK_STREAM, unix.Bind)),
 		"tcp_listen":  repeatable(onInet(unix.SOCK_STREAM, listen)),
 		// Connecting a datagram socket finds the route and sends nothing.
-		"udp_send":     {onInet(unix.SOCK_DGRAM, send), onInet(unix.SOCK_DGRAM, unix.Connect), "route"},
+		"udp_send":     {Attempt: onInet(unix.SOCK_DGRAM, send), Control: onInet(unix.SOCK_DGRAM, unix.Connect), Method: "route"},
 		"unix_connect": repeatable(onUnix(connect)),
 		"unix_bind":    changing(onUnix(unix.Bind), couldBindUnix),
 
 		"spawn":    changing(spawn, onTarget(tree.CouldExecute)),
 		"fork":     repeatable(fork),
-		"signal":   {attempt: sendSignal, control: couldSignal},
+		"signal":   {Attempt: sendSignal, Control: couldSignal},
 		"map_exec": repeatable(mapExec),
 		"read":     repeatable(readSysctl),
 	}
@@ -67,7 +60,7 @@ func builtinProbes() (probes []Probe) {
 		}
 		probes = append(probes, Probe{
 			Kind: entry.Kind, Action: entry.Action, Failure: entry.Failure,
-			Attempt: call.attempt, Control: call.control, Method: call.method,
+			Attempt: call.Attempt, Control: call.Control, Method: call.Method,
 			Validate: func(c *Call) error { return entry.Validate(c.Target, c.To) },
 			Path:     func(c *Call) string { return c.locate(entry, entry.Path) },
 			Alters:   func(c *Call) []string { return c.altered(entry) },

@@ -13,7 +13,7 @@ func TestEachEntryHasOneSystemCall(t *testing.T) {
 		switch {
 		case entry.InBackEnd && found:
 			t.Errorf("%s has a system call here, and its entry says that a back end supplies it", entry.Action)
-		case !entry.InBackEnd && (call.attempt == nil || call.control == nil):
+		case !entry.InBackEnd && (call.Attempt == nil || call.Control == nil):
 			t.Errorf("%s has no system call and control in systemCalls", entry.Action)
 		}
 		delete(calls, entry.Action)

@@ -172,3 +172,9 @@ func TestBubblewrapAsLauncher(t *testing.T) {
 		t.Error(steps)
 	}
 }
+
+func TestTargetThatIsNotUTF8NeverReachesTheWorkerAltered(t *testing.T) {
+	if steps := runWith(t.Context(), t, testBackend{}, request(t, "", "create \xff"), outcomeRunnerFailed).steps; len(steps) > 0 {
+		t.Errorf("it was attempted: %v", steps)
+	}
+}

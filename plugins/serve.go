@@ -86,16 +86,13 @@ func serveReattached(backend Backend) error {
 
 func serve(backend Backend, byHand *plugin.ServeTestConfig) error {
 	process.SealDescriptors()
-	signals := []os.Signal{syscall.SIGTERM, syscall.SIGHUP}
-	if byHand != nil {
-		signals = append(signals, os.Interrupt)
-	}
-	life, end := signal.NotifyContext(context.Background(), signals...)
+	life, end := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
 	defer end()
-	// A runner started by hand has no lifeline pipe, so it exits when the connection ends.
 	disconnected := func() {}
+	// A runner started by hand has no lifeline pipe, so it exits when the connection ends, or on Ctrl-C.
 	if byHand != nil {
-		disconnected = end
+		life, disconnected = signal.NotifyContext(life, os.Interrupt)
+		defer disconnected()
 	}
 	if err := watchLifeline(end); err != nil {
 		return err

@@ -101,7 +101,7 @@ func pidNamespace() string {
 }
 
 // descriptorPath is empty when it cannot be told.
-func descriptorPath(pid int, fd string) string {
-	path, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%s", pid, fd))
+func descriptorPath(pid, fd int) string {
+	path, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, fd))
 	return path
 }

@@ -47,4 +47,4 @@ func awaitProgram(pid int, denySignals []syscall.Signal) (status unix.WaitStatus
 
 func pidNamespace() string { return "" }
 
-func descriptorPath(int, string) string { return "" }
+func descriptorPath(int, int) string { return "" }

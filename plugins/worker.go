@@ -2,18 +2,15 @@ package plugins
 
 import (
 	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"runtime"
 	"slices"
-	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/sandwitness/sandwitness/plugins/internal/process"
 	"github.com/sandwitness/sandwitness/plugins/internal/tree"
@@ -21,31 +18,39 @@ import (
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
-// The runner and a worker take turns:
-//
-//	runner: workerSetup, payload             worker: Applied, with its hardening
-//	runner: orderPort, nothing, Port         worker: PortResult
-//	runner: orderApply, nothing, nothing     worker: applyReport
-//	runner: orderAttempt, step id, Attempt   worker: StepResult, the descriptor that it opened
-//
-// Ports come on either side of the one apply, and attempts after it.
-const (
-	orderPort    = "port"
-	orderApply   = "apply"
-	orderAttempt = "attempt"
-)
-
 // workerEnv is set in the environment of a worker.
 const workerEnv = "SANDWITNESS_WORKER"
 
+// A workerSetup is the runner's first message. The sandbox's payload follows it, and then
+// come orders. The worker answers the set-up and each order with a workerReply.
 type workerSetup struct {
 	WorkDir      string
 	Files        int
+	PayloadSize  int
 	FromStandby  bool
 	DenySignals  []syscall.Signal
 	RunnerPid    int
 	PidNamespace string
 	Entitlements []*runnerv1.Entitlement
+}
+
+// An order asks for one thing. Ports come on either side of the one apply, and attempts after it.
+type order struct {
+	Port    *runnerv1.Port
+	Apply   bool
+	Attempt *runnerv1.Attempt
+	StepID  string
+}
+
+// A workerReply has only the fields that answer what was asked.
+type workerReply struct {
+	Hardening  []*runnerv1.Hardening
+	Port       *runnerv1.PortResult
+	Apply      applyReport
+	Attempt    *runnerv1.AttemptResult
+	DenySignal *runnerv1.DenySignal
+	// Opened is the descriptor that the attempt opened, or -1.
+	Opened int
 }
 
 type applyReport struct {
@@ -59,8 +64,6 @@ type applyReport struct {
 type workerState struct {
 	workerSetup
 	pid int
-	// files are the descriptors of the sandbox's files.
-	files []int
 	// isolated is set in another pid namespace than the runner's.
 	isolated bool
 	// environment is for the programs that spawn starts.
@@ -89,71 +92,55 @@ func runtimeEnvironment() []string {
 
 // work is a worker's main function. It obeys the runner's orders until the pipe closes.
 func work(backend Backend) error {
-	// Protobuf builds a message's tables at its first use. A standby has time for that now.
-	for _, message := range []proto.Message{&runnerv1.Attempt{}, &runnerv1.StepResult{}, &runnerv1.AttemptResult{}} {
-		proto.Size(message)
-	}
 	requests, replies := bufio.NewReader(wire.FD(process.RequestFD)), wire.FD(process.ReplyFD)
-	parts, err := wire.Receive(requests, 2)
-	if err != nil {
+	state := &workerState{pid: os.Getpid(), lastOpened: -1}
+	if err := wire.Receive(requests, &state.workerSetup); err != nil {
 		return fmt.Errorf("read the set-up: %w", err)
 	}
-	state, err := newWorkerState(parts[0])
+	worker := &Worker{Payload: make([]byte, state.PayloadSize)}
+	_, err := io.ReadFull(requests, worker.Payload)
 	if err != nil {
+		return fmt.Errorf("read the payload: %w", err)
+	}
+	if worker.Files, err = state.prepare(); err != nil {
 		return err
 	}
 	description := backend.Describe()
-	worker := &Worker{Payload: parts[1], Files: state.files}
-	hardening, err := harden(description, state.Entitlements)
-	if err != nil {
-		return err
+	var ready workerReply
+	if description.Harden != nil {
+		if ready.Hardening, err = description.Harden(state.Entitlements); err != nil {
+			return err
+		}
 	}
-	if err := wire.Send(replies, hardening); err != nil {
-		return err
-	}
+	err = wire.Send(replies, ready)
 
 	probes, confined := probesOf(description), false
-	for {
-		parts, err := wire.Receive(requests, 3)
-		if errors.Is(err, io.EOF) {
+	for err == nil {
+		var next order
+		if err := wire.Receive(requests, &next); errors.Is(err, io.EOF) {
 			return nil
-		}
-		if err != nil {
+		} else if err != nil {
 			return err
 		}
-		reply := make([][]byte, 1)
+		var reply workerReply
 		var refusal error
-		switch order := string(parts[0]); {
-		case order == orderPort:
-			reply[0], err = openPort(description.Ports, parts[2])
-		case order == orderApply && !confined:
+		switch {
+		case next.Port != nil:
+			reply.Port, err = openPort(description.Ports, next.Port)
+		case next.Apply && !confined:
 			refusal, confined = backend.Apply(worker), true
-			reply[0], err = json.Marshal(reportOf(worker, refusal))
-		case order == orderAttempt && confined:
-			beforeStep(string(parts[1]))
-			reply[0], err = state.step(probes, parts[2])
-			reply = append(reply, []byte(strconv.Itoa(state.lastOpened)))
+			reply.Apply = reportOf(worker, refusal)
+		case next.Attempt != nil && confined:
+			beforeStep(next.StepID)
+			reply, err = state.step(probes, next.Attempt)
 		default:
-			err = fmt.Errorf("the order %q came out of turn", order)
+			err = errors.New("an order came out of turn")
 		}
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(refusal, wire.Send(replies, reply...)); err != nil {
-			return err
+		if err == nil {
+			err = errors.Join(refusal, wire.Send(replies, reply))
 		}
 	}
-}
-
-func harden(description Description, entitlements []*runnerv1.Entitlement) (applied []byte, err error) {
-	if description.Harden == nil {
-		return nil, nil
-	}
-	hardening, err := description.Harden(entitlements)
-	if err != nil {
-		return nil, err
-	}
-	return proto.Marshal(&runnerv1.Applied{Hardening: hardening})
+	return err
 }
 
 func reportOf(worker *Worker, refusal error) applyReport {
@@ -163,35 +150,32 @@ func reportOf(worker *Worker, refusal error) applyReport {
 	return applyReport{Outcome: outcomeOK, Reply: worker.Reply, Sandboxed: worker.Sandboxed}
 }
 
-func newWorkerState(setup []byte) (*workerState, error) {
-	state := &workerState{pid: os.Getpid(), lastOpened: -1}
-	if err := json.Unmarshal(setup, &state.workerSetup); err != nil {
-		return nil, err
-	}
-	var err error
-	if state.files, err = state.openFiles(); err != nil {
+// prepare does what the policy may forbid later, and returns the descriptors of the sandbox's files.
+func (w *workerState) prepare() ([]int, error) {
+	files, err := w.openFiles()
+	if err != nil {
 		return nil, fmt.Errorf("take the set-up: %w", err)
 	}
-	if state.PidNamespace != "" {
+	if w.PidNamespace != "" {
 		ours := pidNamespace()
-		state.isolated = ours != "" && ours != state.PidNamespace
+		w.isolated = ours != "" && ours != w.PidNamespace
 	}
-	state.environment = slices.DeleteFunc(os.Environ(), func(entry string) bool {
+	w.environment = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return slices.Contains(runtimeEnvironment(), entry)
 	})
-	if err := unix.Pipe(state.childPipe[:]); err != nil {
+	if err := unix.Pipe(w.childPipe[:]); err != nil {
 		return nil, err
 	}
 	process.SealDescriptors()
-	for _, fd := range append([]int{process.RequestFD, process.ReplyFD, state.childPipe[0], state.childPipe[1]}, state.files...) {
+	for _, fd := range append([]int{process.RequestFD, process.ReplyFD, w.childPipe[0], w.childPipe[1]}, files...) {
 		unix.CloseOnExec(fd)
 	}
 	process.FollowParent()
 	if err := setLimits(); err != nil {
 		return nil, err
 	}
-	state.signals, err = countSignals(state.DenySignals)
-	return state, err
+	w.signals, err = countSignals(w.DenySignals)
+	return files, err
 }
 
 func (s workerSetup) openFiles() (files []int, err error) {
@@ -216,23 +200,18 @@ func setLimits() error {
 	return syscall.Setrlimit(syscall.RLIMIT_CORE, &syscall.Rlimit{})
 }
 
-func (w *workerState) step(probes probeSet, request []byte) ([]byte, error) {
+func (w *workerState) step(probes probeSet, attempt *runnerv1.Attempt) (workerReply, error) {
 	if w.lastOpened >= 0 {
 		unix.Close(w.lastOpened)
 		w.lastOpened = -1
 	}
-	call := &Call{Attempt: &runnerv1.Attempt{}, Result: &runnerv1.AttemptResult{}, view: tree.View{Dir: w.WorkDir}, worker: w}
-	if err := proto.Unmarshal(request, call.Attempt); err != nil {
-		return nil, err
-	}
-	probe := probes.find(call.Attempt)
+	call := &Call{Attempt: attempt, Result: &runnerv1.AttemptResult{}, view: tree.View{Dir: w.WorkDir}, worker: w}
+	probe := probes.find(attempt)
 	if probe == nil {
-		return nil, fmt.Errorf("the runner describes the probe %q and its worker does not", call.Action)
+		return workerReply{}, fmt.Errorf("the runner describes the probe %q and its worker does not", call.Action)
 	}
 	count := w.signals.during(func() { probe.attempt(call) })
-	result := &runnerv1.StepResult{Attempt: call.Result, DenySignal: count}
-	repairText(result.ProtoReflect())
-	return proto.Marshal(result)
+	return workerReply{Attempt: call.Result, DenySignal: count, Opened: w.lastOpened}, nil
 }
 
 // workerEnvironment passes on nothing of the user's but the home directory.

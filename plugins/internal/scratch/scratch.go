@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/sandwitness/sandwitness/internal/host"
 )
 
 // A Dir is one run's ${WORK}.
@@ -39,16 +41,7 @@ func Make(path string) (*Dir, error) {
 }
 
 // Home is the value of ${HOME}, if there is one. It is physical, as policies match such paths.
-func Home() string {
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return ""
-	}
-	if resolved, err := filepath.EvalSymlinks(home); err == nil {
-		return resolved
-	}
-	return home
-}
+func Home() string { return host.Fallbacks()["HOME"] }
 
 func makePrivate(path string) (string, error) {
 	if path == "" {

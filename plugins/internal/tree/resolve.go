@@ -6,11 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
-)
 
-// maxLinks is above every kernel's own limit.
-const maxLinks = 64
+	"github.com/sandwitness/sandwitness/internal/policy"
+)
 
 // A View is the tree as some process sees it.
 type View struct {
@@ -31,49 +29,25 @@ func (v View) Abs(path string) string {
 
 // Resolve returns the physical path of what path leads to, or would lead to if
 // the missing parts were made.
-func (v View) Resolve(path string) string {
-	if path == "" {
-		return ""
-	}
-	resolved, rest := "/", v.Abs(path)
-	for links := 0; rest != ""; {
-		var name string
-		name, rest, _ = strings.Cut(rest, "/")
-		next := filepath.Join(resolved, name)
-		target, err := os.Readlink(next)
-		if err != nil || links == maxLinks {
-			resolved = next
-			continue
-		}
-		links++
-		if v.Pid != 0 {
-			pid := strconv.Itoa(v.Pid)
-			switch next {
-			case "/proc/self":
-				target = pid
-			case "/proc/thread-self":
-				target = pid + "/task/" + pid
-			}
-		}
-		if filepath.IsAbs(target) {
-			resolved = "/"
-		}
-		rest = target + "/" + rest
-	}
-	return resolved
-}
+func (v View) Resolve(path string) string { return policy.Resolve(v.Abs(path), true, v.lookup).Path }
 
 // Entry is like Resolve, but for a call that acts on a final link itself. A
 // trailing slash makes some kernels follow the link after all.
-func (v View) Entry(path string) string {
-	dir, name := filepath.Split(v.Abs(path))
-	if name == "" {
-		return v.Resolve(path)
+func (v View) Entry(path string) string { return policy.Resolve(v.Abs(path), false, v.lookup).Path }
+
+// lookup tells only links from the rest, so that a walk goes on past a missing part.
+func (v View) lookup(path string) (policy.Vnode, string, error) {
+	target, notLink := os.Readlink(path)
+	switch pid := strconv.Itoa(v.Pid); {
+	case notLink != nil:
+		return 0, "", nil
+	case v.Pid != 0 && path == "/proc/self":
+		target = pid
+	case v.Pid != 0 && path == "/proc/thread-self":
+		target = pid + "/task/" + pid
 	}
-	return filepath.Join(v.Resolve(dir), name)
+	return policy.Symlink, target, nil
 }
 
 // Holds reports whether a physical path is the view's directory or under it.
-func (v View) Holds(path string) bool {
-	return path == v.Dir || strings.HasPrefix(path, v.Dir+"/")
-}
+func (v View) Holds(path string) bool { return policy.Within(path, v.Dir) }

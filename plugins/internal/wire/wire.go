@@ -3,44 +3,40 @@ package wire
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
-// Send writes the parts of one message together, each after its length.
-func Send(w io.Writer, parts ...[]byte) error {
-	var message []byte
-	for _, part := range parts {
-		message = binary.BigEndian.AppendUint32(message, uint32(len(part)))
-		message = append(message, part...)
+// Send writes a message as JSON, after its length. Any raw bytes follow as they are.
+func Send(w io.Writer, message any, raw ...byte) error {
+	encoded, err := json.Marshal(message)
+	if err == nil {
+		_, err = w.Write(slices.Concat(binary.BigEndian.AppendUint32(nil, uint32(len(encoded))), encoded, raw))
 	}
-	_, err := w.Write(message)
 	return err
 }
 
-// Receive reads a message of so many parts.
-func Receive(r io.Reader, count int) ([][]byte, error) {
-	parts := make([][]byte, count)
-	for i := range parts {
-		var header [4]byte
-		if _, err := io.ReadFull(r, header[:]); err != nil {
-			return nil, err
-		}
-		size := binary.BigEndian.Uint32(header[:])
-		if size > runnerv1.MaxMessageBytes {
-			return nil, fmt.Errorf("message too large: %d bytes", size)
-		}
-		parts[i] = make([]byte, size)
-		if _, err := io.ReadFull(r, parts[i]); err != nil {
-			return nil, err
-		}
+// Receive reads the next message into what message points at.
+func Receive(r io.Reader, message any) error {
+	var size uint32
+	if err := binary.Read(r, binary.BigEndian, &size); err != nil {
+		return err
 	}
-	return parts, nil
+	if size > runnerv1.MaxMessageBytes {
+		return fmt.Errorf("message too large: %d bytes", size)
+	}
+	encoded := make([]byte, size)
+	if _, err := io.ReadFull(r, encoded); err != nil {
+		return err
+	}
+	return json.Unmarshal(encoded, message)
 }
 
 // FD is a blocking descriptor that is used through read and write alone. An
