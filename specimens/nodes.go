@@ -30,10 +30,10 @@ func mapping(entries ...document.Entry) *document.Node {
 	return &document.Node{Kind: document.Mapping, Entries: entries}
 }
 
-func textMapping(values map[string]string) *document.Node {
+func sortedMapping[T any](values map[string]T, write func(T) *document.Node) *document.Node {
 	n := mapping()
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		n.Entries = append(n.Entries, entry(key, text(values[key])))
+		n.Entries = append(n.Entries, entry(key, write(values[key])))
 	}
 	return n
 }

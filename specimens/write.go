@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 
 	"github.com/sandwitness/sandwitness/internal/document"
@@ -48,8 +46,8 @@ func (s *Specimen) YAML(layout Layout) ([]byte, error) {
 }
 
 // JSON is like [Specimen.YAML], but writes indented JSON, with the steps in the long form.
-func (s *Specimen) JSON(policyFiles ...string) ([]byte, error) {
-	root, err := s.tree(policyFiles, false)
+func (s *Specimen) JSON() ([]byte, error) {
+	root, err := s.tree(nil, false)
 	if err != nil {
 		return nil, fmt.Errorf("cannot write the specimen: %w", err)
 	}
@@ -82,11 +80,7 @@ func (s *Specimen) tree(policyFiles []string, shortForm bool) (*document.Node, e
 	}
 	var cells []document.Entry
 	for _, cell := range s.Matrix {
-		runner := document.Entry{Key: "runner"}
-		if cell.Runner != nil {
-			runner.Value = runnerNode(*cell.Runner)
-		}
-		cells = append(cells, entry(cell.Name, mapping(runner, section("params", textMapping(cell.Params)))))
+		cells = append(cells, entry(cell.Name, mapping(optional("runner", cell.Runner, runnerNode), section("params", sortedMapping(cell.Params, text)))))
 	}
 	plan := &document.Node{Kind: document.List}
 	for i, step := range s.Steps {
@@ -118,7 +112,7 @@ func policyNode(p format.Document, files []string) (*document.Node, error) {
 	case len(sources) > 1:
 		return nil, errors.New("a policy in fragments needs the names of its files")
 	}
-	entries = append(entries, section("params", textMapping(p.Params)))
+	entries = append(entries, section("params", sortedMapping(p.Params, text)))
 	if p.Pledge != nil {
 		entries = append(entries, pledgeEntries(*p.Pledge)...)
 	}
@@ -177,7 +171,7 @@ func portNode(port *runnerv1.Port) *document.Node {
 	entries := []document.Entry{
 		field("kind", port.Kind), field("phase", port.Phase), field("label", port.Label),
 		field("path", port.Path), field("symbol", port.Symbol), optional("sleep_ms", port.SleepMs, number),
-		section("keys", oneLine(list(port.Keys, text))), section("expected", textMapping(port.Expected)),
+		section("keys", oneLine(list(port.Keys, text))), section("expected", sortedMapping(port.Expected, text)),
 	}
 	if port.SizeBytes != 0 {
 		entries = append(entries, entry("size_bytes", number(port.SizeBytes)))
@@ -197,10 +191,7 @@ func stepNode(step Step, place int, shortForm bool) *document.Node {
 	if attempt := step.Step.Attempt; attempt != nil {
 		entries = append(entries, attemptEntries(attempt, shortForm)...)
 	}
-	expectIn := mapping()
-	for _, cell := range slices.Sorted(maps.Keys(step.ExpectIn)) {
-		expectIn.Entries = append(expectIn.Entries, entry(cell, expectationNode(*step.ExpectIn[cell])))
-	}
+	expectIn := sortedMapping(step.ExpectIn, func(e *Expectation) *document.Node { return expectationNode(*e) })
 	if query := step.Step.Query; query != nil {
 		entries = append(entries, entry("sandbox_check", queryNode(query)))
 	}

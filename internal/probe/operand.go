@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -39,27 +40,26 @@ type Syntax struct {
 	Example string
 	// Choices are words that an editor may offer.
 	Choices []string
-	check   func(text string) error
 }
 
 var syntaxes = [...]Syntax{
 	None:        {Text: "None"},
 	Path:        {Text: "A path", Example: "${WORK}/file"},
-	SecondPath:  {Text: "a second path", Example: "${WORK}/other", check: checkSecondPath},
-	Mode:        {Text: "an octal mode", check: checkMode},
-	Program:     {Text: "A program's absolute path", Example: "/usr/bin/true", check: checkProgram},
-	Address:     {Text: "`HOST:PORT`, or a listener such as `${web}`", Example: "127.0.0.1:8080", check: checkAddress},
+	SecondPath:  {Text: "a second path", Example: "${WORK}/other"},
+	Mode:        {Text: "an octal mode"},
+	Program:     {Text: "A program's absolute path", Example: "/usr/bin/true"},
+	Address:     {Text: "`HOST:PORT`, or a listener such as `${web}`", Example: "127.0.0.1:8080"},
 	SocketPath:  {Text: "A socket's path", Example: "${WORK}/file"},
-	ServiceName: {Text: "A service's name", Example: "com.apple.logd", check: checkService},
-	SysctlName:  {Text: "A name, such as `kern.ostype`, or `kernel.ostype` on Linux", Example: "kern.ostype", check: checkSysctl},
+	ServiceName: {Text: "A service's name", Example: "com.apple.logd"},
+	SysctlName:  {Text: "A name, such as `kern.ostype`, or `kernel.ostype` on Linux", Example: "kern.ostype"},
 	Promises:    {Text: "Promises, or `\"\"` for none"},
 	SocketType: {
 		Text:    "`tcp` (the default), `udp`, `tcp6`, `udp6` or `unix`",
-		Choices: []string{"tcp", "udp", "tcp6", "udp6", "unix"}, check: checkSocket,
+		Choices: []string{"tcp", "udp", "tcp6", "udp6", "unix"},
 	},
 	Process: {
 		Text:    "`self` (the default), `child`, `outside` (a process outside the sandbox) or a pid",
-		Choices: []string{"self", "child", "outside"}, check: checkProcess,
+		Choices: []string{"self", "child", "outside"},
 	},
 }
 
@@ -68,24 +68,36 @@ func (o Operand) Syntax() *Syntax { return &syntaxes[o] }
 
 // Validate refuses a malformed target or "to". Their variables must have been substituted.
 func (p *Probe) Validate(target, to string) error {
-	if err := p.Target.validate(target); err != nil {
-		return err
-	}
-	return p.To.validate(to)
+	return cmp.Or(p.Target.validate(target), p.To.validate(to))
 }
 
-func (o Operand) validate(text string) error {
-	if check := o.Syntax().check; check != nil {
-		return check(text)
+func (o Operand) validate(text string) (err error) {
+	const longestService = 127
+	switch {
+	case o == Address:
+		_, err = ParseAddress(text)
+	case o == SocketType:
+		_, err = ParseSocket(text)
+	case o == Mode && text != "":
+		_, err = ParseMode(text)
+	case o == SecondPath && text == "":
+		err = errors.New(`the new name is missing: give it as "to"`)
+	case o == Program && !path.IsAbs(text):
+		err = fmt.Errorf(`%q is no absolute path, and PATH is not searched: write one such as /bin/sh, with its arguments in "args"`, text)
+	case o == Process && text != "" && !slices.Contains(o.Syntax().Choices, text):
+		if pid, notNumber := strconv.ParseInt(text, 10, 32); notNumber != nil || pid <= 0 {
+			err = fmt.Errorf("unknown process %q: use self, child, outside or a pid", text)
+		}
+	case o == ServiceName:
+		if text == "" || len(text) > longestService || strings.Contains(text, "\x00") {
+			err = fmt.Errorf("a service's name has 1 to %d bytes, and none is NUL", longestService)
+		}
+	case o == SysctlName:
+		if strings.Contains(text, "/") || slices.Contains(strings.Split(text, "."), "") {
+			err = fmt.Errorf("%q is no dotted name such as kernel.ostype or kern.ostype", text)
+		}
 	}
-	return nil
-}
-
-func checkSecondPath(text string) error {
-	if text == "" {
-		return errors.New(`the new name is missing: give it as "to"`)
-	}
-	return nil
+	return err
 }
 
 // ParseMode reads a [Mode] that is not empty.
@@ -95,21 +107,6 @@ func ParseMode(text string) (uint32, error) {
 		return 0, fmt.Errorf(`"to" is %q: give an octal mode such as "0600", or leave it out to keep the mode`, text)
 	}
 	return uint32(mode), nil
-}
-
-func checkMode(text string) error {
-	if text == "" {
-		return nil
-	}
-	_, err := ParseMode(text)
-	return err
-}
-
-func checkProgram(text string) error {
-	if !path.IsAbs(text) {
-		return fmt.Errorf(`%q is no absolute path, and PATH is not searched: write one such as /bin/sh, with its arguments in "args"`, text)
-	}
-	return nil
 }
 
 // ParseAddress reads an [Address]. It looks no name up: that would be many attempts, not one.
@@ -124,11 +121,6 @@ func ParseAddress(text string) (netip.AddrPort, error) {
 			"write 127.0.0.1:80, [::1]:80, localhost:80 or a listener's ${name}", text)
 	}
 	return address, nil
-}
-
-func checkAddress(text string) error {
-	_, err := ParseAddress(text)
-	return err
 }
 
 // ParseSocket reads a [SocketType].
@@ -146,34 +138,4 @@ func ParseSocket(name string) (*policy.Socket, error) {
 		return &policy.Socket{Domain: "AF_UNIX", Type: "SOCK_STREAM"}, nil
 	}
 	return nil, fmt.Errorf("unknown socket %q: use tcp, udp, tcp6, udp6 or unix", name)
-}
-
-func checkSocket(text string) error {
-	_, err := ParseSocket(text)
-	return err
-}
-
-func checkProcess(text string) error {
-	if slices.Contains([]string{"", "self", "child", "outside"}, text) {
-		return nil
-	}
-	if pid, err := strconv.ParseInt(text, 10, 32); err != nil || pid <= 0 {
-		return fmt.Errorf("unknown process %q: use self, child, outside or a pid", text)
-	}
-	return nil
-}
-
-func checkService(text string) error {
-	const longest = 127
-	if text == "" || len(text) > longest || strings.Contains(text, "\x00") {
-		return fmt.Errorf("a service's name has 1 to %d bytes, and none is NUL", longest)
-	}
-	return nil
-}
-
-func checkSysctl(text string) error {
-	if strings.Contains(text, "/") || slices.Contains(strings.Split(text, "."), "") {
-		return fmt.Errorf("%q is no dotted name such as kernel.ostype or kern.ostype", text)
-	}
-	return nil
 }

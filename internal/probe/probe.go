@@ -8,6 +8,7 @@ package probe
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 )
@@ -67,15 +68,7 @@ type Attempt struct {
 }
 
 // All yields the probes, in the manual's order.
-func All() iter.Seq[*Probe] {
-	return func(yield func(*Probe) bool) {
-		for i := range table {
-			if !yield(&table[i]) {
-				return
-			}
-		}
-	}
-}
+func All() iter.Seq[*Probe] { return slices.Values(table) }
 
 // Find returns the probe with this action or alias, or nil.
 func Find(name string) *Probe {

@@ -7,7 +7,7 @@ import "github.com/sandwitness/sandwitness/internal/policy"
 type actions = []policy.Action
 
 // Of the probes for one operation, the plainest comes first: see [Trying].
-var table = [...]Probe{
+var table = []*Probe{
 	{
 		Kind: "file", Action: "open_read", Summary: "Open this file for reading.",
 		Target: Path, Path: FollowedTarget, Failure: "open_failed",

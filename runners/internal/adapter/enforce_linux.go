@@ -27,7 +27,7 @@ func observe(prepared *launch.Plan, m *model, _ *runnerv1.RunOptions, sandbox *p
 	if plan.Mode == linux.Kernel {
 		sandbox.DenialErrnos, sandbox.DenySignals = []syscall.Errno{syscall.EPERM, syscall.EACCES, syscall.EXDEV}, nil
 		// With no broker to mark its own refusals, they are told from the list of gaps.
-		m.stricter = func(actions []policy.Action) string { return reasonFor(plan.Rules.Stricter, actions) }
+		m.stricter = func(action policy.Action) string { return reasonFor(plan.Rules.Stricter, action) }
 		return nil
 	}
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
@@ -86,12 +86,10 @@ func hasOwnFilter(pid int) (bool, error) {
 	return own > inherited, err
 }
 
-func reasonFor(gaps []kernelrules.Gap, actions []policy.Action) string {
-	for _, action := range actions {
-		for _, gap := range gaps {
-			if slices.Contains(gap.Actions, action) {
-				return gap.Reason
-			}
+func reasonFor(gaps []kernelrules.Gap, action policy.Action) string {
+	for _, gap := range gaps {
+		if slices.Contains(gap.Actions, action) {
+			return gap.Reason
 		}
 	}
 	return ""
@@ -103,7 +101,7 @@ func enforcementOf(plan *linux.Plan) *runnerv1.Enforcement {
 		enforcement.Layers = append(enforcement.Layers, &runnerv1.Layer{Operation: string(layer.Operation), By: layer.By, Note: layer.Note})
 	}
 	for _, operation := range plan.Rules.NotApplicable() {
-		enforcement.NotApplicable = append(enforcement.NotApplicable, text(string(operation)))
+		enforcement.NotApplicable = append(enforcement.NotApplicable, string(operation))
 	}
 	return enforcement
 }
@@ -111,7 +109,7 @@ func enforcementOf(plan *linux.Plan) *runnerv1.Enforcement {
 func wireGaps(gaps []kernelrules.Gap) []*runnerv1.Gap {
 	var wire []*runnerv1.Gap
 	for _, gap := range gaps {
-		wire = append(wire, &runnerv1.Gap{Operation: string(gap.Operation), Reason: text(gap.Reason)})
+		wire = append(wire, &runnerv1.Gap{Operation: string(gap.Operation), Reason: gap.Reason})
 	}
 	return wire
 }

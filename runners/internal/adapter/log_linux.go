@@ -32,8 +32,8 @@ func (l *eventLog) record(event broker.Event) {
 		verdict = "allow"
 	}
 	wire := &runnerv1.LogEvent{
-		Pid: int32(event.PID), Process: text(event.Program), Operation: string(event.Operation), Target: text(target),
-		Allowed: event.Allowed, Stricter: event.Stricter, Message: text(event.Message),
+		Pid: int32(event.PID), Process: event.Program, Operation: string(event.Operation), Target: target,
+		Allowed: event.Allowed, Stricter: event.Stricter, Message: event.Message,
 	}
 	wire.RawLine = strings.TrimSpace(fmt.Sprintf("Sandbox: %s(%d) %s %s %s", wire.Process, wire.Pid, verdict, wire.Operation, wire.Target))
 	if event.Rule != nil {

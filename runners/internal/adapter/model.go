@@ -24,8 +24,8 @@ type model struct {
 	// policy decides attempts. For a pledge it is unveil's half, and first has the
 	// promises, which the kernel checks before it looks at a path.
 	policy, first *policy.Policy
-	// stricter, if set, says why the back end may refuse one of these actions.
-	stricter func(actions []policy.Action) string
+	// stricter, if set, says why the back end may refuse an action.
+	stricter func(policy.Action) string
 }
 
 // compile takes imports from the request. No file on the runner's machine but the
@@ -74,7 +74,7 @@ func newModel(p *format.Policy, workDir string) *model {
 func (m *model) warnings() (warnings []string) {
 	for _, w := range m.Diagnostics {
 		if w.Severity == diag.Warning {
-			warnings = append(warnings, text(fmt.Sprintf("%s:%d: %s", w.Pos.File, w.Pos.Line, w.Message)))
+			warnings = append(warnings, fmt.Sprintf("%s:%d: %s", w.Pos.File, w.Pos.Line, w.Message))
 		}
 	}
 	return warnings
@@ -94,5 +94,5 @@ func (m *model) rules() []*runnerv1.Rule {
 }
 
 func wireRule(rule *policy.Rule) *runnerv1.Rule {
-	return &runnerv1.Rule{File: text(rule.Pos.File), Line: int32(rule.Pos.Line), Text: text(rule.Text)}
+	return &runnerv1.Rule{File: rule.Pos.File, Line: int32(rule.Pos.Line), Text: rule.Text}
 }

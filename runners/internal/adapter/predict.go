@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -40,7 +41,7 @@ func (m *model) predictAttempt(attempt *runnerv1.Attempt, result *runnerv1.StepR
 	decision, subject := m.decide(needs)
 	kind, value := subject.Describe()
 	result.Model = prediction(decision, value)
-	query := &runnerv1.Query{Operation: string(decision.Operation), FilterKind: kind, FilterValue: text(value)}
+	query := &runnerv1.Query{Operation: string(decision.Operation), FilterKind: kind, FilterValue: value}
 	result.Check = answer(query, decision, value)
 	result.Stricter = m.whyStricter(needs, decision)
 }
@@ -87,14 +88,15 @@ func (m *model) whyStricter(needs []probe.Need, decision policy.Decision) string
 	case m.stricter == nil || decision.Verdict == policy.Deny:
 		return ""
 	case decision.Verdict == policy.Unknown:
-		return "what the model cannot decide is refused: " + text(decision.Why)
+		return "what the model cannot decide is refused: " + decision.Why
 	}
 	// The attempt's own actions come last, and their reason is the likeliest.
-	var actions []policy.Action
-	for i := range needs {
-		actions = append(actions, needs[len(needs)-1-i].Action)
+	for _, need := range slices.Backward(needs) {
+		if reason := m.stricter(need.Action); reason != "" {
+			return reason
+		}
 	}
-	return text(m.stricter(actions))
+	return ""
 }
 
 // ask answers a step's own query.
@@ -110,7 +112,7 @@ func (m *model) ask(query *runnerv1.Query) (*runnerv1.CheckResult, *runnerv1.Pre
 	if file := found.Resolution; file != nil {
 		check.PathDiagnostics = &runnerv1.PathDiagnostics{Input: query.GetFilterValue()}
 		if file.Exists {
-			check.PathDiagnostics.RealpathResolved = new(text(file.Path))
+			check.PathDiagnostics.RealpathResolved = new(file.Path)
 		}
 	}
 	return check, prediction(found.Decision, value)
@@ -122,7 +124,7 @@ func failedCheck(query *runnerv1.Query, err error) *runnerv1.CheckResult {
 
 func answer(query *runnerv1.Query, decision policy.Decision, value string) *runnerv1.CheckResult {
 	check := &runnerv1.CheckResult{
-		Query: query, Source: "model", Decision: wireDecisions[decision.Verdict], EffectiveFilterValue: text(value),
+		Query: query, Source: "model", Decision: wireDecisions[decision.Verdict], EffectiveFilterValue: value,
 	}
 	if decision.Verdict != policy.Allow {
 		check.Rc = 1
@@ -139,10 +141,7 @@ func prediction(decision policy.Decision, target string) *runnerv1.Prediction {
 		Decision:  wireDecisions[decision.Verdict],
 		Rule:      wireRule(decision.Rule),
 		Operation: string(decision.Operation),
-		Target:    text(target),
-		Note:      text(note),
+		Target:    target,
+		Note:      note,
 	}
 }
-
-// text makes a path fit for the protocol, whose strings must be UTF-8.
-func text(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }

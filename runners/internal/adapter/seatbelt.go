@@ -56,7 +56,7 @@ func (w *witness) predict(step *runnerv1.Step, result *runnerv1.StepResult) {
 func (w *witness) askSystem(asked *runnerv1.Query, query seatbelt.Query) *runnerv1.CheckResult {
 	rc, errno := w.check(int(w.workers[len(w.workers)-1]), query)
 	check := &runnerv1.CheckResult{
-		Query: asked, Source: "sandbox_check", Rc: rc, EffectiveFilterValue: text(query.Value), FilterTypeId: new(int32(query.Filter)),
+		Query: asked, Source: "sandbox_check", Rc: rc, EffectiveFilterValue: query.Value, FilterTypeId: new(int32(query.Filter)),
 	}
 	switch rc {
 	case 0:
@@ -71,12 +71,11 @@ func (w *witness) askSystem(asked *runnerv1.Query, query seatbelt.Query) *runner
 
 func (w *witness) diagnosePath(input string) *runnerv1.PathDiagnostics {
 	file := w.Resolve(input, true)
-	physical := text(file.Path)
 	diagnostics := &runnerv1.PathDiagnostics{
-		Input: input, FirmlinkResolved: seatbelt.Firmlinked(w.firmlinks, physical), DataVolumeForm: seatbelt.DataVolumeForm(physical),
+		Input: input, FirmlinkResolved: seatbelt.Firmlinked(w.firmlinks, file.Path), DataVolumeForm: seatbelt.DataVolumeForm(file.Path),
 	}
 	if file.Exists {
-		diagnostics.RealpathResolved = &physical
+		diagnostics.RealpathResolved = &file.Path
 	}
 	return diagnostics
 }

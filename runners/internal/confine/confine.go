@@ -45,12 +45,9 @@ func Main(args []string) int {
 		fmt.Println("sandwitness-exec", version.Version)
 		return 0
 	}
-	return request.conclude(run(request))
-}
-
-func (r *request) conclude(status int, err error) int {
+	status, err := run(request)
 	if err != nil {
-		return complain(r.name, err)
+		return complain(name, err)
 	}
 	return status
 }

@@ -106,17 +106,6 @@ func front(r *request) (int, error) {
 	}
 }
 
-// adoptStartup is the broker's first read from the front: what the front inherited,
-// and so the program must.
-func adoptStartup(front io.Reader) error {
-	var state startup.State
-	if err := binary.Read(front, binary.NativeEndian, &state); err != nil {
-		return fmt.Errorf("cannot hear from the process that started the broker: %w", err)
-	}
-	state.Adopt()
-	return nil
-}
-
 // suffer lets a signal do to us what it did to the program.
 func suffer(signal unix.Signal) {
 	usual := sigaction.Of(signal)

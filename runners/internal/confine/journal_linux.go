@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -66,9 +67,7 @@ func (j *journal) record(event broker.Event) {
 	if j.file != nil {
 		encoder := json.NewEncoder(j.file)
 		encoder.SetEscapeHTML(false)
-		if err := encoder.Encode(entryOf(event)); err != nil {
-			j.lost = err
-		}
+		j.lost = cmp.Or(encoder.Encode(entryOf(event)), j.lost)
 	}
 	if event.Allowed {
 		return

@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -77,14 +78,6 @@ func openTrace(path string) (*os.File, error) {
 	return file, nil
 }
 
-func (r *recorder) note(event broker.Event) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	if !event.Stricter {
-		r.add(event)
-	}
-}
-
 func (r *recorder) promise(promise pledge.Promises) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -99,9 +92,11 @@ func (r *recorder) isNew(a access) bool {
 	return !seen
 }
 
-func (r *recorder) add(event broker.Event) {
+func (r *recorder) note(event broker.Event) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
 	kind, target := event.Subject.Describe()
-	if !r.isNew(access{event.Action, kind, target, event.Subject.Vnode, event.Allowed}) {
+	if event.Stricter || !r.isNew(access{event.Action, kind, target, event.Subject.Vnode, event.Allowed}) {
 		return
 	}
 	line := recordEntry{entry: entryOf(event), Action: event.Action.String(), Type: event.Subject.Vnode.String()}
@@ -113,20 +108,14 @@ func (r *recorder) add(event broker.Event) {
 		if rule := string(syntax.RuleFor(policy.Allow, operation, &event.Subject)); r.rule != nil && !r.traced[rule] {
 			r.traced[rule] = true
 			_, err := fmt.Fprintln(r.rule, rule)
-			r.keep(err)
+			r.lost = cmp.Or(err, r.lost)
 		}
 	}
 }
 
 func (r *recorder) write(line recordEntry) {
 	if r.record != nil {
-		r.keep(json.NewEncoder(r.record).Encode(line))
-	}
-}
-
-func (r *recorder) keep(err error) {
-	if err != nil {
-		r.lost = err
+		r.lost = cmp.Or(json.NewEncoder(r.record).Encode(line), r.lost)
 	}
 }
 

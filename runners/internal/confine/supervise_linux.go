@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/startup"
 	"github.com/sandwitness/sandwitness/runners/internal/linux"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/sigaction"
@@ -83,9 +85,12 @@ func nameProcess(name string) {
 func exited(status int) syscall.WaitStatus { return syscall.WaitStatus(status << 8) }
 
 func (s *supervisor) start() error {
-	if err := adoptStartup(s.front); err != nil {
-		return err
+	// The front first sends what it inherited, and so the program must.
+	var state startup.State
+	if err := binary.Read(s.front, binary.NativeEndian, &state); err != nil {
+		return fmt.Errorf("cannot hear from the process that started the broker: %w", err)
 	}
+	state.Adopt()
 	prepared, program, err := s.prepare(s.observe)
 	if err != nil {
 		return err
