@@ -69,7 +69,11 @@ func swapProgramWhileExecuting(args []string) {
 		}
 	}()
 	killed := 0
-	for try := 0; try < number(args[0]) || killed == 0 && try < 3*number(args[0]); try++ {
+	// A few tries may all meet the denied program, so it goes on until the allowed one has run too.
+	wantsMore := func(try int) bool {
+		return try < number(args[0]) || killed == 0 && try < 3*number(args[0]) || second(os.Stat("tool.ok.ran")) != nil && try < 1000
+	}
+	for try := 0; wantsMore(try); try++ {
 		attributes := &syscall.ProcAttr{Sys: &syscall.SysProcAttr{Ptrace: args[1] == "traced"}}
 		pid, err := syscall.ForkExec("./one", []string{"one", childFlag, "ran"}, attributes)
 		var status unix.WaitStatus
@@ -92,8 +96,11 @@ func TestRaceOnTheProgramThatIsExecuted(t *testing.T) {
 			copyOfSelf(f.path("tool"))
 			said := f.expect(exact, child("swap-program", strconv.Itoa(tries()/30), how), nil)
 			t.Log("a swap fell between the judgement and the call:", said["raced"])
-			if second(os.Stat(f.path("tool.ran"))) == nil || second(os.Stat(f.path("tool.ok.ran"))) != nil {
-				t.Error("the denied program ran, or the allowed one did not")
+			if second(os.Stat(f.path("tool.ran"))) == nil {
+				t.Error("the denied program ran")
+			}
+			if second(os.Stat(f.path("tool.ok.ran"))) != nil {
+				t.Error("the allowed program never ran")
 			}
 			f.expect(unconfined, child("swap-program", "10", how), outcomes{"raced": "true"})
 		})
