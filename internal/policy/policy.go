@@ -16,10 +16,8 @@
 package policy
 
 import (
-	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 )
 
 // A Vocabulary is what a policy language says about its operations.
@@ -49,9 +47,9 @@ type Policy struct {
 	rules      []*Rule
 	lists      map[Operation]*ruleList
 
-	// chains is replaced, never changed, so that readers take no lock.
-	chains  atomic.Pointer[map[Operation]*chain]
-	growing sync.Mutex
+	mutex  sync.Mutex
+	chains map[Operation]*chain
+	// actions spares the broker that lock.
 	actions [ActionCount]struct {
 		once   sync.Once
 		chains []*chain
@@ -88,8 +86,7 @@ func (c *chain) rules(yield func(*Rule) bool) {
 
 // New returns the policy made of rules, oldest first. They must not change afterwards.
 func New(vocabulary Vocabulary, rules []*Rule, options Options) *Policy {
-	p := &Policy{vocabulary: vocabulary, options: options, rules: rules, lists: map[Operation]*ruleList{}}
-	p.chains.Store(&map[Operation]*chain{})
+	p := &Policy{vocabulary: vocabulary, options: options, rules: rules, lists: map[Operation]*ruleList{}, chains: map[Operation]*chain{}}
 	for _, rule := range rules {
 		list := p.lists[rule.Operation]
 		if list == nil {
@@ -115,17 +112,12 @@ func (p *Policy) Needs(action Action) []Operation { return p.vocabulary.Needs(ac
 func (p *Policy) Parent(op Operation) (Operation, bool) { return p.vocabulary.Parent(op) }
 
 func (p *Policy) chainOf(op Operation) *chain {
-	if c := (*p.chains.Load())[op]; c != nil {
-		return c
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.chains[op] == nil {
+		p.chains[op] = p.newChain(op)
 	}
-	p.growing.Lock()
-	defer p.growing.Unlock()
-	chains := maps.Clone(*p.chains.Load())
-	if chains[op] == nil {
-		chains[op] = p.newChain(op)
-		p.chains.Store(&chains)
-	}
-	return chains[op]
+	return p.chains[op]
 }
 
 func (p *Policy) newChain(op Operation) *chain {

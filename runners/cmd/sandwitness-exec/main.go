@@ -1,3 +1,6 @@
+// Following changes to the CPU limit takes a goroutine, which slows the start.
+//go:debug updatemaxprocs=0
+
 // Command sandwitness-exec runs a program under a policy, as sandbox-exec does.
 package main
 

@@ -207,7 +207,7 @@ func (f *Filter) search(numbers []uint32) Program {
 	var p Program
 	for _, number := range numbers {
 		block := append(f.admission(number), f.block(f.rules[number])...)
-		p = slices.Concat(p, skipIf(jumpEqual, number, false, block), block)
+		p = append(append(p, skipIf(jumpEqual, number, false, block)...), block...)
 	}
 	if len(f.admitted) > 0 {
 		return append(p, f.give(Trap)...)
