@@ -37,9 +37,9 @@ func (v View) Entry(path string) string { return policy.Resolve(v.Abs(path), fal
 
 // lookup tells only links from the rest, so that a walk goes on past a missing part.
 func (v View) lookup(path string) (policy.Vnode, string, error) {
-	target, notLink := os.Readlink(path)
+	target, _ := os.Readlink(path) // it is empty for what is no link
 	switch pid := strconv.Itoa(v.Pid); {
-	case notLink != nil:
+	case target == "":
 		return 0, "", nil
 	case v.Pid != 0 && path == "/proc/self":
 		target = pid

@@ -34,5 +34,5 @@ func (m *model) onThisSystem(file string) string {
 func modeOf(file string) uint32 {
 	var st unix.Stat_t
 	_ = unix.Lstat(file, &st)
-	return uint32(st.Mode) & 0o7777 //nolint:unconvert // Mode has 16 bits on macOS
+	return uint32(st.Mode) & 0o7777 //nolint:unconvert,nolintlint // Mode has 16 bits on macOS
 }

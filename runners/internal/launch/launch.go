@@ -10,10 +10,8 @@ import (
 	"bytes"
 	"encoding/gob"
 	"errors"
-	"slices"
 	"syscall"
 
-	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/internal/startup"
 )
@@ -29,19 +27,6 @@ type Options struct {
 	Narrowings []pledge.Promises
 	// Observe is set to learn a policy, which only Linux can do this way.
 	Observe func(pledge.Promises)
-}
-
-// refuseLinuxOptions makes an exception of "*", which is how "sandwitness check" asks
-// for a list of what is not enforced. On other systems that list is empty.
-func (o *Options) refuseLinuxOptions(system string) error {
-	if o.Mode == "" && (len(o.AllowUnenforced) == 0 || slices.Contains(o.AllowUnenforced, "*")) {
-		return nil
-	}
-	return badRequest("--enforce and --allow-unenforced are for Linux; %s enforces the whole policy", system)
-}
-
-func badRequest(format string, args ...any) error {
-	return diag.Errorf(diag.BadRequest, diag.Position{}, format, args...)
 }
 
 // Encode uses gob, as JSON would alter a path that is not UTF-8.

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
-	"github.com/sandwitness/sandwitness/runners/internal/linux/tracer"
 )
 
 // bytesOf returns the memory of a kernel structure.
@@ -28,7 +27,7 @@ func (c *call) transfer(trap uintptr, address uint64, data []byte) error {
 	if !isRefusal(err) {
 		return err
 	}
-	h, err := c.neededHelper(tracer.CopiedDescriptors)
+	h, err := c.neededHelper()
 	if err != nil {
 		return err
 	}
@@ -112,7 +111,7 @@ func (c *call) descriptor(fd int) (int, error) {
 	if !isRefusal(err) {
 		return ours, err
 	}
-	h, err := c.neededHelper(tracer.CopiedDescriptors)
+	h, err := c.neededHelper()
 	if err != nil {
 		return -1, err
 	}

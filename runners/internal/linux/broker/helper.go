@@ -143,8 +143,8 @@ func (c *call) awaitRestart(again restart) (restarted bool) {
 }
 
 // neededHelper is helper for a call that must be refused without one.
-func (c *call) neededHelper(descriptors tracer.Descriptors) (*helper, error) {
-	h, err := c.helper(descriptors)
+func (c *call) neededHelper() (*helper, error) {
+	h, err := c.helper(tracer.CopiedDescriptors)
 	if err == nil || errors.Is(err, errAnswered) {
 		return h, err
 	}
@@ -298,7 +298,7 @@ func ReceiveDescriptor(socket int) (int, error) {
 // process see even when it is not dumpable. A race can make the result another file, so
 // it must be judged afterwards.
 func (c *call) pinAsCaller(path string, flags int) (int, error) {
-	h, err := c.neededHelper(tracer.CopiedDescriptors)
+	h, err := c.neededHelper()
 	if err != nil {
 		return -1, err
 	}
@@ -308,7 +308,7 @@ func (c *call) pinAsCaller(path string, flags int) (int, error) {
 // readAsCaller opens such a file to read. Landlock first keeps the helper from opening
 // any other, as the program can rewrite the path.
 func (c *call) readAsCaller(o *object) (int, error) {
-	h, err := c.neededHelper(tracer.CopiedDescriptors)
+	h, err := c.neededHelper()
 	if err != nil {
 		return -1, err
 	}

@@ -43,8 +43,8 @@ type tracee struct {
 const options = unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACEEXEC |
 	unix.PTRACE_O_TRACESECCOMP | unix.PTRACE_O_TRACESYSGOOD | unix.PTRACE_O_EXITKILL
 
-func ptrace(request, id int, address, data uintptr) error {
-	if _, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, uintptr(request), uintptr(id), address, data, 0, 0); errno != 0 {
+func ptrace(request, id int, data uintptr) error {
+	if _, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, uintptr(request), uintptr(id), 0, data, 0, 0); errno != 0 {
 		return errno
 	}
 	return nil
@@ -192,7 +192,7 @@ func (t *Tracer) Interrupt(id int) error {
 		if _, err := t.attach(id); err != nil {
 			return err
 		}
-		return ptrace(unix.PTRACE_INTERRUPT, id, 0, 0)
+		return ptrace(unix.PTRACE_INTERRUPT, id, 0)
 	})
 }
 
@@ -207,7 +207,7 @@ func (t *Tracer) LetGo(id int) (gone <-chan struct{}) {
 		if thread != nil && !thread.isHelper {
 			thread.leaving.Store(true)
 			gone = thread.gone
-			_ = ptrace(unix.PTRACE_INTERRUPT, id, 0, 0) // if it has died, we shall hear
+			_ = ptrace(unix.PTRACE_INTERRUPT, id, 0) // if it has died, we shall hear
 		}
 	})
 	return gone

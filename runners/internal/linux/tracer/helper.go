@@ -55,7 +55,7 @@ func (t *Tracer) NewHelper(id int, descriptors Descriptors, dismiss func()) (*He
 			caller.clone(helper, descriptors, made)
 			return true
 		}
-		return ptrace(unix.PTRACE_INTERRUPT, id, 0, 0)
+		return ptrace(unix.PTRACE_INTERRUPT, id, 0)
 	})
 	if err != nil {
 		return nil, err

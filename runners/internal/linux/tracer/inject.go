@@ -33,13 +33,13 @@ type injection struct {
 // syscallInfo is struct ptrace_syscall_info. On the way out of a call, number
 // holds the result.
 type syscallInfo struct {
-	stop               uint8
-	_                  [3]uint8
-	arch               uint32
-	instruction, stack uint64
-	number             uint64
-	args               [6]uint64
-	_                  uint64
+	stop   uint8
+	_      [3]uint8
+	arch   uint32
+	_      [2]uint64 // the instruction and stack pointers
+	number uint64
+	args   [6]uint64
+	_      uint64
 }
 
 func (t *tracee) syscallInfo() (info syscallInfo, err error) {

@@ -120,7 +120,7 @@ func (t *tracee) atEventStop(signal unix.Signal) {
 		t.resume(0) // a thread that is let go stays stopped with its process
 		return
 	}
-	_ = ptrace(unix.PTRACE_LISTEN, t.id, 0, 0)
+	_ = ptrace(unix.PTRACE_LISTEN, t.id, 0)
 	const stoppedMark = 0x7f
 	t.tracer.report(t.id, unix.WaitStatus(signal)<<8|stoppedMark)
 }
@@ -134,12 +134,12 @@ func (t *tracee) mayLeave() bool {
 func (t *tracee) resume(signal unix.Signal) {
 	switch {
 	case t.injection.Load() != nil:
-		_ = ptrace(unix.PTRACE_SYSCALL, t.id, 0, uintptr(signal))
+		_ = ptrace(unix.PTRACE_SYSCALL, t.id, uintptr(signal))
 	case t.isHelper:
 		t.kill()
 	case !t.mayLeave():
-		_ = ptrace(unix.PTRACE_CONT, t.id, 0, uintptr(signal))
-	case ptrace(unix.PTRACE_DETACH, t.id, 0, uintptr(signal)) == nil:
+		_ = ptrace(unix.PTRACE_CONT, t.id, uintptr(signal))
+	case ptrace(unix.PTRACE_DETACH, t.id, uintptr(signal)) == nil:
 		t.tracer.forget(t.id)
 	}
 }
