@@ -102,7 +102,7 @@ func TestDenialsHoldInDeepTrees(t *testing.T) {
 func TestRealProgramsInADeepTree(t *testing.T) {
 	f := newFixture(t)
 	f.profile = trapEverything
-	const script = `mkdir -p "$1" && chmod -R go-rx yes && echo "found=$(find yes -type d | wc -l)" && rm -r yes`
+	const script = `mkdir -p "$1" && chmod -R go-rx yes && echo "found=$(du yes | wc -l)" && rm -r yes`
 	const depth = 300
 	path := "yes" + strings.Repeat("/"+longName[:20], depth)
 	f.expect(exact, []string{testenv.Program(t, "sh"), "-c", script, "sh", path}, outcomes{"found": strconv.Itoa(depth + 1)})

@@ -218,6 +218,9 @@ func TestRaceOnTheInstructionThatAHelperRuns(t *testing.T) {
 	if runtime.GOARCH != "amd64" {
 		t.Skip("the test's machine code is amd64's")
 	}
+	if runtime.NumCPU() == 1 {
+		t.Skip("on one processor the code almost never changes at the moment that matters")
+	}
 	t.Setenv("GODEBUG", "asyncpreemptoff=1") // Go cannot stop a thread in code that is not its own
 	f, killed := newFixture(t), 0
 	for round := 0; round < 20 || killed == 0 && round < 1000; round++ {
