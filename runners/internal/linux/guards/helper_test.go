@@ -310,6 +310,9 @@ func TestOnlyAHelperIsGivenTheBrokersDescriptors(t *testing.T) {
 }
 
 func TestInAContainer(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it repeats other tests, which takes minutes under emulation")
+	}
 	containertest.Rerun(t, strings.Fields(`
 		TestTheBrokerActsAsTheCaller TestAddressesInMessages TestOnlyTheCallersDescriptorsArePassed TestAllowedSignalsAreTheKernels
 		TestATerminalOpenedFromItsMaster TestABlockingSendIsWhole TestABlockedCallStallsNothing TestListenDoesNotBindWhatBindMayNot
