@@ -7,6 +7,8 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/vmihailenco/msgpack/v5"
+
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/version"
@@ -73,14 +75,16 @@ func (b backend) Prepare(_ context.Context, job *plugins.Job) (*plugins.Sandbox,
 		return nil, err
 	}
 	sandbox.Files, sandbox.Warnings = plan.Files, append(sandbox.Warnings, plan.Warnings...)
-	if sandbox.Payload, err = plan.Encode(); err != nil {
+	// JSON would alter a path that is not UTF-8.
+	if sandbox.Payload, err = msgpack.Marshal(plan.Description); err != nil {
 		return nil, err
 	}
 	return sandbox, observe(plan, m, request.GetOptions(), sandbox)
 }
 
 func (backend) Apply(worker *plugins.Worker) error {
-	description, err := launch.Decode(worker.Payload)
+	var description launch.Description
+	err := msgpack.Unmarshal(worker.Payload, &description)
 	if err == nil {
 		worker.Sandboxed, err = description.Apply(worker.Files)
 	}

@@ -7,8 +7,6 @@
 package launch
 
 import (
-	"bytes"
-	"encoding/gob"
 	"errors"
 	"syscall"
 
@@ -27,19 +25,6 @@ type Options struct {
 	Narrowings []pledge.Promises
 	// Observe is set to learn a policy, which only Linux can do this way.
 	Observe func(pledge.Promises)
-}
-
-// Encode uses gob, as JSON would alter a path that is not UTF-8.
-func (d *Description) Encode() ([]byte, error) {
-	var encoded bytes.Buffer
-	err := gob.NewEncoder(&encoded).Encode(d)
-	return encoded.Bytes(), err
-}
-
-// Decode is the reverse of [Description.Encode].
-func Decode(encoded []byte) (*Description, error) {
-	d := new(Description)
-	return d, gob.NewDecoder(bytes.NewReader(encoded)).Decode(d)
 }
 
 // Exec becomes a program, as execvp does: a file with no #! line goes to the shell.

@@ -3,8 +3,8 @@
 package linux
 
 import (
+	"bufio"
 	"bytes"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +12,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/vmihailenco/msgpack/v5"
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -25,6 +26,7 @@ import (
 
 // A process that is under a broker already can have no second one. It sends its policy
 // to that broker, which enforces both and sends back the events. Both ends are here.
+// They speak MessagePack: JSON would alter a path that is not UTF-8, and gob slows every start.
 
 // A nestRequest goes to the broker. It has all that is needed to compile the policy again,
 // with no file at hand: a pledge whose paths are resolved, or else a document.
@@ -67,12 +69,12 @@ func (p *Plan) Nest(child *Child, inherited []uint64, log func(broker.Event)) (*
 	if sent.Pledge == nil {
 		sent.Document, sent.Fallbacks, sent.Work, sent.Dir = load.SelfContained(p.source), env.Fallbacks, env.Work, env.Dir
 	}
-	var request bytes.Buffer
-	if err := gob.NewEncoder(&request).Encode(sent); err != nil {
+	request, err := msgpack.Marshal(sent)
+	if err != nil {
 		return nil, err
 	}
 	fd, _, errno := unix.Syscall6(unix.SYS_PRCTL, calls.Control, calls.Nest, uintptr(child.PID),
-		uintptr(unsafe.Pointer(unsafe.SliceData(request.Bytes()))), uintptr(request.Len()), 0)
+		uintptr(unsafe.Pointer(unsafe.SliceData(request))), uintptr(len(request)), 0)
 	if errno != 0 {
 		return nil, fmt.Errorf("the broker of the sandbox around this one refused the policy (%w), and its log says why; use --enforce kernel", errno)
 	}
@@ -83,7 +85,7 @@ func (p *Plan) Nest(child *Child, inherited []uint64, log func(broker.Event)) (*
 
 func (n *Nested) listen(log func(broker.Event), observe func(pledge.Promises)) {
 	defer close(n.flushed)
-	for decoder := gob.NewDecoder(n.connection); ; {
+	for decoder := msgpack.NewDecoder(n.connection); ; {
 		var reply nestReply
 		switch err := decoder.Decode(&reply); {
 		case err != nil:
@@ -108,16 +110,19 @@ func (n *Nested) Flush() {
 // compileNested is [broker.Config.Nested].
 func compileNested(encoded []byte, connection *os.File) (*broker.Layer, func(), error) {
 	var request nestRequest
-	if err := gob.NewDecoder(bytes.NewReader(encoded)).Decode(&request); err != nil {
+	decoder := msgpack.NewDecoder(bytes.NewReader(encoded))
+	decoder.DisallowUnknownFields(true) // skipping one would recurse as deep as the sender likes
+	if err := decoder.Decode(&request); err != nil {
 		return nil, nil, err
 	}
 	var mutex sync.Mutex
-	encoder := gob.NewEncoder(connection)
+	buffer := bufio.NewWriter(connection)
+	encoder := msgpack.NewEncoder(buffer)
 	send := func(reply nestReply) {
 		mutex.Lock()
 		defer mutex.Unlock()
 		// A nested sandbox that does not read its log must not hold up the outer one.
-		if connection.SetWriteDeadline(time.Now().Add(5*time.Second)) != nil || encoder.Encode(reply) != nil {
+		if connection.SetWriteDeadline(time.Now().Add(5*time.Second)) != nil || encoder.Encode(reply) != nil || buffer.Flush() != nil {
 			connection.Close() // which ends the nested sandbox
 		}
 	}

@@ -124,3 +124,12 @@ func TestADebuggerInANestedSandbox(t *testing.T) {
 	f.expect(exact, inner, outcomes{"trace": "ok"})
 	f.limitingWrites().expect(exact, inner, outcomes{"trace": "EPERM"})
 }
+
+func TestANestedSandboxKeepsAPathThatIsNotUTF8(t *testing.T) {
+	f := newFixture(t)
+	check(os.Rename(f.path("own"), f.path("own\xff")))
+	check(os.Symlink("own\xff", f.path("own")))
+	tool := filepath.Join(testenv.Bin(t), "sandwitness-exec")
+	inner := []string{tool, "-D", "OWN=" + f.path("own\xff"), "-p", `(version 1)(allow default)(deny file-read* (subpath (param "OWN")))`}
+	f.expect(exact, append(inner, child("read")...), outcomes{"yes": "yes", "own": "EPERM"})
+}
