@@ -46,10 +46,6 @@ func Main(args []string) int {
 		return 0
 	}
 	status, err := run(request)
-	return conclude(name, status, err)
-}
-
-func conclude(name string, status int, err error) int {
 	if err != nil {
 		return complain(name, err)
 	}

@@ -97,15 +97,17 @@ func (s *supervisor) childChanged(pid int, status unix.WaitStatus) {
 func (s *supervisor) mirror(status syscall.WaitStatus) {
 	s.changes++
 	s.ended = status.Exited() || status.Signaled()
-	if s.ended {
-		s.flush()
-		defer s.wakeFront()
-	}
-	var text string
-	switch {
-	case status.Stopped():
+	if status.Stopped() {
 		go s.awaitContinue(s.changes)
-	case s.ended && status != exited(0):
+	}
+	if !s.ended {
+		s.tell(status, "")
+		return
+	}
+	s.flush()
+	defer s.wakeFront()
+	var text string
+	if status != exited(0) {
 		if err := s.child.Failure(); err != nil {
 			status, text = exited(exitOS), fmt.Sprintf("%s: %s\n", s.name, printable(s.cannotStart(err).Error()))
 		}
@@ -114,10 +116,8 @@ func (s *supervisor) mirror(status syscall.WaitStatus) {
 		}
 		text += s.journal.summary(s.name)
 	}
-	if s.ended {
-		text += s.journal.trouble(s.name)
-	}
-	if s.ended && s.recorder != nil {
+	text += s.journal.trouble(s.name)
+	if s.recorder != nil {
 		s.ending = func() { s.tellRecorded(status, text) }
 		if !s.tracer.Childless() {
 			s.tell(continued, s.name+": waiting for the program's other processes to end; Ctrl-C stops waiting\n")

@@ -19,13 +19,10 @@ const (
 )
 
 // No number is known to predict sysctl names, IOKit classes or addresses.
-var filters = [...]struct {
-	kind string
-	id   Filter
-}{
-	{"none", NoFilter}, {"path", PathFilter}, {"global_name", 2}, {"local_name", 3},
-	{"appleevent_destination", 4}, {"right_name", 5}, {"preference_domain", 6},
-	{"kext_bundle_id", 7}, {"info_type", 8}, {"notification_name", 9}, {"xpc_service_name", 12},
+var filters = map[string]Filter{
+	"none": NoFilter, "path": PathFilter, "global_name": 2, "local_name": 3,
+	"appleevent_destination": 4, "right_name": 5, "preference_domain": 6,
+	"kext_bundle_id": 7, "info_type": 8, "notification_name": 9, "xpc_service_name": 12,
 }
 
 // A Query is a question that sandbox_check can answer.
@@ -54,10 +51,8 @@ func NewQuery(operation, kind, value, dir string) (Query, error) {
 			return Query{}, fmt.Errorf("sandbox_check denies any path that it cannot find: %w", err)
 		}
 	}
-	for _, filter := range filters {
-		if filter.kind == kind {
-			return Query{operation, filter.id, value}, nil
-		}
+	if filter, known := filters[kind]; known {
+		return Query{operation, filter, value}, nil
 	}
 	return Query{}, fmt.Errorf("sandbox_check cannot predict a filter of kind %s", kind)
 }

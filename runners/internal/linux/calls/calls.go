@@ -215,6 +215,9 @@ var All = sync.OnceValue(func() []Call { return append(portable[:], legacy[:]...
 // NamesFile reports whether the call resolves a path.
 func (c *Call) NamesFile() bool { return c.Kind <= Exec && c.From.Path != 0 }
 
+// Creating are the flags with which an open can make a file.
+const Creating = unix.O_CREAT | unix.O_TMPFILE&^unix.O_DIRECTORY
+
 // SetFsxattr is the request of ioctl that sets a file's flags with its project.
 const SetFsxattr = 0x401c5820
 

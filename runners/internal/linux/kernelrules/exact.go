@@ -18,35 +18,35 @@ import (
 
 var trap = seccomp.Trap
 
-// traps lists the calls that are trapped whole, by the actions that need them.
-var traps = [...]struct {
-	actions []policy.Action
-	kinds   []calls.Kind
-}{
-	{[]policy.Action{policy.Stat}, []calls.Kind{calls.Stat, calls.Statx, calls.Statfs, calls.Readlink, calls.Chdir}},
-	{[]policy.Action{policy.Exists}, []calls.Kind{calls.Access}},
-	{[]policy.Action{policy.Read}, []calls.Kind{calls.Watch}},
-	{[]policy.Action{policy.ReadXattr}, []calls.Kind{calls.GetXattr, calls.ListXattr}},
-	{[]policy.Action{policy.WriteXattr}, []calls.Kind{calls.SetXattr, calls.RemoveXattr}},
-	{[]policy.Action{policy.Create}, []calls.Kind{calls.Mkdir, calls.Mknod, calls.Symlink}},
-	{[]policy.Action{policy.Mknod}, []calls.Kind{calls.Mknod}},
-	{[]policy.Action{policy.Remove}, []calls.Kind{calls.Unlink, calls.Rename}},
-	{[]policy.Action{policy.RenameFrom, policy.RenameTo}, []calls.Kind{calls.Rename}},
-	{[]policy.Action{policy.LinkFrom, policy.LinkTo}, []calls.Kind{calls.Link}},
-	{[]policy.Action{policy.Chmod}, []calls.Kind{calls.Chmod, calls.SetXattr}},
-	{[]policy.Action{policy.Chown}, []calls.Kind{calls.Chown}},
-	{[]policy.Action{policy.SetTimes}, []calls.Kind{calls.Utime, calls.Utimes, calls.Utimens}},
-	{[]policy.Action{policy.Truncate}, []calls.Kind{calls.Truncate}},
-	{[]policy.Action{policy.Exec, policy.Interpreter}, []calls.Kind{calls.Exec}},
-	{[]policy.Action{policy.Signal}, []calls.Kind{calls.Kill, calls.ThreadKill, calls.PidfdKill}},
-	{[]policy.Action{policy.OpenSocket}, []calls.Kind{calls.Socket}},
-	{[]policy.Action{policy.Connect}, []calls.Kind{calls.Connect, calls.SendTo, calls.SendMsg, calls.SendMmsg}},
-	{[]policy.Action{policy.Bind, policy.Listen}, []calls.Kind{calls.Bind, calls.Listen}},
-	// The address of a unix socket is a path.
-	{[]policy.Action{policy.Lookup, policy.Follow}, []calls.Kind{calls.Bind, calls.Connect, calls.SendTo, calls.SendMsg, calls.SendMmsg}},
-	{[]policy.Action{policy.SharedMemory}, []calls.Kind{calls.SharedMemory}},
-	{[]policy.Action{policy.Semaphore}, []calls.Kind{calls.Semaphore}},
-	{[]policy.Action{policy.MessageQueue}, []calls.Kind{calls.MessageQueue}},
+// wholeCalls lists the calls that are taken whole when an action is limited.
+// Exact mode traps them, and kernel mode refuses those that Landlock ignores.
+var wholeCalls = [policy.ActionCount][]calls.Kind{
+	policy.Stat:         {calls.Stat, calls.Statx, calls.Statfs, calls.Readlink, calls.Chdir},
+	policy.Exists:       {calls.Access},
+	policy.Read:         {calls.Watch},
+	policy.ReadXattr:    {calls.GetXattr, calls.ListXattr},
+	policy.WriteXattr:   {calls.SetXattr, calls.RemoveXattr},
+	policy.Create:       {calls.Mkdir, calls.Mknod, calls.Symlink},
+	policy.Mknod:        {calls.Mknod},
+	policy.Remove:       {calls.Unlink, calls.Rename},
+	policy.RenameFrom:   {calls.Rename},
+	policy.RenameTo:     {calls.Rename},
+	policy.LinkFrom:     {calls.Link},
+	policy.LinkTo:       {calls.Link},
+	policy.Chmod:        {calls.Chmod, calls.SetXattr},
+	policy.Chown:        {calls.Chown},
+	policy.SetTimes:     {calls.Utime, calls.Utimes, calls.Utimens},
+	policy.Truncate:     {calls.Truncate},
+	policy.Exec:         {calls.Exec},
+	policy.Interpreter:  {calls.Exec},
+	policy.Signal:       {calls.Kill, calls.ThreadKill, calls.PidfdKill},
+	policy.OpenSocket:   {calls.Socket},
+	policy.Connect:      {calls.Connect, calls.SendTo, calls.SendMsg, calls.SendMmsg},
+	policy.Bind:         {calls.Bind, calls.Listen},
+	policy.Listen:       {calls.Bind, calls.Listen},
+	policy.SharedMemory: {calls.SharedMemory},
+	policy.Semaphore:    {calls.Semaphore},
+	policy.MessageQueue: {calls.MessageQueue},
 }
 
 // backstops are the rights that only the broker uses once it performs all of
@@ -168,10 +168,12 @@ func (f *Rules) trapWhole() {
 				f.Filter.Add(c.Number, trap)
 			}
 		}
+		// The address of a unix socket is a path.
+		f.answer(trap, calls.Bind, calls.Connect, calls.SendTo, calls.SendMsg, calls.SendMmsg)
 	}
-	for _, t := range traps {
-		if f.limits(t.actions...) {
-			f.answer(trap, t.kinds...)
+	for action := range policy.ActionCount {
+		if f.limits(action) {
+			f.answer(trap, wholeCalls[action]...)
 		}
 	}
 	// A socket is bound by its path, which must not change under the broker.
@@ -223,7 +225,7 @@ func (f *Rules) trapOpen(c calls.Call, reading, writing bool) {
 		flags |= unix.O_ACCMODE | unix.O_TRUNC
 	}
 	if f.limits(policy.Create, policy.Reopen) {
-		flags |= unix.O_CREAT | unix.O_TMPFILE&^unix.O_DIRECTORY
+		flags |= calls.Creating
 	}
 	if c.Flags == 0 {
 		if flags != 0 {

@@ -142,9 +142,7 @@ func (f *Rules) planExec() {
 	if f.files&landlock.Execute == 0 {
 		return
 	}
-	if f.coverage[policy.Exec] != policy.Never {
-		f.grantLoaders()
-	}
+	f.grantLoaders()
 	// Landlock ignores memfds. Callers of memfd_create fall back on ENOSYS.
 	f.Filter.Add(unix.SYS_MEMFD_CREATE, seccomp.Fail(unix.ENOSYS), seccomp.Masked(1, unix.MFD_NOEXEC_SEAL, 0))
 }

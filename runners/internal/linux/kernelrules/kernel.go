@@ -49,23 +49,14 @@ func (f *Rules) answer(result seccomp.Result, kinds ...calls.Kind) {
 // judge by path.
 func (f *Rules) planAttributes() {
 	const reason = "Landlock does not check it, so it is refused on every path"
-	for _, blanket := range [...]struct {
-		action policy.Action
-		kinds  []calls.Kind
-	}{
-		{policy.Chmod, []calls.Kind{calls.Chmod}},
-		{policy.Chown, []calls.Kind{calls.Chown}},
-		{policy.SetTimes, []calls.Kind{calls.Utime, calls.Utimes, calls.Utimens}},
-		{policy.ReadXattr, []calls.Kind{calls.GetXattr, calls.ListXattr}},
-		{policy.WriteXattr, []calls.Kind{calls.SetXattr, calls.RemoveXattr}},
-	} {
-		if f.limits(blanket.action) {
-			f.answer(refuse, blanket.kinds...)
-			f.stricter(reason, blanket.action)
+	for _, action := range [...]policy.Action{policy.Chmod, policy.Chown, policy.SetTimes, policy.ReadXattr, policy.WriteXattr} {
+		if f.limits(action) {
+			f.answer(refuse, wholeCalls[action]...)
+			f.stricter(reason, action)
 		}
 	}
+	// The calls refused for Chmod include those that set attributes.
 	if f.limits(policy.Chmod) && !f.limits(policy.WriteXattr) {
-		f.answer(refuse, calls.SetXattr)
 		f.stricter("an access control list sets a file's mode, so setting attributes is refused", policy.WriteXattr)
 	}
 	if f.limits(policy.SetID) {
@@ -86,11 +77,10 @@ func (f *Rules) planAttributes() {
 
 // answerSetID matches the calls that would leave a file with a set-id bit.
 func (f *Rules) answerSetID(result seccomp.Result) {
-	const creates = unix.O_CREAT | unix.O_TMPFILE&^unix.O_DIRECTORY
 	for _, c := range callsOf(calls.Open, calls.Mknod, calls.Chmod) {
 		tests := []seccomp.Test{seccomp.AnyOf(c.Rest.Index(), unix.S_ISUID|unix.S_ISGID)}
 		if c.Kind == calls.Open && c.Flags != 0 {
-			tests = append(tests, seccomp.AnyOf(c.Flags.Index(), creates))
+			tests = append(tests, seccomp.AnyOf(c.Flags.Index(), calls.Creating))
 		}
 		f.Filter.Add(c.Number, result, tests...)
 	}

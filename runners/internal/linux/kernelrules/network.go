@@ -3,6 +3,7 @@
 package kernelrules
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -119,7 +120,17 @@ func (n *network) limitPorts(action policy.Action, open portSet, access landlock
 		return false
 	}
 	n.ports |= access
-	n.openPorts = append(n.openPorts, portGrant{open, access})
+	for port, isOpen := range open.named {
+		if isOpen {
+			n.openPorts[port] |= access
+		}
+	}
+	// Landlock has no ranges, so to close one port takes a rule for each of the others.
+	for port := 0; open.others && port <= math.MaxUint16; port++ {
+		if _, named := open.named[port]; !named {
+			n.openPorts[port] |= access
+		}
+	}
 	n.stricter("Landlock knows ports and not hosts, so a port is open only if every host is allowed", action)
 	return true
 }
@@ -155,7 +166,7 @@ func (f *Rules) backstopAddresses() {
 		f.ports |= f.abi.SupportedPorts(binding)
 		// The kernel binds a UDP socket when it first sends, which no policy judges.
 		if f.ports&landlock.BindUDP != 0 {
-			f.openPorts = append(f.openPorts, portGrant{portSet{named: map[int]bool{0: true}}, landlock.BindUDP})
+			f.openPorts[0] |= landlock.BindUDP
 		}
 	}
 }

@@ -23,15 +23,11 @@ func (f *Rules) limitPrograms() {
 	f.grantPrograms(policy.Exec, "/")
 	f.grantPrograms(policy.Interpreter, "/")
 	if f.grants["/"].access&landlock.Execute != 0 {
-		for name := range f.grants {
-			f.revoke(name, landlock.Execute)
-		}
+		f.revoke(landlock.Execute)
 		return
 	}
 	f.files |= landlock.Execute
-	if f.coverage[policy.Exec] != policy.Never {
-		f.grantLoaders()
-	}
+	f.grantLoaders()
 	// Left to Landlock, moving a file into a granted directory would fail.
 	f.answer(trap, calls.Rename, calls.Link)
 }

@@ -8,7 +8,6 @@ package kernelrules
 
 import (
 	"fmt"
-	"math"
 	"os"
 	"slices"
 
@@ -41,7 +40,7 @@ type Rules struct {
 	files     landlock.Access
 	grants    map[string]grant
 	ports     landlock.NetAccess
-	openPorts []portGrant
+	openPorts map[int]landlock.NetAccess
 	scopes    landlock.Scope
 	// limitsPrograms is set if the broker must check what each execve has loaded.
 	limitsPrograms bool
@@ -54,13 +53,8 @@ type grant struct {
 	vnode  policy.Vnode
 }
 
-type portGrant struct {
-	ports  portSet
-	access landlock.NetAccess
-}
-
 func newRules(p *policy.Policy, abi landlock.ABI) *Rules {
-	f := &Rules{policy: p, abi: abi, grants: map[string]grant{}}
+	f := &Rules{policy: p, abi: abi, grants: map[string]grant{}, openPorts: map[int]landlock.NetAccess{}}
 	for action := range policy.ActionCount {
 		f.coverage[action] = p.Covers(action)
 	}
@@ -82,23 +76,13 @@ func allows(p *policy.Policy, action policy.Action, subject policy.Subject) bool
 // confines reports whether the policy refuses anything that the side doors lead
 // to. Every SBPL profile refuses set-id bits, which the filter alone can hold.
 func (f *Rules) confines() bool {
-	if f.pledged {
-		return true
-	}
-	for action, coverage := range f.coverage {
-		switch policy.Action(action) {
-		case policy.MachLookup:
-		case policy.SetID:
-			if coverage == policy.Mixed {
-				return true
-			}
-		default:
-			if coverage != policy.Always {
-				return true
-			}
+	for action := range policy.ActionCount {
+		heldByFilter := action == policy.SetID && f.coverage[action] == policy.Never
+		if f.limits(action) && action != policy.MachLookup && !heldByFilter {
+			return true
 		}
 	}
-	return false
+	return f.pledged
 }
 
 // stricter records a gap, unless the policy allows none of it anyway.
@@ -166,29 +150,10 @@ func (f *Rules) fill(ruleset landlock.Ruleset, root landlock.Access) error {
 			f.Stricter = append(f.Stricter, Gap{Operation: "file*", Reason: fmt.Sprintf("%s cannot be granted: %v", path, err)})
 		}
 	}
-	for port, access := range f.portRules() {
+	for port, access := range f.openPorts {
 		if err := ruleset.GrantPort(uint16(port), access); err != nil {
 			return fmt.Errorf("landlock: granting port %d: %w", port, err)
 		}
 	}
 	return nil
-}
-
-// portRules gives each open port its rights. Landlock has no ranges, so to close
-// one port takes a rule for each of the others.
-func (f *Rules) portRules() map[int]landlock.NetAccess {
-	rules := map[int]landlock.NetAccess{}
-	for _, g := range f.openPorts {
-		for port, open := range g.ports.named {
-			if open {
-				rules[port] |= g.access
-			}
-		}
-		for port := 0; g.ports.others && port <= math.MaxUint16; port++ {
-			if g.ports.has(port) {
-				rules[port] |= g.access
-			}
-		}
-	}
-	return rules
 }

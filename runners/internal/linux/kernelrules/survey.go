@@ -75,13 +75,6 @@ type portSet struct {
 	others bool
 }
 
-func (p portSet) has(port int) bool {
-	if open, named := p.named[port]; named {
-		return open
-	}
-	return p.others
-}
-
 func (p portSet) all() bool {
 	for _, open := range p.named {
 		if !open {

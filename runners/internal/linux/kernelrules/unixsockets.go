@@ -18,9 +18,7 @@ func (n *network) planUnixBind(s *survey) {
 	n.refuseUnix(policy.Bind)
 	// One end of a socket pair could still be bound to a path.
 	n.files |= landlock.MakeSocket
-	for name := range n.grants {
-		n.revoke(name, landlock.MakeSocket)
-	}
+	n.revoke(landlock.MakeSocket)
 }
 
 // planUnixConnect grants sockets by path, and keeps abstract ones to the sandbox.
@@ -53,7 +51,8 @@ func (n *network) grantSocketPaths() {
 	r := right{access: landlock.ResolveUnix, actions: []policy.Action{policy.Connect}}
 	(&walk{Rules: n.Rules, right: r}).run()
 	for _, name := range n.movableGrants(r, policy.SocketFile) {
-		n.revoke(name, r.access)
+		g := n.grants[name]
+		n.grants[name] = grant{g.access &^ r.access, g.vnode}
 		n.stricter(name+" is not granted, as the grant would follow it if it were moved or linked to a denied name", policy.Connect)
 	}
 }
@@ -71,8 +70,3 @@ func (n *network) refuseUnixDatagrams(action policy.Action) {
 // unixDatagram matches the sockets that can send to any address, even as one of a
 // pair. The kernel takes SOCK_RAW for SOCK_DGRAM.
 var unixDatagram = []seccomp.Test{seccomp.Is(0, unix.AF_UNIX), ofType(unix.SOCK_STREAM).Not(), ofType(unix.SOCK_SEQPACKET).Not()}
-
-func (f *Rules) revoke(name string, access landlock.Access) {
-	g := f.grants[name]
-	f.grants[name] = grant{g.access &^ access, g.vnode}
-}

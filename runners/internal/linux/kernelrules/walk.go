@@ -186,8 +186,6 @@ func (w *walk) anchors(dir string) (names []string, complete bool, others policy
 		next, _, _ := strings.Cut(strings.TrimLeft(sysctlRoot[len(dir):], "/"), "/")
 		names = append(names, next)
 	}
-	// A rule's path is taken as written, so these match nothing.
-	names = slices.DeleteFunc(names, func(name string) bool { return name == "" || name == "." || name == ".." })
 	return names, complete, w.all(func(a policy.Action) policy.Coverage { return w.policy.CoversOthers(a, dir) })
 }
 
@@ -209,6 +207,13 @@ func (f *Rules) grant(name string, access landlock.Access, vnode policy.Vnode) {
 	f.grants[name] = grant{f.grants[name].access | access, vnode}
 }
 
+// revoke takes access out of every grant.
+func (f *Rules) revoke(access landlock.Access) {
+	for name, g := range f.grants {
+		f.grants[name] = grant{g.access &^ access, g.vnode}
+	}
+}
+
 // granted reports whether the kernel rules let access through at a physical path.
 func (f *Rules) granted(name string, access landlock.Access) bool {
 	if f.files&access == 0 {
@@ -225,6 +230,9 @@ func (f *Rules) granted(name string, access landlock.Access) bool {
 // grantLoaders lets programs start: the kernel executes a dynamic program's
 // ELF interpreter as well, which no policy written for macOS names.
 func (f *Rules) grantLoaders() {
+	if f.coverage[policy.Exec] == policy.Never {
+		return
+	}
 	loaders := [...]string{
 		"/lib64/ld-linux-x86-64.so.2", "/lib/ld-linux-aarch64.so.1",
 		"/lib/ld-musl-x86_64.so.1", "/lib/ld-musl-aarch64.so.1",

@@ -36,10 +36,9 @@ func (t table) files() {
 		case calls.Chmod, calls.Chown, calls.Utime, calls.Utimes, calls.Utimens, calls.SetXattr, calls.RemoveXattr:
 			t.attributes(c)
 		default:
-			if !c.NamesFile() {
-				continue
+			if c.NamesFile() {
+				t.allow(byPath[c.Kind], c.Number)
 			}
-			t.allow(byPath[c.Kind], c.Number)
 		}
 		// The C library's fstat is one of these with an empty path.
 		if (c.Kind == calls.Stat || c.Kind == calls.Statx) && c.Flags != 0 {
@@ -56,7 +55,6 @@ func (t table) open(c calls.Call) {
 		return
 	}
 	flags := c.Flags.Index()
-	const creates = unix.O_CREAT | unix.O_TMPFILE&^unix.O_DIRECTORY
 	for _, form := range [...]struct {
 		needs pledge.Promises
 		tests []seccomp.Test
@@ -66,7 +64,7 @@ func (t table) open(c calls.Call) {
 		{pledge.Wpath, []seccomp.Test{seccomp.Masked(flags, unix.O_ACCMODE|unix.O_PATH, unix.O_WRONLY)}},
 		{pledge.Rpath | pledge.Wpath, nil},
 	} {
-		t.when(form.needs, c.Number, append(form.tests, seccomp.Masked(flags, creates, 0))...)
+		t.when(form.needs, c.Number, append(form.tests, seccomp.Masked(flags, calls.Creating, 0))...)
 		t.when(form.needs|pledge.Cpath, c.Number, form.tests...)
 	}
 }

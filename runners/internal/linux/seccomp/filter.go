@@ -218,16 +218,14 @@ func (f *Filter) search(numbers []uint32) Program {
 // skipIf jumps over block when the comparison comes out as outcome. A
 // conditional jump reaches only 255 instructions.
 func skipIf(comparison uint16, k uint32, outcome bool, block Program) Program {
-	distance := block.length()
-	switch {
-	case distance <= 255 && outcome:
-		return instruction(comparison, uint8(distance), 0, k)
-	case distance <= 255:
-		return instruction(comparison, 0, uint8(distance), k)
+	switch distance := block.length(); {
+	case distance > 255:
+		far := instruction(jump, 0, 0, uint32(distance))
+		return append(skipIf(comparison, k, !outcome, far), far...)
 	case outcome:
-		return append(instruction(comparison, 0, 1, k), instruction(jump, 0, 0, uint32(distance))...)
+		return instruction(comparison, uint8(distance), 0, k)
 	default:
-		return append(instruction(comparison, 1, 0, k), instruction(jump, 0, 0, uint32(distance))...)
+		return instruction(comparison, 0, uint8(distance), k)
 	}
 }
 
