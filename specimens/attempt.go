@@ -113,7 +113,7 @@ func (p *planner) complete(n, target *document.Node, attempt *runnerv1.Attempt) 
 	}
 	attempt.Kind = known.Kind
 	if known.To == probe.Mode && attempt.To != "" {
-		attempt.To = fmt.Sprintf("%04o", p.mode(n.Get("to")))
+		attempt.To = fmt.Sprintf("%04o", readMode(p.Decoder, n.Get("to")))
 	}
 	switch example := known.Target.Syntax().Example; {
 	case known.Target == probe.Promises && target.Unset():

@@ -10,23 +10,23 @@ import (
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
-func (d *decoder) fixtures(n *document.Node) *runnerv1.Fixtures {
+func readFixtures(d *document.Decoder, n *document.Node) *runnerv1.Fixtures {
 	d.Object(n, "fixtures", "dirs", "files", "symlinks", "listeners")
 	fixtures := &runnerv1.Fixtures{Dirs: d.Texts(n.Get("dirs"), "dirs")}
 	for _, e := range d.Mapping(n.Get("files"), "files") {
-		fixtures.Files = append(fixtures.Files, d.fileFixture(e))
+		fixtures.Files = append(fixtures.Files, readFileFixture(d, e))
 	}
 	for _, e := range d.Mapping(n.Get("symlinks"), "symlinks") {
 		link := &runnerv1.SymlinkFixture{Path: e.Key, Target: d.Text(e.Value, "a symlink's target")}
 		fixtures.Symlinks = append(fixtures.Symlinks, link)
 	}
 	for _, e := range d.Mapping(n.Get("listeners"), "listeners") {
-		fixtures.Listeners = append(fixtures.Listeners, d.listener(e))
+		fixtures.Listeners = append(fixtures.Listeners, readListener(d, e))
 	}
 	return fixtures
 }
 
-func (d *decoder) fileFixture(e document.Entry) *runnerv1.FileFixture {
+func readFileFixture(d *document.Decoder, e document.Entry) *runnerv1.FileFixture {
 	file := &runnerv1.FileFixture{Path: e.Key}
 	if e.Value.Kind != document.Mapping {
 		file.Content = []byte(d.Text(e.Value, "a file's content"))
@@ -35,12 +35,12 @@ func (d *decoder) fileFixture(e document.Entry) *runnerv1.FileFixture {
 	d.Object(e.Value, "a file", "content", "mode")
 	file.Content = []byte(d.Optional(e.Value, "content"))
 	if mode := e.Value.Get("mode"); !mode.Unset() {
-		file.Mode = new(d.mode(mode))
+		file.Mode = new(readMode(d, mode))
 	}
 	return file
 }
 
-func (d *decoder) mode(n *document.Node) uint32 {
+func readMode(d *document.Decoder, n *document.Node) uint32 {
 	bits, err := strconv.ParseUint(strings.TrimPrefix(d.Text(n, "mode"), "0o"), 8, 12)
 	if err != nil {
 		d.Fail(n.Position, "mode "+diag.Quote(n.Text)+" is not octal permission bits", `write it in digits as chmod takes it, such as "0755"`)
@@ -48,7 +48,7 @@ func (d *decoder) mode(n *document.Node) uint32 {
 	return uint32(bits)
 }
 
-func (d *decoder) listener(e document.Entry) *runnerv1.ListenerFixture {
+func readListener(d *document.Decoder, e document.Entry) *runnerv1.ListenerFixture {
 	if e.Key == "WORK" || e.Key == "HOME" {
 		d.Fail(e.Position, "a listener cannot be called "+e.Key, "${"+e.Key+"} is built in; choose another name")
 	}

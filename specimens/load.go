@@ -33,7 +33,7 @@ func Read(name string, r io.Reader, dir string) (*Specimen, error) {
 // Parse reads a specimen in JSON or YAML. Messages call it name, and
 // policy.file is relative to dir.
 func Parse(name string, data []byte, dir string) (*Specimen, error) {
-	return decode(name, data, dir, (*decoder).specimen)
+	return document.Decode(name, data, dir, readSpecimen)
 }
 
 // ParsePolicy reads the policy of a specimen, or a document that holds only
@@ -48,17 +48,8 @@ func ParsePolicy(name string, data []byte, dir string) (*runnerv1.Policy, error)
 
 // ParseInstrumentation reads what a specimen has under "instrumentation".
 func ParseInstrumentation(name string, data []byte) ([]*runnerv1.Port, error) {
-	return decode(name, data, "", (*decoder).instrumentation)
+	return document.Decode(name, data, "", readInstrumentation)
 }
-
-func decode[T any](name string, data []byte, dir string, read func(*decoder, *document.Node) T) (T, error) {
-	return document.Decode(name, data, dir, func(d *document.Decoder, root *document.Node) T {
-		return read(&decoder{d}, root)
-	})
-}
-
-// decoder adds a method for each section of a specimen.
-type decoder struct{ *document.Decoder }
 
 func unreadable(name string, err error) *diag.Diagnostic {
 	return load.Unreadable(diag.Position{File: name}, "the specimen", err).WithHint("give the path of a JSON or YAML file")

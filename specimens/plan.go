@@ -23,7 +23,7 @@ var (
 
 // planner holds what the steps of one plan share.
 type planner struct {
-	*decoder
+	*document.Decoder
 	cells map[string]bool
 	// idLines has the line of each step id in use.
 	idLines map[string]int32
@@ -31,7 +31,7 @@ type planner struct {
 	pluginActions map[string]bool
 }
 
-func (d *decoder) plan(n *document.Node, matrix []Cell) []Step {
+func readPlan(d *document.Decoder, n *document.Node, matrix []Cell) []Step {
 	items := d.List(n, "probe_plan")
 	if len(items) > maxSteps {
 		d.Fail(items[maxSteps].Position, "probe_plan is longer than the limit of 100,000 steps", "split it into several specimens")
@@ -70,7 +70,7 @@ func (p *planner) step(n *document.Node) Step {
 		p.Mismatch(n, "a step", "a mapping", "write ACTION: TARGET, such as open_read: /etc/hosts; an action with no target keeps its colon")
 		return Step{}
 	}
-	step := &runnerv1.Step{Id: p.Optional(n, "step_id"), Attempt: p.attempt(n), Query: p.query(n.Get("sandbox_check"))}
+	step := &runnerv1.Step{Id: p.Optional(n, "step_id"), Attempt: p.attempt(n), Query: readQuery(p.Decoder, n.Get("sandbox_check"))}
 	if step.Attempt == nil && step.Query == nil {
 		p.Fail(n.Position, "the step has neither an attempt nor a sandbox_check", "add an action, such as open_read: /etc/hosts")
 	}
@@ -80,10 +80,10 @@ func (p *planner) step(n *document.Node) Step {
 		}
 		p.idLines[step.Id] = n.Line
 	}
-	return Step{Step: step, Line: int(n.Line), Expect: p.expectation(n.Get("expect")), ExpectIn: p.expectIn(n.Get("expect_in"))}
+	return Step{Step: step, Line: int(n.Line), Expect: readExpectation(p.Decoder, n.Get("expect")), ExpectIn: p.expectIn(n.Get("expect_in"))}
 }
 
-func (d *decoder) query(n *document.Node) *runnerv1.Query {
+func readQuery(d *document.Decoder, n *document.Node) *runnerv1.Query {
 	if n.Unset() {
 		return nil
 	}
@@ -117,7 +117,7 @@ func (p *planner) expectIn(n *document.Node) map[string]*Expectation {
 			p.Fail(e.Position, "the matrix has no cell "+diag.Quote(e.Key), p.cellHint(e.Key))
 			return nil
 		}
-		expectations[e.Key] = p.expectation(e.Value)
+		expectations[e.Key] = readExpectation(p.Decoder, e.Value)
 	}
 	return expectations
 }
@@ -129,8 +129,8 @@ func (p *planner) cellHint(name string) string {
 	return diag.Printable(document.Suggest(name, slices.Sorted(maps.Keys(p.cells))))
 }
 
-// expectation refuses one that is empty, as it could never fail.
-func (d *decoder) expectation(n *document.Node) *Expectation {
+// readExpectation refuses one that is empty, as it could never fail.
+func readExpectation(d *document.Decoder, n *document.Node) *Expectation {
 	if n == nil {
 		return nil
 	}

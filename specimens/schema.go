@@ -13,11 +13,11 @@ import (
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
-func (d *decoder) specimen(root *document.Node) *Specimen {
+func readSpecimen(d *document.Decoder, root *document.Node) *Specimen {
 	if root.Kind != document.Mapping {
 		d.Mismatch(root, "a specimen", "a mapping", "a specimen is JSON or YAML that names its profile, such as policy: {file: profile.sb}")
 	}
-	load.CheckSpecimenKeys(d.Decoder, root)
+	load.CheckSpecimenKeys(d, root)
 	if root.Get("policy").Unset() {
 		d.Fail(root.Position, "the specimen has no policy", "add one, such as policy: {file: profile.sb}")
 	}
@@ -29,13 +29,13 @@ func (d *decoder) specimen(root *document.Node) *Specimen {
 		RunKind:     d.Optional(root, "run_kind"),
 		Description: d.Optional(root, "description"),
 		Path:        d.Name,
-		Policy:      policywire.Encode(load.Section(d.Decoder, root.Get("policy"))),
-		Runner:      d.runner(root.Get("runner")),
-		Fixtures:    d.fixtures(root.Get("fixtures")),
-		Ports:       d.instrumentation(root.Get("instrumentation")),
-		Matrix:      d.matrix(root.Get("matrix")),
+		Policy:      policywire.Encode(load.Section(d, root.Get("policy"))),
+		Runner:      readRunner(d, root.Get("runner")),
+		Fixtures:    readFixtures(d, root.Get("fixtures")),
+		Ports:       readInstrumentation(d, root.Get("instrumentation")),
+		Matrix:      readMatrix(d, root.Get("matrix")),
 	}
-	s.Steps = d.plan(root.Get("probe_plan"), s.Matrix)
+	s.Steps = readPlan(d, root.Get("probe_plan"), s.Matrix)
 	return s
 }
 
@@ -44,7 +44,7 @@ func defaultID(name string) string {
 	return cmp.Or(strings.TrimSuffix(base, filepath.Ext(base)), base)
 }
 
-func (d *decoder) runner(n *document.Node) Runner {
+func readRunner(d *document.Decoder, n *document.Node) Runner {
 	if n.Unset() {
 		return Runner{}
 	}
@@ -65,25 +65,25 @@ func (d *decoder) runner(n *document.Node) Runner {
 	}
 }
 
-func (d *decoder) matrix(n *document.Node) []Cell {
+func readMatrix(d *document.Decoder, n *document.Node) []Cell {
 	var cells []Cell
 	for _, e := range d.Mapping(n, "matrix") {
 		if e.Key == "" {
 			d.Fail(e.Position, "a matrix cell has no name", "name it, so that results and expect_in can refer to it")
 		}
 		d.Object(e.Value, "matrix cell "+diag.Quote(e.Key), "runner", "params")
-		cell := Cell{Name: e.Key, Params: load.Params(d.Decoder, e.Value.Get("params"))}
+		cell := Cell{Name: e.Key, Params: load.Params(d, e.Value.Get("params"))}
 		if runner := e.Value.Get("runner"); !runner.Unset() {
-			cell.Runner = new(d.runner(runner))
+			cell.Runner = new(readRunner(d, runner))
 		}
 		cells = append(cells, cell)
 	}
 	return cells
 }
 
-// instrumentation leaves kinds and phases unchecked: which ones exist is for
+// readInstrumentation leaves kinds and phases unchecked: which ones exist is for
 // the runner to say, port by port.
-func (d *decoder) instrumentation(n *document.Node) []*runnerv1.Port {
+func readInstrumentation(d *document.Decoder, n *document.Node) []*runnerv1.Port {
 	d.Version(n, "version")
 	d.Object(n, "instrumentation", "version", "ports")
 	var ports []*runnerv1.Port

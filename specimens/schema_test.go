@@ -104,7 +104,7 @@ type referee struct {
 }
 
 func (r *referee) parse() *diag.Diagnostic {
-	_, err := decode("s", []byte("{}"), "examples", func(d *decoder, _ *document.Node) *Specimen { return d.specimen(r.root) })
+	_, err := document.Decode("s", []byte("{}"), "examples", func(d *document.Decoder, _ *document.Node) *Specimen { return readSpecimen(d, r.root) })
 	fault, _ := errors.AsType[*diag.Diagnostic](err)
 	return fault
 }
