@@ -127,16 +127,15 @@ func (w *workerProcess) apply() (sandboxed *bool, err error) {
 	if err != nil {
 		return nil, asApplyFailure(w.endedError("while it applied the policy"))
 	}
-	report := reply.Apply
-	if report.Outcome != outcomeOK {
-		return nil, &Failure{Outcome: report.Outcome, Err: errors.New(report.Error)}
+	if reply.Outcome != outcomeOK {
+		return nil, &Failure{Outcome: reply.Outcome, Err: errors.New(reply.Error)}
 	}
 	// What a launcher or Apply printed must not be taken for the first step's output.
 	w.DiscardOutput()
 	if w.sandbox.Attach == nil {
-		return report.Sandboxed, nil
+		return reply.Sandboxed, nil
 	}
-	seen, err := w.sandbox.Attach(w.Pid, report.Reply)
+	seen, err := w.sandbox.Attach(w.Pid, reply.Reply)
 	if err != nil {
 		return nil, asApplyFailure(err)
 	}

@@ -46,18 +46,14 @@ type order struct {
 type workerReply struct {
 	Hardening  []*runnerv1.Hardening
 	Port       *runnerv1.PortResult
-	Apply      applyReport
 	Attempt    *runnerv1.AttemptResult
 	DenySignal *runnerv1.DenySignal
+	// Outcome and Error say how Apply ended. Reply and Sandboxed are what it left in the [Worker].
+	Outcome, Error string
+	Reply          []byte
+	Sandboxed      *bool
 	// Opened is the descriptor that the attempt opened, or -1.
 	Opened int
-}
-
-type applyReport struct {
-	Outcome   string
-	Error     string
-	Reply     []byte
-	Sandboxed *bool
 }
 
 // workerState is what probes need, gathered before the policy can forbid that.
@@ -129,7 +125,10 @@ func work(backend Backend) error {
 			reply.Port, err = openPort(description.Ports, next.Port)
 		case next.Apply && !confined:
 			refusal, confined = backend.Apply(worker), true
-			reply.Apply = reportOf(worker, refusal)
+			reply = workerReply{Outcome: outcomeOK, Reply: worker.Reply, Sandboxed: worker.Sandboxed}
+			if refusal != nil {
+				reply = workerReply{Outcome: outcomeOf(refusal, outcomeApplyFailed), Error: refusal.Error()}
+			}
 		case next.Attempt != nil && confined:
 			beforeStep(next.StepID)
 			reply, err = state.step(probes, next.Attempt)
@@ -141,13 +140,6 @@ func work(backend Backend) error {
 		}
 	}
 	return err
-}
-
-func reportOf(worker *Worker, refusal error) applyReport {
-	if refusal != nil {
-		return applyReport{Outcome: outcomeOf(refusal, outcomeApplyFailed), Error: refusal.Error()}
-	}
-	return applyReport{Outcome: outcomeOK, Reply: worker.Reply, Sandboxed: worker.Sandboxed}
 }
 
 // prepare does what the policy may forbid later, and returns the descriptors of the sandbox's files.
