@@ -34,13 +34,7 @@ func done(value Value) tail { return tail{value, &finished} }
 var finished frame
 
 func (in *Interp) run(next tail) Value {
-	// owned is the frame of the procedure that this loop is in. A tail call ends it.
-	var owned *frame
 	for next.env != &finished {
-		if next.env != nil && next.env.unowned {
-			in.release(owned)
-			owned, next.env.unowned = next.env, false
-		}
 		in.Step(1)
 		switch expr := next.expr.(type) {
 		case *Symbol:
@@ -51,7 +45,6 @@ func (in *Interp) run(next tail) Value {
 			next = done(expr)
 		}
 	}
-	in.release(owned)
 	return next.expr
 }
 
@@ -161,9 +154,7 @@ func (in *Interp) invoke(procedure Value, args []Value, env *frame) tail {
 		if procedure.rest != nil {
 			callee.bind(procedure.rest, in.NewList(args[fixed:]))
 		}
-		next := in.sequence(procedure.body, callee)
-		callee.unowned = true
-		return next
+		return in.sequence(procedure.body, callee)
 	}
 	in.reject(procedure, "%s is not a procedure; look for a ( too many", Describe(procedure))
 	return tail{}

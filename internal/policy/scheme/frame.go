@@ -8,9 +8,6 @@ type frame struct {
 	// captured is set once the frame has been charged for. Any other frame dies
 	// with its call, so a long loop costs steps but no memory.
 	captured bool
-	// unowned marks the new frame of a call. The loop in run clears it, and then
-	// releases the frame when that call ends.
-	unowned bool
 	// inline spares most frames a second allocation.
 	inline [2]binding
 }
@@ -22,23 +19,12 @@ type binding struct {
 
 func (in *Interp) newFrame(parent *frame, size int) *frame {
 	in.scratch(2 * size)
-	f := in.spare
-	if f == nil {
-		f = &frame{}
-	}
-	in.spare, f.parent = f.parent, parent
+	f := &frame{parent: parent}
 	f.bindings = f.inline[:0]
 	if size > len(f.inline) {
 		f.bindings = make([]binding, 0, size)
 	}
 	return f
-}
-
-// release keeps the frame of a finished call for the next one.
-func (in *Interp) release(f *frame) {
-	if f != nil && !f.captured {
-		f.parent, in.spare = in.spare, f
-	}
 }
 
 func (f *frame) bind(name *Symbol, value Value) {

@@ -32,8 +32,6 @@ type Interp struct {
 	// stack holds the arguments of the calls in progress.
 	stack       []Value
 	activations []*activation
-	// spare is a list of released frames, linked by parent.
-	spare *frame
 	// site is the innermost form under evaluation that came from a source.
 	site     Span
 	escaping *escape

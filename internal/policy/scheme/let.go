@@ -75,11 +75,8 @@ func evalDo(in *Interp, operands Value, env *frame) tail {
 		clauses[i].init = clauses[i].step
 	}
 	for !isTrue(in.eval(condition, inner)) {
-		site := in.site
-		in.enter()
-		in.run(in.sequence(body, inner))
-		in.leave()
-		in.site = site
+		last := in.sequence(body, inner)
+		in.eval(last.expr, last.env)
 		inner = in.bindAll(clauses, inner, env)
 	}
 	return in.sequence(result, inner)

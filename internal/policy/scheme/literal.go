@@ -137,38 +137,20 @@ func (r *reader) sharp() Value {
 }
 
 func parseSharp(token string) (Value, bool) {
-	switch strings.ToLower(token[:min(2, len(token))]) {
-	case "#t":
-		return true, len(token) == 2
-	case "#f":
-		return false, len(token) == 2
-	case "#b":
-		return parseNumber(token[2:], 2)
-	case "#o":
-		return parseNumber(token[2:], 8)
-	case "#d":
-		return parseNumber(token[2:], 10)
-	case "#x":
-		return parseNumber(token[2:], 16)
+	mark := strings.ToLower(token[:min(2, len(token))])
+	if radix, ok := map[string]int{"#b": 2, "#o": 8, "#d": 10, "#x": 16}[mark]; ok {
+		return parseNumber(token[2:], radix)
 	}
-	return nil, false
+	return mark == "#t", len(token) == 2 && (mark == "#t" || mark == "#f")
 }
 
 func parseChar(name string) (Char, bool) {
 	if len(name) == 1 {
 		return Char(name[0]), true
 	}
-	switch strings.ToLower(name) {
-	case "space":
-		return ' ', true
-	case "newline":
-		return '\n', true
-	case "tab":
-		return '\t', true
-	case "return":
-		return '\r', true
-	case "nul", "null":
-		return 0, true
+	named := map[string]Char{"space": ' ', "newline": '\n', "tab": '\t', "return": '\r', "nul": 0, "null": 0}
+	if c, ok := named[strings.ToLower(name)]; ok {
+		return c, true
 	}
 	code, err := strconv.ParseUint(name[1:], 16, 8)
 	return Char(code), name[0] == 'x' && err == nil

@@ -52,11 +52,11 @@ var numberBuiltins = []Builtin{
 		}
 		return remainder
 	}},
-	{"gcd", 0, Many, func(c Call) Value { return foldInts(c, 0, gcd) }},
-	{"lcm", 0, Many, func(c Call) Value { return foldInts(c, 1, lcm) }},
-	{"logand", 0, Many, func(c Call) Value { return foldInts(c, -1, func(a, b int64) int64 { return a & b }) }},
-	{"logior", 0, Many, func(c Call) Value { return foldInts(c, 0, func(a, b int64) int64 { return a | b }) }},
-	{"logxor", 0, Many, func(c Call) Value { return foldInts(c, 0, func(a, b int64) int64 { return a ^ b }) }},
+	{"gcd", 0, Many, func(c Call) Value { return reduce(c, 0, c.Int, gcd) }},
+	{"lcm", 0, Many, func(c Call) Value { return reduce(c, 1, c.Int, lcm) }},
+	{"logand", 0, Many, func(c Call) Value { return reduce(c, -1, c.Int, func(a, b int64) int64 { return a & b }) }},
+	{"logior", 0, Many, func(c Call) Value { return reduce(c, 0, c.Int, func(a, b int64) int64 { return a | b }) }},
+	{"logxor", 0, Many, func(c Call) Value { return reduce(c, 0, c.Int, func(a, b int64) int64 { return a ^ b }) }},
 	{"ash", 2, 2, func(c Call) Value {
 		shift := c.index(1, -64, 64)
 		if shift < 0 {
@@ -127,13 +127,9 @@ func reduce[T any](c Call, unit T, arg func(int) T, combine func(a, b T) T) T {
 	return result
 }
 
-func foldInts(c Call, unit int64, combine func(a, b int64) int64) Value {
-	return reduce(c, unit, c.Int, combine)
-}
-
 func fold(c Call, unit int64, ints func(a, b int64) int64, reals func(a, b float64) float64) Value {
 	if c.exact() {
-		return foldInts(c, unit, ints)
+		return reduce(c, unit, c.Int, ints)
 	}
 	return reduce(c, float64(unit), c.real, reals)
 }
