@@ -1,6 +1,8 @@
 package sbpl
 
 import (
+	"slices"
+
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/scheme"
 )
@@ -41,7 +43,7 @@ type compiler struct {
 
 // Compile evaluates sources in order as one program. Its error is an [*Error].
 func Compile(sources []Source, options Options) (*Profile, error) {
-	shared := &compilation{options: options}
+	shared := &compilation{options: options, fallbacks: map[string]string{}, files: map[importKey]*importedFile{}}
 	texts := make([]*scheme.Source, len(sources))
 	for i, source := range sources {
 		var failure *scheme.Error
@@ -50,7 +52,7 @@ func Compile(sources []Source, options Options) (*Profile, error) {
 		}
 	}
 	for {
-		c := &compiler{compilation: shared, asked: map[string]bool{}, warned: map[warningKey]bool{}}
+		c := &compiler{compilation: shared, asked: map[string]bool{}, missing: map[string]bool{}, warned: map[warningKey]bool{}}
 		c.profile.Texts = map[string]string{}
 		c.in = scheme.New(c, &shared.budget)
 		failure := c.in.Try(func() { c.program(texts) })
@@ -124,8 +126,8 @@ func (c *compiler) Lookup(name string) scheme.Value {
 	if p, ok := findProcedure(name); ok {
 		return c.bind(p)
 	}
-	if m, ok := findModifier(name); ok {
-		return m
+	if i := slices.IndexFunc(modifierKinds, func(k modifierKind) bool { return k.name == name }); i >= 0 {
+		return &modifierKinds[i]
 	}
 	if k, ok := findConstant(name); ok {
 		return k

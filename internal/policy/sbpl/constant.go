@@ -23,6 +23,7 @@ type constantSet struct {
 }
 
 var (
+	// vnodeTypes is in the order of [policy.Vnode].
 	vnodeTypes = &constantSet{what: "file type", names: []string{
 		"REGULAR-FILE", "DIRECTORY", "SYMLINK", "BLOCK-DEVICE", "CHARACTER-DEVICE", "SOCKET", "FIFO", "TTY",
 	}}

@@ -80,7 +80,7 @@ func procedureNames() []string {
 	for _, kind := range slices.Concat(nameKinds, opaqueNames) {
 		names = append(names, kind, kind+"-prefix", kind+"-regex")
 	}
-	return append(names, opaqueFilters...)
+	return slices.Concat(names, extensionFilters, opaqueFilters)
 }
 
 func (c *compiler) bind(p procedure) scheme.Value {

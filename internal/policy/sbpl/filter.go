@@ -80,22 +80,21 @@ func (c *compiler) ancestors(call scheme.Call, i int) *filter {
 	return c.anyOf(parts)
 }
 
-func (c *compiler) vnodeType(call scheme.Call, i int) *filter {
-	name, known := c.constant(call, i, vnodeTypes)
-	for vnode := policy.RegularFile; known && vnode <= policy.TTY; vnode++ {
-		if vnode.String() == name {
-			return c.leaf(policy.VnodeIs{Vnode: vnode})
+// constantFilter makes a filter whose arguments are members of a set. One that the set lacks cannot be evaluated.
+func constantFilter(set *constantSet, filterFor func(name string) policy.Filter) filterFunc {
+	return each(func(c *compiler, call scheme.Call, i int) *filter {
+		if name, known := c.constant(call, i, set); known {
+			return c.leaf(filterFor(name))
 		}
-	}
-	return c.opaque(call)
+		return c.opaque(call)
+	})
 }
 
-func (c *compiler) target(call scheme.Call, i int) *filter {
-	if name, known := c.constant(call, i, targets); known {
-		return c.leaf(policy.Target{Name: name})
-	}
-	return c.opaque(call)
+func vnodeType(name string) policy.Filter {
+	return policy.VnodeIs{Vnode: policy.RegularFile + policy.Vnode(vnodeTypes.number(name))}
 }
+
+func target(name string) policy.Filter { return policy.Target{Name: name} }
 
 // extension is false, as a fresh process has consumed no extension token.
 func (c *compiler) extension(call scheme.Call) scheme.Value {

@@ -39,8 +39,13 @@ var opaqueFilters = []string{
 	"datavault-disk-filter", "process-is-plugin", "process-is-installer", "process-is-restricted", "profile-flag",
 }
 
+// extensionFilters test for an extension that the process has been given.
+var extensionFilters = []string{
+	"extension", "granted-extensions", "mach-extension", "container", "executable-bundle", "application-group", "system-container", "system-group",
+}
+
 // filters are those with a meaning of their own.
-func filters() [28]procedure {
+func filters() [20]procedure {
 	return [...]procedure{
 		{name: "literal", run: textFilter(policy.PathKey, policy.Literal)},
 		{name: "path", run: textFilter(policy.PathKey, policy.Literal)},
@@ -52,23 +57,15 @@ func filters() [28]procedure {
 		{name: "regex", run: regexFilter(policy.PathKey)},
 		{name: "path-regex", run: regexFilter(policy.PathKey)},
 		{name: "path-ancestors", run: each((*compiler).ancestors)},
-		{name: "vnode-type", run: each((*compiler).vnodeType)},
-		{name: "target", run: each((*compiler).target)},
-		{name: "extension", run: (*compiler).extension},
-		{name: "granted-extensions", run: (*compiler).extension},
-		{name: "mach-extension", run: (*compiler).extension},
-		{name: "container", run: (*compiler).extension},
-		{name: "executable-bundle", run: (*compiler).extension},
-		{name: "application-group", run: (*compiler).extension},
-		{name: "system-container", run: (*compiler).extension},
-		{name: "system-group", run: (*compiler).extension},
+		{name: "vnode-type", run: constantFilter(vnodeTypes, vnodeType)},
+		{name: "target", run: constantFilter(targets, target)},
 		{name: "tty", run: func(c *compiler, _ scheme.Call) scheme.Value { return c.leaf(policy.VnodeIs{Vnode: policy.TTY}) }},
 		{name: "local", min: 1, run: (*compiler).endpoint},
 		{name: "from", min: 1, run: (*compiler).endpoint},
 		{name: "remote", min: 1, run: (*compiler).endpoint},
 		{name: "to", min: 1, run: (*compiler).endpoint},
-		{name: "socket-domain", run: each((*compiler).socketDomain)},
-		{name: "socket-type", run: each((*compiler).socketType)},
+		{name: "socket-domain", run: constantFilter(socketDomains, socketDomain)},
+		{name: "socket-type", run: constantFilter(socketTypes, socketType)},
 		{name: "socket-protocol", run: each((*compiler).socketProtocol)},
 	}
 }
@@ -94,6 +91,8 @@ func findFilter(name string) procedure {
 		return procedure{run: regexFilter(kind)}
 	case slices.Contains(nameKinds, kind):
 		return procedure{run: textFilter(kind, match)}
+	case slices.Contains(extensionFilters, name):
+		return procedure{run: (*compiler).extension}
 	case slices.Contains(opaqueNames, kind), slices.Contains(opaqueFilters, name), strings.HasPrefix(name, "syscall-group-"):
 		return procedure{run: (*compiler).opaqueFilter}
 	}

@@ -80,9 +80,6 @@ func (c *compiler) fetch(from, name string) *importedFile {
 	if file.source, failure = c.decode(Source{file.File, file.Text}); failure != nil {
 		panic(failure)
 	}
-	if c.files == nil {
-		c.files = map[importKey]*importedFile{}
-	}
 	c.files[key] = file
 	return file
 }

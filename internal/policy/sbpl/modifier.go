@@ -63,14 +63,6 @@ func member(set *constantSet) func(*compiler, scheme.Call) string {
 	}
 }
 
-func findModifier(name string) (*modifierKind, bool) {
-	i := slices.IndexFunc(modifierKinds, func(k modifierKind) bool { return k.name == name })
-	if i < 0 {
-		return nil, false
-	}
-	return &modifierKinds[i], true
-}
-
 func inertModifier(*compiler, scheme.Call) scheme.Value { return &modifier{kind: &modifierKind{}} }
 
 func (c *compiler) with(call scheme.Call) scheme.Value {

@@ -69,23 +69,14 @@ func (c *compiler) unixSocket(call scheme.Call, remote bool) *filter {
 	return c.wrap(policy.UnixSocket{Remote: remote, Path: c.settled(paths)}, paths)
 }
 
-func (c *compiler) socketDomain(call scheme.Call, i int) *filter {
-	name, known := c.constant(call, i, socketDomains)
-	if !known {
-		return c.opaque(call)
-	}
+func socketDomain(name string) policy.Filter {
 	if name == "AF_LOCAL" {
 		name = "AF_UNIX"
 	}
-	return c.leaf(policy.SocketIs{Domain: name, Protocol: -1})
+	return policy.SocketIs{Domain: name, Protocol: -1}
 }
 
-func (c *compiler) socketType(call scheme.Call, i int) *filter {
-	if name, known := c.constant(call, i, socketTypes); known {
-		return c.leaf(policy.SocketIs{Type: name, Protocol: -1})
-	}
-	return c.opaque(call)
-}
+func socketType(name string) policy.Filter { return policy.SocketIs{Type: name, Protocol: -1} }
 
 func (c *compiler) socketProtocol(call scheme.Call, i int) *filter {
 	if number, ok := call.Args[i].(int64); ok && number >= 0 {

@@ -1,11 +1,15 @@
 package sbpl
 
-import "github.com/sandwitness/sandwitness/internal/policy"
+import (
+	"slices"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+)
 
 // Operation returns the operation that a name or an alias stands for.
 func Operation(name string) (policy.Operation, bool) {
-	if op := findOperation(policy.Operation(name)); op != nil {
-		return op.name, true
+	if op := policy.Operation(name); familyOf(op) != &unknownFamily {
+		return op, true
 	}
 	for _, alias := range aliases {
 		if string(alias.written) == name {
@@ -16,37 +20,31 @@ func Operation(name string) (policy.Operation, bool) {
 }
 
 // Operations returns the name of every known operation, without aliases.
-func Operations() []string {
-	names := make([]string, len(operations))
-	for i, op := range operations {
-		names[i] = string(op.name)
+func Operations() (names []string) {
+	for _, f := range families {
+		names = append(names, f.members...)
 	}
 	return names
 }
 
-func findOperation(name policy.Operation) *operation {
-	for i := range operations {
-		if operations[i].name == name {
-			return &operations[i]
+// unknownFamily is for a name that we do not know, as it may lie anywhere in the tree or outside it.
+var unknownFamily = family{verdict: policy.Unknown}
+
+func familyOf(op policy.Operation) *family {
+	for i := range families {
+		if slices.Contains(families[i].members, string(op)) {
+			return &families[i]
 		}
 	}
-	return nil
+	return &unknownFamily
 }
 
-func parent(name policy.Operation) (policy.Operation, bool) {
-	op := findOperation(name)
-	if op == nil {
-		return "", false
-	}
-	return op.parent, op.parent != ""
+func parent(op policy.Operation) (policy.Operation, bool) {
+	f := familyOf(op)
+	return f.parent, f.parent != ""
 }
 
-// builtin answers Unknown for a name that we do not know, as it may lie
-// anywhere in the tree or outside it.
-func builtin(name policy.Operation) (policy.Verdict, bool) {
-	op := findOperation(name)
-	if op == nil {
-		return policy.Unknown, true
-	}
-	return op.verdict, op.parent == ""
+func builtin(op policy.Operation) (policy.Verdict, bool) {
+	f := familyOf(op)
+	return f.verdict, f.parent == ""
 }

@@ -33,15 +33,11 @@ func (c *compiler) param(call scheme.Call) scheme.Value {
 func (c *compiler) Missing(name string) string {
 	if value, ok := c.options.Fallbacks[name]; ok {
 		// Starting over keeps the profile from seeing it both absent and present.
-		if c.fallbacks == nil {
-			c.fallbacks = map[string]string{}
-		}
 		c.fallbacks[name] = value
 		c.again = true
 		c.in.Fail("starting over with a fallback", "")
 	}
-	if c.missing == nil {
-		c.missing = map[string]bool{}
+	if len(c.missing) == 0 {
 		c.firstMissing = c.in.Site()
 	}
 	c.in.Step(len(name) / 64)

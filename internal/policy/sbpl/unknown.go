@@ -97,13 +97,10 @@ func looksLikeHelper(name string) bool {
 // Taking an undefined filter for an operation would leave the rule unfiltered.
 func (c *compiler) looksLikeOperation(name string) bool {
 	c.in.Step(5000)
-	family, _, _ := strings.Cut(name, "-")
-	for _, op := range operations {
-		if strings.HasPrefix(string(op.name), family+"-") {
-			return true
-		}
-	}
-	return strings.HasSuffix(name, "*") || spelling.Nearest(name, Operations()) != ""
+	firstWord, _, _ := strings.Cut(name, "-")
+	known := Operations()
+	startsAlike := slices.ContainsFunc(known, func(op string) bool { return strings.HasPrefix(op, firstWord+"-") })
+	return startsAlike || strings.HasSuffix(name, "*") || spelling.Nearest(name, known) != ""
 }
 
 func (c *compiler) unknownOperation(u *unknown) policy.Operation {
