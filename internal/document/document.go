@@ -153,13 +153,10 @@ func emptyDocument() *diag.Diagnostic {
 
 // validPrefix returns how many bytes at the start of text are UTF-8.
 func validPrefix(text []byte) int {
-	offset := 0
-	for offset < len(text) {
-		r, size := utf8.DecodeRune(text[offset:])
-		if r == utf8.RuneError && size == 1 {
-			break
+	for offset, r := range string(text) {
+		if r == utf8.RuneError && !bytes.HasPrefix(text[offset:], []byte("\uFFFD")) {
+			return offset
 		}
-		offset += size
 	}
-	return offset
+	return len(text)
 }

@@ -15,18 +15,14 @@ func (b *Budget) spend(states int) bool {
 	return b.States >= 0
 }
 
-// Examples sorts all subjects into classes that an operation's rules treat alike, and
-// returns one of each: for (subpath "/a"), a path inside /a and one outside. If the budget of states runs out, some classes are missing.
-func (p *Policy) Examples(op Operation, budget int) (subjects []Subject, exact bool) {
-	return p.Classes(op, p.Deciders(op), &Budget{budget})
-}
-
 // Deciders returns the rules that can decide an operation, strongest first.
 func (p *Policy) Deciders(op Operation) []*Rule { return slices.Collect(p.chainOf(op).rules) }
 
-// Classes is Examples for any rules, which may come from several policies. The
-// subjects are of the kind that the operation like takes. Two subjects of one class
-// meet every filter alike, so a verdict on the example holds for the whole class.
+// Classes sorts all subjects into classes that some rules treat alike, and returns one of
+// each: for (subpath "/a"), a path inside /a and one outside. The rules may come from several
+// policies, and the subjects are of the kind that the operation like takes. Two subjects of one
+// class meet every filter alike, so a verdict on the example holds for the whole class.
+// If the budget runs out, some classes are missing.
 func (p *Policy) Classes(like Operation, rules []*Rule, budget *Budget) (subjects []Subject, exact bool) {
 	c := classifier{texts: map[string][]Filter{}, seen: map[string]bool{}, budget: budget, fold: p.options.CaseInsensitive, exact: true}
 	for _, rule := range rules {

@@ -8,6 +8,20 @@ func (p *Policy) Decide(op Operation, s *Subject) Decision {
 	return p.decide(p.chainOf(op), s)
 }
 
+// DecideAll returns the first decision that is no allow, or else the last allow by a rule that was written.
+func (p *Policy) DecideAll(needs []Operation, s *Subject) (chosen Decision) {
+	for i, op := range needs {
+		decision := p.Decide(op, s)
+		if decision.Verdict != Allow {
+			return decision
+		}
+		if i == 0 || decision.Rule.Pos.Line != 0 {
+			chosen = decision
+		}
+	}
+	return chosen
+}
+
 // Judge decides every operation that an action needs. It returns the first
 // denial, or else the first Unknown, or else an allow: one that reports or
 // signals if there is one, so that the side effect is not lost.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
@@ -25,11 +26,7 @@ func (p *Policy) Overshadowed(budget int) map[*Rule][]*Rule {
 			alive[rule.Pos] = true
 		}
 	}
-	for rule := range dead {
-		if alive[rule.Pos] {
-			delete(dead, rule)
-		}
-	}
+	maps.DeleteFunc(dead, func(rule *Rule, _ []*Rule) bool { return alive[rule.Pos] })
 	return dead
 }
 

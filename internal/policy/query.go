@@ -61,7 +61,7 @@ func ParseSubject(op Operation, kind, value string) (subject Subject, kindUsed s
 	case kind == kindPath:
 		subject, err = pathSubject(op, value)
 	case kind == kindTarget:
-		subject.Process, err = parseRelation(value)
+		subject.Process, err = ParseRelation(value)
 	case slices.Contains(addressKinds, kind):
 		subject.Socket, err = parseSocket(kind, value)
 	case kind == "":
@@ -130,7 +130,8 @@ func nameSubject(kind, name string) (Subject, error) {
 	return Subject{NameKind: strings.ReplaceAll(kind, "_", "-"), Name: name}, nil
 }
 
-func parseRelation(value string) (Relation, error) {
+// ParseRelation reads how a process stands to the caller: "self", "child" or "outside".
+func ParseRelation(value string) (Relation, error) {
 	switch value {
 	case "self":
 		return Self | SameGroup | SameSandbox, nil

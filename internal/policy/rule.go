@@ -20,14 +20,7 @@ const (
 )
 
 func (v Verdict) String() string {
-	switch v {
-	case Deny:
-		return "deny"
-	case Allow:
-		return "allow"
-	default:
-		return "unknown"
-	}
+	return [...]string{Deny: "deny", Allow: "allow", Unknown: "unknown"}[min(v, Unknown)]
 }
 
 // An Operation is what a rule is about, in its own language's words, such as

@@ -229,14 +229,12 @@ func (c *collector) spawn() {
 }
 
 func (c *collector) signal() {
-	const ours = policy.SameSandbox | policy.SameGroup
-	relation := policy.Outside
-	switch c.Target {
-	case "", "self":
-		relation = policy.Self | ours
-	case "child":
+	relation, err := policy.ParseRelation(cmp.Or(c.Target, "self"))
+	if err != nil {
+		relation = policy.Outside // the target is a pid
+	}
+	if c.Target == "child" {
 		c.askOnTheWay(policy.Subject{}, policy.Fork)
-		relation = policy.Child | ours
 	}
 	c.ask(policy.Subject{Process: relation}, policy.Signal)
 }

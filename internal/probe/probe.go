@@ -109,18 +109,3 @@ func Trying(operation policy.Operation, filter string, vnode policy.Vnode) *Prob
 	}
 	return nil
 }
-
-// Questions yields the probes whose names are questions to a policy that has no
-// operations of its own, as a pledge has none. Such a question is about the probe's
-// Asks, and takes a target as its Operation does.
-func Questions() iter.Seq[*Probe] {
-	return func(yield func(*Probe) bool) {
-		for p := range All() {
-			// Only a profile has rules for the name of a sysctl or a service.
-			takesName := p.Target == SysctlName || p.Target == ServiceName
-			if p.Operation != "" && !takesName && !yield(p) {
-				return
-			}
-		}
-	}
-}

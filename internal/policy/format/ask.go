@@ -52,7 +52,7 @@ func (p *Policy) Ask(q policy.Question) (*Answer, error) {
 			a.Subject.Vnode = a.Resolution.Vnode
 		}
 	}
-	a.Decision = decide(p.Model, operation.Needs, &a.Subject)
+	a.Decision = p.Model.DecideAll(operation.Needs, &a.Subject)
 	return a, nil
 }
 
@@ -70,20 +70,6 @@ func (p *Policy) Resolve(name string, followLink bool) policy.Resolution {
 		name = p.Environment.Dir + "/" + name // cleaning would undo a ".." after a link
 	}
 	return policy.Resolve(name, followLink, p.Environment.Lookup)
-}
-
-// decide returns the first refusal, or else the last allow by a rule that was written.
-func decide(model *policy.Policy, needs []policy.Operation, subject *policy.Subject) (chosen policy.Decision) {
-	for i, operation := range needs {
-		decision := model.Decide(operation, subject)
-		if decision.Verdict != policy.Allow {
-			return decision
-		}
-		if i == 0 || decision.Rule.Pos.Line != 0 {
-			chosen = decision
-		}
-	}
-	return chosen
 }
 
 func sbplOperation(name string) (Operation, error) {

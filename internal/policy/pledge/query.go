@@ -16,18 +16,20 @@ type Question struct {
 	Like policy.Operation
 }
 
-// otherQuestions are the calls that no probe makes.
-var otherQuestions = map[string]Question{
-	"chown":  {[]policy.Action{policy.Chown}, "file-write-owner"},
-	"utimes": {[]policy.Action{policy.SetTimes}, "file-write-times"},
-	"execve": {[]policy.Action{policy.Exec}, "process-exec*"},
-}
-
-// questions are called by a probe's name.
+// questions are called by a probe's name. Each is about the probe's Asks, and takes a target as its Operation does.
 var questions = sync.OnceValue(func() map[string]Question {
-	all := maps.Clone(otherQuestions)
-	for p := range probe.Questions() {
-		all[p.Action] = Question{p.Asks, p.Operation}
+	// No probe makes these calls.
+	all := map[string]Question{
+		"chown":  {[]policy.Action{policy.Chown}, "file-write-owner"},
+		"utimes": {[]policy.Action{policy.SetTimes}, "file-write-times"},
+		"execve": {[]policy.Action{policy.Exec}, "process-exec*"},
+	}
+	for p := range probe.All() {
+		// Only a profile has rules for the name of a sysctl or a service.
+		takesName := p.Target == probe.SysctlName || p.Target == probe.ServiceName
+		if p.Operation != "" && !takesName {
+			all[p.Action] = Question{p.Asks, p.Operation}
+		}
 	}
 	return all
 })

@@ -146,7 +146,7 @@ func (p *Pledge) promiseRules(held Promises) []*policy.Rule {
 	if held == Unpledged {
 		return nil
 	}
-	rules := []*policy.Rule{p.Violation(held, 0)}
+	var rules []*policy.Rule
 	for i, name := range names {
 		promise := Promises(1) << i
 		rule := &policy.Rule{Verdict: policy.Allow, Operation: policy.Operation(name), Pos: p.Pos, EndLine: p.Pos.Line, Text: fmt.Sprintf("promises %q", held)}
@@ -156,7 +156,7 @@ func (p *Pledge) promiseRules(held Promises) []*policy.Rule {
 		rule.Filter = scopes[promise]
 		rules = append(rules, rule)
 	}
-	return slices.Concat(rules[1:], rules[:1])
+	return append(rules, p.Violation(held, 0))
 }
 
 // veilRules puts nearer paths later, where they win.

@@ -106,7 +106,7 @@ func (c *comparison) compare(q question) {
 	seen := map[rules]bool{}
 	for i := range found.subjects {
 		subject := &found.subjects[i]
-		change := Change{q.name, *subject, decide(c.old, q.needs, subject), decide(c.new, q.needs, subject)}
+		change := Change{q.name, *subject, c.old.DecideAll(q.needs, subject), c.new.DecideAll(q.needs, subject)}
 		from, to := change.From, change.To
 		if to.Verdict == policy.Allow && to.Rule.Modifiers.NoSandbox && !from.Rule.Modifiers.NoSandbox {
 			c.doubt("%s: %s lets a program leave the sandbox", q.name, to.Rule.Text)
@@ -160,20 +160,6 @@ func (c *comparison) classesOf(like policy.Operation, rules []*policy.Rule) clas
 		c.classes[string(ids)] = found
 	}
 	return found
-}
-
-// decide returns the first need that is not allowed, or else the last that a written rule allows.
-func decide(p *policy.Policy, needs []policy.Operation, subject *policy.Subject) (decision policy.Decision) {
-	for i, op := range needs {
-		next := p.Decide(op, subject)
-		if next.Verdict != policy.Allow {
-			return next
-		}
-		if i == 0 || next.Rule.Pos.Line != 0 {
-			decision = next
-		}
-	}
-	return decision
 }
 
 // noteUnknown marks the comparison as inexact if a verdict hangs on a filter that cannot

@@ -50,12 +50,9 @@ func revokes(later, rule *policy.Rule) bool {
 // and so may match differently for another process.
 func dependsOnProcess(rule *policy.Rule) bool {
 	return slices.ContainsFunc(policy.Leaves(rule.Filter), func(leaf policy.Leaf) bool {
-		switch leaf.Filter.(type) {
-		case policy.Fixed, policy.Opaque:
-			return true
-		default:
-			return false
-		}
+		_, fixed := leaf.Filter.(policy.Fixed)
+		_, opaque := leaf.Filter.(policy.Opaque)
+		return fixed || opaque
 	})
 }
 

@@ -2,6 +2,7 @@ package lint
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -44,12 +45,7 @@ func (l *linter) checkFilters() {
 // hasRemoteTwin reports whether the rule says outright that every host is allowed.
 func hasRemoteTwin(rule *policy.Rule, local policy.Address) bool {
 	local.Remote, local.Localhost = true, false
-	for _, leaf := range policy.Leaves(rule.Filter) {
-		if remote, ok := leaf.Filter.(policy.Address); ok && remote == local && !leaf.Narrowed {
-			return true
-		}
-	}
-	return false
+	return slices.Contains(policy.Leaves(rule.Filter), policy.Leaf{Filter: local})
 }
 
 // readsDeepPath reports whether a rule only reads, by a pattern too long to match by

@@ -63,7 +63,9 @@ func (l *linter) checkPaths() {
 		} else if f, twin, found := l.unphysical(use.rule, use.text); found {
 			l.flawed[use.rule.Pos] = true
 			twinIsWritten := written[spelling{use.rule.Operation, use.grants(), twin.Value}]
-			if !twinIsWritten && (use.Negated || !l.holdsAnyway(use.rule, twin)) {
+			// Other rules may give the path the verdict that this one would.
+			holdsAnyway := !use.Negated && l.decide(use.rule.Operation, sample(twin)).Verdict == use.rule.Verdict
+			if !twinIsWritten && !holdsAnyway {
 				l.reportUselessPath(use, f)
 			}
 		}
@@ -136,9 +138,4 @@ func namesLinkItself(rule *policy.Rule, text policy.Text) bool {
 		return true
 	}
 	return text.Match == policy.Literal && rule.Verdict == policy.Allow && (rule.Operation == "file-read*" || rule.Operation == "file*")
-}
-
-// holdsAnyway reports whether other rules give a path the verdict that rule would.
-func (l *linter) holdsAnyway(rule *policy.Rule, text policy.Text) bool {
-	return l.decide(rule.Operation, sample(text)).Verdict == rule.Verdict
 }

@@ -45,7 +45,7 @@ func (l *linter) checkDeniedPattern(rule *policy.Rule, regex *policy.Regex, tree
 	const op = "file-read-data"
 	alone := sbpl.Model([]*policy.Rule{{Verdict: policy.Allow, Operation: op, Filter: regex}}, "")
 	matches := func(name string) bool { return alone.Decide(op, &policy.Subject{Path: name}).Verdict == policy.Allow }
-	examples, _ := alone.Examples(op, patternStates)
+	examples, _ := alone.Classes(op, alone.Rules(), &policy.Budget{States: patternStates})
 	for _, tree := range trees {
 		// A tree that lies wholly inside the deny is an exception to it.
 		if !l.within(tree.op, rule.Operation) || matches(path.Join(tree.path, unremarkable)) {
