@@ -70,17 +70,10 @@ func plainXML(path string) ([]byte, error) {
 	if _, err := ParseEntitlements(data); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	root, err := decodePlist(data)
+	// ParseEntitlements has shown that the values are shallow, so all can be decoded at once.
+	values, err := decodePlist[any](data)
 	if err != nil {
 		return nil, err
-	}
-	values := make(map[string]any, len(root))
-	for name, lazy := range root {
-		var value any
-		if err := lazy.decode(&value); err != nil {
-			return nil, err
-		}
-		values[name] = value
 	}
 	return plist.MarshalIndent(values, plist.XMLFormat, "\t")
 }

@@ -46,7 +46,7 @@ func ParseEntitlements(data []byte) (Entitlements, error) {
 	if len(data) > maxEntitlementBytes {
 		return nil, fmt.Errorf("the entitlements exceed the limit of %d KiB", maxEntitlementBytes>>10)
 	}
-	root, err := decodePlist(data)
+	root, err := decodePlist[lazyValue](data)
 	if err != nil {
 		return nil, fmt.Errorf("not an XML or binary property list: %w", err)
 	}
@@ -68,7 +68,7 @@ func (v *lazyValue) UnmarshalPlist(decode func(any) error) error {
 	return nil
 }
 
-func decodePlist(data []byte) (root map[string]lazyValue, err error) {
+func decodePlist[Value any](data []byte) (root map[string]Value, err error) {
 	// The library panics on some corrupt binary lists.
 	defer func() {
 		if cause := recover(); cause != nil {

@@ -86,7 +86,7 @@ func (m *Manifest) readInfo(bundle string) error {
 	if len(data) > maxEntitlementBytes {
 		return fmt.Errorf("%s exceeds the limit of %d KiB", info, maxEntitlementBytes>>10)
 	}
-	root, err := decodePlist(data)
+	root, err := decodePlist[lazyValue](data)
 	if err != nil {
 		return fmt.Errorf("%s is not a property list: %w", info, err)
 	}

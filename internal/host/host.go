@@ -4,6 +4,7 @@ package host
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -30,7 +31,7 @@ func Fallbacks() map[string]string { return FallbacksOn(OS()) }
 func FallbacksOn(system string) map[string]string {
 	fallbacks := map[string]string{}
 	for name, dir := range map[string]string{"HOME": os.Getenv("HOME"), "CWD": ".", "TMPDIR": os.TempDir()} {
-		if path, ok := physical(dir); ok {
+		if path, err := Physical(dir); err == nil {
 			fallbacks[name] = PhysicalOn(system, path)
 		}
 	}
@@ -46,19 +47,22 @@ func PhysicalOn(system, path string) string {
 	return policy.Resolve(path, true, policy.ForeignMacOS).Path
 }
 
-// physical resolves a path that need not exist. It does not clean the path
+// Physical resolves a path that need not exist. It does not clean the path
 // first, as that would undo a ".." after a link.
-func physical(path string) (string, bool) {
+func Physical(path string) (string, error) {
 	if path == "" {
-		return "", false
+		return "", errors.New("a path is empty")
 	}
 	if !filepath.IsAbs(path) {
 		cwd, err := os.Getwd()
 		if err != nil {
-			return "", false
+			return "", err
 		}
 		path = cwd + "/" + path
 	}
-	resolution := policy.Resolve(path, true, Lookup)
-	return resolution.Path, resolution.Err == nil || errors.Is(resolution.Err, fs.ErrPermission)
+	resolved := policy.Resolve(path, true, Lookup)
+	if resolved.Err != nil && !errors.Is(resolved.Err, fs.ErrPermission) {
+		return "", fmt.Errorf("%s: %w", path, resolved.Err)
+	}
+	return resolved.Path, nil
 }

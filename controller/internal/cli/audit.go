@@ -30,15 +30,12 @@ finished, and 2 for bad usage.`,
 			if err != nil {
 				return err
 			}
-			if err := audit.Check(loaded); err != nil {
-				return err
-			}
 			ctx, stop := interruptible()
 			defer stop()
 			var runners pool.Pool
 			defer runners.Close()
 			found, err := audit.Run(ctx, &runners, loaded, options)
-			if output != "" {
+			if found != nil && output != "" {
 				err = cmp.Or(found.Save(output), err)
 			}
 			return show(a, command, (*report.Terminal).Audit, found, err)

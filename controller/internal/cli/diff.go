@@ -1,20 +1,23 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 	"github.com/sandwitness/sandwitness/controller/internal/reviewing/inspect"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/rundiff"
+	"github.com/sandwitness/sandwitness/internal/document"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
 
 func (a *app) diffCommand() *cobra.Command {
@@ -33,15 +36,10 @@ none, and 2 if a file cannot be compared.`,
   sandwitness diff before.json after.json`,
 		Args: exactArgs(2),
 		RunE: func(command *cobra.Command, args []string) error {
-			paths, discard, err := rereadable(args)
-			defer discard()
-			if err != nil {
-				return err
-			}
-			before, oldErr := rundiff.Read(paths[0])
-			after, newErr := rundiff.Read(paths[1])
+			before, oldPolicy, oldErr := readOnce(args[0], args[1])
+			after, newPolicy, newErr := readOnce(args[1], args[0])
 			if errors.Is(oldErr, rundiff.ErrNotEnvelope) && errors.Is(newErr, rundiff.ErrNotEnvelope) {
-				difference, err := diffPolicies(paths, &flags, noNewAccess)
+				difference, err := diffPolicies(oldPolicy, newPolicy, &flags, noNewAccess)
 				return show(a, command, (*report.Terminal).Difference, difference, err)
 			}
 			if err := cmp.Or(oldErr, newErr); errors.Is(err, rundiff.ErrNotEnvelope) {
@@ -62,48 +60,40 @@ none, and 2 if a file cannot be compared.`,
 	return command
 }
 
-func diffPolicies(paths []string, flags *modelFlags, noNewAccess bool) (*inspect.Difference, error) {
+// readOnce reads a file that may be a pipe. With [rundiff.ErrNotEnvelope], it returns the file as a policy.
+func readOnce(path, other string) ([]rundiff.Run, sbpl.Source, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, sbpl.Source{}, err
+	}
+	defer file.Close()
+	var text bytes.Buffer
+	runs, err := rundiff.Read(path, io.TeeReader(file, &text))
+	if !errors.Is(err, rundiff.ErrNotEnvelope) {
+		return runs, sbpl.Source{}, err
+	}
+	// A pipe takes the other file's extension, which tells YAML from SBPL.
+	if info, err := file.Stat(); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
+		path += filepath.Ext(other)
+	}
+	_, readErr := text.ReadFrom(io.LimitReader(file, document.MaxBytes+1))
+	return nil, sbpl.Source{Name: path, Text: text.Bytes()}, cmp.Or(readErr, err)
+}
+
+func diffPolicies(before, after sbpl.Source, flags *modelFlags, noNewAccess bool) (*inspect.Difference, error) {
 	options, err := flags.options()
 	if err != nil {
 		return nil, err
 	}
-	before, oldErr := load.Files(paths[:1], options)
-	after, newErr := load.Files(paths[1:], options)
-	if err := cmp.Or(oldErr, newErr); err != nil {
-		return nil, err
-	}
-	return inspect.Diff(before, after, noNewAccess)
-}
-
-// rereadable copies a pipe to a file, as it is read once to tell what it holds.
-// The copy takes the other file's extension, which tells YAML from SBPL.
-func rereadable(paths []string) (files []string, discard func(), err error) {
-	const most = 1<<30 + 1
-	var copies []string
-	discard = func() {
-		for _, path := range copies {
-			os.Remove(path)
-		}
-	}
-	for i, path := range paths {
-		if info, err := os.Stat(path); err != nil || info.Mode()&os.ModeNamedPipe == 0 {
-			files = append(files, path)
-			continue
-		}
-		pipe, err := os.Open(path)
+	var compiled [2]*format.Policy
+	for i, source := range []sbpl.Source{before, after} {
+		written, err := load.Parse(source)
 		if err != nil {
-			return nil, discard, err
+			return nil, err
 		}
-		defer pipe.Close()
-		file, err := os.CreateTemp("", [...]string{"old-*", "new-*"}[i]+strings.ReplaceAll(filepath.Ext(paths[1-i]), "*", ""))
-		if err != nil {
-			return nil, discard, err
-		}
-		files, copies = append(files, file.Name()), append(copies, file.Name())
-		_, err = io.Copy(file, io.LimitReader(pipe, most))
-		if err := errors.Join(err, file.Close()); err != nil {
-			return nil, discard, err
+		if compiled[i], err = load.Compile(written, options); err != nil {
+			return nil, err
 		}
 	}
-	return files, discard, nil
+	return inspect.Diff(compiled[0], compiled[1], noNewAccess)
 }

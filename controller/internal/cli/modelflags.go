@@ -10,9 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/sandwitness/sandwitness/controller/internal/testing/launch"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/policywire"
 	"github.com/sandwitness/sandwitness/signing"
 )
 
@@ -70,24 +71,29 @@ func (m *modelFlags) load(command *cobra.Command, args []string, least, most int
 	return loaded, args, err
 }
 
-func (m *modelFlags) options() (format.Environment, error) {
-	options := format.Environment{ImportPaths: m.importPaths, OS: m.system}
+// target returns the system and the entitlements that the flags ask about.
+func (m *modelFlags) target() (*launch.Prediction, error) {
 	if !slices.Contains([]string{"", "macos", "linux", "openbsd"}, m.system) {
-		return options, fmt.Errorf("--os must be macos, linux or openbsd, not %q", m.system)
+		return nil, fmt.Errorf("--os must be macos, linux or openbsd, not %q", m.system)
 	}
-	var err error
-	if m.entitlements != "" {
-		held, err := signing.LoadEntitlements(m.entitlements)
-		if err != nil {
-			return options, fmt.Errorf("--entitlements: %w", err)
-		}
-		options.Entitlements = map[string]sbpl.Entitlement{}
-		for name, entitlement := range held {
-			options.Entitlements[name] = sbpl.Entitlement(entitlement)
-		}
+	if m.entitlements == "" {
+		return &launch.Prediction{OS: m.system}, nil
 	}
-	options.Params, err = m.params()
-	return options, err
+	held, err := signing.LoadEntitlements(m.entitlements)
+	if err != nil {
+		return nil, fmt.Errorf("--entitlements: %w", err)
+	}
+	// Even an empty list replaces the runner's.
+	return &launch.Prediction{OS: m.system, Entitlements: launch.WireEntitlements(held)}, nil
+}
+
+func (m *modelFlags) options() (format.Environment, error) {
+	target, err := m.target()
+	if err != nil {
+		return format.Environment{}, err
+	}
+	params, err := m.params()
+	return format.Environment{ImportPaths: m.importPaths, OS: target.OS, Entitlements: policywire.Entitlements(target.Entitlements), Params: params}, err
 }
 
 func (m *modelFlags) params() (map[string]string, error) {

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -12,13 +11,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
-	"github.com/sandwitness/sandwitness/controller/internal/testing/launch"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
 	"github.com/sandwitness/sandwitness/internal/document"
 	"github.com/sandwitness/sandwitness/internal/host"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
-	"github.com/sandwitness/sandwitness/signing"
 	"github.com/sandwitness/sandwitness/specimens"
 )
 
@@ -76,33 +72,15 @@ func (r *runFlags) options() (pool.Options, error) {
 	if o.Params, err = r.model.params(); err != nil {
 		return o, err
 	}
-	if o.Predict, err = r.prediction(); err != nil {
-		return o, err
+	if r.predict {
+		if o.Predict, err = r.model.target(); err != nil {
+			return o, err
+		}
+	} else if r.model.system != "" || r.model.entitlements != "" {
+		return o, errors.New("--os and --entitlements need --predict\nhint: a real run happens on this system, with its runner's entitlements")
 	}
 	o.Ports, err = r.ports()
 	return o, err
-}
-
-// prediction is nil for a real run.
-func (r *runFlags) prediction() (*launch.Prediction, error) {
-	if !r.predict {
-		if r.model.system != "" || r.model.entitlements != "" {
-			return nil, errors.New("--os and --entitlements need --predict\nhint: a real run happens on this system, with its runner's entitlements")
-		}
-		return nil, nil
-	}
-	options, err := r.model.options()
-	if err != nil {
-		return nil, err
-	}
-	prediction := &launch.Prediction{OS: options.OS}
-	if r.model.entitlements != "" {
-		// Even an empty list replaces the runner's.
-		prediction.Entitlements = envelope.Map(slices.Sorted(maps.Keys(options.Entitlements)), func(name string) *runnerv1.Entitlement {
-			return launch.WireEntitlement(name, signing.Entitlement(options.Entitlements[name]))
-		})
-	}
-	return prediction, nil
 }
 
 func (r *runFlags) ports() ([]*runnerv1.Port, error) {

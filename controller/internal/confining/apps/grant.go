@@ -1,9 +1,6 @@
 package apps
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,7 +33,7 @@ type grant struct {
 func (a access) to(names []string) ([]grant, error) {
 	var grants []grant
 	for _, name := range names {
-		path, err := physical(name)
+		path, err := host.Physical(name)
 		if err != nil {
 			return nil, err
 		}
@@ -51,29 +48,10 @@ func (a access) to(names []string) ([]grant, error) {
 	return grants, nil
 }
 
-// physical resolves a path that need not exist.
-func physical(name string) (string, error) {
-	if name == "" {
-		return "", errors.New("a path is empty")
-	}
-	if !filepath.IsAbs(name) {
-		cwd, err := os.Getwd()
-		if err != nil {
-			return "", err
-		}
-		name = cwd + "/" + name
-	}
-	resolved := policy.Resolve(name, true, host.Lookup)
-	if resolved.Err != nil && !errors.Is(resolved.Err, fs.ErrNotExist) && !errors.Is(resolved.Err, fs.ErrPermission) {
-		return "", fmt.Errorf("%s: %w", name, resolved.Err)
-	}
-	return resolved.Path, nil
-}
-
 // physicalEntry resolves all of a path but its last name.
 func physicalEntry(name string) (string, error) {
 	dir, base := filepath.Split(name)
-	dir, err := physical(dir + ".")
+	dir, err := host.Physical(dir + ".")
 	return filepath.Join(dir, base), err
 }
 

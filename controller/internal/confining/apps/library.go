@@ -142,7 +142,6 @@ type Clash struct {
 // List returns every profile that can be read, beside the errors of those that cannot.
 func (l Library) List() (*Listing, error) {
 	listing := &Listing{Profiles: []*Profile{}, Clashes: []Clash{}, Warnings: []string{}}
-	var claims []Clash
 	var faults error
 	for _, s := range l.places() {
 		profiles, err := s.read()
@@ -154,13 +153,12 @@ func (l Library) List() (*Listing, error) {
 			}
 			p.Text = ""
 			listing.Profiles = append(listing.Profiles, p)
-			if i := slices.IndexFunc(claims, func(c Clash) bool { return c.Name == p.Name }); i >= 0 {
-				claims[i].Files = append(claims[i].Files, p.File)
-			} else {
-				claims = append(claims, Clash{p.Name, []string{p.File}})
-			}
 		}
 	}
-	listing.Clashes = append(listing.Clashes, slices.DeleteFunc(claims, func(c Clash) bool { return len(c.Files) == 1 })...)
+	for _, claims := range envelope.Group(listing.Profiles, func(p *Profile) string { return p.Name }) {
+		if len(claims) > 1 {
+			listing.Clashes = append(listing.Clashes, Clash{claims[0].Name, envelope.Map(claims, func(p *Profile) string { return p.File })})
+		}
+	}
 	return listing, faults
 }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 )
 
@@ -98,7 +99,7 @@ func (e *pavoEntry) spec() (pledge.Spec, error) {
 	}
 	spec := pledge.Spec{Promises: e.ExecPromises}
 	for _, u := range wanted {
-		path, err := physical(u.Name)
+		path, err := host.Physical(u.Name)
 		if err != nil {
 			return spec, err
 		}

@@ -7,12 +7,11 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/internal/host"
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
-
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
@@ -72,7 +71,7 @@ func profileArguments(text string, grants []grant, moved string) ([]string, erro
 		text = syntax.Append(text, g.rules(compiled.Model)...)
 	}
 	if moved != "" {
-		target, err := physical(moved)
+		target, err := host.Physical(moved)
 		if err != nil {
 			return nil, err
 		}

@@ -4,8 +4,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
+	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 )
 
@@ -22,23 +22,12 @@ func checkPrivate(file string) error {
 			if err != nil {
 				return err
 			}
-			if othersCanWrite(info) {
+			// In a sticky folder, only the folder's owner can replace what is not theirs.
+			sticky := info.IsDir() && info.Mode()&fs.ModeSticky != 0
+			if registry.OtherOwns(info) || !sticky && registry.OthersMayWrite(info) {
 				return envelope.BadPolicy.Errorf("%s is refused, as other users can change %s\nhint: that must be yours or root's; then use chmod go-w", file, path)
 			}
 		}
 	}
 	return nil
-}
-
-func othersCanWrite(info fs.FileInfo) bool {
-	stat := info.Sys().(*syscall.Stat_t)
-	if owner := int(stat.Uid); owner != os.Geteuid() && owner != 0 {
-		return true
-	}
-	if info.IsDir() && info.Mode()&fs.ModeSticky != 0 {
-		return false
-	}
-	// Where each user has a group of their own, the usual umask lets that group write.
-	ownGroup := stat.Gid == stat.Uid && int(stat.Gid) == os.Getegid()
-	return info.Mode()&0o002 != 0 || (info.Mode()&0o020 != 0 && !ownGroup)
 }

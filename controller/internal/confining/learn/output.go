@@ -7,13 +7,12 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
-
 	"github.com/google/renameio/v2"
 
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
 
 // An Output says where and how a policy is written.

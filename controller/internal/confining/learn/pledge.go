@@ -10,14 +10,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/sandwitness/sandwitness/internal/document"
-
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
-
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/specimens"
 )
 

@@ -96,16 +96,24 @@ func checkPrivate(path string) error {
 	if err != nil {
 		return err
 	}
-	stat := info.Sys().(*syscall.Stat_t)
-	owner, others := int(stat.Uid), fs.FileMode(0o022)
-	// Where each user has a group of their own, the usual umask lets that group write.
-	if stat.Gid == stat.Uid && int(stat.Gid) == os.Getegid() {
-		others = 0o002
-	}
-	if info.Mode()&others != 0 || (owner != os.Geteuid() && owner != 0) {
+	if OtherOwns(info) || OthersMayWrite(info) {
 		return envelope.RunnerUntrusted.Errorf("other users can change %s\nhint: it must be yours, and not writable by others", path)
 	}
 	return nil
+}
+
+// OtherOwns reports whether a file is neither ours nor root's.
+func OtherOwns(info fs.FileInfo) bool {
+	owner := int(info.Sys().(*syscall.Stat_t).Uid)
+	return owner != os.Geteuid() && owner != 0
+}
+
+// OthersMayWrite reports whether a file's mode lets anyone but its owner write.
+func OthersMayWrite(info fs.FileInfo) bool {
+	stat := info.Sys().(*syscall.Stat_t)
+	// Where each user has a group of their own, the usual umask lets that group write.
+	ownGroup := stat.Gid == stat.Uid && int(stat.Gid) == os.Getegid()
+	return info.Mode()&0o002 != 0 || info.Mode()&0o020 != 0 && !ownGroup
 }
 
 // subdir makes a private directory in the home.

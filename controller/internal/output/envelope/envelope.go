@@ -83,12 +83,33 @@ func (t Text) MarshalJSON() ([]byte, error) {
 	return buffer.Bytes(), err
 }
 
+// Nonzero makes null of a zero that means absent.
+func Nonzero[N int | int32](n N) *N {
+	if n == 0 {
+		return nil
+	}
+	return &n
+}
+
 // List returns items, made fit to print as [] when there are none.
 func List[T any](items []T) []T {
 	if items == nil {
 		return []T{}
 	}
 	return items
+}
+
+// Group gathers the items that have the same key, in the order in which the keys first appear.
+func Group[T any, Key comparable](items []T, keyOf func(T) Key) (groups [][]T) {
+	index := map[Key]int{}
+	for _, item := range items {
+		key := keyOf(item)
+		if _, seen := index[key]; !seen {
+			index[key], groups = len(groups), append(groups, nil)
+		}
+		groups[index[key]] = append(groups[index[key]], item)
+	}
+	return groups
 }
 
 // Map converts each of the items. Like [List], it never returns nil.

@@ -11,16 +11,9 @@ import (
 // layers prints which layer enforces what.
 func (t *Terminal) layers(e *evidence.Enforcement) {
 	t.line(span{bold, "Enforced here in " + string(e.Mode) + " mode"})
-	var order []string
-	operations := map[string][]string{}
-	for _, layer := range e.Layers {
-		if operations[layer.By] == nil {
-			order = append(order, layer.By)
-		}
-		operations[layer.By] = append(operations[layer.By], layer.Operation)
-	}
-	for _, by := range order {
-		t.line(span{plain, "  by " + strings.ReplaceAll(by, "+", " and ") + ": "}, span{dim, strings.Join(operations[by], ", ")})
+	for _, group := range envelope.Group(e.Layers, func(l evidence.Layer) string { return l.By }) {
+		operations := envelope.Map(group, func(l evidence.Layer) string { return l.Operation })
+		t.line(span{plain, "  by " + strings.ReplaceAll(group[0].By, "+", " and ") + ": "}, span{dim, strings.Join(operations, ", ")})
 	}
 	for _, layer := range e.Layers {
 		if layer.Note != "" {
@@ -40,21 +33,16 @@ func (t *Terminal) shortfalls(e *evidence.Enforcement) {
 
 // gaps prints each reason once, after the operations that share it.
 func (t *Terminal) gaps(heading span, gaps []evidence.Gap) {
-	if len(gaps) == 0 {
-		return
+	if len(gaps) > 0 {
+		t.line(heading)
 	}
-	var reasons []envelope.Text
-	operations := map[envelope.Text][]string{}
-	for _, gap := range gaps {
-		if operations[gap.Reason] == nil {
-			reasons = append(reasons, gap.Reason)
+	for _, group := range envelope.Group(gaps, func(g evidence.Gap) envelope.Text { return g.Reason }) {
+		var operations []string
+		for _, gap := range group {
+			if !slices.Contains(operations, gap.Operation) {
+				operations = append(operations, gap.Operation)
+			}
 		}
-		if !slices.Contains(operations[gap.Reason], gap.Operation) {
-			operations[gap.Reason] = append(operations[gap.Reason], gap.Operation)
-		}
-	}
-	t.line(heading)
-	for _, reason := range reasons {
-		t.line(span{plain, "  " + strings.Join(operations[reason], ", ") + "  "}, span{dim, string(reason)})
+		t.line(span{plain, "  " + strings.Join(operations, ", ") + "  "}, span{dim, string(group[0].Reason)})
 	}
 }

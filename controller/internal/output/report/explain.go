@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sandwitness/sandwitness/controller/internal/reviewing/inspect"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
 )
 
 // Explain prints a decision, the path it was made on, and the rules in order of precedence.
@@ -22,12 +23,12 @@ func (t *Terminal) Explain(e *inspect.Explanation) {
 	if e.Path != nil {
 		t.resolution(string(e.Target), e.Path)
 	}
-	t.labelled(heading, span{plain, ruleLocation(e.Rule)}, span{colour, e.Rule.Text})
+	t.labelled(heading, span{plain, ruleLocation(e.Rule)}, span{colour, string(e.Rule.Text)})
 	if e.Why != "" {
 		t.labelled("", span{plain, string(e.Why)})
 	}
 	for _, beaten := range e.Beaten {
-		t.labelled("over", span{plain, ruleLocation(beaten.Rule) + beaten.Rule.Text})
+		t.labelled("over", span{plain, ruleLocation(beaten.Rule) + string(beaten.Rule.Text)})
 		t.labelled("", span{dim, beaten.Why})
 	}
 	for _, note := range e.Notes {
@@ -55,7 +56,7 @@ func (t *Terminal) labelled(label string, spans ...span) {
 }
 
 // ruleLocation is empty for a built-in verdict, whose text says that it is one.
-func ruleLocation(rule inspect.Rule) string {
+func ruleLocation(rule *evidence.Rule) string {
 	if rule.Line == nil {
 		return ""
 	}

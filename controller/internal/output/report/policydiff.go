@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/reviewing/inspect"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
 )
 
 // mostOperations is how many are named where the same two rules change them all.
@@ -26,20 +28,15 @@ func (t *Terminal) Difference(d *inspect.Difference) {
 }
 
 func (t *Terminal) changes(heading span, changes []inspect.Change, widening bool) {
-	var groups []string
-	operations, first := map[string][]string{}, map[string]inspect.Change{}
-	for _, c := range changes {
-		key := fmt.Sprintf("%q %s %s %s %s", c.Example, c.From, c.To, placed(c.FromRule), placed(c.ToRule))
-		if c.NewAccess == widening && operations[key] == nil {
-			groups, first[key] = append(groups, key), c
-		}
-		operations[key] = append(operations[key], c.Operation)
-	}
-	if len(groups) > 0 {
+	changes = slices.DeleteFunc(slices.Clone(changes), func(c inspect.Change) bool { return c.NewAccess != widening })
+	if len(changes) > 0 {
 		t.line(heading)
 	}
-	for _, key := range groups {
-		names, c := operations[key], first[key]
+	cause := func(c inspect.Change) [5]string {
+		return [5]string{c.Example, c.From, c.To, placed(c.FromRule), placed(c.ToRule)}
+	}
+	for _, group := range envelope.Group(changes, cause) {
+		c, names := group[0], envelope.Map(group, func(c inspect.Change) string { return c.Operation })
 		if len(names) > mostOperations {
 			names = append(slices.Clip(names[:mostOperations]), fmt.Sprintf("and %d more", len(names)-mostOperations))
 		}
@@ -53,9 +50,9 @@ func (t *Terminal) changes(heading span, changes []inspect.Change, widening bool
 	}
 }
 
-func placed(rule inspect.Rule) string {
+func placed(rule *evidence.Rule) string {
 	if rule.Line == nil {
-		return brief(rule.Text)
+		return brief(string(rule.Text))
 	}
-	return fmt.Sprintf("%s:%d %s", rule.File, *rule.Line, brief(rule.Text))
+	return fmt.Sprintf("%s:%d %s", rule.File, *rule.Line, brief(string(rule.Text)))
 }

@@ -70,17 +70,13 @@ type Skip struct {
 	Reason string         `json:"reason"`
 }
 
-// Check refuses a policy whose rules are not on SBPL's operations. The stand-ins are
-// confined by a profile, which could not be made to decide as such a policy does.
-func Check(loaded *format.Policy) error {
-	if loaded.Format.Operation != nil {
-		return fmt.Errorf("audit tries denies of SBPL's operations, and a %s policy has none", loaded.Format.Name)
-	}
-	return nil
-}
-
-// Run audits a policy that passes [Check]. It returns what it learnt beside any error.
+// Run audits a policy. Unless it refuses the policy, it returns what it learnt beside any error.
 func Run(ctx context.Context, runners *pool.Pool, loaded *format.Policy, options pool.Options) (*Report, error) {
+	// The stand-ins are confined by a profile, which could not be made to decide as a
+	// policy does whose rules are not on SBPL's operations.
+	if loaded.Format.Operation != nil {
+		return nil, fmt.Errorf("audit tries denies of SBPL's operations, and a %s policy has none", loaded.Format.Name)
+	}
 	report := &Report{Findings: []Finding{}, Held: []Trial{}, NotTried: []Skip{}, Advice: []string{}}
 	planner := newPlanner(loaded.Model)
 	plans := planner.plans()
@@ -119,7 +115,7 @@ func Run(ctx context.Context, runners *pool.Pool, loaded *format.Policy, options
 
 // judge files a plan by the kernel's verdicts on its steps.
 func (r *Report) judge(plan plan, results []evidence.Step, finding Finding) {
-	finding.Trial = Trial{Rule: cite(plan.rule), Goal: plan.goal.name, Way: plan.way.name}
+	finding.Trial = Trial{Rule: evidence.Cite(plan.rule), Goal: plan.goal.name, Way: plan.way.name}
 	for i, step := range plan.steps {
 		step.Verdict = results[i].Verdict
 		finding.Steps = append(finding.Steps, step)
@@ -168,11 +164,7 @@ func (r *Report) skipOthers(model *policy.Policy, tried []*policy.Rule) {
 }
 
 func (r *Report) skip(rule *policy.Rule, reason string) {
-	r.NotTried = append(r.NotTried, Skip{Rule: cite(rule), Reason: reason})
-}
-
-func cite(rule *policy.Rule) *evidence.Rule {
-	return &evidence.Rule{File: envelope.Text(rule.Pos.File), Line: new(int32(rule.Pos.Line)), Text: envelope.Text(rule.Text)}
+	r.NotTried = append(r.NotTried, Skip{Rule: evidence.Cite(rule), Reason: reason})
 }
 
 // Save writes the specimen of each finding into dir. It replaces no file.

@@ -85,15 +85,7 @@ func Check(p *format.Policy) *Checkup {
 func finding(f diag.Diagnostic) Finding {
 	return Finding{
 		Code: f.Code, Severity: string(f.Severity),
-		File: text(f.Pos.File), Line: ordinal(f.Pos.Line), Column: ordinal(f.Pos.Column),
+		File: text(f.Pos.File), Line: envelope.Nonzero(f.Pos.Line), Column: envelope.Nonzero(f.Pos.Column),
 		Message: f.Message, Hint: text(f.Hint), Excerpt: text(f.Excerpt), Diagnostic: f,
 	}
-}
-
-// ordinal is nil for the zero that stands for no line or column.
-func ordinal(n int) *int {
-	if n == 0 {
-		return nil
-	}
-	return &n
 }

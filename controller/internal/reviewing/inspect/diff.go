@@ -3,10 +3,10 @@ package inspect
 import (
 	"fmt"
 
-	"github.com/sandwitness/sandwitness/internal/policy/format"
-
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/review"
 )
 
@@ -32,12 +32,12 @@ type Change struct {
 	Kind      string `json:"kind"`
 	Example   string `json:"example"`
 	// Given is what else must hold of the example, such as its type of file.
-	Given     text   `json:"given"`
-	From      string `json:"from"`
-	To        string `json:"to"`
-	NewAccess bool   `json:"new_access"`
-	FromRule  Rule   `json:"from_rule"`
-	ToRule    Rule   `json:"to_rule"`
+	Given     text           `json:"given"`
+	From      string         `json:"from"`
+	To        string         `json:"to"`
+	NewAccess bool           `json:"new_access"`
+	FromRule  *evidence.Rule `json:"from_rule"`
+	ToRule    *evidence.Rule `json:"to_rule"`
 }
 
 // Diff compares two policies that have compiled. With tighteningPasses, it fails
@@ -71,7 +71,7 @@ func change(c review.Change) Change {
 	return Change{
 		Operation: c.Operation, Kind: kind, Example: example, Given: text(given(&c.Example, kind)),
 		From: c.From.Verdict.String(), To: c.To.Verdict.String(), NewAccess: c.Widens(),
-		FromRule: rule(c.From.Rule), ToRule: rule(c.To.Rule),
+		FromRule: evidence.Cite(c.From.Rule), ToRule: evidence.Cite(c.To.Rule),
 	}
 }
 

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandwitness/sandwitness/internal/policy/format"
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
-
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
 
 // An Explanation is the data of an "explain" envelope.
@@ -22,26 +22,19 @@ type Explanation struct {
 	Target    text   `json:"target"`
 	OS        string `json:"os"`
 	// Rule is the one in doubt if the decision is unknown.
-	Rule   Rule     `json:"rule"`
-	Why    text     `json:"why"`
-	Beaten []Beaten `json:"beaten"`
+	Rule   *evidence.Rule `json:"rule"`
+	Why    text           `json:"why"`
+	Beaten []Beaten       `json:"beaten"`
 	// Path is nil unless the target is one.
 	Path     *Path     `json:"path"`
 	Notes    []string  `json:"notes"`
 	Findings []Finding `json:"findings"`
 }
 
-// A Rule has no file or line when the language has it built in.
-type Rule struct {
-	File text   `json:"file"`
-	Line *int   `json:"line"`
-	Text string `json:"text"`
-}
-
 // Beaten is a rule that matches, or may match, and did not decide.
 type Beaten struct {
-	Rule Rule   `json:"rule"`
-	Why  string `json:"why"`
+	Rule *evidence.Rule `json:"rule"`
+	Why  string         `json:"why"`
 }
 
 // A Path is how the target was resolved.
@@ -74,14 +67,10 @@ func Explain(p *format.Policy, question policy.Question) (*Explanation, error) {
 	beaten := p.Model.Explain(answer.Operation, &answer.Subject).Beaten
 	return &Explanation{
 		Operation: answer.Question.Operation, Kind: answer.Question.Kind, Target: text(question.Target), OS: system,
-		Decision: answer.Verdict.String(), Rule: rule(answer.Rule), Why: text(answer.Why),
-		Beaten: envelope.Map(beaten, func(b policy.Beaten) Beaten { return Beaten{rule(b.Rule), b.Why} }),
+		Decision: answer.Verdict.String(), Rule: evidence.Cite(answer.Rule), Why: text(answer.Why),
+		Beaten: envelope.Map(beaten, func(b policy.Beaten) Beaten { return Beaten{evidence.Cite(b.Rule), b.Why} }),
 		Path:   pathOf(answer.Resolution), Notes: notes(p, answer), Findings: envelope.Map(p.Diagnostics, finding),
 	}, nil
-}
-
-func rule(r *policy.Rule) Rule {
-	return Rule{File: text(r.Pos.File), Line: ordinal(r.Pos.Line), Text: r.Text}
 }
 
 func pathOf(found *policy.Resolution) *Path {

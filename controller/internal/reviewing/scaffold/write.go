@@ -6,11 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandwitness/sandwitness/internal/policywire"
-
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/policywire"
 	"github.com/sandwitness/sandwitness/internal/probe"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/specimens"

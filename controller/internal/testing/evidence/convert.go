@@ -2,16 +2,9 @@ package evidence
 
 import (
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/internal/policy"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
-
-// nonzero makes null of the protocol's zero, which means absent.
-func nonzero[N int | int32](n N) *N {
-	if n == 0 {
-		return nil
-	}
-	return &n
-}
 
 var fidelities = map[runnerv1.Fidelity]Fidelity{
 	runnerv1.Fidelity_FIDELITY_NATIVE:   Native,
@@ -76,8 +69,8 @@ func attemptOf(a *runnerv1.AttemptResult, probe *runnerv1.Attempt) *Attempt {
 	attempt := &Attempt{
 		RC:             a.Rc,
 		ExitCode:       a.ExitCode,
-		Errno:          nonzero(a.Errno),
-		SyscallErrno:   nonzero(a.Errno),
+		Errno:          envelope.Nonzero(a.Errno),
+		SyscallErrno:   envelope.Nonzero(a.Errno),
 		ErrnoName:      text(a.ErrnoName),
 		Signal:         text(a.Signal),
 		KR:             a.Kr,
@@ -123,7 +116,12 @@ func ruleOf(r *runnerv1.Rule) *Rule {
 	if r == nil {
 		return nil
 	}
-	return &Rule{File: text(r.File), Line: nonzero(r.Line), Text: text(r.Text)}
+	return &Rule{File: text(r.File), Line: envelope.Nonzero(r.Line), Text: text(r.Text)}
+}
+
+// Cite returns the record of a compiled rule.
+func Cite(r *policy.Rule) *Rule {
+	return &Rule{File: text(r.Pos.File), Line: envelope.Nonzero(int32(r.Pos.Line)), Text: text(r.Text)}
 }
 
 func modelOf(p *runnerv1.Prediction) *Model {
@@ -147,14 +145,14 @@ func checkOf(c *runnerv1.CheckResult, workerPID int32) *Check {
 		RC:                   c.Rc,
 		Outcome:              decisionOf(c.Decision),
 		Source:               text(c.Source),
-		PID:                  nonzero(workerPID),
+		PID:                  envelope.Nonzero(workerPID),
 		Operation:            text(c.Query.GetOperation()),
 		Scope:                "post_sandbox",
 		FilterKind:           text(c.Query.GetFilterKind()),
 		FilterValue:          text(c.Query.GetFilterValue()),
 		EffectiveFilterValue: text(c.EffectiveFilterValue),
 		FilterTypeID:         c.FilterTypeId,
-		Errno:                nonzero(c.Errno),
+		Errno:                envelope.Nonzero(c.Errno),
 		Error:                text(c.Error),
 	}
 	if c.Decision == runnerv1.Decision_DECISION_UNSPECIFIED {
@@ -174,7 +172,7 @@ func checkOf(c *runnerv1.CheckResult, workerPID int32) *Check {
 func logEventOf(e *runnerv1.LogEvent) LogEvent {
 	return LogEvent{
 		StepID:    text(e.StepId),
-		PID:       nonzero(e.Pid),
+		PID:       envelope.Nonzero(e.Pid),
 		Process:   text(e.Process),
 		Operation: text(e.Operation),
 		Path:      text(e.Target),

@@ -62,7 +62,7 @@ func NewRecorder(specimen *specimens.Specimen, request *runnerv1.RunRequest) *Re
 func plannedStep(planned specimens.Step) Step {
 	step := Step{
 		ID:        planned.Step.GetId(),
-		Line:      nonzero(planned.Line),
+		Line:      envelope.Nonzero(planned.Line),
 		Probe:     probeOf(planned.Step.GetAttempt()),
 		DriftFrom: []string{},
 		Log:       []LogEvent{},
@@ -106,7 +106,7 @@ func (r *Recorder) Add(event *runnerv1.RunResponse) error {
 		return r.addPrepared(event.Prepared)
 	case *runnerv1.RunResponse_WorkerStarted:
 		r.applied = false
-		r.result.PID = cmp.Or(r.result.PID, nonzero(event.WorkerStarted.Pid))
+		r.result.PID = cmp.Or(r.result.PID, envelope.Nonzero(event.WorkerStarted.Pid))
 	case *runnerv1.RunResponse_Applied:
 		r.addApplied(event.Applied)
 	case *runnerv1.RunResponse_Step:
@@ -171,7 +171,7 @@ func (r *Recorder) addStep(reported *runnerv1.StepResult) error {
 	if probe != nil {
 		probe = cmp.Or(reported.Step.GetAttempt(), probe)
 	}
-	step.WorkerPID = nonzero(reported.WorkerPid)
+	step.WorkerPID = envelope.Nonzero(reported.WorkerPid)
 	step.Probe = probeOf(probe)
 	step.Attempt = attemptOf(reported.Attempt, probe)
 	step.DenySignal = denySignalOf(reported.DenySignal)

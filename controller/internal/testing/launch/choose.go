@@ -80,7 +80,7 @@ func (rs *Runners) Choose(ctx context.Context, need Need) (*Runner, error) {
 		return nil, err
 	}
 	if binary.installed != nil {
-		if _, err := Entitlements(binary.Name, binary.signedEntitlements(), need.Asked.RequiredEntitlements, need.Predict); err != nil {
+		if _, err := Entitlements(binary.Name, WireEntitlements(binary.installed.Manifest.Entitlements), need.Asked.RequiredEntitlements, need.Predict); err != nil {
 			return nil, err
 		}
 	}

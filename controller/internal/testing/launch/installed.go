@@ -106,19 +106,13 @@ func prepare(binary Binary) (*Runner, error) {
 	return r, nil
 }
 
-// signedEntitlements are those of an installed runner's manifest.
-func (b Binary) signedEntitlements() []*runnerv1.Entitlement {
-	signed := b.installed.Manifest.Entitlements
-	return envelope.Map(slices.Sorted(maps.Keys(signed)), func(name string) *runnerv1.Entitlement {
-		return WireEntitlement(name, signed[name])
+// WireEntitlements puts entitlements in the protocol's form, in order of name. It never returns nil.
+func WireEntitlements(all signing.Entitlements) []*runnerv1.Entitlement {
+	return envelope.Map(slices.Sorted(maps.Keys(all)), func(name string) *runnerv1.Entitlement {
+		wire := &runnerv1.Entitlement{Name: name, Values: all[name].Values}
+		if len(wire.Values) == 0 {
+			wire.Flag = new(all[name].Flag)
+		}
+		return wire
 	})
-}
-
-// WireEntitlement puts an entitlement in the protocol's form.
-func WireEntitlement(name string, held signing.Entitlement) *runnerv1.Entitlement {
-	wire := &runnerv1.Entitlement{Name: name, Values: held.Values}
-	if len(held.Values) == 0 {
-		wire.Flag = &held.Flag
-	}
-	return wire
 }

@@ -75,7 +75,7 @@ func Start(ctx context.Context, binary Binary) (*Runner, error) {
 		r.PID = r.Process.cmd.Process.Pid
 		if binary.installed != nil {
 			// Only the signed manifest is believed about entitlements.
-			r.Self.Entitlements = binary.signedEntitlements()
+			r.Self.Entitlements = WireEntitlements(binary.installed.Manifest.Entitlements)
 		}
 		return r, nil
 	}

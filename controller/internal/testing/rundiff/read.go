@@ -24,12 +24,7 @@ var ErrNotEnvelope = errors.New(`not an envelope of "run" or "test"`)
 type Run = suite.Run
 
 // Read returns the runs of the envelope in a file, whatever the file is called.
-func Read(path string) ([]Run, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
+func Read(path string, file io.Reader) ([]Run, error) {
 	runs, err := decode(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
