@@ -54,7 +54,10 @@ func (c *Change) writeWrapper(kind string, command []string, mode fs.FileMode) e
 		s.Interpreter = shellPath
 		c.Warnings = append(c.Warnings, fmt.Sprintf("the wrapper goes through %s, which drops some environment variables: %v", shellPath, err))
 	}
-	return renameio.WriteFile(c.Wrapper, []byte(s.String()), mode, renameio.WithTempDir(filepath.Dir(c.Wrapper)), renameio.WithStaticPermissions(mode))
+	if err := renameio.WriteFile(c.Wrapper, []byte(s.String()), mode, renameio.WithTempDir(filepath.Dir(c.Wrapper))); err != nil {
+		return err
+	}
+	return os.Chmod(c.Wrapper, mode) // the library keeps the mode of the file that it replaces
 }
 
 func canRun(path string) error {
