@@ -6,7 +6,6 @@ package seccomp
 
 import (
 	"encoding/binary"
-	"maps"
 	"runtime"
 	"slices"
 
@@ -161,31 +160,35 @@ func (p Program) length() int { return len(p) / instructionSize }
 // Assemble returns the filter's program. Calls of another ABI (i386, x32) and
 // numbers above newest get ENOSYS, since no rule was written with them in mind.
 func (f *Filter) Assemble(newest uint32) Program {
-	numbers := slices.Sorted(maps.Keys(f.rules))
-	if len(f.admitted) > 0 {
-		numbers = slices.Sorted(maps.Keys(f.admitted))
-	}
 	unknown := f.give(Fail(unix.ENOSYS))
-	return slices.Concat(
-		instruction(load, 0, 0, archOffset), instruction(jumpEqual, 1, 0, NativeArch()), unknown,
-		instruction(load, 0, 0, numberOffset), instruction(jumpGreater, 0, 1, newest), unknown,
-		instruction(jumpGreater, 2, 0, lastUnassigned), instruction(jumpGreater, 0, 1, firstUnassigned()-1), unknown,
-		f.search(numbers),
-	)
-}
-
-// Each architecture has a gap between its own calls and those that all of them share.
-const lastUnassigned = 423
-
-func firstUnassigned() uint32 {
-	if runtime.GOARCH == "arm64" {
-		return 295
+	var spans []span
+	for number := range newest + 2 {
+		block := unknown
+		if number <= newest && !IsUnassigned(number) {
+			block = append(f.admission(number), f.block(f.rules[number])...)
+		}
+		if number == 0 || !slices.Equal(block, spans[len(spans)-1].block) {
+			spans = append(spans, span{number, block})
+		}
 	}
-	return 337
+	return slices.Concat(instruction(load, 0, 0, archOffset), instruction(jumpEqual, 1, 0, NativeArch()), unknown,
+		instruction(load, 0, 0, numberOffset), search(spans))
 }
 
-// IsUnassigned reports whether a number is in that gap, where a later kernel may put a call.
-func IsUnassigned(number uint32) bool { return firstUnassigned() <= number && number <= lastUnassigned }
+// A span is the calls from first up to the next span, which one block decides.
+type span struct {
+	first uint32
+	block Program
+}
+
+// IsUnassigned reports whether a number is in the gap between an architecture's own calls
+// and those that all of them share, where a later kernel may put a call.
+func IsUnassigned(number uint32) bool {
+	if runtime.GOARCH == "arm64" {
+		return 295 <= number && number <= 423
+	}
+	return 337 <= number && number <= 423
+}
 
 // NativeArch is the ABI of this program's own calls.
 func NativeArch() uint32 {
@@ -195,24 +198,15 @@ func NativeArch() uint32 {
 	return unix.AUDIT_ARCH_X86_64
 }
 
-// search finds the call's rules by bisection. Installing a filter runs it once
+// search finds the call's span by bisection. Installing a filter runs it once
 // for every system call, so its depth counts at start-up too.
-func (f *Filter) search(numbers []uint32) Program {
-	const leafSize = 4
-	if len(numbers) > leafSize {
-		half := len(numbers) / 2
-		lower := f.search(numbers[:half])
-		return slices.Concat(skipIf(jumpGreater, numbers[half-1], true, lower), lower, f.search(numbers[half:]))
+func search(spans []span) Program {
+	if len(spans) == 1 {
+		return spans[0].block
 	}
-	var p Program
-	for _, number := range numbers {
-		block := append(f.admission(number), f.block(f.rules[number])...)
-		p = append(append(p, skipIf(jumpEqual, number, false, block)...), block...)
-	}
-	if len(f.admitted) > 0 {
-		return append(p, f.give(Trap)...)
-	}
-	return append(p, f.give(Allow)...)
+	half := len(spans) / 2
+	lower := search(spans[:half])
+	return slices.Concat(skipIf(jumpGreater, spans[half].first-1, true, lower), lower, search(spans[half:]))
 }
 
 // skipIf jumps over block when the comparison comes out as outcome. A
@@ -232,7 +226,7 @@ func skipIf(comparison uint16, k uint32, outcome bool, block Program) Program {
 // admission runs on past its own end if the call is admitted, and else traps it.
 func (f *Filter) admission(number uint32) Program {
 	forms := f.admitted[number]
-	if len(forms) == 0 || slices.ContainsFunc(forms, func(tests []Test) bool { return len(tests) == 0 }) {
+	if len(f.admitted) == 0 || slices.ContainsFunc(forms, func(tests []Test) bool { return len(tests) == 0 }) {
 		return nil
 	}
 	p := f.give(Trap)
