@@ -33,8 +33,8 @@ func ForProgram(document format.Document, env format.Environment) (*format.Polic
 		}
 	}
 	for _, text := range texts {
-		if strings.Contains(env.Expand(strings.ReplaceAll(text, "$${", "")), "${") {
-			return nil, fmt.Errorf("%q has a variable with no value\nhint: a program has only ${WORK}, and ${HOME} if HOME is set; write $${ for a literal ${", text)
+		if _, err := env.Variables().Expand(text); err != nil {
+			return nil, err
 		}
 	}
 	return Compile(document, env)

@@ -23,7 +23,7 @@ func (d *Dir) MakeFixtures(request *runnerv1.RunRequest) error {
 			return fmt.Errorf("listener %q: %w", listener.GetName(), err)
 		}
 	}
-	if err := d.Variables.substitute(request); err != nil {
+	if err := substitute(d.Variables, request); err != nil {
 		return err
 	}
 	// Links come first, so that the other fixtures are judged by where they land.

@@ -11,13 +11,14 @@ import (
 	"path/filepath"
 
 	"github.com/sandwitness/sandwitness/internal/host"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 )
 
 // A Dir is one run's ${WORK}.
 type Dir struct {
 	// Path is physical.
 	Path      string
-	Variables Variables
+	Variables format.Variables
 
 	listeners []io.Closer
 }
@@ -33,7 +34,7 @@ func Make(path string) (*Dir, error) {
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(path))
 	}
-	dir := &Dir{Path: physical, Variables: Variables{"WORK": physical}}
+	dir := &Dir{Path: physical, Variables: format.Variables{"WORK": physical}}
 	if home := Home(); home != "" {
 		dir.Variables["HOME"] = home
 	}

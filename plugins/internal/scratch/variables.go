@@ -5,56 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
-// Variables are the values of ${NAME}, by name.
-type Variables map[string]string
-
-// Expand substitutes the variables in text, where $${ stands for ${.
-func (v Variables) Expand(text string) (string, error) {
-	return v.expand(text, true)
-}
-
-// expand leaves what it does not know exactly as it is, unless strict: a
-// fixture may be a script or a Makefile with variables of its own.
-func (v Variables) expand(text string, strict bool) (string, error) {
-	var out strings.Builder
-	for {
-		before, after, found := strings.Cut(text, "${")
-		if !found {
-			out.WriteString(text)
-			return out.String(), nil
-		}
-		// Stopping at the next "$" keeps the work linear.
-		end := strings.IndexAny(after, "$}")
-		closed := end >= 0 && after[end] == '}'
-		value, known := "", false
-		if closed {
-			value, known = v[after[:end]]
-		}
-		text = after
-		switch {
-		case strings.HasSuffix(before, "$") && (strict || known):
-			out.WriteString(before + "{")
-		case known:
-			out.WriteString(before + value)
-			text = after[end+1:]
-		case strict && closed:
-			names := strings.Join(slices.Sorted(maps.Keys(v)), "}, ${")
-			return "", fmt.Errorf("unknown variable %q: the known ones are ${%s}; write $${ for a literal ${",
-				"${"+after[:end]+"}", names)
-		default:
-			out.WriteString(before + "${")
-		}
-	}
-}
-
 // inJSON returns the variables as they are spelled inside a JSON string.
-func (v Variables) inJSON() Variables {
-	escaped := make(Variables, len(v))
+func inJSON(v format.Variables) format.Variables {
+	escaped := make(format.Variables, len(v))
 	for name, value := range v {
 		quoted, _ := json.Marshal(value) // every string can be encoded
 		escaped[name] = string(quoted[1 : len(quoted)-1])
@@ -64,9 +22,9 @@ func (v Variables) inJSON() Variables {
 
 // substitute rewrites request in place, but for its listeners and its policy's
 // source.
-func (v Variables) substitute(request *runnerv1.RunRequest) error {
+func substitute(v format.Variables, request *runnerv1.RunRequest) error {
 	var first error
-	expand := func(variables Variables, where string, texts ...*string) {
+	expand := func(variables format.Variables, where string, texts ...*string) {
 		for _, text := range texts {
 			expanded, err := variables.Expand(*text)
 			if err != nil && first == nil {
@@ -82,7 +40,7 @@ func (v Variables) substitute(request *runnerv1.RunRequest) error {
 			policy.Params[name] = value
 		}
 		if policy.OptionsJson != "" {
-			expand(v.inJSON(), "policy options", &policy.OptionsJson)
+			expand(inJSON(v), "policy options", &policy.OptionsJson)
 		}
 		for _, unveil := range policy.GetPledge().GetUnveil() {
 			expand(v, "unveil path", &unveil.Path)
@@ -94,8 +52,7 @@ func (v Variables) substitute(request *runnerv1.RunRequest) error {
 	}
 	for _, file := range fixtures.GetFiles() {
 		expand(v, "fixture file", &file.Path)
-		content, _ := v.expand(string(file.Content), false) // fails only when strict
-		file.Content = []byte(content)
+		file.Content = []byte(v.ExpandKnown(string(file.Content)))
 	}
 	for _, link := range fixtures.GetSymlinks() {
 		expand(v, "fixture symlink", &link.Path, &link.Target)

@@ -1,4 +1,4 @@
-package scratch
+package format
 
 import (
 	"strings"
@@ -18,4 +18,10 @@ func FuzzExpand(f *testing.F) {
 			t.Errorf("with nothing known, %q became %q, %v", text, got, err)
 		}
 	})
+}
+
+func TestAVariableThatIsTheRootGivesOneSlash(t *testing.T) {
+	if got, err := (Variables{"HOME": "/"}).Expand("${HOME}/.ssh ${HOME}"); got != "/.ssh /" || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
 }
