@@ -41,6 +41,7 @@ var nameKinds = []struct{ kind, operations string }{
 	{"notification_name", "distributed-notification"},
 	{"kext_bundle_id", "system-kext"},
 	{"info_type", "system-info"},
+	{"mac_policy_name", "system-mac"},
 }
 
 // ParseSubject turns a query's filter kind and value into a Subject. An empty

@@ -59,13 +59,18 @@ func kindOf(operation, target string) string {
 
 func TestExplainAndSandboxCheckAnswerAlike(t *testing.T) {
 	dir, random := testenv.Dir(t), rand.New(rand.NewPCG(1, 2))
-	ask := func(data any, args ...string) {
+	ask := func(data any, args ...string) (refusal string) {
 		cmd := exec.Command(filepath.Join(testenv.Bin(t), "sandwitness"), append(args, "--format", "json")...)
 		cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir}
 		output, _ := cmd.Output() // a question that is refused has an envelope too
-		if err := json.Unmarshal(output, &struct{ Data any }{data}); err != nil {
+		envelope := struct {
+			Data   any
+			Result struct{ Error string }
+		}{Data: data}
+		if err := json.Unmarshal(output, &envelope); err != nil {
 			t.Fatalf("%q: %v", args, err)
 		}
+		return envelope.Result.Error
 	}
 	for _, err := range []error{
 		os.MkdirAll(dir+"/a/b", 0o700), os.WriteFile(dir+"/a/file", nil, 0o600), os.Symlink("a/file", dir+"/link"), os.Symlink("a/b", dir+"/folder"),
@@ -81,38 +86,59 @@ func TestExplainAndSandboxCheckAnswerAlike(t *testing.T) {
 	decisions := map[string]int{}
 	for round := range 6 {
 		asked := askedPolicies[round%len(askedPolicies)]
-		var questions [][3]string
+		policy := fmt.Sprintf(asked.policy, pick(paths), pick(paths), pick(paths))
+		write := func(steps ...string) {
+			specimen := fmt.Sprintf(`{"policy": %s, "probe_plan": [%s]}`, policy, strings.Join(steps, ","))
+			if err := os.WriteFile(dir+"/s.json", []byte(specimen), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		write()
 		var steps []string
-		for range 30 {
+		var explained []reply
+		for range 36 {
 			operation, target := pick(asked.operations), pick(targets)
 			// A relative path starts in ${WORK} for a step, and here for "explain".
 			if isNetwork := strings.Contains(operation, "net") || strings.Contains(operation, "connect"); !isNetwork && target != "" && operation != "signal" {
 				target = pick(paths)
 			}
 			kind := kindOf(operation, target)
-			questions = append(questions, [3]string{operation, kind, target})
-			steps = append(steps, fmt.Sprintf(`{"sandbox_check": {"operation": %q, "filter": {"kind": %q, "value": %q}}}`, operation, kind, target))
+			step := fmt.Sprintf(`{"sandbox_check": {"operation": %q, "filter": {"kind": %q, "value": %q}}}`, operation, kind, target)
+			var explanation struct {
+				reply
+				Notes []string
+			}
+			refusal := ask(&explanation, "explain", "s.json", "--kind", kind, operation, target)
+			decisions[explanation.Decision]++
+			// These refuse a whole specimen, so each gets one of its own.
+			switch {
+			case strings.HasPrefix(refusal, "no real call"):
+				decisions["vacuous"]++
+			case strings.Contains(strings.Join(explanation.Notes, " "), "decides some targets otherwise"):
+				refusal = "decides some otherwise"
+			default:
+				steps, explained = append(steps, step), append(explained, explanation.reply)
+				continue
+			}
+			write(step)
+			if got := ask(nil, "run", "--predict", "s.json"); !strings.Contains(got, refusal) {
+				t.Errorf("%s: sandbox_check says %q, and explain %q, in %s", step, got, refusal, policy)
+			}
 		}
-		specimen := fmt.Sprintf(`{"policy": `+asked.policy+`, "probe_plan": [%s]}`, pick(paths), pick(paths), pick(paths), strings.Join(steps, ","))
-		if err := os.WriteFile(dir+"/s.json", []byte(specimen), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		write(steps...)
 		var run struct {
 			Result struct{ Steps []struct{ Model prediction } } `json:"runner_result"`
 		}
-		if ask(&run, "run", "--predict", "s.json"); len(run.Result.Steps) != len(questions) {
-			t.Fatalf("%d of %d steps ran in %s", len(run.Result.Steps), len(questions), specimen)
+		if refusal := ask(&run, "run", "--predict", "s.json"); refusal != "" || len(run.Result.Steps) != len(steps) {
+			t.Fatalf("%d of %d steps ran in %s: %s", len(run.Result.Steps), len(steps), policy, refusal)
 		}
-		for i, question := range questions {
-			var explained reply
-			ask(&explained, "explain", "s.json", "--kind", question[1], question[0], question[2])
-			if checked := reply(run.Result.Steps[i].Model); checked != explained {
-				t.Errorf("%q: sandbox_check says %v, and explain %v, in %s", question, checked, explained, specimen)
+		for i, step := range steps {
+			if checked := reply(run.Result.Steps[i].Model); checked != explained[i] {
+				t.Errorf("%s: sandbox_check says %v, and explain %v, in %s", step, checked, explained[i], policy)
 			}
-			decisions[explained.Decision]++
 		}
 	}
-	if decisions["allow"] < 20 || decisions["deny"] < 20 || decisions[""] == 0 {
+	if decisions["allow"] < 20 || decisions["deny"] < 20 || decisions["vacuous"] == 0 || decisions[""] == decisions["vacuous"] {
 		t.Errorf("the questions are too much alike: %v", decisions)
 	}
 }

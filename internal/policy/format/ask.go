@@ -17,6 +17,8 @@ type Operation struct {
 	Needs []policy.Operation
 	// Like is the SBPL operation that takes the same kind of target.
 	Like policy.Operation
+	// Kinds, if set, are the only ones of Like's kinds of target that it takes.
+	Kinds []string
 	// Untargeted, if set, is the subject of a question that has no target.
 	Untargeted *policy.Subject
 }
@@ -29,9 +31,12 @@ type Answer struct {
 	Subject    policy.Subject
 	Resolution *policy.Resolution
 	policy.Decision
+	// Exception is set if the question has no target, and this rule decides some targets otherwise.
+	Exception *policy.Rule
 }
 
 // Ask answers a question from the model. Every command and runner asks this way.
+// The error is a [*VacuousError] if no real call could ask it.
 func (p *Policy) Ask(q policy.Question) (*Answer, error) {
 	operation, err := p.Operation(q.Operation)
 	if err != nil {
@@ -53,6 +58,10 @@ func (p *Policy) Ask(q policy.Question) (*Answer, error) {
 		}
 	}
 	a.Decision = p.Model.DecideAll(operation.Needs, &a.Subject)
+	if err := p.checkRealistic(operation, a); err != nil {
+		return nil, err
+	}
+	a.Exception = p.exception(operation, a)
 	return a, nil
 }
 

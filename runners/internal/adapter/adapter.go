@@ -57,6 +57,9 @@ func (b backend) Prepare(_ context.Context, job *plugins.Job) (*plugins.Sandbox,
 		return nil, err
 	}
 	m := newModel(p, job.WorkDir)
+	if err := m.checkQueries(request.GetSteps()); err != nil {
+		return nil, err
+	}
 	sandbox := &plugins.Sandbox{Fidelity: runnerv1.Fidelity_FIDELITY_MODELLED, Warnings: m.warnings(), Rules: m.rules(), Predict: m.predict}
 	if p.Pledge != nil {
 		sandbox.DenialErrnos = []syscall.Errno{syscall.ENOENT, syscall.EACCES, syscall.ENOSYS, syscall.EPERM}

@@ -2,12 +2,17 @@ package adapter
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/internal/probe"
+	"github.com/sandwitness/sandwitness/plugins"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
@@ -99,11 +104,38 @@ func (m *model) whyStricter(needs []probe.Need, decision policy.Decision) string
 	return ""
 }
 
-// ask answers a step's own query.
-func (m *model) ask(query *runnerv1.Query) (*runnerv1.CheckResult, *runnerv1.Prediction) {
+func (m *model) lookUp(query *runnerv1.Query) (*format.Answer, error) {
 	asked := *m.Policy
 	asked.Model = cmp.Or(asked.Model, m.policy)
-	found, err := asked.Ask(policy.Question{Operation: query.GetOperation(), Kind: query.GetFilterKind(), Target: m.respell(query.GetFilterValue())})
+	return asked.Ask(policy.Question{Operation: query.GetOperation(), Kind: query.GetFilterKind(), Target: m.respell(query.GetFilterValue())})
+}
+
+// checkQueries refuses a plan with a query whose answer would say nothing about real calls.
+// Any other fault in a query is only that step's, as the system may know what the model does not.
+func (m *model) checkQueries(steps []*runnerv1.Step) error {
+	for _, step := range steps {
+		if step.GetQuery() == nil {
+			continue
+		}
+		found, err := m.lookUp(step.GetQuery())
+		// Beside an attempt, the verdict is the kernel's whatever the query leaves out.
+		if err == nil && found.Exception != nil && step.GetAttempt() == nil {
+			err = &format.VacuousError{
+				Reason: fmt.Sprintf("with no target the answer for %s is %s, but real calls have one, and the rule at %s decides some otherwise",
+					found.Question.Operation, found.Verdict, found.Exception.Pos),
+				Hint: "add a filter with a kind and a value",
+			}
+		}
+		if _, vacuous := errors.AsType[*format.VacuousError](err); vacuous {
+			return &plugins.Failure{Outcome: diag.BadRequest, Err: fmt.Errorf("step %q: sandbox_check: %w", step.GetId(), err)}
+		}
+	}
+	return nil
+}
+
+// ask answers a step's own query.
+func (m *model) ask(query *runnerv1.Query) (*runnerv1.CheckResult, *runnerv1.Prediction) {
+	found, err := m.lookUp(query)
 	if err != nil {
 		return failedCheck(query, err), nil
 	}

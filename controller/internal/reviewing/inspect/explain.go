@@ -96,8 +96,8 @@ func notes(p *format.Policy, answer *format.Answer) []string {
 	if answer.Subject.Bare {
 		notes = append(notes, "with no target, rules that have a filter are skipped")
 	}
-	if strings.HasSuffix(answer.Question.Operation, "*") {
-		notes = append(notes, "this asks about the wildcard itself; a rule for an operation under it may decide otherwise")
+	if rule := answer.Exception; rule != nil {
+		notes = append(notes, fmt.Sprintf("the rule at %s decides some targets otherwise", rule.Pos))
 	}
 	if strings.HasPrefix(answer.Subject.Path, format.PlaceholderWork+"/") {
 		notes = append(notes, "the specimen's fixtures are not made, so its links are not followed; \"run --predict\" follows them")

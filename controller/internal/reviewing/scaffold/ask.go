@@ -37,7 +37,7 @@ func (p *plan) ask(op format.Operation, kind, target string) (candidate, bool) {
 	withFixtures := *p.Policy
 	withFixtures.Environment.Lookup = p.lookupWith(target)
 	answer, err := withFixtures.Ask(policy.Question{Operation: string(op.Name), Kind: kind, Target: target})
-	if err != nil || answer.Verdict == policy.Unknown {
+	if err != nil || answer.Verdict == policy.Unknown || answer.Exception != nil {
 		return candidate{}, false
 	}
 	if file := answer.Resolution; file != nil {

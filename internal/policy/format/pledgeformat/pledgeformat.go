@@ -38,6 +38,14 @@ func operation(name string) (format.Operation, error) {
 		found.Needs, found.Like = call.Operations(), call.Like
 	} else if slices.Contains(pledge.Operations(), found.Name) {
 		found.Needs, found.Like = []policy.Operation{found.Name}, "file-read-data"
+		switch name {
+		case "inet", "dns", "mcast":
+			found.Like, found.Kinds = "network-inbound", []string{"remote_tcp", "remote_udp", "local_tcp", "local_udp"}
+		case "unix":
+			found.Like, found.Kinds = "network-outbound", []string{"path"}
+		case "proc":
+			found.Like = "signal"
+		}
 	} else {
 		return found, format.UnknownOperation(name, append(pledge.QuestionNames(), pledge.Unpledged.Names()...),
 			`ask about a promise, or a call such as "open_read", "create" or "tcp_connect"`)
