@@ -66,6 +66,7 @@ func (e *expander) convert(source *yaml.Node, depth int) (*Node, *diag.Diagnosti
 	n := &Node{Position: yamlPosition(source), Text: source.Value}
 	e.size += len(source.Value) + valueOverhead
 	if source.Kind == yaml.ScalarNode {
+		n.folds = source.Style&yaml.LiteralStyle == 0
 		return n, classify(n, source)
 	}
 	if e.deepest = max(e.deepest, depth); depth > MaxNesting {

@@ -20,12 +20,15 @@ type Decoder struct {
 	// Dir is the directory that paths in the document are relative to.
 	Dir   string
 	fault *diag.Diagnostic
+	// data is the document, and unfolded what [Decoder.Unfolded] has made of it.
+	data     []byte
+	unfolded map[Position]string
 }
 
 // Decode parses data and gives its root to read. Any error is a [*diag.Diagnostic].
 func Decode[T any](name string, data []byte, dir string, read func(*Decoder, *Node) T) (T, error) {
 	var result, none T
-	d := &Decoder{Name: name, Dir: dir}
+	d := &Decoder{Name: name, Dir: dir, data: data}
 	root, fault := parse(name, data)
 	d.Report(fault)
 	if !d.Failed() {

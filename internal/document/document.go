@@ -65,6 +65,8 @@ type Node struct {
 	Kind Kind
 	// OneLine asks [Node.YAML] to write a list or a mapping in brackets.
 	OneLine bool
+	// folds is set for a YAML scalar in any style but |, whose line breaks become spaces.
+	folds bool
 	// Text is a scalar as it was spelled, so 0755 and 1.10 lose nothing.
 	Text    string
 	Items   []*Node

@@ -19,11 +19,17 @@ func parseYAML(text []byte) (*Node, *diag.Diagnostic) {
 }
 
 // YAMLToJSON converts a document that is past the limits for YAML, whatever memory that takes.
-func YAMLToJSON(name string, data []byte) ([]byte, error) {
+// Check may refuse it for what the JSON would no longer show.
+func YAMLToJSON(name string, data []byte, check func(*Decoder, *Node)) ([]byte, error) {
 	text, fault := decodeText(data)
 	var root *Node
 	if fault == nil {
 		root, fault = parseYAMLAtAnyCost(text)
+	}
+	if fault == nil {
+		d := &Decoder{Name: name, data: data}
+		check(d, root)
+		fault = d.fault
 	}
 	if fault != nil {
 		fault.Pos.File = name

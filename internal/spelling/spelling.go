@@ -13,7 +13,7 @@ func Nearest(word string, known []string) string {
 	}
 	best, bestDistance := "", max(2, len(word)/3)+1
 	for _, candidate := range known {
-		d := distance(strings.ToLower(word), strings.ToLower(candidate))
+		d := distance(strings.ToLower(word), strings.ToLower(candidate), false)
 		if d < bestDistance && d < len(candidate) {
 			best, bestDistance = candidate, d
 		}
@@ -21,22 +21,24 @@ func Nearest(word string, known []string) string {
 	return best
 }
 
-// distance is the Levenshtein distance in bytes.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
+// distance is the Levenshtein distance in bytes. With swaps, exchanging two neighbours is one edit.
+func distance(a, b string, swaps bool) int {
+	older, last, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j
 	}
 	for i := range len(a) {
-		diagonal := row[0]
+		older, last, row = last, row, older
 		row[0] = i + 1
 		for j := range len(b) {
-			replace := diagonal
+			replace := last[j]
 			if a[i] != b[j] {
 				replace++
 			}
-			diagonal = row[j+1]
-			row[j+1] = min(replace, row[j]+1, row[j+1]+1)
+			row[j+1] = min(replace, row[j]+1, last[j+1]+1)
+			if swaps && i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
+				row[j+1] = min(row[j+1], older[j-1]+1)
+			}
 		}
 	}
 	return row[len(b)]

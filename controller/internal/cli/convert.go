@@ -7,6 +7,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/document"
 	"github.com/sandwitness/sandwitness/internal/host"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 )
 
 func convertCommand() *cobra.Command {
@@ -19,7 +20,7 @@ func convertCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if text, err = document.YAMLToJSON(args[0], text); err != nil {
+			if text, err = document.YAMLToJSON(args[0], text, load.CheckFolding); err != nil {
 				return err
 			}
 			_, err = os.Stdout.Write(text)

@@ -92,6 +92,8 @@ type Policy struct {
 	// Params are those in effect. The lists of names are sorted.
 	Params                                      map[string]string
 	ParamsMissing, ParamsUnused, ParamsOptional []string
+	// ParamMistyped is set if the error is a given parameter that was meant for another.
+	ParamMistyped string
 }
 
 // Fault returns the error of a policy that does not compile, and otherwise nil.
@@ -103,10 +105,10 @@ func (p *Policy) Fault() error {
 }
 
 // CannotRun reports whether a policy fails in a way that no back end may overlook: it is past
-// a limit, or has an import that exists and cannot be read, for which another file might be taken.
-// Any other failure may be only our model's.
+// a limit, was given a mistyped parameter, or has an import that exists and cannot be read, for which
+// another file might be taken. Any other failure may be only our model's.
 func (p *Policy) CannotRun() bool {
-	return p.Model == nil && (p.Diagnostics[0].Code == diag.PolicyTooLarge || p.Diagnostics[0].Cause != nil)
+	return p.Model == nil && (p.Diagnostics[0].Code == diag.PolicyTooLarge || p.ParamMistyped != "" || p.Diagnostics[0].Cause != nil)
 }
 
 // Lint returns the diagnostics together with the likely mistakes.

@@ -55,6 +55,9 @@ func (d *sectionReader) read(n *document.Node) format.Document {
 			d.Fail(n.Position, "the policy has no source", "name a profile with file, or write one under source")
 		}
 	}
+	if p.Format == format.SBPL {
+		refuseSwallowedRules(d.Decoder, n)
+	}
 	if options := n.Get("options"); len(d.Mapping(options, "options")) > 0 {
 		p.Options = options.JSON()
 	}

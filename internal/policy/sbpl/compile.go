@@ -32,13 +32,19 @@ type compiler struct {
 	imported   int
 	hasVersion bool
 
-	asked, missing map[string]bool
-	firstMissing   scheme.Span
+	// asked holds where each parameter was first asked for.
+	asked        map[string]scheme.Span
+	missing      map[string]bool
+	firstMissing scheme.Span
+	// mistyped is a given parameter that was meant for another.
+	mistyped string
 	// again is set when a fallback has been supplied, and the evaluation must start over.
 	again bool
 
 	unknowns []*unknown
-	warned   map[warningKey]bool
+	// noSlips holds the unknown names that are not near a known one.
+	noSlips map[string]bool
+	warned  map[warningKey]bool
 }
 
 // Compile evaluates sources in order as one program. Its error is an [*Error].
@@ -52,7 +58,10 @@ func Compile(sources []Source, options Options) (*Profile, error) {
 		}
 	}
 	for {
-		c := &compiler{compilation: shared, asked: map[string]bool{}, missing: map[string]bool{}, warned: map[warningKey]bool{}}
+		c := &compiler{
+			compilation: shared, asked: map[string]scheme.Span{}, missing: map[string]bool{},
+			noSlips: map[string]bool{}, warned: map[warningKey]bool{},
+		}
 		c.profile.Texts = map[string]string{}
 		c.in = scheme.New(c, &shared.budget)
 		failure := c.in.Try(func() { c.program(texts) })
@@ -83,6 +92,7 @@ func (c *compiler) program(sources []*scheme.Source) {
 		}
 		panic(noVersion(start))
 	}
+	c.refuseMistypedParam()
 }
 
 func (c *compiler) load(source *scheme.Source) {

@@ -55,7 +55,7 @@ func (c *compiler) exceed(message, hint string) {
 func (c *compiler) fetch(from, name string) *importedFile {
 	sought := name
 	if dir, ok := c.lookupParam("IMPORT_DIR"); ok && !path.IsAbs(name) && !IsStandIn(from) {
-		c.asked["IMPORT_DIR"] = true
+		c.asked["IMPORT_DIR"] = c.in.Site()
 		sought = path.Join(dir, name)
 	}
 	key := importKey{from, sought}

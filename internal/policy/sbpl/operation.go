@@ -27,6 +27,15 @@ func Operations() (names []string) {
 	return names
 }
 
+// operationSpellings returns the aliases too.
+func operationSpellings() []string {
+	names := Operations()
+	for _, alias := range aliases {
+		names = append(names, string(alias.written))
+	}
+	return names
+}
+
 // unknownFamily is for a name that we do not know, as it may lie anywhere in the tree or outside it.
 var unknownFamily = family{verdict: policy.Unknown}
 

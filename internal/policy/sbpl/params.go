@@ -1,10 +1,14 @@
 package sbpl
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 	"github.com/sandwitness/sandwitness/internal/policy/scheme"
+	"github.com/sandwitness/sandwitness/internal/spelling"
 )
 
 func (c *compiler) lookupParam(name string) (string, bool) {
@@ -18,9 +22,9 @@ func (c *compiler) lookupParam(name string) (string, bool) {
 
 func (c *compiler) param(call scheme.Call) scheme.Value {
 	name := call.Text(0)
-	if !c.asked[name] {
+	if !c.wasAsked(name) {
 		c.in.Allocate(128 + len(name))
-		c.asked[name] = true
+		c.asked[name] = c.in.Site()
 	}
 	if value, ok := c.lookupParam(name); ok {
 		return c.in.NewString(value)
@@ -45,6 +49,51 @@ func (c *compiler) Missing(name string) string {
 	return "/missing"
 }
 
+func (c *compiler) wasAsked(name string) bool {
+	_, asked := c.asked[name]
+	return asked
+}
+
+// refuseMistypedParam fails if a parameter was given in vain, and is a slip for one that was
+// asked for and not given. The profile would go without it, or with a fallback in its place.
+func (c *compiler) refuseMistypedParam() {
+	var wanted []string
+	for name := range c.asked {
+		if _, given := c.options.Params[name]; !given {
+			wanted = append(wanted, name)
+		}
+	}
+	if len(wanted) == 0 || len(c.missing) > 0 {
+		return
+	}
+	slices.Sort(wanted)
+	for _, given := range slices.Sorted(maps.Keys(c.options.Params)) {
+		if _, implicit := c.options.Implicit[given]; implicit || c.wasAsked(given) {
+			continue
+		}
+		c.in.Step(len(wanted))
+		if meant := spelling.Slip(given, wanted); meant != "" && !c.mentions(given) {
+			c.mistyped = given
+			panic(&scheme.Error{
+				Span:    c.asked[meant],
+				Message: fmt.Sprintf("the parameter %s is given and never used, while %s is asked for and not given", given, meant),
+				Hint:    fmt.Sprintf("did you mean %s? If not, leave %s out", meant, given),
+			})
+		}
+	}
+}
+
+// mentions reports whether the profile names a parameter, as in a branch that was not taken.
+func (c *compiler) mentions(name string) bool {
+	for _, text := range c.profile.Texts {
+		c.in.Step(len(text) / 256)
+		if strings.Contains(text, string(syntax.Param(name))) {
+			return true
+		}
+	}
+	return false
+}
+
 func (c *compiler) reportParams(profile *Profile) {
 	profile.Params = make(map[string]string, len(c.options.Params))
 	maps.Copy(profile.Params, c.options.Params)
@@ -56,7 +105,7 @@ func (c *compiler) reportParams(profile *Profile) {
 		}
 	}
 	for name := range c.options.Params {
-		if _, implicit := c.options.Implicit[name]; !implicit && !c.asked[name] {
+		if _, implicit := c.options.Implicit[name]; !implicit && !c.wasAsked(name) {
 			profile.ParamsUnused = append(profile.ParamsUnused, name)
 		}
 	}

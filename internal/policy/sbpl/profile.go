@@ -85,6 +85,8 @@ type Error struct {
 	*diag.Diagnostic
 	// ParamsMissing is sorted.
 	ParamsMissing []string
+	// ParamMistyped is set if the error is a given parameter that was meant for another.
+	ParamMistyped string
 	// Imports are those found before the error, and Fallbacks those supplied.
 	Imports   []Import
 	Fallbacks map[string]string

@@ -85,8 +85,8 @@ func (c *compiler) refusal(failure *scheme.Error) *Error {
 		failure = c.unbound(name)
 	}
 	err := &Error{Diagnostic: diagnose(failure), ParamsMissing: missing, Imports: c.profile.Imports, Fallbacks: c.fallbacks}
-	err.Cause = c.unreadable
-	if len(missing) > 0 {
+	err.Cause, err.ParamMistyped = c.unreadable, c.mistyped
+	if len(missing) > 0 || c.mistyped != "" {
 		err.Code = diag.MissingParams
 	}
 	return err
@@ -99,7 +99,7 @@ func (c *compiler) missingParams(names []string) *scheme.Error {
 	}
 	hint := fmt.Sprintf("pass -D %.80s=VALUE, or set it under params in the specimen", names[0])
 	for _, given := range slices.Sorted(maps.Keys(c.options.Params)) {
-		if !c.asked[given] && spelling.Nearest(names[0], []string{given}) != "" {
+		if !c.wasAsked(given) && spelling.Nearest(names[0], []string{given}) != "" {
 			hint += fmt.Sprintf(" (%s is given, and never used)", given)
 			break
 		}

@@ -13,7 +13,8 @@ import (
 
 // An unknown is the value of an unbound name, or of a call to one. Each macOS
 // adds names, so it is accepted with a warning where an operation, a filter, a
-// modifier or a constant belongs. Anywhere else it is an error.
+// modifier or a constant belongs. Anywhere else it is an error, and so is a slip
+// for an operation or a filter that we know.
 type unknown struct {
 	name     string
 	at       scheme.Span
@@ -69,6 +70,11 @@ func (c *compiler) names() []string {
 
 // unknownFilter accepts u as a filter that cannot be evaluated.
 func (c *compiler) unknownFilter(u *unknown) *filter {
+	if u.called {
+		c.refuseSlip(u, "filter", procedureNames)
+	} else {
+		c.refuseSlip(u, "operation", operationSpellings)
+	}
 	u.accepted = true
 	why := u.name + " is not a filter that Sandwitness knows"
 	code, advice := UnknownFilter, "a newer macOS may have it"
@@ -104,10 +110,23 @@ func (c *compiler) looksLikeOperation(name string) bool {
 }
 
 func (c *compiler) unknownOperation(u *unknown) policy.Operation {
+	c.refuseSlip(u, "operation", operationSpellings)
 	u.accepted = true
 	c.warn(u.at, UnknownOperation, func() (string, string) {
-		hint := suggest(u.name, append(Operations(), "process-exec"), "a newer macOS may have it")
+		hint := suggest(u.name, operationSpellings(), "a newer macOS may have it")
 		return "unknown operation " + u.name + ", which decides nothing here", hint
 	})
 	return policy.Operation(syntax.Printable(u.name))
+}
+
+// refuseSlip fails on a mistyped name, as macOS does. A deny that has one would deny nothing.
+func (c *compiler) refuseSlip(u *unknown, kind string, known func() []string) {
+	if c.noSlips[kind+u.name] {
+		return
+	}
+	c.in.Step(1000)
+	if meant := spelling.Slip(u.name, known()); meant != "" {
+		panic(&scheme.Error{Span: u.at, Message: "unknown " + kind + " " + u.name, Hint: "did you mean " + meant + "?"})
+	}
+	c.noSlips[kind+u.name] = true
 }

@@ -77,7 +77,7 @@ func TestFindings(t *testing.T) {
 		{"silenced on one line", "(allow file-read*\n(literal \"a\") ; sandwitness:ignore relative_path\n(literal \"b\"))", "relative_path"},
 		{"another code", `(allow file-read* (literal "a")) ; sandwitness:ignore placeholder`, "relative_path"},
 		{"a string is no comment", `(allow file-read* (literal "a; sandwitness:ignore relative_path "))`, "relative_path"},
-		{"compiler's warning silenced", `(allow file-raed-data) ; sandwitness:ignore unknown_operation`, ""},
+		{"compiler's warning silenced", `(allow file-brand-new) ; sandwitness:ignore unknown_operation`, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			findings := check(t, nil, profile(c.rules))

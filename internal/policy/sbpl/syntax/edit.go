@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -47,6 +48,11 @@ func CutComment(line string) (code, comment string) {
 		}
 	}
 	return line, ""
+}
+
+// Comments returns the start and the end of each comment that runs from a semicolon to the end of its line.
+func Comments(profile string) [][]int {
+	return slices.DeleteFunc(tokens().FindAllStringIndex(profile, -1), func(at []int) bool { return profile[at[0]] != ';' })
 }
 
 // Forms returns the outermost forms and comments of a profile, as they are written.
