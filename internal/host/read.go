@@ -34,6 +34,19 @@ func ReadFile(path string, limit int) ([]byte, error) {
 	return text, err
 }
 
+// CheckNotSpecial refuses a FIFO, a socket or a device, for a file whose name was found in a folder
+// or in another file: reading it could block for ever. The name of a descriptor, which is what a
+// shell's process substitution gives, is let through. So is whatever reading will report better.
+func CheckNotSpecial(path string) error {
+	if dir := filepath.Dir(path); dir == "/dev/fd" || dir == "/proc/self/fd" || path == "/dev/stdin" {
+		return nil
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		return fmt.Errorf("%s is not a regular file", path)
+	}
+	return nil
+}
+
 // Importer returns the function that finds what the file from imports. A
 // relative name is sought in each directory of searchPath, then beside from,
 // unless from is empty. The error is fs.ErrNotExist if there is no such file.

@@ -28,6 +28,8 @@ type Probe struct {
 	Failure string
 	// InBackEnd is set if a back end supplies the system call, and the SDK does not.
 	InBackEnd bool
+	// OnlyOn, if set, is the one system that has the call. On any other, an expectation of it is skipped.
+	OnlyOn string
 
 	// Path is the file that a result names.
 	Path Place

@@ -137,7 +137,7 @@ var table = []*Probe{
 	},
 	{
 		Kind: "mach_lookup", Action: "bootstrap_look_up", Alias: "mach_lookup", Summary: "Look up this Mach service.",
-		Target: ServiceName, Failure: "lookup_failed", InBackEnd: true,
+		Target: ServiceName, Failure: "lookup_failed", InBackEnd: true, OnlyOn: "macos",
 		Asks: actions{policy.MachLookup}, Operation: "mach-lookup", Filter: "global_name", needs: (*collector).service,
 	},
 	{

@@ -21,7 +21,8 @@ func (a *app) testCommand() *cobra.Command {
 		Use:   "test PATH...",
 		Short: "Run specimens, and folders of them, in parallel",
 		Long: `Run specimens, and folders of them, on a pool of runners, and report in a stable
-order. The exit status is 0 if none failed, 1 if one did, and 2 if none was found.`,
+order. The exit status is 0 if none failed, 1 if one did or if nothing was judged,
+and 2 for bad usage.`,
 		Example: `  sandwitness test policies/
   sandwitness test --coverage --junit report.xml --shard 1/4 policies/
   sandwitness test --host local --host ssh://mac policies/`,

@@ -133,6 +133,10 @@ func (d *sectionReader) files(names []*document.Node) []sbpl.Source {
 		if !filepath.IsAbs(path) {
 			path = join(d.Dir, path)
 		}
+		if err := host.CheckNotSpecial(path); err != nil {
+			d.Report(name.Fault(diag.Printable(err.Error()), "name a file that holds the policy"))
+			return nil
+		}
 		text, err := host.ReadFile(path, room)
 		if err != nil {
 			fault := Unreadable(name.Fault("", "").Pos, "the policy file "+diag.Quote(path), err)

@@ -15,6 +15,7 @@ type Outcome string
 const (
 	OK                  Outcome = "ok"
 	ExpectationFailed   Outcome = "expectation_failed"
+	NothingJudged       Outcome = "nothing_judged"
 	BadRequest          Outcome = diag.BadRequest
 	BadPolicy           Outcome = diag.BadPolicy
 	PolicyTooLarge      Outcome = diag.PolicyTooLarge

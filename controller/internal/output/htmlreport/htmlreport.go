@@ -54,7 +54,8 @@ func pageOf(result *suite.Report, cause error) page {
 	p := page{Grids: gridsOf(result.Grids, runs), Policies: policiesOf(runs)}
 	switch total := result.Passed + result.Failed + result.Skipped; {
 	case cause != nil:
-		p.Headline, p.Tone = report.Escape(cause.Error()), tone(suite.Failed)
+		first, _, _ := strings.Cut(cause.Error(), "\n") // without its hint
+		p.Headline, p.Tone = report.Escape(first), tone(suite.Failed)
 	case result.Skipped > 0 || total == 0:
 		p.Headline, p.Tone = fmt.Sprintf("%d of %d specimens passed", result.Passed, total), tone(suite.Skipped)
 	default:
@@ -76,6 +77,7 @@ func pageOf(result *suite.Report, cause error) page {
 	for _, r := range runs {
 		summary := r.Evidence().Summary
 		p.Steps.Steps += summary.Steps
+		p.Steps.Add(summary.Basis)
 		p.Steps.Passed += summary.Passed
 		p.Steps.Failed += summary.Failed
 		p.Steps.Skipped += r.StepsSkipped

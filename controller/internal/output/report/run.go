@@ -66,7 +66,7 @@ func (t *Terminal) totals(result *evidence.RunnerResult) {
 	switch {
 	case result.Outcome != envelope.OK:
 		status = span{red, "INCOMPLETE"}
-	case summary.Failed > 0:
+	case summary.Failed > 0, summary.AllSkipped():
 		status = span{red, "FAIL"}
 	}
 	parts := []string{count(summary.Steps, "step")}
@@ -83,5 +83,9 @@ func (t *Terminal) totals(result *evidence.RunnerResult) {
 		add(summary.Steps-judged, "with no expectation")
 	}
 	add(summary.Drifted, "drifted")
-	t.line(status, span{plain, "  " + strings.Join(parts, ", ")})
+	totals := strings.Join(parts, ", ")
+	if summary.Predicted > 0 {
+		totals += fmt.Sprintf("; %d attempted, %d predicted", summary.Attempted, summary.Predicted)
+	}
+	t.line(status, span{plain, "  " + totals})
 }

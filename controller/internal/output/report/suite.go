@@ -68,13 +68,14 @@ func (t *Terminal) Suite(r *suite.Report) {
 		t.line()
 	}
 	status := span{green, "ok"}
-	if !r.OK {
+	if r.Fault != nil {
 		status = span{red, "FAIL"}
 	}
 	totals := fmt.Sprintf("  %d passed, %d failed, %d skipped", r.Passed, r.Failed, r.Skipped)
 	if r.StepsSkipped > 0 {
 		totals += "; " + count(r.StepsSkipped, "step") + " skipped"
 	}
+	totals += fmt.Sprintf("; %s attempted, %d predicted", count(r.Attempted, "step"), r.Predicted)
 	t.line(status, span{plain, totals}, span{dim, "  " + r.Elapsed.Round(time.Millisecond).String()})
 }
 

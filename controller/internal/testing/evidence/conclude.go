@@ -8,11 +8,14 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 )
 
+// WhySkipped is the hint for expectations that were all skipped.
+const WhySkipped = "for another system's actions, run there, or judge verdicts on the model with --predict --os SYSTEM"
+
 // Conclude judges the steps and writes the record into run. Judging waits until
 // now because a system's log may arrive after the last step.
 //
 // The cause is what cut the run short, if anything did. The error returned is
-// the run's own: that cause, the runner's failure, or an unmet expectation.
+// the run's own: that cause, the runner's failure, an unmet expectation, or that all were skipped.
 func (r *Recorder) Conclude(run *Run, cause error) error {
 	result := r.result
 	for i, circumstances := range r.reported {
@@ -31,13 +34,16 @@ func (r *Recorder) Conclude(run *Run, cause error) error {
 	}
 	result.PolicySHA256, result.PolicyClosureSHA256 = digests(r.request.GetPolicy())
 	result.DenySignalTotal = totalDenySignals(result.Steps)
-	result.Summary = summarize(result.Steps)
+	result.Summary = summarize(result.Steps, result.Fidelity)
 	run.Result, run.LogCapture = result, r.logCapture()
 
 	if first := slices.IndexFunc(result.Steps, func(s Step) bool { return s.Failed() }); cause == nil && first >= 0 {
 		summary, step := result.Summary, result.Steps[first]
 		return envelope.ExpectationFailed.Errorf("%d of %d expectations failed, first at step %q: %s",
 			summary.Failed, summary.Failed+summary.Passed+summary.Skipped, step.ID, step.Mismatch)
+	}
+	if cause == nil && result.Summary.AllSkipped() {
+		return envelope.NothingJudged.Errorf("every expectation was skipped, so nothing was judged\nhint: %s", WhySkipped)
 	}
 	return cause
 }

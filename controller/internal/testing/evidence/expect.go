@@ -37,6 +37,10 @@ func (s *Step) checkPredicted() {
 	if s.Expect == nil || s.Expect.Verdict == "" {
 		return
 	}
+	if check := s.Check; s.Probe == nil && s.Model == nil && check != nil && check.Error != "" {
+		s.setMismatch("the question got no answer: " + string(check.Error))
+		return
+	}
 	want, predicted := string(s.Expect.Verdict), s.Prediction()
 	if want == predicted || want == string(s.Verdict) {
 		s.setMismatch("")
@@ -64,7 +68,7 @@ func decimal[N int | int32](n *N) text {
 	return text(strconv.Itoa(int(*n)))
 }
 
-func summarize(steps []Step) Summary {
+func summarize(steps []Step, fidelity Fidelity) Summary {
 	summary := Summary{Steps: len(steps)}
 	for i := range steps {
 		switch step := &steps[i]; {
@@ -74,6 +78,12 @@ func summarize(steps []Step) Summary {
 			summary.Skipped++
 		case step.Passed != nil:
 			summary.Passed++
+		}
+		switch step := &steps[i]; {
+		case step.Attempt != nil && step.Verdict != Unsupported:
+			summary.Attempted++
+		case step.IsAnsweredQuery(), fidelity == Modelled && step.Verdict != NotRun:
+			summary.Predicted++
 		}
 		if len(steps[i].DriftFrom) > 0 {
 			summary.Drifted++

@@ -141,11 +141,27 @@ const (
 
 // Summary counts steps. Passed, Failed and Skipped count those with an expectation.
 type Summary struct {
-	Steps   int `json:"steps"`
+	Steps int `json:"steps"`
+	Basis
 	Passed  int `json:"passed"`
 	Failed  int `json:"failed"`
 	Skipped int `json:"skipped"`
 	Drifted int `json:"drifted"`
+}
+
+// AllSkipped reports whether there are expectations, and none was judged.
+func (s Summary) AllSkipped() bool { return s.Skipped > 0 && s.Passed+s.Failed == 0 }
+
+// A Basis counts the steps that the kernel answered apart from those that have only a prediction.
+type Basis struct {
+	Attempted int `json:"steps_attempted"`
+	Predicted int `json:"steps_predicted"`
+}
+
+// Add adds another's counts.
+func (b *Basis) Add(other Basis) {
+	b.Attempted += other.Attempted
+	b.Predicted += other.Predicted
 }
 
 // Enforcement says where the sandbox differs from the policy.

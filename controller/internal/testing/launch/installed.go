@@ -29,7 +29,10 @@ func (n Need) selector() registry.Selector {
 		return registry.Selector{Name: n.Runner, Kind: kindOf(n.RunnerMode)}
 	case n.RunnerMode != "" && kind == "":
 		return registry.Selector{Name: n.RunnerMode}
-	case n.Asked.ID != "" || n.Asked.Service != "" || kind != "":
+	case n.Asked.ID != "" && n.Asked.Service == "":
+		// "runner: NAME" arrives as an id, and may be either of a runner's names.
+		return registry.Selector{Name: n.Asked.ID, Kind: kind}
+	case n.Asked.Service != "" || kind != "":
 		return registry.Selector{ID: n.Asked.ID, ServiceName: n.Asked.Service, Kind: kind}
 	}
 	return registry.Selector{Name: n.Asked.Mode}

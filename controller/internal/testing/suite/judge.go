@@ -14,14 +14,16 @@ const mostRemarks = 40
 // judge gives a finished run its status, and the remarks that explain it.
 func (r *Run) judge(result evidence.Envelope, options *Options) {
 	r.Result, r.Data, r.Status = result.Result, result.Data, Passed
-	if !r.Result.OK {
+	r.Basis = r.Evidence().Summary.Basis
+	nothingFailed := r.Result.OK || r.Result.Outcome == envelope.NothingJudged
+	if !nothingFailed {
 		r.Status = Failed
 	}
-	complete := r.Result.OK || r.Result.Outcome == envelope.ExpectationFailed
+	complete := nothingFailed || r.Result.Outcome == envelope.ExpectationFailed
 	if !complete {
 		r.Remarks = strings.Split(string(r.Result.Outcome)+": "+strings.TrimSpace(string(r.Result.Error)), "\n")
 	}
-	steps, omitted := r.Evidence().Steps, 0
+	steps, omitted, judged := r.Evidence().Steps, 0, false
 	for i := range steps {
 		step := &steps[i]
 		unsupportedAndUnjudged := step.Verdict == evidence.Unsupported && step.Passed == nil
@@ -29,6 +31,7 @@ func (r *Run) judge(result evidence.Envelope, options *Options) {
 		if skipped {
 			r.StepsSkipped++
 		}
+		judged = judged || step.Passed != nil || options.FailOnDrift && step.Drift != nil
 		var complaint string
 		switch {
 		case step.Failed() && (complete || step.Verdict != evidence.NotRun):
@@ -50,9 +53,21 @@ func (r *Run) judge(result evidence.Envelope, options *Options) {
 	if omitted > 0 {
 		r.Remarks = append(r.Remarks, fmt.Sprintf("and %d more steps", omitted))
 	}
-	if r.Status == Passed && r.StepsSkipped > 0 && r.StepsSkipped == len(steps) {
-		r.Status, r.Remarks = Skipped, []string{steps[0].Reason}
+	if r.Status == Passed && !judged {
+		r.Status, r.Remarks = Skipped, []string{whyUnjudged(steps)}
+		if options.FailOnSkip {
+			r.Status = Failed
+		}
 	}
+}
+
+func whyUnjudged(steps []evidence.Step) string {
+	for i := range steps {
+		if steps[i].Skipped() {
+			return steps[i].Reason
+		}
+	}
+	return "no step has an expectation"
 }
 
 // describe says what was expected of a step, what happened, and by which rule.

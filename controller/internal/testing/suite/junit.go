@@ -8,18 +8,24 @@ import (
 )
 
 type junitSuite struct {
-	Name     string      `xml:"name,attr"`
-	Tests    int         `xml:"tests,attr"`
-	Failures int         `xml:"failures,attr"`
-	Skipped  int         `xml:"skipped,attr"`
-	Time     string      `xml:"time,attr"`
-	Cases    []junitCase `xml:"testcase"`
+	Name       string          `xml:"name,attr"`
+	Tests      int             `xml:"tests,attr"`
+	Failures   int             `xml:"failures,attr"`
+	Skipped    int             `xml:"skipped,attr"`
+	Time       string          `xml:"time,attr"`
+	Properties []junitProperty `xml:"properties>property"`
+	Cases      []junitCase     `xml:"testcase"`
+}
+
+type junitProperty struct {
+	Name  string `xml:"name,attr"`
+	Value int    `xml:"value,attr"`
 }
 
 type junitCase struct {
 	Name    string     `xml:"name,attr"`
 	Class   string     `xml:"classname,attr"`
-	File    string     `xml:"file,attr"`
+	File    string     `xml:"file,attr,omitempty"`
 	Time    string     `xml:"time,attr"`
 	Failure *junitNote `xml:"failure"`
 	Skipped *junitNote `xml:"skipped"`
@@ -30,9 +36,10 @@ type junitNote struct {
 	Text    string `xml:",chardata"`
 }
 
-// WriteJUnit writes a test case for each run.
+// WriteJUnit writes a test case for each run, and one more that fails if the suite fails although no run did.
 func (r *Report) WriteJUnit(w io.Writer) error {
 	suite := junitSuite{Name: "sandwitness", Tests: len(r.Runs), Time: fmt.Sprintf("%.3f", r.Elapsed.Seconds())}
+	suite.Properties = []junitProperty{{"steps_attempted", r.Attempted}, {"steps_predicted", r.Predicted}, {"steps_skipped", r.StepsSkipped}}
 	for _, run := range r.Runs {
 		c := junitCase{Name: run.Label(), Class: run.Path, File: run.Path, Time: fmt.Sprintf("%.3f", run.Elapsed.Seconds())}
 		remarks := strings.Join(run.Remarks, "\n")
@@ -46,6 +53,12 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 			suite.Skipped++
 		}
 		suite.Cases = append(suite.Cases, c)
+	}
+	if r.Fault != nil && suite.Failures == 0 {
+		first, _, _ := strings.Cut(r.Fault.Error(), "\n")
+		suite.Cases = append(suite.Cases, junitCase{Name: "the suite", Class: suite.Name, Time: suite.Time, Failure: &junitNote{first, r.Fault.Error()}})
+		suite.Tests++
+		suite.Failures++
 	}
 	document := struct {
 		XMLName xml.Name   `xml:"testsuites"`

@@ -1,7 +1,6 @@
 package suite
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
@@ -11,7 +10,7 @@ import (
 // A Status is how a run, or a specimen, came out.
 type Status string
 
-// The statuses. What is skipped was not started, or cannot be attempted here.
+// The statuses. What is skipped was not started, or had no expectation that could be judged here.
 const (
 	Passed  Status = "passed"
 	Failed  Status = "failed"
@@ -25,6 +24,7 @@ type Report struct {
 	Failed       int `json:"failed"`
 	Skipped      int `json:"skipped"`
 	StepsSkipped int `json:"steps_skipped"`
+	evidence.Basis
 	// Runs has one for each cell of each specimen on each host, in a stable order.
 	Runs []*Run `json:"runs"`
 	// Grids has one for each specimen that has several runs.
@@ -32,8 +32,8 @@ type Report struct {
 	Coverage *Coverage `json:"coverage"`
 
 	Elapsed time.Duration `json:"-"`
-	// OK is false for any reason that fails the suite, such as an interrupt.
-	OK bool `json:"-"`
+	// Fault is why the suite fails, whatever the reason. It is nil if the suite passes.
+	Fault error `json:"-"`
 }
 
 // A Run is one cell of a specimen on one host.
@@ -45,10 +45,11 @@ type Run struct {
 	Host   string        `json:"host"`
 	Status Status        `json:"status"`
 	// Remarks say why it failed or was skipped, a line each.
-	Remarks      []string        `json:"remarks"`
-	StepsSkipped int             `json:"steps_skipped"`
-	Rerun        string          `json:"rerun"`
-	Result       envelope.Result `json:"result"`
+	Remarks      []string `json:"remarks"`
+	StepsSkipped int      `json:"steps_skipped"`
+	evidence.Basis
+	Rerun  string          `json:"rerun"`
+	Result envelope.Result `json:"result"`
 	// Data and Sources are nil unless Options.Keep is set.
 	Data *evidence.Run `json:"data"`
 	// Sources are the policy's texts, by file name.
@@ -83,6 +84,7 @@ func (r *Report) add(s *Specimen) {
 	}
 	for _, run := range s.Runs {
 		r.StepsSkipped += run.StepsSkipped
+		r.Basis.Add(run.Basis)
 	}
 	r.Runs = append(r.Runs, s.Runs...)
 	if s.Grid != nil {
@@ -94,10 +96,12 @@ func (r *Report) verdict(options *Options) error {
 	switch {
 	case r.Failed > 0:
 		return envelope.ExpectationFailed.Errorf("%d of %d specimens failed", r.Failed, r.Passed+r.Failed+r.Skipped)
+	case r.Passed == 0 && r.StepsSkipped > 0:
+		return envelope.NothingJudged.Errorf("no expectation could be judged here\nhint: %s", evidence.WhySkipped)
+	case r.Passed == 0 && r.Skipped > 0:
+		return envelope.NothingJudged.Errorf("no step has an expectation\nhint: add \"expect: allow\" or \"expect: deny\" to a step")
 	case r.Coverage != nil && r.Coverage.Percent < options.MinCoverage:
 		return envelope.ExpectationFailed.Errorf("%.1f%% of the rules decided a step, and %v%% must", r.Coverage.Percent, options.MinCoverage)
-	case len(r.Runs) == 0 && options.Shards <= 1:
-		return fmt.Errorf("no specimen matches --run %q", options.Pattern)
 	}
 	return nil
 }

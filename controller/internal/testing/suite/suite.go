@@ -6,6 +6,7 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -75,14 +76,14 @@ type session struct {
 	failed atomic.Bool
 }
 
-// Test runs the specimens that paths name. It returns a report, unless it finds
-// none, whatever the error.
+// Test runs the specimens that paths name. Unless a path cannot be read, it
+// returns a report whatever the error.
 func Test(ctx context.Context, paths []string, options Options) (*Report, error) {
-	files, err := find(paths)
+	all, err := find(paths)
 	if err != nil {
 		return nil, err
 	}
-	files = shard(files, options.Shard, options.Shards)
+	files := shard(all, options.Shard, options.Shards)
 	s := &session{Options: &options, queues: map[string]chan task{}}
 	var jobs sync.WaitGroup
 	for _, host := range options.Hosts {
@@ -96,12 +97,23 @@ func Test(ctx context.Context, paths []string, options Options) (*Report, error)
 	go s.dispatch(files, ordered)
 	report := s.collect(ordered, len(files))
 	jobs.Wait()
-	if ctx.Err() != nil {
-		return report, envelope.Stopped(ctx)
+	switch {
+	case ctx.Err() != nil:
+		report.Fault = envelope.Stopped(ctx)
+	case len(all) == 0:
+		report.Fault = envelope.NothingJudged.Errorf("there is no specimen in %s\nhint: a specimen's name ends in .yaml, .yml or .json",
+			strings.Join(paths, ", "))
+	case len(report.Runs) == 0 && !s.picksAny(all):
+		report.Fault = envelope.NothingJudged.Errorf("no specimen matches --run %q", options.Pattern)
+	default:
+		report.Fault = report.verdict(&options)
 	}
-	err = report.verdict(&options)
-	report.OK = err == nil
-	return report, err
+	return report, report.Fault
+}
+
+// picksAny reports whether any shard has a run. An empty shard passes only then.
+func (s *session) picksAny(files []string) bool {
+	return s.Shards > 1 && slices.ContainsFunc(files, func(path string) bool { return len(s.plan(path).Runs) > 0 })
 }
 
 func shard(files []string, index, count int) (picked []string) {
@@ -131,7 +143,7 @@ func (s *session) plan(path string) *Specimen {
 	picks := func(name string) bool {
 		return s.Pattern == nil || s.Pattern.MatchString(name) || s.Pattern.MatchString(path)
 	}
-	loaded, err := specimens.Load(path)
+	loaded, err := load(path)
 	specimen := &Specimen{loaded: loaded}
 	if err != nil {
 		if picks(path) {
