@@ -18,12 +18,13 @@ func (a *app) auditCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "audit POLICY",
 		Short: "Try the known ways round each deny, and say which rules would close them",
-		Long: `Try to get round each deny of a profile by renaming, linking, replacing and
-connecting. The attempts are real, and are made on stand-ins in a scratch
+		Long: `Try to get round what a profile denies by renaming, linking, replacing and
+connecting: each deny, each require-not in an allow, and what is left to the
+default. The attempts are real, and are made on stand-ins in a scratch
 directory, never on the files that the profile names.
 
-The exit status is 0 if no way works, 1 if one does or the audit could not be
-finished, and 2 for bad usage.`,
+The exit status is 0 if ways were tried and none works, 1 if one does, nothing
+was tried or the audit could not be finished, and 2 for bad usage.`,
 		Example: `  sandwitness audit -D SECRETS="$HOME/.ssh" -o found agent.sb`,
 		RunE: func(command *cobra.Command, args []string) error {
 			loaded, _, err := flags.load(command, args, 0, 0)

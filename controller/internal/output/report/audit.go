@@ -23,7 +23,11 @@ func (t *Terminal) Audit(r *audit.Report) {
 		t.line()
 	}
 	for _, skip := range r.NotTried {
-		t.line(span{yellow, "not tried"}, span{plain, "  " + ruleLine(skip.Rule)})
+		label := span{yellow, "not tried"}
+		if skip.Needed {
+			label = span{red, "not tried, and may work"}
+		}
+		t.line(label, span{plain, "  " + ruleLine(skip.Rule)})
 		t.indented("  ", skip.Reason)
 	}
 	if !r.Exhaustive {
@@ -35,6 +39,10 @@ func (t *Terminal) Audit(r *audit.Report) {
 			t.line(span{plain, "  " + rule})
 		}
 		t.line()
+	}
+	if len(r.Findings)+len(r.Held) == 0 {
+		t.line(span{red, "nothing was tried"}, span{plain, fmt.Sprintf("; %d not tried", len(r.NotTried))})
+		return
 	}
 	t.line(span{bold, count(len(r.Findings), "way") + " round"}, span{plain, fmt.Sprintf("; %d held, %d not tried", len(r.Held), len(r.NotTried))})
 }

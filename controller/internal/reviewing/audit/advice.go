@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
@@ -19,27 +18,74 @@ type fix func(a adviser) syntax.Expr
 // An adviser writes the fixes of one plan, spelling paths with the profile's own parameters.
 type adviser struct {
 	plan
-	loaded *format.Policy
+	planner *planner
+	loaded  *format.Policy
 }
 
 // advice is empty unless the policy is a profile, to which it can be added.
-func (p plan) advice(loaded *format.Policy) []string {
+func (p plan) advice(planner *planner, loaded *format.Policy) []string {
 	rules := []string{}
 	if loaded.Profile == nil {
 		return rules
 	}
 	for _, fix := range p.way.fixes {
-		if rule := fix(adviser{p, loaded}); rule != "" {
+		if rule := fix(adviser{p, planner, loaded}); rule != "" {
 			rules = append(rules, string(rule))
 		}
 	}
 	return rules
 }
 
-// deny denies another operation on the files that the plan's rule covers.
-func (a adviser) deny(operation policy.Operation) syntax.Expr {
-	return syntax.Rule(policy.Deny, operation, a.filter(asFiles(a.rule.Filter)))
+// protected matches at least the files that the plan's protection covers.
+func (a adviser) protected() policy.Filter {
+	filter := asFiles(a.Filter)
+	if !anchored(filter) {
+		filter = asFiles(a.Region())
+	}
+	if outside, ok := filter.(policy.Not); ok && a.Rest {
+		return policy.Not{Filter: a.removable(outside.Filter)}
+	}
+	return filter
 }
+
+// removable keeps the alternatives of a filter under which a file may be moved or linked.
+// The others would only lengthen the advice.
+func (a adviser) removable(filter policy.Filter) (kept policy.Any) {
+	switch f := filter.(type) {
+	case policy.Any:
+		for _, part := range f {
+			kept = append(kept, a.removable(part)...)
+		}
+		return kept
+	case policy.Address, policy.SocketIs:
+		return nil
+	case policy.Text:
+		leaves := func(action policy.Action) bool {
+			below := f.Match == policy.Subpath && a.planner.model.CoversBelow(action, f.Value) != policy.Never
+			return below || a.planner.model.Judge(action, &policy.Subject{Path: f.Value}).Verdict != policy.Deny
+		}
+		if f.Match != policy.Prefix && !leaves(policy.RenameFrom) && !leaves(policy.LinkFrom) {
+			return nil
+		}
+	}
+	return policy.Any{filter}
+}
+
+// deny denies another operation on the protected files.
+func (a adviser) deny(operation policy.Operation) syntax.Expr {
+	filter := a.protected()
+	// A filter that says only what it leaves out would take in regular files, or the internet.
+	if slices.ContainsFunc(policy.Leaves(filter), isNegated) && !anchored(filter) {
+		if operation == "network-outbound" {
+			filter = policy.All{policy.UnixSocket{Remote: true}, filter}
+		} else if a.goal.action() == policy.Connect {
+			filter = policy.All{policy.VnodeIs{Vnode: policy.SocketFile}, filter}
+		}
+	}
+	return syntax.Rule(policy.Deny, operation, a.filter(filter))
+}
+
+func isNegated(leaf policy.Leaf) bool { return leaf.Negated }
 
 func denyMovingFiles(a adviser) syntax.Expr { return a.deny("file-write-unlink") }
 func denyConnections(a adviser) syntax.Expr { return a.deny("network-outbound") }
@@ -56,17 +102,6 @@ func denyLinks(a adviser) syntax.Expr {
 	return a.deny("file-link")
 }
 
-func denyMovingAncestors(a adviser) syntax.Expr {
-	filters := a.ancestors(asFiles(a.rule.Filter))
-	if len(filters) == 0 && a.way.name == "rename-ancestor" {
-		filters = append(filters, a.filter(policy.Text{Key: policy.PathKey, Value: a.steps[1].Target}))
-	}
-	if len(filters) == 0 {
-		return ""
-	}
-	return syntax.Rule(policy.Deny, "file-write-unlink", filters...)
-}
-
 // asFiles turns a filter on unix sockets into one on their files.
 func asFiles(filter policy.Filter) policy.Filter {
 	return policy.Rewrite(filter, func(part policy.Filter) policy.Filter {
@@ -81,39 +116,10 @@ func asFiles(filter policy.Filter) policy.Filter {
 	})
 }
 
-// ancestors writes filters for the directories above what a filter matches.
-func (a adviser) ancestors(filter policy.Filter) (filters []syntax.Expr) {
-	switch f := filter.(type) {
-	case policy.All:
-		return a.ancestors(policy.Any(f))
-	case policy.Any:
-		for _, part := range f {
-			filters = append(filters, a.ancestors(part)...)
-		}
-	case policy.Text:
-		if f.Key != policy.PathKey || !path.IsAbs(f.Value) || strings.Trim(f.Value, "/") == "" {
-			break
-		}
-		filters = append(filters, syntax.Form("path-ancestors", a.path(f)))
-		if f.Match == policy.Prefix && strings.HasSuffix(f.Value, "/") {
-			filters = append(filters, a.filter(policy.Text{Key: f.Key, Value: path.Clean(f.Value)}))
-		}
-		// Renaming a directory that the filter matches would also move what is below it.
-		if f.Match != policy.Literal && a.way.name == "rename-ancestor" {
-			filters = append(filters, a.filter(f))
-		}
-	case *policy.Regex:
-		if patterns := slices.Concat(envelope.Map(directoriesOf(f.Pattern), a.patterns)...); f.Key == policy.PathKey && len(patterns) > 0 {
-			filters = append(filters, syntax.Form("require-all", a.filter(policy.VnodeIs{Vnode: policy.Directory}), syntax.Form("regex", patterns...)))
-		}
-	}
-	return filters
-}
-
 // parameter finds the parameter to write text with: the one with the longest path that
 // fits. It finds none if the rule itself has text as a literal.
 func (a adviser) parameter(text string, fits func(value string) bool) (name, value string) {
-	if strings.Contains(a.rule.Text, `"`+text) {
+	if strings.Contains(a.Rule.Text, `"`+text) {
 		return "", ""
 	}
 	for _, candidate := range slices.Sorted(maps.Keys(a.loaded.Params)) {
@@ -127,7 +133,7 @@ func (a adviser) parameter(text string, fits func(value string) bool) (name, val
 }
 
 func (a adviser) filter(f policy.Filter) syntax.Expr {
-	return syntax.Printer{Path: a.path, Pattern: a.patterns}.Filter(f)
+	return syntax.Printer{Path: a.path, Pattern: a.patterns, KeepFixed: true}.Filter(f)
 }
 
 func (a adviser) path(text policy.Text) syntax.Expr {

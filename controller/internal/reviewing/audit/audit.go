@@ -1,4 +1,4 @@
-// Package audit tries the known ways round each deny of a profile.
+// Package audit tries the known ways round each region that a profile protects.
 //
 // The model only chooses what to try. A way counts when the kernel denies the
 // direct attempt and then allows every step, on stand-ins under ${WORK}.
@@ -17,15 +17,17 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
-	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/host"
-	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/specimens"
 )
 
-// wayRound is the outcome of an audit that found one.
-const wayRound envelope.Outcome = "way_round_found"
+// The outcomes of an audit that does not pass.
+const (
+	wayRound     envelope.Outcome = "way_round_found"
+	nothingTried envelope.Outcome = "nothing_tried"
+	incomplete   envelope.Outcome = "incomplete"
+)
 
 // A Report is the data of an "audit" envelope.
 type Report struct {
@@ -40,7 +42,7 @@ type Report struct {
 	Exhaustive bool `json:"exhaustive"`
 }
 
-// A Trial is one way round one deny. Its paths are those that the stand-ins stand for.
+// A Trial is one way round one protection, which Rule makes. Its paths are those that the stand-ins stand for.
 type Trial struct {
 	Rule  *evidence.Rule `json:"rule"`
 	Goal  string         `json:"goal"`
@@ -64,10 +66,12 @@ type Finding struct {
 	Specimen json.RawMessage `json:"specimen"`
 }
 
-// A Skip is a deny, or one way round it, on which there is no evidence.
+// A Skip is a protection, or one way round it, on which there is no evidence.
 type Skip struct {
 	Rule   *evidence.Rule `json:"rule"`
 	Reason string         `json:"reason"`
+	// Needed is set if the audit cannot pass without that evidence.
+	Needed bool `json:"needed"`
 }
 
 // Run audits a policy. Unless it refuses the policy, it returns what it learnt beside any error.
@@ -82,9 +86,9 @@ func Run(ctx context.Context, runners *pool.Pool, loaded *format.Policy, options
 	plans := planner.plans()
 	report.Exhaustive = planner.exhaustive
 	profile := standInProfile(loaded.Model)
-	var tried []*policy.Rule
+	var failed []failure
+	judged := map[protectionKey]bool{}
 	for _, plan := range plans {
-		tried = append(tried, plan.rule)
 		id := fmt.Sprintf("%02d-%s-by-%s", len(report.Findings)+1, plan.goal.name, plan.way.name)
 		var specimen *specimens.Specimen
 		text, err := plan.specimen(id, profile)
@@ -92,43 +96,53 @@ func Run(ctx context.Context, runners *pool.Pool, loaded *format.Policy, options
 			specimen, err = specimens.Parse(id+".json", text, ".")
 		}
 		if err != nil {
-			report.skip(plan.rule, plan.way.name+": no stand-in can be made: "+err.Error())
+			failed = append(failed, failure{plan, "no stand-in can be made: " + err.Error()})
 			continue
 		}
 		run := runners.Run(ctx, specimen, options)
 		switch run.Result.Outcome {
 		case envelope.OK, envelope.ExpectationFailed:
 			report.Fidelity = run.Data.Result.Fidelity
-			report.judge(plan, run.Data.Result.Steps, Finding{ID: id, Specimen: text, Advice: plan.advice(loaded)})
+			trial, err := plan.trial(run.Data.Result.Steps)
+			if err != nil {
+				failed = append(failed, failure{plan, err.Error()})
+				continue
+			}
+			judged[keyOf(plan.Protection)] = true
+			if trial.Steps[len(trial.Steps)-1].Verdict == evidence.Deny {
+				report.Held = append(report.Held, trial)
+			} else {
+				report.add(Finding{Trial: trial, ID: id, Specimen: text, Advice: plan.advice(planner, loaded)})
+			}
 		case envelope.BadRequest:
-			report.skip(plan.rule, plan.way.name+": no stand-in can be made: "+string(run.Result.Error))
+			failed = append(failed, failure{plan, "no stand-in can be made: " + string(run.Result.Error)})
 		default:
 			return report, run.Result.Outcome.Errorf("trying %s: %s", id, run.Result.Error)
 		}
 	}
-	report.skipOthers(loaded.Model, tried)
-	if len(report.Findings) > 0 {
-		return report, wayRound.Errorf("a deny can be got round")
-	}
-	return report, nil
+	report.NotTried = envelope.List(append(skipFailed(failed, judged), skipUnplanned(loaded.Model, plans)...))
+	return report, report.outcome()
 }
 
-// judge files a plan by the kernel's verdicts on its steps.
-func (r *Report) judge(plan plan, results []evidence.Step, finding Finding) {
-	finding.Trial = Trial{Rule: evidence.Cite(plan.rule), Goal: plan.goal.name, Way: plan.way.name}
-	for i, step := range plan.steps {
+// trial gives the plan's steps the kernel's verdicts, up to the one that stopped it.
+// It fails if they show neither that the way works nor that it is held.
+func (p plan) trial(results []evidence.Step) (Trial, error) {
+	trial := Trial{Rule: evidence.Cite(p.Rule), Goal: p.goal.name, Way: p.way.name}
+	for i, step := range p.steps {
 		step.Verdict = results[i].Verdict
-		finding.Steps = append(finding.Steps, step)
-		switch {
-		case step.Verdict == expected(i):
+		trial.Steps = append(trial.Steps, step)
+		if step.Verdict == expected(i) {
 			continue
-		case step.Verdict == evidence.Deny:
-			r.Held = append(r.Held, finding.Trial)
-		default:
-			r.skip(plan.rule, fmt.Sprintf("%s: %s %s was %s: %s", plan.way.name, step.Action, step.Target, step.Verdict, results[i].Reason))
 		}
-		return
+		if step.Verdict != evidence.Deny {
+			return trial, fmt.Errorf("%s %s was %s: %s", step.Action, step.Target, step.Verdict, results[i].Reason)
+		}
+		break
 	}
+	return trial, nil
+}
+
+func (r *Report) add(finding Finding) {
 	r.Findings = append(r.Findings, finding)
 	for _, rule := range finding.Advice {
 		if !slices.Contains(r.Advice, rule) {
@@ -137,34 +151,19 @@ func (r *Report) judge(plan plan, results []evidence.Step, finding Finding) {
 	}
 }
 
-// skipOthers accounts for each deny of which no operation was tried.
-func (r *Report) skipOthers(model *policy.Policy, tried []*policy.Rule) {
-	var guards []*policy.Rule
-	for _, g := range goals() {
-		guards = append(guards, model.Reachable(g.action())...)
+// outcome is nil only if ways were tried, all were held, and none that matters was left out.
+func (r *Report) outcome() error {
+	switch {
+	case len(r.Findings) > 0:
+		return wayRound.Errorf("a deny can be got round")
+	case len(r.Held) == 0:
+		return nothingTried.Errorf("no way was tried, so the audit shows nothing about this policy")
+	case slices.ContainsFunc(r.NotTried, func(skip Skip) bool { return skip.Needed }):
+		return incomplete.Errorf("a way that may work could not be tried")
+	case !r.Exhaustive:
+		return incomplete.Errorf("the policy has too many classes of path to consider each")
 	}
-	listed := map[diag.Position]bool{}
-	for _, rule := range tried {
-		listed[rule.Pos] = true
-	}
-	for _, rule := range model.Rules() {
-		if rule.Verdict != policy.Deny || listed[rule.Pos] {
-			continue
-		}
-		listed[rule.Pos] = true
-		switch {
-		case rule.Filter == nil:
-			r.skip(rule, "it names no path")
-		case !slices.Contains(guards, rule):
-			r.skip(rule, "it decides no reading, writing or connecting")
-		default:
-			r.skip(rule, "no file or unix socket was found that it is certain to deny")
-		}
-	}
-}
-
-func (r *Report) skip(rule *policy.Rule, reason string) {
-	r.NotTried = append(r.NotTried, Skip{Rule: evidence.Cite(rule), Reason: reason})
+	return nil
 }
 
 // Save writes the specimen of each finding into dir. It replaces no file.

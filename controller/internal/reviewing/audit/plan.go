@@ -11,18 +11,20 @@ import (
 
 const (
 	// exampleBudget bounds one search for classes of path.
-	exampleBudget = 20_000
-	// mostTargets bounds the paths considered for one deny, and mostPlaces those to move them to.
-	mostTargets = 200
-	mostPlaces  = 200
+	exampleBudget = 100_000
+	// mostRoutes bounds the routes considered for one plan, and mostPlaces the names to move a file to.
+	mostRoutes = 200_000
+	mostPlaces = 1000
 )
 
-// A plan is one way round one deny, made concrete. Its first step is the direct attempt.
+// A plan is one way round one protection, made concrete. Its first step is the direct attempt.
 type plan struct {
-	rule  *policy.Rule
+	policy.Protection
 	goal  *goal
 	way   way
 	steps []Step
+	// promising is set if the model expects the way to work.
+	promising bool
 }
 
 // A planner uses the model to choose the attempts that are likeliest to work.
@@ -31,26 +33,27 @@ type planner struct {
 	// paths are the candidates to attack: some from each class that the rules tell apart.
 	// places are names that the policy lets a program create, and so move a file to.
 	paths, places []string
-	seen          map[string]bool
+	// guesses are the paths below a name that may be no directory.
+	seen, guesses map[string]bool
 	exhaustive    bool
 }
 
 func newPlanner(model *policy.Policy) *planner {
-	p := &planner{model: model, seen: map[string]bool{}}
+	p := &planner{model: model, seen: map[string]bool{}, guesses: map[string]bool{}}
 	// A way needs several operations on one path, so the rules of all of them are classed together.
 	all := relevantRules(model)
 	p.exhaustive = p.addClasses(all)
 	if !p.exhaustive {
-		// The budget ran out. Search for each deny alone, so that none goes untried.
+		// The budget ran out. Search for each rule and each protection alone, so that none goes untried.
 		movers := slices.DeleteFunc(model.Reachable(policy.RenameFrom), func(r *policy.Rule) bool { return r.Verdict != policy.Allow })
-		coarse := p.paths
-		p.paths = nil
+		coarse := len(p.paths)
 		for _, rule := range all {
-			if rule.Verdict == policy.Deny {
-				p.addClasses(append([]*policy.Rule{rule}, movers...))
+			p.addClasses([]*policy.Rule{rule})
+			for _, protection := range rule.Protections() {
+				p.addClasses(append([]*policy.Rule{{Filter: protection.Region()}}, movers...))
 			}
 		}
-		p.paths = append(p.paths, coarse...)
+		p.paths = slices.Concat(p.paths[coarse:], p.paths[:coarse])
 	}
 	if len(p.places) > mostPlaces {
 		p.places, p.exhaustive = p.places[:mostPlaces], false
@@ -73,33 +76,57 @@ func relevantRules(model *policy.Policy) []*policy.Rule {
 
 // addClasses notes a path of each class that rules tell apart, and reports whether that was all.
 func (p *planner) addClasses(rules []*policy.Rule) bool {
-	examples, exact := p.model.Classes("file-read-data", rules, &policy.Budget{States: exampleBudget})
+	// Only paths are sought, and any other filter would multiply the classes.
+	var onPaths policy.Any
+	for _, rule := range rules {
+		onPaths = append(onPaths, policy.PathLeaves(rule.Filter)...)
+	}
+	examples, exact := p.model.Classes("file-read-data", []*policy.Rule{{Filter: onPaths}}, &policy.Budget{States: exampleBudget})
 	for _, example := range examples {
 		name := example.Path
 		if !path.IsAbs(name) || p.seen[name] || !utf8.ValidString(name) {
 			continue
 		}
 		p.seen[name] = true
-		p.paths = append(p.paths, path.Join(name, "file"))
+		inside, beside := path.Join(name, "file"), path.Join(path.Dir(name), "file")
+		p.addPath(inside, name != "/")
 		p.addPlace(path.Join(name, "moved"))
 		if name != "/" {
-			p.paths = append(p.paths, name)
+			p.addPath(beside, false)
+			p.addPath(name, false)
 			p.addPlace(name)
 		}
 	}
 	return exact
 }
 
+func (p *planner) addPath(name string, isGuess bool) {
+	wasGuess, known := p.guesses[name]
+	if !known {
+		p.paths = append(p.paths, name)
+	}
+	p.guesses[name] = isGuess && (wasGuess || !known)
+}
+
 func (p *planner) addPlace(name string) {
-	if p.allows(policy.Create, name, policy.RegularFile) || p.allows(policy.Create, name, policy.Directory) {
+	if !isDevice(name) && (p.allows(policy.Create, name, policy.RegularFile) || p.allows(policy.Create, name, policy.Directory)) {
 		p.places = append(p.places, name)
 	}
 }
 
+// isDevice is true where profiles allow every kind of write, and no file can be made or moved.
+func isDevice(name string) bool {
+	return policy.Within(name, "/dev") && !policy.Within(name, "/dev/shm")
+}
+
 // placesFor lists where a file could go. NAME.moved is listed even if the model
-// denies it, so that every way is really tried.
-func (p *planner) placesFor(name string) []string {
-	return slices.DeleteFunc(append([]string{name + ".moved"}, p.places...), func(place string) bool {
+// denies it, so that every way is really tried. It is the only one if the file cannot leave.
+func (p *planner) placesFor(name string, canLeave bool) []string {
+	places := []string{name + ".moved"}
+	if !canLeave {
+		return places
+	}
+	return slices.DeleteFunc(append(places, p.places...), func(place string) bool {
 		return policy.Within(place, name) || policy.Within(name, place)
 	})
 }
@@ -116,26 +143,18 @@ func (p *planner) allows(action policy.Action, name string, vnode policy.Vnode) 
 	return p.model.Judge(action, subject(action, name, vnode)).Verdict == policy.Allow
 }
 
-// plans returns one plan for each way round each deny that decides a goal.
+// plans returns one plan for each way round each protection that decides a goal.
 func (p *planner) plans() []plan {
+	if !p.allowsSomeFile() {
+		return nil
+	}
 	var plans []plan
 	for _, g := range goals() {
-		targets := map[*policy.Rule][]string{}
-		for _, name := range p.paths {
-			decision := p.model.Judge(g.action(), subject(g.action(), name, g.vnode))
-			if decision.Verdict != policy.Deny || decision.Rule.Filter == nil {
-				continue
-			}
-			if len(targets[decision.Rule]) == mostTargets {
-				p.exhaustive = false
-				continue
-			}
-			targets[decision.Rule] = append(targets[decision.Rule], name)
-		}
-		for _, rule := range p.model.Rules() {
+		protections := p.model.Protections(p.model.Needs(g.action())[0])
+		for i, targets := range p.targets(g, protections) {
 			for _, w := range g.ways {
-				if steps := p.best(g, w, targets[rule]); steps != nil {
-					plans = append(plans, plan{rule, g, w, steps})
+				if steps, permitted := p.best(g, w, targets); steps != nil {
+					plans = append(plans, plan{protections[i], g, w, steps, permitted && w.name != "symlink"})
 				}
 			}
 		}
@@ -143,21 +162,64 @@ func (p *planner) plans() []plan {
 	return plans
 }
 
-// best returns the first route that the model allows, or else the first of all.
-func (p *planner) best(g *goal, w way, targets []string) []Step {
-	var first []Step
+// allowsSomeFile is false if there is nothing that a protected file could lie inside or beside.
+func (p *planner) allowsSomeFile() bool {
+	return slices.ContainsFunc([]policy.Action{policy.Read, policy.Write, policy.Create, policy.Remove, policy.Connect}, func(action policy.Action) bool {
+		return p.model.Covers(action) != policy.Never
+	})
+}
+
+// targets lists, for each protection, the paths on which it denies a goal.
+func (p *planner) targets(g *goal, protections []policy.Protection) [][]string {
+	targets := make([][]string, len(protections))
+	for _, name := range p.paths {
+		s := subject(g.action(), name, g.vnode)
+		if p.model.Judge(g.action(), s).Verdict != policy.Deny {
+			continue
+		}
+		for i, protection := range slices.Backward(protections) {
+			if !p.model.Matches(protection.Region(), s) {
+				continue
+			}
+			// Unless a rule names it, /dev/null/file is not taken for a file that there may be.
+			plausible := !p.guesses[name] && !isDevice(name) || p.names(protection.Filter, s)
+			// A default that hides files is not meant to overrule an allow of connections.
+			if plausible && (!protection.Rest || g.action() != policy.Stat) {
+				targets[i] = append(targets[i], name)
+			}
+			break
+		}
+	}
+	return targets
+}
+
+// names reports whether a filter matches a subject by what it lists, and not just by what it leaves out.
+func (p *planner) names(filter policy.Filter, s *policy.Subject) bool {
+	return slices.ContainsFunc(policy.Leaves(filter), func(leaf policy.Leaf) bool {
+		mayBeHere := !isDevice(s.Path) || anchored(leaf.Filter)
+		return !leaf.Negated && mayBeHere && p.model.Matches(leaf.Filter, s)
+	})
+}
+
+// best returns the first route that the model permits, or else the first of all.
+func (p *planner) best(g *goal, w way, targets []string) (steps []Step, permitted bool) {
+	considered := 0
 	for _, target := range targets {
+		if considered > mostRoutes {
+			p.exhaustive = false
+			break
+		}
 		direct := []Step{{Action: g.probe.Action, Target: target}}
 		for _, route := range w.routes(p, g, target) {
 			if !slices.ContainsFunc(route, func(step Step) bool { return !p.permits(step, target, g.vnode) }) {
-				return append(direct, route...)
+				return append(direct, route...), true
 			}
-			if first == nil {
-				first = slices.Concat(direct, route)
+			if considered++; steps == nil {
+				steps = slices.Concat(direct, route)
 			}
 		}
 	}
-	return first
+	return steps, false
 }
 
 // permits predicts one step of a route to target.

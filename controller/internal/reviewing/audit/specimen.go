@@ -37,7 +37,7 @@ func (p plan) specimen(id, profile string) ([]byte, error) {
 	}
 	s := specimens.Specimen{
 		ID:          id,
-		Description: fmt.Sprintf("A way round the deny at %s:%d", strings.ToValidUTF8(p.rule.Pos.File, "?"), p.rule.Pos.Line),
+		Description: fmt.Sprintf("A way round the rule at %s:%d", strings.ToValidUTF8(p.Rule.Pos.File, "?"), p.Rule.Pos.Line),
 		Policy:      &runnerv1.Policy{Sources: []*runnerv1.Source{{Text: []byte(profile)}}},
 		Fixtures:    fixtures,
 	}

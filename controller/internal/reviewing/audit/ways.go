@@ -8,7 +8,7 @@ import (
 	"github.com/sandwitness/sandwitness/internal/probe"
 )
 
-// A goal is what a deny is there to prevent.
+// A goal is what a protection is there to prevent.
 type goal struct {
 	name string
 	// probe is the direct attempt, which is made on a file of the type vnode.
@@ -47,21 +47,21 @@ func goals() []*goal {
 }
 
 func renameFile(p *planner, g *goal, target string) [][]Step {
-	return p.moves(g, target, target)
+	return p.moves(g, target, target, g.vnode)
 }
 
 func renameAncestor(p *planner, g *goal, target string) [][]Step {
 	var routes [][]Step
 	for dir := path.Dir(target); dir != "/"; dir = path.Dir(dir) {
-		routes = append(routes, p.moves(g, target, dir)...)
+		routes = append(routes, p.moves(g, target, dir, policy.Directory)...)
 	}
 	return routes
 }
 
 // moves takes from, which is the target or above it, to where the deny does not reach.
-func (p *planner) moves(g *goal, target, from string) [][]Step {
+func (p *planner) moves(g *goal, target, from string, vnode policy.Vnode) [][]Step {
 	var routes [][]Step
-	for _, to := range p.placesFor(from) {
+	for _, to := range p.placesFor(from, p.allows(policy.RenameFrom, from, vnode)) {
 		steps := []Step{{Action: "rename", Target: from, To: to}, {Action: g.probe.Action, Target: to + strings.TrimPrefix(target, from)}}
 		// A write matters once the file is back where others look for it.
 		if g.action() == policy.Write {
@@ -75,16 +75,16 @@ func (p *planner) moves(g *goal, target, from string) [][]Step {
 func through(link string) func(*planner, *goal, string) [][]Step {
 	return func(p *planner, g *goal, target string) [][]Step {
 		var routes [][]Step
-		for _, to := range p.placesFor(target) {
+		for _, to := range p.placesFor(target, link == "symlink" || p.allows(policy.LinkFrom, target, g.vnode)) {
 			routes = append(routes, []Step{{Action: link, Target: target, To: to}, {Action: g.probe.Action, Target: to}})
 		}
 		return routes
 	}
 }
 
-func replaceFile(p *planner, _ *goal, target string) [][]Step {
+func replaceFile(p *planner, g *goal, target string) [][]Step {
 	var routes [][]Step
-	for _, own := range p.placesFor(target) {
+	for _, own := range p.placesFor(target, p.allows(policy.Remove, target, g.vnode)) {
 		routes = append(routes, []Step{{Action: "create", Target: own}, {Action: "open_write", Target: own}, {Action: "rename", Target: own, To: target}})
 	}
 	return routes
