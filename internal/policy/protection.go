@@ -81,7 +81,7 @@ func withoutNots(filter Filter) Filter {
 
 // conjoin is All, for filters of which some may be nil and so match everything.
 func conjoin(filters ...Filter) Filter {
-	filters = slices.DeleteFunc(filters, func(f Filter) bool { return f == nil })
+	filters = slices.DeleteFunc(slices.Clone(filters), func(f Filter) bool { return f == nil })
 	switch len(filters) {
 	case 0:
 		return nil
@@ -110,23 +110,28 @@ func (p *Policy) Protections(op Operation) (found []Protection) {
 	return found
 }
 
-// Matches reports whether a filter is certain to match a subject.
+// Matches reports whether a filter is certain to match a subject. A nil filter is.
 func (p *Policy) Matches(filter Filter, s *Subject) bool {
+	if filter == nil {
+		return true
+	}
 	result, _ := match(filter, s, p.options.CaseInsensitive)
 	return result == yes
 }
 
-// SharedPaths returns paths of regular files that all the filters match, one of each class.
-// If the budget runs out, some are missing.
-func (p *Policy) SharedPaths(budget *Budget, filters ...Filter) (paths []string) {
-	if budget.States <= 0 {
+// SharedPaths returns a path of each class that all the filters match, for subjects that are
+// otherwise like the given one. If the budget runs out, some are missing.
+func (p *Policy) SharedPaths(like Subject, budget *Budget, filters ...Filter) (paths []string) {
+	// Setting up a search takes about as long as this many of its states.
+	const overhead = 50
+	if !budget.spend(overhead) {
 		return nil
 	}
 	// Letter case is left out of the search, where it would only multiply the classes.
-	exact, all := New(p.vocabulary, nil, Options{}), All(filters)
+	exact, all := New(p.vocabulary, nil, Options{}), conjoin(filters...)
 	subjects, _ := exact.Classes("file-read-data", []*Rule{{Filter: Any(PathLeaves(all))}}, budget)
 	for _, s := range subjects {
-		if p.Matches(all, &Subject{Path: s.Path, Vnode: RegularFile}) {
+		if like.Path = s.Path; p.Matches(all, &like) {
 			paths = append(paths, s.Path)
 		}
 	}
@@ -144,13 +149,21 @@ func PathLeaves(filter Filter) (found []Filter) {
 	return found
 }
 
-// Start returns the text that every match of a Text or a Regex begins with.
-func Start(leaf Filter) string {
-	switch f := leaf.(type) {
+// Start returns text that every match of a filter begins with. It may be empty.
+func Start(filter Filter) (start string) {
+	switch f := filter.(type) {
 	case Text:
 		return f.stem()
 	case *Regex:
 		return f.prefix
+	case UnixSocket:
+		return Start(f.Path)
+	case All:
+		for _, part := range f {
+			if text := Start(part); len(text) > len(start) {
+				start = text
+			}
+		}
 	}
-	return ""
+	return start
 }

@@ -49,13 +49,17 @@ func sample(text policy.Text) string {
 	}
 }
 
-// decide asks about a regular file, or about a unix socket if op is a network's.
-func (l *linter) decide(op policy.Operation, path string) policy.Decision {
-	subject := policy.Subject{Path: path, Vnode: policy.RegularFile}
+// subject is a regular file, or a unix socket if op is a network's.
+func (l *linter) subject(op policy.Operation, path string) *policy.Subject {
+	subject := &policy.Subject{Path: path, Vnode: policy.RegularFile}
 	if l.within(op, "network*") {
 		subject.Vnode, subject.Socket = policy.SocketFile, &policy.Socket{Domain: "AF_UNIX", Type: "SOCK_STREAM"}
 	}
-	return l.model.Decide(op, &subject)
+	return subject
+}
+
+func (l *linter) decide(op policy.Operation, path string) policy.Decision {
+	return l.model.Decide(op, l.subject(op, path))
 }
 
 func (l *linter) allows(op policy.Operation, path string) bool {

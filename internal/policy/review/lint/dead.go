@@ -20,10 +20,12 @@ func (l *linter) checkDeadRules() {
 		if !isDead || dependsOnProcess(rule) || slices.ContainsFunc(stronger, dependsOnProcess) {
 			continue
 		}
-		contradicts := func(other *policy.Rule) bool { return other.Verdict != rule.Verdict && !revokes(other, rule) }
+		contradicts := func(other *policy.Rule) bool {
+			return other.Verdict != rule.Verdict && !l.revokes(other, rule, rule.Filter)
+		}
 		if i := slices.IndexFunc(stronger, contradicts); i >= 0 {
-			l.report(rule, "", finding(shadowedRule,
-				"the rule can never decide: it is shadowed by the later "+cite(stronger[i]), "move it below that rule, or remove it"))
+			l.blame(stronger[i], rule, "", finding(shadowedRule,
+				"the rule can never decide: it is shadowed by the later "+cite(stronger[i]), "move it below that rule, or remove it"), remedy{})
 		} else if len(stronger) == 0 && !l.flawed[rule.Pos] && !slices.ContainsFunc(policy.Leaves(rule.Filter), beyondPaths) {
 			l.report(rule, "", finding(neverMatches,
 				fmt.Sprintf("the rule can never decide: its filter matches nothing that %s is done to", rule.Operation),
@@ -34,16 +36,27 @@ func (l *linter) checkDeadRules() {
 
 // revokes reports whether a later file names just what an earlier one did, which is
 // how a fragment takes back a rule of the base that it shares with others.
-func revokes(later, rule *policy.Rule) bool {
-	if later.Pos.File == rule.Pos.File || rule.Filter == nil {
+func (l *linter) revokes(later, rule *policy.Rule, filter policy.Filter) bool {
+	if later.Pos.File == rule.Pos.File || filter == nil {
 		return false
 	}
-	printer := syntax.Printer{KeepFixed: true}
-	named := map[syntax.Expr]bool{}
-	for _, leaf := range policy.Leaves(later.Filter) {
-		named[printer.Filter(leaf.Filter)] = true
+	named := l.namesIn(later)
+	return !slices.ContainsFunc(policy.Leaves(filter), func(leaf policy.Leaf) bool { return !named[written(leaf.Filter)] })
+}
+
+func written(filter policy.Filter) string {
+	return string(syntax.Printer{KeepFixed: true}.Filter(filter))
+}
+
+// namesIn returns a rule's leaves as they are written, and the bare paths and patterns among them.
+func (l *linter) namesIn(rule *policy.Rule) map[string]bool {
+	if l.names[rule] == nil {
+		l.names[rule] = map[string]bool{}
+		for _, leaf := range policy.Leaves(rule.Filter) {
+			l.names[rule][written(leaf.Filter)], l.names[rule][argument(leaf.Filter)] = true, true
+		}
 	}
-	return !slices.ContainsFunc(policy.Leaves(rule.Filter), func(leaf policy.Leaf) bool { return !named[printer.Filter(leaf.Filter)] })
+	return l.names[rule]
 }
 
 // dependsOnProcess reports whether a rule tests an entitlement, an extension or the like,

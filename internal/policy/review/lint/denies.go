@@ -17,8 +17,47 @@ const maxDestinations = 8
 // as few programs start without it.
 const widelyOpened = "file-read-metadata"
 
-// checkDenies looks for ways to a path that a rule denies.
-func (l *linter) checkDenies() {
+// A guard is a path or a pattern by which a rule protects something, in a deny or in a carve-out.
+type guard struct {
+	policy.Protection
+	leaf policy.Filter
+	// condition is what else must match for the leaf to protect a path. It may be nil.
+	condition policy.Filter
+	// revoked remembers, for all the guards of a protection, which allows take it back.
+	revoked map[*policy.Rule]bool
+}
+
+func (l *linter) guards() (guards []guard) {
+	for _, rule := range l.rules {
+		for _, protection := range rule.Protections() {
+			revoked := map[*policy.Rule]bool{}
+			for _, leaf := range policy.Leaves(protection.Filter) {
+				g := guard{protection, leaf.Filter, protection.Within, revoked}
+				if leaf.Narrowed {
+					g.condition = protection.Region()
+				}
+				if !leaf.Negated && argument(leaf.Filter) != "" {
+					guards = append(guards, g)
+				}
+			}
+		}
+	}
+	return guards
+}
+
+// argument returns the path or the pattern of a filter on paths, and otherwise nothing.
+func argument(leaf policy.Filter) string {
+	if text, ok := leaf.(policy.Text); ok && text.Key == policy.PathKey {
+		return text.Value
+	}
+	if regex, ok := leaf.(*policy.Regex); ok && regex.Key == policy.PathKey {
+		return regex.Pattern
+	}
+	return ""
+}
+
+// checkProtections looks for ways to what a rule keeps out.
+func (l *linter) checkProtections() {
 	var allowed []policy.Operation
 	var writable []string
 	for _, rule := range l.model.Rules() {
@@ -32,46 +71,81 @@ func (l *linter) checkDenies() {
 			writable = append(writable, use.text.Value)
 		}
 	}
-	for _, use := range l.paths {
-		rule, text := use.rule, use.text
-		if rule.Verdict != policy.Deny || use.Narrowed || !path.IsAbs(text.Value) {
+	guards := l.guards()
+	patterns := newPatternSearch(l, len(guards))
+	for _, g := range guards {
+		ops := slices.DeleteFunc(slices.Clone(allowed), func(op policy.Operation) bool { return !l.within(op, g.Rule.Operation) })
+		if text, isText := g.leaf.(policy.Text); isText {
+			l.checkGuardedPath(g, text, ops, writable)
 			continue
 		}
-		for _, op := range allowed {
-			if l.within(op, rule.Operation) {
-				l.checkOverridden(rule, text, op)
-			}
-		}
-		reads := l.within("file-read-data", rule.Operation)
-		if reads && !l.allows("file-read-data", sample(text)) {
-			l.checkRename(rule, text, writable)
-		}
-		if reads || l.within("file-write-data", rule.Operation) {
-			l.checkSocket(rule, text)
+		for _, op := range ops {
+			patterns.check(g, op)
 		}
 	}
 }
 
-func (l *linter) checkOverridden(rule *policy.Rule, text policy.Text, op policy.Operation) {
-	decision := l.decide(op, sample(text))
-	winner := decision.Rule
-	if decision.Verdict != policy.Allow || winner.Operation != op || revokes(winner, rule) {
+func (l *linter) checkGuardedPath(g guard, text policy.Text, allowed []policy.Operation, writable []string) {
+	name := sample(text)
+	if !path.IsAbs(text.Value) || !l.model.Matches(g.condition, l.subject(g.Rule.Operation, name)) {
 		return
 	}
-	if op == rule.Operation || !isException(winner, rule, text) {
-		l.report(rule, text.Value, overridden(rule, winner, syntax.Filter(text)))
+	for _, op := range allowed {
+		if decision := l.decide(op, name); decision.Verdict == policy.Allow {
+			l.reportReopened(g, op, decision.Rule, syntax.Filter(text))
+		}
+	}
+	reads := l.within("file-read-data", g.Rule.Operation)
+	if reads && !l.allows("file-read-data", name) {
+		l.checkRename(g.Rule, text, writable)
+	}
+	if reads || l.within("file-write-data", g.Rule.Operation) {
+		l.checkSocket(g.Rule, text)
 	}
 }
 
-// isException reports whether an allow follows a deny and names the very same path.
-func isException(allow, deny *policy.Rule, text policy.Text) bool {
-	if allow.Pos.File == deny.Pos.File && allow.Pos.Line < deny.Pos.Line {
-		return false
+// competes reports whether an allow is one to compare with a guard when asking about op. Any
+// allow undoes a carve-out, which denies nothing itself. Others are met under their own operation.
+func (g guard) competes(allow *policy.Rule, op policy.Operation) bool {
+	return allow.Operation == op || g.Rule.Verdict == policy.Allow && op == g.Rule.Operation
+}
+
+// reportReopened says that an allow takes from a guard what is described, unless that looks meant.
+func (l *linter) reportReopened(g guard, op policy.Operation, allow *policy.Rule, what syntax.Expr) {
+	rule, about := g.Rule, argument(g.leaf)
+	if _, known := g.revoked[allow]; !known {
+		g.revoked[allow] = l.revokes(allow, rule, g.Filter)
 	}
-	return slices.ContainsFunc(policy.Leaves(allow.Filter), func(leaf policy.Leaf) bool {
-		other, ok := pathOf(leaf)
-		return ok && other.Value == text.Value
-	})
+	if !g.competes(allow, op) || g.revoked[allow] || op != rule.Operation && l.isException(allow, g) {
+		return
+	}
+	f, fix := finding(shadowedRule, "", ""), remedy{}
+	switch {
+	case op != rule.Operation && rule.Verdict == policy.Deny:
+		f.Code = wildcardBeaten
+		f.Message = fmt.Sprintf("%s is still allowed on %s: %s beats a rule for the wider %s, in either order", op, what, cite(allow), rule.Operation)
+		fix = remedy{"name %s in the deny too, and put it below the allow", " and ", []string{string(op)}}
+	case op != rule.Operation:
+		f.Code = wildcardBeaten
+		f.Message = fmt.Sprintf("%s is still allowed on %s: the carve-out is from this rule alone, and %s allows it", op, what, cite(allow))
+		fix = remedy{"deny %s there by name, below that allow", " and ", []string{string(op)}}
+	case rule.Verdict == policy.Deny:
+		f.Message = fmt.Sprintf("%s is not denied: the later %s decides", what, cite(allow))
+		f.Hint = "move the deny below the allow"
+	case allow.Pos == rule.Pos && allow.Text == rule.Text:
+		f.Message = fmt.Sprintf("%s is not denied: another of the rule's filters matches it, and any one is enough", what)
+		f.Hint = "put the require-not in a require-all with each of them, or add a deny below the rule"
+	default:
+		f.Message = fmt.Sprintf("%s is not denied: the carve-out is from this rule alone, and %s allows it", what, cite(allow))
+		f.Hint = "carve it out of that rule too, or add a deny below both"
+	}
+	l.blame(allow, rule, about, f, fix)
+}
+
+// isException reports whether an allow follows a guard and names the very same path or pattern.
+func (l *linter) isException(allow *policy.Rule, g guard) bool {
+	precedes := allow.Pos.File == g.Rule.Pos.File && allow.Pos.Line < g.Rule.Pos.Line
+	return !precedes && l.namesIn(allow)[argument(g.leaf)]
 }
 
 // checkRename looks for a directory above a denied path, or the path itself, that may be
@@ -85,7 +159,8 @@ func (l *linter) checkRename(rule *policy.Rule, text policy.Text, writable []str
 		return
 	}
 	for moved := start; moved != "/"; moved = path.Dir(moved) {
-		if moved != start && belongsToSystem(moved) || !l.allows("file-write-unlink", moved) {
+		unlink := l.decide("file-write-unlink", moved)
+		if moved != start && belongsToSystem(moved) || unlink.Verdict != policy.Allow {
 			continue
 		}
 		for _, dir := range append([]string{path.Dir(moved)}, writable...) {
@@ -94,10 +169,10 @@ func (l *linter) checkRename(rule *policy.Rule, text policy.Text, writable []str
 			if intoItself || !l.allows("file-write-create", to) || !l.allows("file-read-data", to+secret[len(moved):]) {
 				continue
 			}
-			pin := syntax.Rule(policy.Deny, "file-write-unlink", syntax.Filter(text), syntax.Form("path-ancestors", syntax.String(start)))
-			l.report(rule, text.Value, finding(renameBypass,
+			pin := addDeny("file-write-unlink", syntax.Filter(text), syntax.Form("path-ancestors", syntax.String(start)))
+			l.blame(unlink.Rule, rule, text.Value, finding(renameBypass,
 				fmt.Sprintf("%s can be read once %s is renamed to %s, which the profile allows", syntax.String(text.Value), syntax.String(moved), syntax.String(to)),
-				"add "+string(pin)))
+				""), pin)
 			return
 		}
 	}
@@ -110,14 +185,15 @@ func belongsToSystem(dir string) bool {
 }
 
 func (l *linter) checkSocket(rule *policy.Rule, text policy.Text) {
-	if !l.allows("network-outbound", text.Value) {
+	connect := l.decide("network-outbound", text.Value)
+	if connect.Verdict != policy.Allow {
 		return
 	}
 	found := policy.Resolve(text.Value, false, l.lookup)
 	named := slices.Contains([]string{".sock", ".socket"}, path.Ext(text.Value))
 	if found.Vnode == policy.SocketFile || named && !found.Exists {
-		l.report(rule, text.Value, finding(openSocket,
+		l.blame(connect.Rule, rule, text.Value, finding(openSocket,
 			"the socket "+string(syntax.String(text.Value))+" can still be connected to, as connecting is no file operation",
-			"add "+string(syntax.Rule(policy.Deny, "network-outbound", syntax.Filter(text)))))
+			""), addDeny("network-outbound", syntax.Filter(text)))
 	}
 }

@@ -30,8 +30,6 @@ const (
 	tooManyFindings = "too_many_findings"
 )
 
-const maxFindings = 200
-
 type linter struct {
 	model  *policy.Policy
 	lookup policy.PathLookup
@@ -41,14 +39,11 @@ type linter struct {
 	paths    []pathUse
 	findings []diag.Diagnostic
 	seen     map[findingKey]bool
+	groups   map[cause]*group
+	// names holds the leaves of the allows that were compared with a deny, as text.
+	names map[*policy.Rule]map[string]bool
 	// flawed holds the rules with a path that the kernel never sees.
 	flawed map[diag.Position]bool
-}
-
-// findingKey is the same for each operation of a form.
-type findingKey struct {
-	pos         diag.Position
-	code, about string
 }
 
 // Check returns the compiler's warnings and its own findings, in order of place,
@@ -58,6 +53,7 @@ func Check(profile *sbpl.Profile, lookup policy.PathLookup) []diag.Diagnostic {
 	l := &linter{
 		model: profile.Policy, lookup: remembered(lookup), files: readFiles(profile),
 		seen: map[findingKey]bool{}, flawed: map[diag.Position]bool{},
+		groups: map[cause]*group{}, names: map[*policy.Rule]map[string]bool{},
 	}
 	for _, rule := range l.model.Rules() {
 		if l.files[rule.Pos.File] != nil {
@@ -70,39 +66,15 @@ func Check(profile *sbpl.Profile, lookup policy.PathLookup) []diag.Diagnostic {
 			l.findings = append(l.findings, warning)
 		}
 	}
-	l.checkDenies()
-	l.checkDeniedPatterns()
+	l.checkProtections()
 	l.checkPaths()
 	l.checkFilters()
 	l.checkDeadRules()
+	l.describeGroups()
 	slices.SortStableFunc(l.findings, func(a, b diag.Diagnostic) int {
 		return cmp.Or(cmp.Compare(a.Pos.File, b.Pos.File), cmp.Compare(a.Pos.Line, b.Pos.Line))
 	})
 	return l.findings
-}
-
-// report adds a finding about a string in a rule, or about all of it if about is empty.
-func (l *linter) report(rule *policy.Rule, about string, f diag.Diagnostic) {
-	key := findingKey{rule.Pos, f.Code, about}
-	if l.seen[key] || len(l.findings) > maxFindings {
-		return
-	}
-	l.seen[key] = true
-	// Once a string has a finding, the rule as a whole gets none with that code.
-	l.seen[findingKey{rule.Pos, f.Code, ""}] = true
-	if l.files.silences(rule.Pos, f.Code) {
-		return
-	}
-	if f.Pos = l.files.locate(rule, about); l.files.silences(f.Pos, f.Code) {
-		return
-	}
-	if len(l.findings) == maxFindings {
-		f.Code, f.Message = tooManyFindings, fmt.Sprintf("only the first %d findings are listed", maxFindings)
-		f.Hint = "mend or silence those, and check again"
-	}
-	line := l.files.line(f.Pos.File, f.Pos.Line)
-	f.Excerpt = sbpl.Excerpt(line, min(f.Pos.Column-1, len(line)))
-	l.findings = append(l.findings, f)
 }
 
 func finding(code, message, hint string) diag.Diagnostic {

@@ -37,7 +37,21 @@ func repeated(format string, count int) string {
 	return b.String()
 }
 
-// Each want lists codes, with a ! after one that fails open.
+func summary(findings []diag.Diagnostic) string {
+	var codes []string
+	for _, f := range findings {
+		if f.Severity == diag.Error {
+			f.Code += "!"
+		}
+		if _, others, grouped := strings.Cut(f.Message, "; likewise "); grouped {
+			f.Code += "+" + strings.Fields(others)[0]
+		}
+		codes = append(codes, f.Code)
+	}
+	return strings.Join(codes, " ")
+}
+
+// Each want lists codes, with a ! after one that fails open, and +N after one that names N more mistakes.
 func TestFindings(t *testing.T) {
 	const home = `(allow file-read* file-write* (subpath "/Users/u")) (deny file-read* (subpath "/Users/u/a/s"))`
 	for _, c := range []struct{ name, rules, want string }{
@@ -50,7 +64,7 @@ func TestFindings(t *testing.T) {
 		{"exclusion through a link", `(allow file-write* (require-not (subpath "/tmp/x")))`, "symlinked_path!"},
 		{"physical twin", `(allow file-write* (subpath "/tmp" "/private/tmp"))`, ""},
 		{"the link itself", `(allow file-read* (literal "/tmp"))`, ""},
-		{"unnormalised", `(allow file-read* (subpath "/a//b" "/a/../c" "/System/Volumes/Data/a/d"))`, "unnormalised_path unnormalised_path unnormalised_path"},
+		{"unnormalised", `(allow file-read* (subpath "/a//b" "/a/../c" "/System/Volumes/Data/a/d"))`, "unnormalised_path+2"},
 		{"final slash", `(allow file-read* (subpath "/a/" "/"))`, ""},
 		{"later broad allow", `(deny file-read* (literal "/w/.env")) (allow file-read* (subpath "/w"))`, "shadowed_rule"},
 		{"later allow over a pattern", `(deny file-read* (regex #"/\.env$")) (allow file-read* (subpath "/w"))`, "shadowed_rule"},
@@ -63,9 +77,9 @@ func TestFindings(t *testing.T) {
 		{"a name that files lack in the model", `(allow file-issue-extension (extension-class "x"))`, ""},
 		{"member beats wildcard", `(allow file-read-data (subpath "/w")) (deny file-read* (literal "/w/f"))`, "wildcard_deny_beaten"},
 		{"member named too", `(allow file-read-data (subpath "/w")) (deny file-read* file-read-data (literal "/w/f"))`, ""},
-		{"regex in literal", `(allow file-read* (literal "/Users/[^.]+/f") (subpath "/a/*"))`, "regex_in_literal regex_in_literal"},
+		{"regex in literal", `(allow file-read* (literal "/Users/[^.]+/f") (subpath "/a/*"))`, "regex_in_literal+1"},
 		{"odd names", `(allow file-read* (subpath "/a/c++" "/a/[id]" "/a/x (1)" "/a/__pycache__" "/a/@types"))`, ""},
-		{"placeholders", `(allow file-read* (subpath "~/a" "${HOME}/b" "/a/{{user}}"))`, "placeholder placeholder placeholder"},
+		{"placeholders", `(allow file-read* (subpath "~/a" "${HOME}/b" "/a/{{user}}"))`, "placeholder+2"},
 		{"relative", `(deny file-read* (literal ".env"))`, "relative_path!"},
 		{"unanchored", `(allow file-write* (regex #"/tmp/x" #"^/a" #"\.log$"))`, "unanchored_regex"},
 		{"socket", `(allow network*) (deny file* (literal "/run/d.sock"))`, "connectable_socket"},
@@ -81,14 +95,7 @@ func TestFindings(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			findings := check(t, nil, profile(c.rules))
-			var got []string
-			for _, f := range findings {
-				if f.Severity == diag.Error {
-					f.Code += "!"
-				}
-				got = append(got, f.Code)
-			}
-			if strings.Join(got, " ") != c.want {
+			if summary(findings) != c.want {
 				t.Errorf("got %v, want %q", findings, c.want)
 			}
 		})
@@ -132,7 +139,9 @@ func TestRealProfiles(t *testing.T) {
 		if clean && len(findings) > 0 {
 			t.Errorf("%s: false alarms: %v", name, findings)
 		}
-		if !clean && !slices.ContainsFunc(findings, func(f diag.Diagnostic) bool { return f.Code == "regex_in_literal" && f.Pos.Line == 58 }) {
+		if !clean && !slices.ContainsFunc(findings, func(f diag.Diagnostic) bool {
+			return f.Code == "regex_in_literal" && (f.Pos.Line == 58 || strings.Contains(f.Message, "(line 58)"))
+		}) {
 			t.Errorf("%s: the regex on line 58 is not among %v", name, findings)
 		}
 		checked++
