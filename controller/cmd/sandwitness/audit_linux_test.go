@@ -26,6 +26,13 @@ func TestAuditAdviceClosesEveryWay(t *testing.T) {
 		{"member allowed", `(allow file-write-unlink (subpath "/")) (deny file-read-data (prefix "/a/b"))`, read},
 		{"socket", `(deny network-outbound (remote unix-socket (path-literal "/run/d.sock")))`, "connect-by-rename connect-by-rename-ancestor connect-by-hard-link"},
 		{"one writable place", `(deny file-write*) (allow file-write* (subpath "/w")) (deny file-read-data (regex #"/\.env$"))`, "read-by-rename"},
+		{"carve-out", `(deny file-write*) (allow file-write* (subpath "/t") (require-all (subpath "/w") (require-not (subpath "/w/.git"))))`, "write-by-rename-ancestor"},
+		{"carve-out of a pattern", `(deny file-write*) (allow file-write* (subpath "/t") (require-all (subpath "/w") (require-not (regex #"/\.env$"))))`, "write-by-rename-ancestor"},
+		{"carve-out alone", `(deny file-read-data) (allow file-read-data (require-not (subpath (param "S"))))`, read},
+		{"all but", `(deny file-read-data (require-not (subpath "/w")))`, read},
+		{"left to the default", `(deny file-read-data) (allow file-read-data (subpath "/w"))`, read},
+		{"left out of a list", `(deny file-write*) (allow file-write* (subpath "/t" "/w/src") (literal "/w"))`, "write-by-rename-ancestor"},
+		{"pattern allowed elsewhere", `(deny file-read-data (regex #"/\.env$")) (allow file-read-data (subpath "/t"))`, read},
 		{"odd name", `(deny file-read-data (literal "/a \"b\"/${HOME}"))`, read},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -43,6 +50,26 @@ func TestAuditAdviceClosesEveryWay(t *testing.T) {
 				t.Errorf("after %q: %+v, with %d held and the advice %q", first.Data.Advice, second.Result, len(second.Data.Held), second.Data.Advice)
 			}
 		})
+	}
+}
+
+// Codex adds rules like these to its base when it starts a command.
+func TestAuditTriesWaysOnRealProfiles(t *testing.T) {
+	const workspace = `(allow file-read*)
+		(allow file-write* (require-all (subpath "/home/me/w") (require-not (subpath "/home/me/w/.git"))) (subpath "/tmp"))`
+	base, err := os.ReadFile(filepath.Join(testenv.Corpus(t), "sbpl", "codex", "seatbelt_base_policy.sbpl"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if alone := auditOf(t, string(base)); !alone.Result.OK || len(alone.Data.Held) == 0 {
+		t.Errorf("the base alone: %+v, with %d held", alone.Result, len(alone.Data.Held))
+	}
+	open := auditOf(t, string(base)+workspace).Data
+	if len(open.Findings) != 1 || open.Findings[0].Way != "rename-ancestor" || open.Findings[0].Steps[1].Target != "/home/me/w" {
+		t.Fatalf("got %+v, want the rename of the workspace", open.Findings)
+	}
+	if closed := auditOf(t, string(base)+workspace+strings.Join(open.Advice, "\n")); !closed.Result.OK {
+		t.Errorf("after %q: %+v", open.Advice, closed.Result)
 	}
 }
 

@@ -88,18 +88,11 @@ func (a adviser) deny(operation policy.Operation) syntax.Expr {
 func isNegated(leaf policy.Leaf) bool { return leaf.Negated }
 
 func denyMovingFiles(a adviser) syntax.Expr { return a.deny("file-write-unlink") }
+func denyLinks(a adviser) syntax.Expr       { return a.deny("file-link") }
 func denyConnections(a adviser) syntax.Expr { return a.deny("network-outbound") }
 
 func denySymlinks(a adviser) syntax.Expr {
 	return syntax.Rule(policy.Deny, "file-write-create", a.filter(policy.VnodeIs{Vnode: policy.Symlink}))
-}
-
-func denyLinks(a adviser) syntax.Expr {
-	target := &policy.Subject{Path: a.steps[0].Target, Vnode: a.goal.vnode}
-	if a.way.name != "hard-link" && a.loaded.Model.Judge(policy.LinkFrom, target).Verdict == policy.Deny {
-		return ""
-	}
-	return a.deny("file-link")
 }
 
 // asFiles turns a filter on unix sockets into one on their files.

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"unicode/utf8"
@@ -88,14 +89,16 @@ func (p *planner) addClasses(rules []*policy.Rule) bool {
 			continue
 		}
 		p.seen[name] = true
-		inside, beside := path.Join(name, "file"), path.Join(path.Dir(name), "file")
-		p.addPath(inside, name != "/")
+		p.addPath(path.Join(name, "file"), name != "/")
 		p.addPlace(path.Join(name, "moved"))
+		dir, base := path.Split(name)
 		if name != "/" {
-			p.addPath(beside, false)
+			p.addPath(dir+"file", false)
 			p.addPath(name, false)
 			p.addPlace(name)
 		}
+		// An example is as short as can be, and so may lack a directory to rename.
+		p.addPath(path.Join(dir, "dir", cmp.Or(base, "file")), false)
 	}
 	return exact
 }

@@ -24,7 +24,7 @@ func (l *linter) checkDeadRules() {
 			return other.Verdict != rule.Verdict && !l.revokes(other, rule, rule.Filter)
 		}
 		if i := slices.IndexFunc(stronger, contradicts); i >= 0 {
-			l.blame(stronger[i], rule, "", finding(shadowedRule,
+			l.blame(stronger[i].Pos, rule, "", finding(shadowedRule,
 				"the rule can never decide: it is shadowed by the later "+cite(stronger[i]), "move it below that rule, or remove it"), remedy{})
 		} else if len(stronger) == 0 && !l.flawed[rule.Pos] && !slices.ContainsFunc(policy.Leaves(rule.Filter), beyondPaths) {
 			l.report(rule, "", finding(neverMatches,

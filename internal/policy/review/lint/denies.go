@@ -139,7 +139,7 @@ func (l *linter) reportReopened(g guard, op policy.Operation, allow *policy.Rule
 		f.Message = fmt.Sprintf("%s is not denied: the carve-out is from this rule alone, and %s allows it", what, cite(allow))
 		f.Hint = "carve it out of that rule too, or add a deny below both"
 	}
-	l.blame(allow, rule, about, f, fix)
+	l.blame(allow.Pos, rule, about, f, fix)
 }
 
 // isException reports whether an allow follows a guard and names the very same path or pattern.
@@ -170,7 +170,7 @@ func (l *linter) checkRename(rule *policy.Rule, text policy.Text, writable []str
 				continue
 			}
 			pin := addDeny("file-write-unlink", syntax.Filter(text), syntax.Form("path-ancestors", syntax.String(start)))
-			l.blame(unlink.Rule, rule, text.Value, finding(renameBypass,
+			l.blame(unlink.Rule.Pos, rule, text.Value, finding(renameBypass,
 				fmt.Sprintf("%s can be read once %s is renamed to %s, which the profile allows", syntax.String(text.Value), syntax.String(moved), syntax.String(to)),
 				""), pin)
 			return
@@ -192,7 +192,7 @@ func (l *linter) checkSocket(rule *policy.Rule, text policy.Text) {
 	found := policy.Resolve(text.Value, false, l.lookup)
 	named := slices.Contains([]string{".sock", ".socket"}, path.Ext(text.Value))
 	if found.Vnode == policy.SocketFile || named && !found.Exists {
-		l.blame(connect.Rule, rule, text.Value, finding(openSocket,
+		l.blame(connect.Rule.Pos, rule, text.Value, finding(openSocket,
 			"the socket "+string(syntax.String(text.Value))+" can still be connected to, as connecting is no file operation",
 			""), addDeny("network-outbound", syntax.Filter(text)))
 	}

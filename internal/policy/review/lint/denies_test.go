@@ -93,6 +93,7 @@ func TestOneFindingForEachCause(t *testing.T) {
 		{"over patterns too", denies + repeated(`(deny file-read* (regex #"^/w/%d.*key$"))`, 40) + reopen, "shadowed_rule+79", ", ..."},
 		{"two later allows", denies + `(deny file-read* (literal "/v/s"))` + reopen + `(allow file-read* (subpath "/v"))`, "shadowed_rule+39 shadowed_rule", ""},
 		{"one later deny", repeated(`(allow mach-lookup (global-name "a.%d"))`, 40) + `(deny mach-lookup (global-name-prefix "a."))`, "shadowed_rule+39", "the rule (line 41)"},
+		{"one template", repeated(`(allow file-read* (subpath "_HOME/%d"))`, 40), "placeholder+39", `"_HOME/39" (line 41)`},
 		{"one ancestor", movable + denies, "rename_bypass+39", ""},
 		{"two operations", `(allow file-write-data file-write-mode (subpath "/w")) (deny file-write* (literal "/w/f"))`, "wildcard_deny_beaten", "name file-write-data and file-write-mode in"},
 		{"the first is silenced", "; sandwitness:ignore shadowed_rule\n" + denies + reopen, "shadowed_rule+38", `(subpath "/w/a/s1") is not denied`},

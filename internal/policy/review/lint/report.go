@@ -56,11 +56,16 @@ type group struct {
 
 // report adds a finding about a string in a rule, or about all of it if about is empty.
 func (l *linter) report(rule *policy.Rule, about string, f diag.Diagnostic) {
-	l.blame(rule, rule, about, f, remedy{})
+	culprit := rule.Pos
+	if f.Code == placeholder {
+		// The file is a template that nothing has filled in.
+		culprit = diag.Position{File: rule.Pos.File}
+	}
+	l.blame(culprit, rule, about, f, remedy{})
 }
 
-// blame is report for a mistake that may be another rule's doing.
-func (l *linter) blame(culprit, rule *policy.Rule, about string, f diag.Diagnostic, fix remedy) {
+// blame is report for a mistake that may be the doing of the rule at another place.
+func (l *linter) blame(culprit diag.Position, rule *policy.Rule, about string, f diag.Diagnostic, fix remedy) {
 	key, whole := findingKey{rule.Pos, f.Code, about}, findingKey{rule.Pos, f.Code, ""}
 	repeated := l.seen[key]
 	// Once a string has a finding, the rule as a whole gets none with that code.
@@ -69,7 +74,7 @@ func (l *linter) blame(culprit, rule *policy.Rule, about string, f diag.Diagnost
 	if l.files.silences(rule.Pos, f.Code) || l.files.silences(f.Pos, f.Code) {
 		return
 	}
-	why := cause{culprit.Pos, f.Code, f.Severity}
+	why := cause{culprit, f.Code, f.Severity}
 	g := l.groups[why]
 	switch {
 	case g != nil && !repeated:
