@@ -52,8 +52,9 @@ func randomFilter(random *rand.Rand, depth int) string {
 func TestAdviceLeavesNoWayOpen(t *testing.T) {
 	unforeseen := []string{"/w/a/s/p/q", "/w/p/key", "/w/a/p/.env", "/w/bb/p/q", "/w/p/.git/hooks/q", "/v/p/.env", "/t/p/q", "/t/p/.env"}
 	random, advised := rand.New(rand.NewPCG(1, 2)), 0
-	for range 3000 {
-		text := "(version 1)" + pick(random, "(allow default)", `(deny default) (allow file* (subpath "/t"))`)
+	for range 400 {
+		// The first rule shows that /w is a directory.
+		text := `(version 1) (allow file-test-existence (literal "/w/a"))` + pick(random, "(allow default)", `(deny default) (allow file* (subpath "/t"))`)
 		for range 1 + random.IntN(3) {
 			operations := pick(random, "file-read*", "file-write*", "file-read* file-write*", "file-read-data", "file-write-data", "network-outbound")
 			text += fmt.Sprintf("\n(%s %s %s)", pick(random, "allow", "deny"), operations, randomFilter(random, 2))

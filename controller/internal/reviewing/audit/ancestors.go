@@ -73,7 +73,11 @@ func (a adviser) ancestors(filter policy.Filter) (filters []syntax.Expr) {
 		if i := slices.IndexFunc(f, anchored); i >= 0 {
 			return []syntax.Expr{a.directories(a.ancestors(f[i])...)}
 		}
-		return a.ancestors(policy.Any(f))
+		// A path that is not anchored is the root, which bounds nothing.
+		return a.ancestors(policy.Any(slices.DeleteFunc(slices.Clone(f), func(part policy.Filter) bool {
+			_, isText := part.(policy.Text)
+			return isText
+		})))
 	case policy.Any:
 		for _, part := range f {
 			filters = append(filters, a.ancestors(part)...)
@@ -101,7 +105,7 @@ func (a adviser) ancestorsOfText(f policy.Text) (filters []syntax.Expr) {
 		}
 	}
 	// Renaming a directory that the filter matches would also move what is below it.
-	if f.Match != policy.Literal && a.way.name == "rename-ancestor" && (anchored(f) || policy.SameFilter(f, a.Filter)) {
+	if f.Match != policy.Literal && a.way.name == "rename-ancestor" {
 		filters = append(filters, a.filter(f))
 	}
 	return filters
