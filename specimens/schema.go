@@ -68,11 +68,8 @@ func readRunner(d *document.Decoder, n *document.Node) Runner {
 func readMatrix(d *document.Decoder, n *document.Node) []Cell {
 	var cells []Cell
 	for _, e := range d.Mapping(n, "matrix") {
-		if e.Key == "" {
-			d.Fail(e.Position, "a matrix cell has no name", "name it, so that results and expect_in can refer to it")
-		}
-		d.Object(e.Value, "matrix cell "+diag.Quote(e.Key), "runner", "params")
-		cell := Cell{Name: e.Key, Params: load.Params(d, e.Value.Get("params"))}
+		read := load.ReadCell(d, e)
+		cell := Cell{Name: read.Name, Params: read.Params}
 		if runner := e.Value.Get("runner"); !runner.Unset() {
 			cell.Runner = new(readRunner(d, runner))
 		}

@@ -35,7 +35,7 @@ func (p *Policy) Classes(like Operation, rules []*Rule, budget *Budget) (subject
 		subjects = c.files()
 		subjects = append(subjects, c.named(subjects)...)
 	case like.startsWith("network"):
-		subjects = slices.Concat(c.addresses(like), c.unixSockets(), c.named([]Subject{{}}))
+		subjects = slices.Concat(c.addresses(like), c.unixSockets(), c.named([]Subject{{}}), c.otherSockets())
 	case like == "signal":
 		subjects = processes()
 	default:
@@ -189,7 +189,7 @@ func (c *classifier) named(unnamed []Subject) (subjects []Subject) {
 // of each kind that the filters test.
 func (c *classifier) others() (subjects []Subject) {
 	var files []Subject
-	if len(c.texts[PathKey]) > 0 {
+	if len(c.texts[PathKey]) > 0 || len(c.vnodes) > 0 {
 		files = c.files()
 	}
 	subjects = slices.Concat(c.named([]Subject{{}}), files, c.named(files))
@@ -199,12 +199,28 @@ func (c *classifier) others() (subjects []Subject) {
 	if len(c.sockets) > 0 {
 		subjects = append(subjects, c.socketKinds()...)
 	}
+	if len(c.ports) > 0 {
+		subjects = append(subjects, c.addresses("network-outbound")...)
+	}
 	return append(subjects, Subject{})
 }
 
+// otherSockets are those that a filter names and that neither addresses nor unixSockets makes,
+// such as a raw or a system socket.
+func (c *classifier) otherSockets() []Subject {
+	if len(c.sockets) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(c.socketKinds(), func(s Subject) bool {
+		usual := slices.Contains([]string{inetDomain, inet6Domain, unixDomain}, s.Socket.Domain)
+		return usual && s.Socket.Protocol == unnamedProtocol && (s.Socket.Type == streamType || s.Socket.Type == dgramType)
+	})
+}
+
+const unnamedProtocol = 255
+
 func (c *classifier) socketKinds() (subjects []Subject) {
-	const unnamed = 255
-	domains, types, protocols := []string{"AF_OTHER"}, []string{streamType, dgramType, "SOCK_RAW", "SOCK_RDM", "SOCK_SEQPACKET"}, []int{unnamed}
+	domains, types, protocols := []string{"AF_OTHER"}, []string{streamType, dgramType, "SOCK_RAW", "SOCK_RDM", "SOCK_SEQPACKET"}, []int{unnamedProtocol}
 	for _, f := range c.sockets {
 		if f.Domain != "" && !slices.Contains(domains, f.Domain) {
 			domains = slices.Insert(domains, 0, f.Domain)

@@ -72,10 +72,16 @@ type SocketIs struct {
 type Fixed struct {
 	Value bool
 	Text  string
+	// Meaning is nil if the filter is settled for every process.
+	Meaning *Meaning
 }
 
 // Opaque is a filter that the model cannot evaluate, for the reason in Why.
-type Opaque struct{ Text, Why string }
+type Opaque struct {
+	Text, Why string
+	// Meaning is nil if Text says all that is known.
+	Meaning *Meaning
+}
 
 func (Text) isFilter()       {}
 func (*Regex) isFilter()     {}

@@ -49,6 +49,8 @@ type Modifiers struct {
 	Errno, Signal            string
 	Report, NoLog, NoSandbox bool
 	Message                  string
+	// MessageFilter is the source of the rules for messages on a connection that the rule allows.
+	MessageFilter string
 }
 
 // A Decision is a verdict with the rule that gave it.

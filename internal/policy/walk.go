@@ -1,7 +1,5 @@
 package policy
 
-import "slices"
-
 // A Leaf is a filter with no parts, and how it stands in the filter that holds it.
 type Leaf struct {
 	Filter Filter
@@ -52,27 +50,4 @@ func Rewrite(filter Filter, replace func(Filter) Filter) Filter {
 		return Not{Rewrite(f.Filter, replace)}
 	}
 	return replace(filter)
-}
-
-// SameFilter reports whether two filters are written alike, and were settled alike.
-func SameFilter(a, b Filter) bool {
-	switch f := a.(type) {
-	case All:
-		g, ok := b.(All)
-		return ok && slices.EqualFunc(f, g, SameFilter)
-	case Any:
-		g, ok := b.(Any)
-		return ok && slices.EqualFunc(f, g, SameFilter)
-	case Not:
-		g, ok := b.(Not)
-		return ok && SameFilter(f.Filter, g.Filter)
-	case UnixSocket:
-		g, ok := b.(UnixSocket)
-		return ok && SameFilter(f.Path, g.Path)
-	case *Regex:
-		g, ok := b.(*Regex)
-		return ok && f.Key == g.Key && f.Pattern == g.Pattern
-	default:
-		return a == b
-	}
 }

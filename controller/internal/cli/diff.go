@@ -15,8 +15,6 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/reviewing/inspect"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/rundiff"
 	"github.com/sandwitness/sandwitness/internal/document"
-	"github.com/sandwitness/sandwitness/internal/policy/format"
-	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
 
@@ -26,9 +24,10 @@ func (a *app) diffCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "diff OLD NEW",
 		Short: "Compare two policies by meaning, or two saved runs",
-		Long: `Show what one policy newly allows and denies, each with an example and the two
-deciding rules. Or show the verdicts that changed between two JSON envelopes of
-"run" or "test".
+		Long: `Show each region that one policy newly allows or denies, the most dangerous first,
+with the two deciding rules. Extensions, matrix cells, and the parameters and
+entitlements that you do not fix are tried with every value. Or show the verdicts
+that changed between two JSON envelopes of "run" or "test".
 
 The exit status is 1 for a difference or an answer that is not exact, 0 if there is
 none, and 2 if a file cannot be compared.`,
@@ -85,15 +84,5 @@ func diffPolicies(before, after sbpl.Source, flags *modelFlags, noNewAccess bool
 	if err != nil {
 		return nil, err
 	}
-	var compiled [2]*format.Policy
-	for i, source := range []sbpl.Source{before, after} {
-		written, err := load.Parse(source)
-		if err != nil {
-			return nil, err
-		}
-		if compiled[i], err = load.Compile(written, options); err != nil {
-			return nil, err
-		}
-	}
-	return inspect.Diff(compiled[0], compiled[1], noNewAccess)
+	return inspect.Diff(before, after, options, noNewAccess)
 }

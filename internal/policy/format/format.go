@@ -62,6 +62,8 @@ type Environment struct {
 	// Fallbacks are parameters that are supplied only to a policy that needs them.
 	Fallbacks    map[string]string
 	Entitlements map[string]sbpl.Entitlement
+	// Trial, if set, is one case of the inputs that a policy may branch on.
+	Trial *sbpl.Trial
 	// Work is ${WORK}. It is empty for a policy that is no specimen's.
 	Work string
 	// Dir is where a relative path starts.
@@ -121,10 +123,10 @@ func (p *Policy) Lint() []diag.Diagnostic {
 
 // Compare finds the requests that a later policy answers differently. It returns nil
 // if their models are not in the same operations.
-func (p *Policy) Compare(later *Policy) *review.Difference {
+func (p *Policy) Compare(later *Policy, comparer *review.Comparer) *review.Difference {
 	switch {
 	case p.Format.Compare == nil && later.Format.Compare == nil:
-		return review.Profiles(p.Model, later.Model)
+		return comparer.Profiles(p.Model, later.Model)
 	case p.Format == later.Format:
 		return p.Format.Compare(p, later)
 	}

@@ -1,4 +1,8 @@
 // Package review compares policies by what they mean.
+//
+// Each policy's answer to an operation becomes a formula whose leaves are its filters. What the
+// model does not evaluate, such as an extension, is a variable that both policies share. A solver
+// finds requests on which the formulas differ, and each is widened to the region around it.
 package review
 
 import (
@@ -7,17 +11,12 @@ import (
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
 
-// maxStates bounds a comparison to a few seconds, and a few hundred MiB.
-const maxStates = 1_000_000
-
-// A Change is a set of requests whose verdict changed, by the same two rules.
+// A Change is a region of requests whose verdict changed, by the same two rules.
 type Change struct {
 	Operation string
-	// Example is the simplest of them.
-	Example  policy.Subject
+	Region
 	From, To policy.Decision
 }
 
@@ -26,15 +25,42 @@ func (c Change) Widens() bool { return c.From.Verdict == policy.Deny || c.To.Ver
 
 // A Difference is all that changed from one policy to another.
 type Difference struct {
+	// Changes has new access first, and the most dangerous first within that.
 	Changes []Change
 	// Doubts say why there may be more. With none, the answer is exact.
 	Doubts []string
 }
 
-func (d *Difference) doubt(format string, args ...any) {
+// Doubt notes a reason why there may be more changes.
+func (d *Difference) Doubt(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !slices.Contains(d.Doubts, text) {
 		d.Doubts = append(d.Doubts, text)
 	}
+}
+
+// A Comparer compares pairs of policies for one system within one budget. What it has worked
+// out for one pair serves the next, so the cases of two profiles cost little more than one.
+type Comparer struct {
+	solver
+	answers map[string]answer
+
+	// The rest is about the present pair.
+	old, new *policy.Policy
+	filters  map[*policy.Rule]formula
+	found    *Difference
+}
+
+// NewComparer returns a Comparer with its whole budget.
+func NewComparer() *Comparer { return &Comparer{solver: newSolver(), answers: map[string]answer{}} }
+
+// Spend takes other work from the budget, in steps of the solver, and reports whether any is left.
+func (c *Comparer) Spend(steps int) bool {
+	c.steps += steps
+	return !c.spent()
+}
+
+func (c *Comparer) turnTo(old, new *policy.Policy) {
+	c.old, c.new, c.model, c.filters = old, new, old, map[*policy.Rule]formula{}
 }
 
 // A question is something that both policies answer.
@@ -44,134 +70,88 @@ type question struct {
 	// that must all be allowed.
 	like  policy.Operation
 	needs []policy.Operation
+	// about, if set, limits the subjects.
+	about policy.Filter
 }
 
-type comparison struct {
-	Difference
-	old, new *policy.Policy
-	budget   policy.Budget
-	// classes are shared by the operations that the same rules decide.
-	classes map[string]classes
-	ids     map[*policy.Rule]int
+// An answer is shared by the questions that the same filters and verdicts decide.
+type answer struct {
+	regions []witnessed
+	exact   bool
 }
 
-type classes struct {
-	subjects []policy.Subject
-	exact    bool
-}
+// Profiles compares two models in SBPL's operations that were compiled for the same system.
+func Profiles(old, new *policy.Policy) *Difference { return NewComparer().Profiles(old, new) }
 
-func newComparison(old, new *policy.Policy) *comparison {
-	return &comparison{old: old, new: new, budget: policy.Budget{States: maxStates}, classes: map[string]classes{}, ids: map[*policy.Rule]int{}}
-}
-
-// Profiles compares two SBPL profiles that were compiled for the same system.
-func Profiles(old, new *policy.Policy) *Difference {
-	names := sbpl.Operations()
+// Profiles is [Profiles] within the Comparer's budget.
+func (c *Comparer) Profiles(old, new *policy.Policy) *Difference {
+	c.turnTo(old, new)
+	c.found = &Difference{}
+	names := slices.Clone(checked())
 	for _, rule := range slices.Concat(old.Rules(), new.Rules()) {
-		names = append(names, string(rule.Operation))
+		if !isWildcard(rule.Operation) {
+			names = append(names, rule.Operation)
+		}
 	}
 	slices.Sort(names)
-	isParent := map[policy.Operation]bool{}
-	for _, name := range names {
-		if parent, ok := old.Parent(policy.Operation(name)); ok {
-			isParent[parent] = true
-		}
+	for _, op := range slices.Compact(names) {
+		c.compare(question{name: string(op), like: op, needs: []policy.Operation{op}})
 	}
-	c := newComparison(old, new)
-	for _, name := range slices.Compact(names) {
-		op := policy.Operation(name)
-		isWildcard := isParent[op] && (name == "default" || strings.HasSuffix(name, "*"))
-		// The kernel checks no wildcard itself, except process-exec*.
-		if !isWildcard || name == "process-exec*" {
-			c.compare(question{name, op, []policy.Operation{op}})
-		}
-	}
-	return &c.Difference
+	Sort(c.found.Changes)
+	return c.found
 }
 
-func (c *comparison) compare(q question) {
-	var before, after []*policy.Rule
+func (c *Comparer) compare(q question) {
+	c.like = kindOf(q.like)
+	var before, after []chain
+	var key strings.Builder
+	fmt.Fprint(&key, c.like, c.translate(q.about))
 	for _, op := range q.needs {
-		before, after = append(before, c.old.Deciders(op)...), append(after, c.new.Deciders(op)...)
+		old, new := c.chainOf(c.old, op), c.chainOf(c.new, op)
+		before, after = append(before, old), append(after, new)
+		fmt.Fprint(&key, old.shape(), new.shape())
+		c.compareModifiers(q.name, old, new)
 	}
-	if slices.EqualFunc(before, after, sameRule) {
-		return
+	found, known := c.answers[key.String()]
+	if !known {
+		c.gaveUp = false
+		found.regions = c.changedRegions(before, after, c.translate(q.about))
+		found.exact = !c.gaveUp
+		c.answers[key.String()], c.words = found, c.words+key.Len()/8
 	}
-	found := c.classesOf(q.like, slices.Concat(before, after))
 	if !found.exact {
-		c.doubt("%s: the filters are too intricate to search in full", q.name)
+		c.found.Doubt(tooIntricate, q.name)
 	}
-	type rules struct{ from, to *policy.Rule }
-	var changes, unsure []Change
-	seen := map[rules]bool{}
-	for i := range found.subjects {
-		subject := &found.subjects[i]
-		change := Change{q.name, *subject, c.old.DecideAll(q.needs, subject), c.new.DecideAll(q.needs, subject)}
-		from, to := change.From, change.To
-		if to.Verdict == policy.Allow && to.Rule.Modifiers.NoSandbox && !from.Rule.Modifiers.NoSandbox {
-			c.doubt("%s: %s lets a program leave the sandbox", q.name, to.Rule.Text)
-		}
-		isUnsure := from.Verdict == policy.Unknown || to.Verdict == policy.Unknown
-		if isUnsure {
-			c.noteUnknown(change)
-		}
-		switch {
-		case from.Verdict == to.Verdict:
-		case isUnsure:
-			unsure = append(unsure, change)
-		case !seen[rules{from.Rule, to.Rule}]:
-			seen[rules{from.Rule, to.Rule}], changes = true, append(changes, change)
-		}
+	for _, r := range found.regions {
+		from, _ := c.decision(before, r.witness)
+		to, _ := c.decision(after, r.witness)
+		c.found.Changes, c.words = append(c.found.Changes, Change{q.name, r.Region, from, to}), c.words+wordsPerChange
 	}
-	// An unsure change is listed only if no sure one has the same pair of rules.
-	for _, change := range unsure {
-		if key := (rules{change.From.Rule, change.To.Rule}); !seen[key] {
-			seen[key], changes = true, append(changes, change)
-		}
-	}
-	c.Changes = append(c.Changes, changes...)
 }
 
-func sameRule(a, b *policy.Rule) bool {
-	return a.Verdict == b.Verdict && a.Modifiers.NoSandbox == b.Modifiers.NoSandbox && policy.SameFilter(a.Filter, b.Filter)
-}
+const (
+	tooIntricate   = "%s: the filters are too intricate to search in full"
+	wordsPerChange = 100
+)
 
-func (c *comparison) classesOf(like policy.Operation, rules []*policy.Rule) classes {
-	ids := []byte(like)
-	if strings.HasPrefix(string(like), "file-") {
-		ids = []byte("file-") // All of these take the same subjects.
+// compareModifiers doubts the answer if an allow now gives more than its verdict says.
+func (c *Comparer) compareModifiers(name string, old, new chain) {
+	c.gaveUp = false
+	leaves := func(rule *policy.Rule) bool { return rule.Modifiers.NoSandbox }
+	if w := c.solve(c.and(c.allowed(new, leaves), -c.allowed(old, leaves))); w != nil {
+		to, _ := c.decision([]chain{new}, w)
+		c.found.Doubt("%s: %s lets a program leave the sandbox", name, to.Rule.Text)
 	}
-	for _, rule := range rules {
-		if rule.Filter == nil {
+	for _, l := range old.links {
+		if l.rule.Modifiers.MessageFilter == "" {
 			continue
 		}
-		if c.ids[rule] == 0 {
-			c.ids[rule] = len(c.ids) + 1
+		differs := func(rule *policy.Rule) bool { return rule.Modifiers.MessageFilter != l.rule.Modifiers.MessageFilter }
+		if c.solve(c.and(l.decides, l.allows, c.allowed(new, differs))) != nil {
+			c.found.Doubt("%s: the message filter of %s has changed, and the model cannot evaluate one", name, l.rule.Text)
 		}
-		ids = fmt.Append(ids, " ", c.ids[rule])
 	}
-	found, known := c.classes[string(ids)]
-	if !known {
-		// No one search may take all that is left.
-		share := policy.Budget{States: c.budget.States/2 + 1000}
-		had := share.States
-		found.subjects, found.exact = c.old.Classes(like, rules, &share)
-		c.budget.States = max(c.budget.States-(had-share.States), 0)
-		c.classes[string(ids)] = found
+	if c.gaveUp {
+		c.found.Doubt(tooIntricate, name)
 	}
-	return found
-}
-
-// noteUnknown marks the comparison as inexact if a verdict hangs on a filter that cannot
-// be evaluated, unless both policies hang on the very same filters.
-func (c *comparison) noteUnknown(change Change) {
-	before, after := c.old.Doubts(change.From.Operation, &change.Example), c.new.Doubts(change.To.Operation, &change.Example)
-	if before.Equal(after) || !before.Opaque() && !after.Opaque() {
-		return
-	}
-	unknown := change.To
-	if unknown.Verdict != policy.Unknown {
-		unknown = change.From
-	}
-	c.doubt("%s: %s", change.Operation, unknown.Why)
 }

@@ -84,8 +84,8 @@ func (g generator) request(t *testing.T) (policy.Operation, policy.Subject) {
 	return op, subject
 }
 
-// Each example is right, and each request whose verdict changed is reported, by the
-// very rules that decided it. So equal policies agree on all 10,000.
+// Each example is right, and each request whose verdict changed is in a region that is listed
+// with the very rules that decided it. So equal policies agree on all 10,000.
 func TestDifferencesAreSoundAndComplete(t *testing.T) {
 	equal, differing := 0, 0
 	for seed := range uint64(150) {
@@ -109,14 +109,18 @@ func TestDifferencesAreSoundAndComplete(t *testing.T) {
 		if len(d.Doubts) > 0 {
 			t.Fatalf("seed %d: not exact: %v", seed, d.Doubts)
 		}
-		reported := map[[2]*policy.Rule]bool{}
+		regions := map[string]*policy.Policy{}
 		for _, c := range d.Changes {
 			op := policy.Operation(c.Operation)
 			from, to := before.Explain(op, &c.Example), after.Explain(op, &c.Example)
-			if from.Verdict != c.From.Verdict || to.Verdict != c.To.Verdict || from.Verdict == to.Verdict {
-				t.Fatalf("seed %d: %s %+v is %v and then %v", seed, op, c.Example, from.Verdict, to.Verdict)
+			asListed := from.Verdict == c.From.Verdict && to.Verdict == c.To.Verdict
+			inDoubt := len(c.Conditions) > 0 && (from.Verdict == policy.Unknown || to.Verdict == policy.Unknown)
+			if !asListed && !inDoubt || c.From.Verdict == c.To.Verdict {
+				t.Fatalf("seed %d: %s %+v is %v and then %v", seed, op, c.Region, from.Verdict, to.Verdict)
 			}
-			reported[[2]*policy.Rule{written(c.From.Rule), written(c.To.Rule)}] = true
+			if regions[c.Filter] == nil {
+				regions[c.Filter] = compile(t, system, "(allow default "+c.Filter+")")
+			}
 		}
 		requests := 2000
 		if differing++; len(d.Changes) == 0 {
@@ -125,7 +129,16 @@ func TestDifferencesAreSoundAndComplete(t *testing.T) {
 		for range requests {
 			op, subject := g.request(t)
 			from, to := before.Decide(op, &subject), after.Decide(op, &subject)
-			if from.Verdict != to.Verdict && !reported[[2]*policy.Rule{written(from.Rule), written(to.Rule)}] {
+			reports := func(c review.Change) bool {
+				if c.Operation != string(op) || regions[c.Filter].Decide(op, &subject).Verdict == policy.Deny {
+					return false
+				}
+				if from.Verdict == policy.Unknown || to.Verdict == policy.Unknown {
+					return c.Widens() == review.Change{From: from, To: to}.Widens()
+				}
+				return written(c.From.Rule) == written(from.Rule) && written(c.To.Rule) == written(to.Rule)
+			}
+			if from.Verdict != to.Verdict && !slices.ContainsFunc(d.Changes, reports) {
 				t.Fatalf("seed %d: %s %+v went from %v to %v, unreported\n%q\n%q", seed, op, subject, from.Verdict, to.Verdict, rules, edited)
 			}
 		}
@@ -179,9 +192,9 @@ func blowUp(letter string) string {
 
 func TestDoubtsAreLabelled(t *testing.T) {
 	for want, pair := range map[string][2]string{
-		"too intricate": {blowUp("a"), blowUp("b")},
-		"file-mode":     {``, `(allow file-read* (file-mode 4))`},
-		"leave the":     {`(allow process-exec)`, `(allow process-exec (with no-sandbox))`},
+		"too intricate":  {blowUp("a"), blowUp("b")},
+		"message filter": {`(allow iokit-open (apply-message-filter (deny iokit-external-method)))`, `(allow iokit-open (apply-message-filter (allow iokit-external-method)))`},
+		"leave the":      {`(allow process-exec)`, `(allow process-exec (with no-sandbox))`},
 	} {
 		if d := review.Profiles(compile(t, "linux", pair[0]), compile(t, "linux", pair[1])); !strings.Contains(strings.Join(d.Doubts, "\n"), want) {
 			t.Errorf("the doubts are %q, want %q among them", d.Doubts, want)

@@ -31,6 +31,8 @@ type compiler struct {
 	open       []string
 	imported   int
 	hasVersion bool
+	// lacksImport is set if an import was not found.
+	lacksImport bool
 
 	// asked holds where each parameter was first asked for.
 	asked        map[string]scheme.Span
@@ -64,7 +66,11 @@ func Compile(sources []Source, options Options) (*Profile, error) {
 		}
 		c.profile.Texts = map[string]string{}
 		c.in = scheme.New(c, &shared.budget)
+		if options.Trial != nil {
+			c.in.Watch = options.Trial.watch
+		}
 		failure := c.in.Try(func() { c.program(texts) })
+		c.reportTrial(failure)
 		switch {
 		case c.again:
 		case failure != nil || len(c.missing) > 0:

@@ -43,7 +43,7 @@ func directives() [31]procedure {
 		{name: "with-filter", min: 1, max: scheme.Many, run: (*compiler).withFilter, syntax: true},
 		{name: "with-modifier", min: 1, max: scheme.Many, run: (*compiler).withModifier, syntax: true},
 		// Its rules are about messages on a connection, which the model has no subject for.
-		{name: "apply-message-filter", max: scheme.Many, run: inertModifier, syntax: true},
+		{name: "apply-message-filter", max: scheme.Many, run: (*compiler).messageFilter, syntax: true},
 		{name: "regex-quote", min: 1, max: 1, run: regexQuote},
 		{name: "trace", min: 1, max: 1, run: (*compiler).trace},
 		{name: "debug", max: scheme.Many, run: noEffect, syntax: true},

@@ -1,6 +1,9 @@
 package sbpl
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 	"github.com/sandwitness/sandwitness/internal/policy/scheme"
@@ -25,36 +28,68 @@ func (c *compiler) entitlementFlag(flag bool) *filter {
 	return f
 }
 
-func (c *compiler) requireEntitlement(call scheme.Call) scheme.Value {
-	name := call.Text(0)
+// A holding is what is known of one of the process's entitlements.
+type holding struct {
+	Entitlement
+	name string
+	// settled is set if the options or the trial say whether it is held.
+	held, settled bool
+}
+
+func (c *compiler) holding(name string) holding {
+	if trial := c.options.Trial; trial != nil {
+		if entitlement, ok := trial.Entitlements[name]; ok {
+			return holding{*cmp.Or(entitlement, &Entitlement{}), name, entitlement != nil, true}
+		}
+	}
 	entitlement, held := c.options.Entitlements[name]
+	return holding{entitlement, name, held, held}
+}
+
+// is returns the filter that tests for a state, whose result for this process is value.
+func (h holding) is(state string, value bool, text string) policy.Fixed {
+	f := policy.Fixed{Value: value, Text: text}
+	if !h.settled {
+		f.Meaning = &policy.Meaning{Filter: entitlementIs(h.name, state)}
+	}
+	return f
+}
+
+func (c *compiler) requireEntitlement(call scheme.Call) scheme.Value {
+	h := c.holding(call.Text(0))
 	text := "(require-entitlement " + scheme.Describe(call.Args[0]) + ")"
-	c.in.Allocate(len(text))
+	c.in.Allocate(len(text) + 2*len(h.name))
 	if len(call.Args) == 1 {
-		return c.leaf(policy.Fixed{Value: entitlement.Flag, Text: text})
+		return c.leaf(h.is(isTrue, h.Flag, text))
 	}
 	test := c.anyOf(c.filterArguments(call, call.Args[1:]))
-	if !test.valued {
-		held = entitlement.Flag
+	guard := h.is(isTrue, h.Flag, text)
+	if test.valued {
+		guard = h.is(isHeld, h.held, text)
 	}
 	c.in.Allocate(test.size)
-	result := policy.Rewrite(test.Filter, func(f policy.Filter) policy.Filter { return c.settle(f, entitlement) })
+	result := policy.Rewrite(test.Filter, func(f policy.Filter) policy.Filter { return c.settle(f, h) })
 	settled := &filter{Filter: result, size: test.size, depth: test.depth}
-	return c.allOf([]*filter{c.leaf(policy.Fixed{Value: held, Text: text}), settled})
+	return c.allOf([]*filter{c.leaf(guard), settled})
 }
 
 func (c *compiler) entitlementPresent(call scheme.Call) scheme.Value {
-	_, held := c.options.Entitlements[call.Text(0)]
+	h := c.holding(call.Text(0))
 	text := "(" + call.Name + " " + scheme.Describe(call.Args[0]) + ")"
-	c.in.Allocate(len(text))
-	return c.leaf(policy.Fixed{Value: held, Text: text})
+	c.in.Allocate(len(text) + 2*len(h.name))
+	return c.leaf(h.is(isHeld, h.held, text))
 }
 
 // entitlement gives the program an entitlement's value, which is how the App
 // Sandbox chooses its rules. A lone string comes as a list of one, because an
 // [Entitlement] does not tell the two apart.
 func (c *compiler) entitlement(call scheme.Call) scheme.Value {
-	held := c.options.Entitlements[call.Text(0)]
+	held := c.holding(call.Text(0))
+	_, given := c.options.Entitlements[held.name]
+	if trial := c.options.Trial; trial != nil && !given && !slices.Contains(trial.EntitlementsAsked, held.name) {
+		c.in.Step(len(trial.EntitlementsAsked))
+		trial.EntitlementsAsked = append(trial.EntitlementsAsked, held.name)
+	}
 	if len(held.Values) == 0 {
 		return held.Flag
 	}
@@ -66,23 +101,31 @@ func (c *compiler) entitlement(call scheme.Call) scheme.Value {
 }
 
 // settle returns the result of f if it tests an entitlement's value, and else f.
-func (c *compiler) settle(f policy.Filter, entitlement Entitlement) policy.Filter {
-	switch f := f.(type) {
-	case policy.Fixed:
-		if f.Text == valueIsTrue || f.Text == valueIsFalse {
-			matches := len(entitlement.Values) == 0 && entitlement.Flag == (f.Text == valueIsTrue)
-			return policy.Fixed{Value: matches, Text: "(require-any " + f.Text + ")"}
+func (c *compiler) settle(f policy.Filter, h holding) policy.Filter {
+	if flag, ok := f.(policy.Fixed); ok && (flag.Text == valueIsTrue || flag.Text == valueIsFalse) {
+		c.in.Allocate(2 * len(h.name))
+		state := isFalse
+		if flag.Text == valueIsTrue {
+			state = isTrue
 		}
-	case policy.Text:
-		if f.Key == entitlementValue {
-			return c.testValues(f, entitlement.Values)
-		}
-	case *policy.Regex:
-		if f.Key == entitlementValue {
-			return c.testValues(f, entitlement.Values)
-		}
+		return h.is(state, len(h.Values) == 0 && h.Flag == (state == isTrue), "(require-any "+flag.Text+")")
 	}
-	return f
+	if key, _ := policy.Start(f); key != entitlementValue {
+		return f
+	}
+	c.in.Allocate(4 * len(h.name))
+	known := slices.DeleteFunc(slices.Clone(h.Values), policy.HasPlaceholder)
+	result := c.testValues(f, known)
+	switch fixed, isFixed := result.(policy.Fixed); {
+	case !isFixed || fixed.Value:
+	case !h.settled:
+		fixed.Meaning = &policy.Meaning{Filter: policy.All{entitlementIs(h.name, isList), entitlementHas(h.name, f)}}
+		return fixed
+	case len(known) < len(h.Values):
+		fixed.Meaning = &policy.Meaning{Filter: entitlementHas(h.name, f)}
+		return fixed
+	}
+	return result
 }
 
 // testValues asks the model, so that a value is matched as any other name is.

@@ -101,7 +101,7 @@ func (c *compiler) extension(call scheme.Call) scheme.Value {
 	for i := range call.Args {
 		call.Text(i)
 	}
-	return c.leaf(policy.Fixed{Text: c.text(c.in.Site())})
+	return c.leaf(policy.Fixed{Text: c.text(c.in.Site()), Meaning: c.meaning(call)})
 }
 
 // opaqueFilter takes any arguments: its constants are too many to list.
@@ -122,5 +122,6 @@ func (c *compiler) acceptAll(args []scheme.Value) {
 }
 
 func (c *compiler) opaque(call scheme.Call) *filter {
-	return c.leaf(policy.Opaque{Text: c.text(c.in.Site()), Why: "the model cannot evaluate this " + call.Name + " filter"})
+	why := "the model cannot evaluate this " + call.Name + " filter"
+	return c.leaf(policy.Opaque{Text: c.text(c.in.Site()), Why: why, Meaning: c.meaning(call)})
 }

@@ -76,13 +76,7 @@ func findFilter(name string) procedure {
 			return p
 		}
 	}
-	kind, isRegex := strings.CutSuffix(name, "-regex")
-	match := policy.Literal
-	if stem, ok := strings.CutSuffix(name, "-prefix"); ok {
-		kind, match = stem, policy.Prefix
-	} else if stem, ok := strings.CutSuffix(name, "-literal"); ok {
-		kind = stem
-	}
+	kind, match, isRegex := splitFilterName(name)
 	if kind == "iokit-user-client-class" {
 		kind = "iokit-registry-entry-class"
 	}
@@ -97,4 +91,16 @@ func findFilter(name string) procedure {
 		return procedure{run: (*compiler).opaqueFilter}
 	}
 	return procedure{}
+}
+
+// splitFilterName takes the ending -regex, -prefix or -literal off a name.
+func splitFilterName(name string) (kind string, match policy.Match, isRegex bool) {
+	if kind, ok := strings.CutSuffix(name, "-prefix"); ok {
+		return kind, policy.Prefix, false
+	}
+	if kind, ok := strings.CutSuffix(name, "-literal"); ok {
+		return kind, policy.Literal, false
+	}
+	kind, isRegex = strings.CutSuffix(name, "-regex")
+	return kind, policy.Literal, isRegex
 }

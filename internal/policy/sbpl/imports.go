@@ -70,6 +70,7 @@ func (c *compiler) fetch(from, name string) *importedFile {
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		if file.File, file.Text, file.StandIn = standIn(c.options.OS, name); !file.StandIn {
+			c.lacksImport = true
 			c.in.Fail(fmt.Sprintf("cannot import %.200q: no such file", sought), importHint(name))
 		}
 	} else if err != nil {

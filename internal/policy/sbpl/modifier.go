@@ -65,6 +65,15 @@ func member(set *constantSet) func(*compiler, scheme.Call) string {
 
 func inertModifier(*compiler, scheme.Call) scheme.Value { return &modifier{kind: &modifierKind{}} }
 
+func (c *compiler) messageFilter(scheme.Call) scheme.Value {
+	site := c.in.Site()
+	size := int(site.End - site.Start)
+	c.in.Step(size / 8)
+	c.in.Allocate(size)
+	kind := &modifierKind{set: func(m *policy.Modifiers, text string) { m.MessageFilter += text }}
+	return &modifier{kind, site.OneLine(size)}
+}
+
 func (c *compiler) with(call scheme.Call) scheme.Value {
 	c.in.Allocate(leafSize)
 	if u, ok := call.Args[0].(*unknown); ok {

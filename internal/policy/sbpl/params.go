@@ -12,6 +12,11 @@ import (
 )
 
 func (c *compiler) lookupParam(name string) (string, bool) {
+	if trial := c.options.Trial; trial != nil {
+		if value, ok := trial.Params[name]; ok {
+			return value, true
+		}
+	}
 	for _, params := range [...]map[string]string{c.options.Params, c.options.Implicit, c.fallbacks} {
 		if value, ok := params[name]; ok {
 			return value, true

@@ -30,6 +30,8 @@ type Options struct {
 	Import func(from, name string) (file string, text []byte, err error)
 	// Entitlements are those of the sandboxed process.
 	Entitlements map[string]Entitlement
+	// Trial is set by whoever explores the cases of a profile's inputs.
+	Trial *Trial
 }
 
 // An Entitlement is a boolean, or one or more strings.

@@ -20,6 +20,8 @@ type unknown struct {
 	at       scheme.Span
 	called   bool
 	accepted bool
+	// spelling is the name, or the call with the values of its arguments.
+	spelling string
 }
 
 func (u *unknown) String() string { return u.name }
@@ -27,7 +29,7 @@ func (u *unknown) String() string { return u.name }
 // Unbound implements [scheme.Host].
 func (c *compiler) Unbound(name string, at scheme.Span, called bool) scheme.Value {
 	c.in.Allocate(128)
-	u := &unknown{name: fmt.Sprintf("%.100s", name), at: at, called: called}
+	u := &unknown{name: fmt.Sprintf("%.100s", name), at: at, called: called, spelling: name}
 	c.unknowns = append(c.unknowns, u)
 	if !called {
 		return u
@@ -40,6 +42,7 @@ func (c *compiler) Unbound(name string, at scheme.Span, called bool) scheme.Valu
 			}
 		}
 		c.acceptAll(call.Args)
+		u.spelling = c.spell(name, call.Args)
 		return u
 	}}
 }
@@ -88,7 +91,7 @@ func (c *compiler) unknownFilter(u *unknown) *filter {
 		}
 		return why + ", so verdicts that turn on it are unknown", advice
 	})
-	return c.leaf(policy.Opaque{Text: c.text(u.at), Why: syntax.Printable(why)})
+	return c.leaf(policy.Opaque{Text: c.text(u.at), Why: syntax.Printable(why), Meaning: &policy.Meaning{Filter: policy.Switch(u.spelling)}})
 }
 
 // looksLikeHelper recognises the names that profiles give to their own wrappers

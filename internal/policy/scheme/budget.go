@@ -22,6 +22,9 @@ const (
 // evaluating a program again buys it no more time. The zero value is ready.
 type Budget struct{ steps int }
 
+// Steps returns how many have been taken.
+func (b *Budget) Steps() int { return b.steps }
+
 // Step charges for n steps of work.
 func (in *Interp) Step(n int) {
 	in.budget.steps += n

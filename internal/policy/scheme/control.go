@@ -144,6 +144,9 @@ func (in *Interp) equal(a, b Value) bool {
 		switch x := a.(type) {
 		case *String:
 			y, ok := b.(*String)
+			if in.Watch != nil {
+				in.Watch("equal?", []Value{a, b})
+			}
 			if len(x.Text) >= bytesPerStep {
 				in.Step(len(x.Text) / bytesPerStep)
 			}

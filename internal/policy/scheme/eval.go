@@ -167,6 +167,9 @@ func (in *Interp) callBuiltin(builtin *Builtin, args []Value, env *frame) Value 
 	for len(in.activations) <= in.depth {
 		in.activations = append(in.activations, &activation{Interp: in})
 	}
+	if in.Watch != nil {
+		in.Watch(builtin.Name, args)
+	}
 	call := in.activations[in.depth]
 	call.Name, call.Args, call.env = builtin.Name, args, env
 	return builtin.Run(Call{call})

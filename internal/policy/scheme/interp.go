@@ -22,6 +22,10 @@ type Host interface {
 
 // An Interp holds the state of one program.
 type Interp struct {
+	// Watch, if set, sees the arguments of each call to a [Builtin]. Two strings that are
+	// compared within lists or by member and assoc come as a call of equal?.
+	Watch func(procedure string, args []Value)
+
 	host     Host
 	budget   *Budget
 	bytes    int

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/reviewing/inspect"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+	"github.com/sandwitness/sandwitness/internal/policy/review"
 )
 
 // mostOperations is how many are named where the same two rules change them all.
@@ -32,22 +34,42 @@ func (t *Terminal) changes(heading span, changes []inspect.Change, widening bool
 	if len(changes) > 0 {
 		t.line(heading)
 	}
-	cause := func(c inspect.Change) [5]string {
-		return [5]string{c.Example, c.From, c.To, placed(c.FromRule), placed(c.ToRule)}
+	cause := func(c inspect.Change) string {
+		return fmt.Sprintf("%q %q %q", c.Region, c.Conditions, []string{c.From, c.To, placed(c.FromRule), placed(c.ToRule)})
 	}
 	for _, group := range envelope.Group(changes, cause) {
-		c, names := group[0], envelope.Map(group, func(c inspect.Change) string { return c.Operation })
-		if len(names) > mostOperations {
-			names = append(slices.Clip(names[:mostOperations]), fmt.Sprintf("and %d more", len(names)-mostOperations))
-		}
-		var given span
-		if c.Given != "" {
-			given = span{dim, "  if " + string(c.Given)}
-		}
-		t.line(span{bold, "  " + strings.Join(names, ", ")}, span{plain, "  " + c.Example}, given)
-		t.line(span{plain, fmt.Sprintf("    was %-7s ", c.From)}, span{dim, placed(c.FromRule)})
-		t.line(span{plain, fmt.Sprintf("    now %-7s ", c.To)}, span{dim, placed(c.ToRule)})
+		t.region(group)
 	}
+}
+
+// region prints the changes that the same two rules make to one region, for any number of operations.
+func (t *Terminal) region(group []inspect.Change) {
+	c, names := group[0], review.Abbreviate(envelope.Map(group, func(c inspect.Change) string { return c.Operation }))
+	if len(names) > mostOperations {
+		names = append(slices.Clip(names[:mostOperations]), fmt.Sprintf("and %d more", len(names)-mostOperations))
+	}
+	t.line(span{bold, "  " + strings.Join(names, ", ")}, span{plain, "  " + cmp.Or(string(c.Region), "everything")}, span{dim, remark(c)})
+	if len(c.Conditions) > 0 {
+		t.line(span{plain, "    if          " + strings.Join(c.Conditions, ", and ")})
+	}
+	if slices.ContainsFunc(group, func(other inspect.Change) bool { return !slices.Equal(other.Except, c.Except) }) {
+		t.line(span{plain, "    except      parts that differ by operation"})
+	} else if len(c.Except) > 0 {
+		t.line(span{plain, "    except      " + strings.Join(c.Except, ", ")})
+	}
+	t.line(span{plain, fmt.Sprintf("    was %-7s ", c.From)}, span{dim, placed(c.FromRule)})
+	t.line(span{plain, fmt.Sprintf("    now %-7s ", c.To)}, span{dim, placed(c.ToRule)})
+}
+
+// remark says what a region's name does not show at a glance.
+func remark(c inspect.Change) string {
+	switch {
+	case c.Internet:
+		return "  any host on the internet"
+	case c.Region == "" || c.Example == "" || !strings.Contains(string(c.Region), "regex "):
+		return ""
+	}
+	return "  such as " + c.Example
 }
 
 func placed(rule *evidence.Rule) string {

@@ -1,13 +1,16 @@
 package inspect
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/review"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
 
 // The outcomes of a comparison of policies that does not pass.
@@ -25,12 +28,19 @@ type Difference struct {
 	OS     string   `json:"os"`
 }
 
-// A Change is a set of requests whose verdict changed. Its operation, kind and
+// A Change is a region of requests whose verdict changed. Its operation, kind and
 // example are a question for "explain".
 type Change struct {
 	Operation string `json:"operation"`
-	Kind      string `json:"kind"`
-	Example   string `json:"example"`
+	// Region is a filter in SBPL, or empty for every subject. Except names parts of it that did not change.
+	Region text     `json:"region"`
+	Except []string `json:"except"`
+	// Internet is set if the region has every remote host.
+	Internet bool `json:"internet"`
+	// Conditions must all hold for the change: a cell, parameters, entitlements, extensions and the like.
+	Conditions []string `json:"conditions"`
+	Kind       string   `json:"kind"`
+	Example    string   `json:"example"`
 	// Given is what else must hold of the example, such as its type of file.
 	Given     text           `json:"given"`
 	From      string         `json:"from"`
@@ -40,15 +50,22 @@ type Change struct {
 	ToRule    *evidence.Rule `json:"to_rule"`
 }
 
-// Diff compares two policies that have compiled. With tighteningPasses, it fails
-// only for what may be new access.
-func Diff(before, after *format.Policy, tighteningPasses bool) (*Difference, error) {
-	found := before.Compare(after)
-	if found == nil {
-		return nil, fmt.Errorf("a policy in %s cannot be compared with one in %s\nhint: run one specimen under each, and compare the envelopes",
-			before.Format.Name, after.Format.Name)
+// Diff compares two files under every value of what they are gated on. With tighteningPasses,
+// it fails only for what may be new access.
+func Diff(oldFile, newFile sbpl.Source, env format.Environment, tighteningPasses bool) (*Difference, error) {
+	before, err := readSide(oldFile)
+	if err != nil {
+		return nil, err
 	}
-	d := &Difference{Changes: envelope.Map(found.Changes, change), Exact: len(found.Doubts) == 0, Doubts: envelope.List(found.Doubts), OS: after.Environment.OS}
+	after, err := readSide(newFile)
+	if err != nil {
+		return nil, err
+	}
+	found, err := exploreCells(before, after, env)
+	if err != nil {
+		return nil, err
+	}
+	d := &Difference{Changes: envelope.Map(found.Changes, change), Exact: len(found.Doubts) == 0, Doubts: envelope.List(found.Doubts), OS: cmp.Or(env.OS, host.OS())}
 	widened := 0
 	for _, c := range d.Changes {
 		if c.NewAccess {
@@ -70,6 +87,7 @@ func change(c review.Change) Change {
 	kind, example := c.Example.Describe()
 	return Change{
 		Operation: c.Operation, Kind: kind, Example: example, Given: text(given(&c.Example, kind)),
+		Region: text(c.Filter), Except: envelope.List(c.Except), Internet: c.Internet, Conditions: envelope.List(c.Conditions),
 		From: c.From.Verdict.String(), To: c.To.Verdict.String(), NewAccess: c.Widens(),
 		FromRule: evidence.Cite(c.From.Rule), ToRule: evidence.Cite(c.To.Rule),
 	}

@@ -17,6 +17,7 @@ var Format = format.Format{Name: format.SBPL, Compile: compile, Lint: check}
 func compile(p *format.Policy) error {
 	env := &p.Environment
 	options := sbpl.Options{Params: p.Params, Fallbacks: env.Fallbacks, OS: env.OS, Import: env.Import, Entitlements: env.Entitlements}
+	options.Trial = env.Trial
 	if env.Work != "" {
 		options.Implicit = map[string]string{"WORK": env.Work}
 	}

@@ -1,0 +1,94 @@
+package inspect
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
+	"github.com/sandwitness/sandwitness/internal/policy/review"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+)
+
+// A side is one of the two files that are compared.
+type side struct {
+	document format.Document
+	cells    []load.Cell
+}
+
+func readSide(file sbpl.Source) (s side, err error) {
+	if s.document, err = load.Parse(file); err == nil {
+		s.cells, err = load.Matrix(file)
+	}
+	return s, err
+}
+
+func (s side) in(cell load.Cell) format.Document {
+	d := s.document
+	d.Params = map[string]string{}
+	maps.Copy(d.Params, s.document.Params)
+	maps.Copy(d.Params, cell.Params)
+	return d
+}
+
+// variants are the policy outside any cell, as "exec -f" takes it, and then in each. The first
+// is left out if it lacks parameters that cells supply.
+func (s side) variants(env format.Environment) []load.Cell {
+	if len(s.cells) > 0 {
+		if p, err := load.Compile(s.document, env); err != nil && p != nil && len(p.ParamsMissing) > 0 {
+			return s.cells
+		}
+	}
+	return append([]load.Cell{{}}, s.cells...)
+}
+
+// counterpart picks the old variant that a new one is compared with: the one of its name, or else
+// one that has its parameters and so was only renamed, or else the first.
+func counterpart(cell load.Cell, old []load.Cell) load.Cell {
+	i := slices.IndexFunc(old, func(other load.Cell) bool { return other.Name == cell.Name })
+	if i < 0 {
+		i = slices.IndexFunc(old, func(other load.Cell) bool { return maps.Equal(other.Params, cell.Params) })
+	}
+	return old[max(i, 0)]
+}
+
+// exploreCells compares each variant of the new side with its counterpart. A change that all
+// of them have is listed once.
+func exploreCells(before, after side, env format.Environment) (*review.Difference, error) {
+	all, comparer := &review.Difference{}, review.NewComparer()
+	old, variants := before.variants(env), after.variants(env)
+	cellsWith := map[changeKey][]string{}
+	for i, cell := range variants {
+		if i > 0 && !comparer.Spend(0) {
+			all.Doubt("the matrix is too large to compare in full, from the cell %q on", cell.Name)
+			break
+		}
+		found, err := explore(comparer, [2]format.Document{before.in(counterpart(cell, old)), after.in(cell)}, env)
+		if err != nil {
+			return nil, err
+		}
+		for _, doubt := range found.Doubts {
+			all.Doubt("%s", doubt)
+		}
+		place := "in the cell " + diag.Quote(cell.Name)
+		if cell.Name == "" {
+			place = "outside the matrix"
+		}
+		for _, change := range found.Changes {
+			key := keyOf(change)
+			if cellsWith[key] == nil {
+				all.Changes = append(all.Changes, change)
+			}
+			cellsWith[key] = append(cellsWith[key], place)
+		}
+	}
+	for i, change := range all.Changes {
+		if places := cellsWith[keyOf(change)]; len(places) < len(variants) {
+			all.Changes[i].Conditions = append([]string{"it runs " + strings.Join(places, " or ")}, change.Conditions...)
+		}
+	}
+	review.Sort(all.Changes)
+	return all, nil
+}

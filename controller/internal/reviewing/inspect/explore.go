@@ -1,0 +1,168 @@
+package inspect
+
+import (
+	"fmt"
+
+	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
+	"github.com/sandwitness/sandwitness/internal/policy/review"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+)
+
+const (
+	maxCases = 1024
+	// A step of Scheme takes about as long as this many of the comparer's.
+	stepsPerSchemeStep = 4
+)
+
+// An exploration compares two policies under each case of the inputs that they branch on.
+type exploration struct {
+	review.Difference
+	comparer  *review.Comparer
+	documents [2]format.Document
+	env       format.Environment
+	// usual is the old policy with no input set.
+	usual *format.Policy
+
+	// cases are those that have been compared, and sightings their changes, in the order found.
+	cases     []inputCase
+	sightings []*sighting
+	byKey     map[changeKey]*sighting
+}
+
+// A sighting is a change, with the numbers of the cases that have it.
+type sighting struct {
+	review.Change
+	cases []int
+}
+
+// A changeKey is equal for one change in two cases.
+type changeKey struct {
+	what     string
+	from, to diag.Position
+}
+
+func keyOf(c review.Change) changeKey {
+	what := fmt.Sprintf("%q %q %q %q %v %v", c.Operation, c.Filter, c.Except, c.Conditions, c.From.Verdict, c.To.Verdict)
+	return changeKey{what, c.From.Rule.Pos, c.To.Rule.Pos}
+}
+
+// explore fails if either policy does not compile with no input set.
+func explore(comparer *review.Comparer, documents [2]format.Document, env format.Environment) (*review.Difference, error) {
+	e := &exploration{comparer: comparer, documents: documents, env: env, byKey: map[changeKey]*sighting{}}
+	queue, seen := []inputCase{{}}, map[string]bool{"": true}
+	for i := 0; i < len(queue); i++ {
+		next, err := e.try(queue[i])
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range next {
+			if key := c.String(); !seen[key] && len(queue) <= maxCases {
+				seen[key], queue = true, append(queue, c)
+			}
+		}
+		if more := i+1 < len(queue); more && (i+1 == maxCases || !comparer.Spend(0)) {
+			e.Doubt("there are too many cases of parameters and entitlements to try, such as when %v; fix some with -D or --entitlements", queue[i+1])
+			break
+		}
+	}
+	e.listChanges()
+	return &e.Difference, nil
+}
+
+// try compares the policies in one case, and returns the cases that it leads to.
+func (e *exploration) try(c inputCase) (next []inputCase, err error) {
+	var compiled [2]*format.Policy
+	var faults [2]error
+	trials := []*sbpl.Trial{c.trial(), c.trial()}
+	for i, trial := range trials {
+		env := e.env
+		env.Trial = trial
+		if compiled[i], faults[i] = load.Compile(e.documents[i], env); faults[i] != nil && len(c) == 0 {
+			return nil, faults[i]
+		}
+		e.comparer.Spend(stepsPerSchemeStep*trial.Steps + sourceBytes(compiled[i]))
+	}
+	if len(c) == 0 {
+		e.usual = compiled[0]
+	}
+	if settled := c.settleEntitlement(trials); settled != nil {
+		return settled, nil
+	}
+	for i, trial := range trials {
+		next = append(next, c.neighbours(trial)...)
+		if trial.Inspected != "" {
+			e.Doubt("%s, so not every value of that was tried; fix it with -D or --entitlements", trial.Inspected)
+		} else if faults[i] != nil && mayCompileOtherwise(compiled[i], trial) {
+			fault := &compiled[i].Diagnostics[0]
+			e.Doubt("%v: a value that is not fixed could not be tried (%s); fix it with -D or --entitlements", fault.Pos, policy.ShowPlaceholders(fault.Message))
+		}
+	}
+	if faults[1] != nil {
+		return next, nil // Nothing runs under a policy that does not compile.
+	}
+	if faults[0] != nil {
+		compiled[0] = e.usual
+	}
+	found := compiled[0].Compare(compiled[1], e.comparer)
+	if found == nil {
+		return nil, fmt.Errorf("a policy in %s cannot be compared with one in %s\nhint: run one specimen under each, and compare the envelopes",
+			compiled[0].Format.Name, compiled[1].Format.Name)
+	}
+	e.record(c.asked(trials), found)
+	return next, nil
+}
+
+func sourceBytes(p *format.Policy) (size int) {
+	for _, source := range p.Document.Sources {
+		size += len(source.Text)
+	}
+	for _, imported := range p.Imports {
+		size += len(imported.Text)
+	}
+	return size
+}
+
+// mayCompileOtherwise reports whether a policy's failure in a trial may be only ours: a placeholder
+// is no port, and a Mac may have an import or a name that we lack.
+func mayCompileOtherwise(p *format.Policy, trial *sbpl.Trial) bool {
+	fault := p.Diagnostics[0]
+	return fault.Code != diag.MissingParams && (trial.Used || p.CannotRun() || trial.LacksName)
+}
+
+func (e *exploration) record(c inputCase, found *review.Difference) {
+	for _, doubt := range found.Doubts {
+		e.Doubt("%s", doubt)
+	}
+	for _, change := range found.Changes {
+		key := keyOf(change)
+		if e.byKey[key] == nil {
+			e.byKey[key] = &sighting{Change: change}
+			e.sightings = append(e.sightings, e.byKey[key])
+		}
+		e.byKey[key].cases = append(e.byKey[key].cases, len(e.cases))
+	}
+	e.cases = append(e.cases, c)
+}
+
+// listChanges gives each change the conditions on the inputs under which it holds.
+func (e *exploration) listChanges() {
+	summaries := map[string][]inputCase{}
+	for _, s := range e.sightings {
+		key := fmt.Sprint(s.cases)
+		if summaries[key] == nil {
+			has := make([]bool, len(e.cases))
+			for _, i := range s.cases {
+				has[i] = true
+			}
+			summaries[key] = summarise(e.cases, has)
+		}
+		for _, summary := range summaries[key] {
+			change := s.Change
+			change.Conditions = append(summary.conditions(), change.Conditions...)
+			e.Changes = append(e.Changes, change)
+		}
+	}
+}

@@ -1,0 +1,36 @@
+package load
+
+import (
+	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/document"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+)
+
+// A Cell is what one cell of a specimen's matrix does to the policy.
+type Cell struct {
+	Name string
+	// Params are laid over the policy's own.
+	Params map[string]string
+}
+
+// ReadCell reads an entry of a specimen's "matrix", but for its runner.
+func ReadCell(d *document.Decoder, e document.Entry) Cell {
+	if e.Key == "" {
+		d.Fail(e.Position, "a matrix cell has no name", "name it, so that results and expect_in can refer to it")
+	}
+	d.Object(e.Value, "matrix cell "+diag.Quote(e.Key), "runner", "params")
+	return Cell{Name: e.Key, Params: Params(d, e.Value.Get("params"))}
+}
+
+// Matrix returns the cells of a file that [Parse] takes. Only a specimen has any.
+func Matrix(file sbpl.Source) ([]Cell, error) {
+	if !isSpecimen(file) {
+		return nil, nil
+	}
+	return document.Decode(file.Name, file.Text, "", func(d *document.Decoder, root *document.Node) (cells []Cell) {
+		for _, e := range d.Mapping(root.Get("matrix"), "matrix") {
+			cells = append(cells, ReadCell(d, e))
+		}
+		return cells
+	})
+}

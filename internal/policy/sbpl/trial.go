@@ -1,0 +1,114 @@
+package sbpl
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/scheme"
+)
+
+// A Trial compiles a profile for one case of its inputs, and learns which other cases there are.
+// A string in it may be a [policy.Placeholder], for any value that the profile does not name.
+type Trial struct {
+	// Params and Entitlements are laid over the options'. A nil entitlement is one that is lacking.
+	Params       map[string]string
+	Entitlements map[string]*Entitlement
+
+	// The rest is filled in, whether or not the profile compiles.
+
+	// ParamsAsked are those that the profile asked for and that only a trial sets.
+	// EntitlementsAsked are those whose value it asked for, and that the options lack.
+	ParamsAsked, EntitlementsAsked []string
+	// Comparisons are those of a placeholder with a plain text.
+	Comparisons []Comparison
+	// Used is set if a placeholder went into a filter or a longer text.
+	Used bool
+	// Inspected says how a placeholder was first examined in a way that cannot be followed.
+	Inspected string
+	// LacksName is set if the profile failed for want of an import or a definition, which a Mac may have.
+	LacksName bool
+	// Steps is the work that the evaluation took.
+	Steps int
+}
+
+// A Comparison is a test of whether a placeholder is some text.
+type Comparison struct{ Placeholder, Text string }
+
+// watch sees the arguments of each call to a built-in procedure.
+func (t *Trial) watch(procedure string, args []scheme.Value) {
+	var texts []string
+	for _, arg := range args {
+		if s, ok := arg.(*scheme.String); ok {
+			texts = append(texts, s.Text)
+		}
+	}
+	i := slices.IndexFunc(texts, policy.HasPlaceholder)
+	if i < 0 {
+		return
+	}
+	switch procedure {
+	case "equal?", "string=?":
+		t.compare(procedure, texts[i], texts)
+	case "string?", "string-copy":
+	case "string-append":
+		t.Used = true
+	case "substring", "param", "getenv", "import", "entitlement", "require-entitlement", "_IO":
+		t.inspect(procedure, texts[i])
+	default:
+		if strings.HasPrefix(procedure, "string") {
+			t.inspect(procedure, texts[i])
+		} else if _, isSBPL := findProcedure(procedure); isSBPL {
+			t.Used = true
+		}
+	}
+}
+
+func (t *Trial) compare(procedure, unknown string, texts []string) {
+	for _, other := range texts {
+		switch comparison := (Comparison{unknown, other}); {
+		case other == unknown:
+		case !t.sets(unknown) || policy.HasPlaceholder(other):
+			t.inspect(procedure, unknown)
+		case len(t.Comparisons) == maxComparisons:
+			t.inspect(procedure, unknown)
+		case !slices.Contains(t.Comparisons, comparison):
+			t.Comparisons = append(t.Comparisons, comparison)
+		}
+	}
+}
+
+const maxComparisons = 256
+
+// sets reports whether a text is the whole of one of the trial's values.
+func (t *Trial) sets(text string) bool {
+	for _, held := range t.Entitlements {
+		if held != nil && slices.Contains(held.Values, text) {
+			return true
+		}
+	}
+	return slices.Contains(slices.Collect(maps.Values(t.Params)), text)
+}
+
+func (t *Trial) inspect(procedure, text string) {
+	if t.Inspected == "" {
+		t.Inspected = procedure + " examines " + policy.ShowPlaceholders(text)
+	}
+}
+
+// reportTrial notes what an evaluation asked for.
+func (c *compiler) reportTrial(failure *scheme.Error) {
+	trial := c.options.Trial
+	if trial == nil {
+		return
+	}
+	trial.Steps, trial.ParamsAsked = c.budget.Steps(), nil
+	trial.LacksName = failure != nil && (c.lacksImport || slices.ContainsFunc(c.unknowns, func(u *unknown) bool { return !u.accepted }))
+	for _, name := range slices.Sorted(maps.Keys(c.asked)) {
+		_, inTrial := trial.Params[name]
+		if _, isSet := c.lookupParam(name); inTrial || !isSet {
+			trial.ParamsAsked = append(trial.ParamsAsked, name)
+		}
+	}
+}
