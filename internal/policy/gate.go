@@ -67,9 +67,9 @@ func (p *Policy) Test(leaf Filter, s *Subject) (matches bool, doubt string) {
 	return regex.compiled(false).run(s.Path).matchesAtEnd, why
 }
 
-// Start returns the key that a Text or a *Regex tests, and how all that it matches starts.
+// KeyAndStart returns the key that a Text or a *Regex tests, and how all that it matches starts.
 // The key is empty for any other filter.
-func Start(leaf Filter) (key, start string) {
+func KeyAndStart(leaf Filter) (key, start string) {
 	switch f := leaf.(type) {
 	case Text:
 		return f.Key, f.stem()
@@ -81,8 +81,8 @@ func Start(leaf Filter) (key, start string) {
 
 // Apart reports whether it is plain from how two filters start that no subject matches both.
 func Apart(a, b Filter) bool {
-	key, short := Start(a)
-	otherKey, long := Start(b)
+	key, short := KeyAndStart(a)
+	otherKey, long := KeyAndStart(b)
 	if key == "" || key != otherKey {
 		return false
 	}

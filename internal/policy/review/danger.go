@@ -64,7 +64,7 @@ func exposure(internet bool, leaves []*leaf) int {
 }
 
 func (l *leaf) exposure() int {
-	key, start := policy.Start(l.Test)
+	key, start := policy.KeyAndStart(l.Test)
 	text, isText := l.Test.(policy.Text)
 	isSingle := isText && text.Match == policy.Literal
 	switch {

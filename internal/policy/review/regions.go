@@ -91,7 +91,7 @@ func (l *leaf) narrowness() int {
 	if !l.onRequest {
 		return longerThanAnyPath
 	}
-	_, start := policy.Start(l.Test)
+	_, start := policy.KeyAndStart(l.Test)
 	if text, ok := l.Test.(policy.Text); ok && text.Match == policy.Literal {
 		return len(start) + 1
 	}

@@ -110,7 +110,7 @@ func (c *compiler) settle(f policy.Filter, h holding) policy.Filter {
 		}
 		return h.is(state, len(h.Values) == 0 && h.Flag == (state == isTrue), "(require-any "+flag.Text+")")
 	}
-	if key, _ := policy.Start(f); key != entitlementValue {
+	if key, _ := policy.KeyAndStart(f); key != entitlementValue {
 		return f
 	}
 	c.in.Allocate(4 * len(h.name))
