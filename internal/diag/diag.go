@@ -40,6 +40,7 @@ const (
 const (
 	BadRequest     = "bad_request"
 	BadPolicy      = "bad_policy"
+	DeadDeny       = "dead_deny"
 	MissingParams  = "missing_params"
 	PolicyTooLarge = "policy_too_large"
 )

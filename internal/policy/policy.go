@@ -102,6 +102,9 @@ func New(vocabulary Vocabulary, rules []*Rule, options Options) *Policy {
 	return p
 }
 
+// WithRules returns a policy of the same language and for the same system, made of other rules.
+func (p *Policy) WithRules(rules []*Rule) *Policy { return New(p.vocabulary, rules, p.options) }
+
 // Rules returns the rules, oldest first.
 func (p *Policy) Rules() []*Rule { return p.rules }
 

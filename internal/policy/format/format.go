@@ -3,6 +3,8 @@
 package format
 
 import (
+	"slices"
+
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
@@ -116,7 +118,7 @@ func (p *Policy) CannotRun() bool {
 // Lint returns the diagnostics together with the likely mistakes.
 func (p *Policy) Lint() []diag.Diagnostic {
 	if p.Format.Lint == nil || p.Model == nil {
-		return p.Diagnostics
+		return slices.Concat(p.Diagnostics, p.DeadDenies())
 	}
 	return p.Format.Lint(p)
 }

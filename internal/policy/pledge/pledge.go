@@ -34,6 +34,8 @@ type Options struct {
 	Lookup policy.PathLookup
 	// Dir is where a relative path starts.
 	Dir string
+	// Home is only for a hint about ~.
+	Home string
 	// Programs are physical paths to let run, whatever is unveiled: the program
 	// that is to be confined, and its interpreters.
 	Programs []string
@@ -135,7 +137,11 @@ func resolve(written Path, at diag.Position, options Options) (Unveiled, error) 
 	u.Path, u.Vnode = found.Path, found.Vnode
 	if _, _, absent := options.Lookup(u.Path); absent != nil {
 		if _, _, err := options.Lookup(path.Dir(u.Path)); err != nil {
-			return u, fmt.Errorf("cannot unveil %s: its directory does not exist\nhint: only the last name may be absent", written.Name)
+			hint := "only the last name may be absent"
+			if first, rest, _ := strings.Cut(written.Name, "/"); options.Home != "" && (first == "~" || first == "$HOME") {
+				hint = fmt.Sprintf("nothing expands %s, so write %q", first, path.Join(options.Home, rest))
+			}
+			return u, fmt.Errorf("cannot unveil %s: its directory does not exist\nhint: %s", written.Name, hint)
 		}
 		u.Vnode = policy.RegularFile
 	}

@@ -77,6 +77,9 @@ func (m *model) warnings() (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("%s:%d: %s", w.Pos.File, w.Pos.Line, w.Message))
 		}
 	}
+	for _, dead := range m.DeadDenies() {
+		warnings = append(warnings, fmt.Sprintf("%s:%d: %s [%s]; %s", dead.Pos.File, dead.Pos.Line, dead.Message, dead.Code, dead.Hint))
+	}
 	return warnings
 }
 

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/host"
@@ -58,7 +59,7 @@ func (r *request) document() (format.Document, error) {
 }
 
 // compile returns a policy that may have no model, as a back end may take it all the same.
-// It prints a profile's warnings, as a misspelled deny denies nothing.
+// It refuses a deny that leaves open what it means, and prints a profile's warnings.
 func (r *request) compile(program string) (*format.Policy, error) {
 	document, err := r.document()
 	if err != nil {
@@ -69,9 +70,14 @@ func (r *request) compile(program string) (*format.Policy, error) {
 		env.Programs = programAndInterpreters(program)
 	}
 	p, err := load.ForProgram(document, env)
-	switch {
-	case p == nil:
+	if p == nil {
 		return nil, failure{exitBadProfile, err}
+	}
+	dead := p.DeadDenies()
+	if refusal := p.Refusal(dead); refusal != nil {
+		return nil, refusal
+	}
+	switch {
 	case p.Pledge != nil && document.Pledge.Promises == nil && document.Pledge.ExecPromises == nil && len(document.Pledge.Unveil) == 0:
 		r.say("warning: the policy has no promises and no unveil, so it restricts nothing")
 	case p.Pledge != nil:
@@ -79,7 +85,7 @@ func (r *request) compile(program string) (*format.Policy, error) {
 			r.say("warning: the program gets only the promises that are execpromises too: %q", both)
 		}
 	case err == nil:
-		for _, w := range p.Diagnostics {
+		for _, w := range slices.Concat(p.Diagnostics, dead) {
 			r.say("%s:%d: warning: %s", w.Pos.File, w.Pos.Line, w.Message)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -28,6 +29,9 @@ type pavoEntry struct {
 		Permissions string `json:"permissions"`
 	} `json:"unveil"`
 	Commands []string `json:"commandstounveil"`
+
+	// config is the whole file, for the lines of the unveils.
+	config []byte
 }
 
 func (l Library) readPavo() ([]*Profile, error) {
@@ -52,6 +56,7 @@ func (l Library) readPavo() ([]*Profile, error) {
 		if entry == nil || entry.Command == "" {
 			return nil, fmt.Errorf("%s: entry %d has no command", file, i+1)
 		}
+		entry.config = data
 		text, err := json.MarshalIndent(entry, "", "  ")
 		if err != nil {
 			return nil, err
@@ -86,6 +91,20 @@ func parsePavo(data []byte) ([]*pavoEntry, error) {
 	return config.Entries, err
 }
 
+// unveils returns the entry's own, as they are written.
+func (e *pavoEntry) unveils() (written []pledge.Path) {
+	for _, u := range e.Unveil {
+		unveil := pledge.Path{Name: u.Path, Letters: u.Permissions}
+		// The decoder keeps no positions, so the line is known only for a path that is written once.
+		if quoted := []byte(strconv.Quote(u.Path)); bytes.Count(e.config, quoted) == 1 {
+			before, _, _ := bytes.Cut(e.config, quoted)
+			unveil.Line = bytes.Count(before, []byte("\n")) + 1
+		}
+		written = append(written, unveil)
+	}
+	return written
+}
+
 // spec is the pledge that pavo would give the entry's program, with physical paths.
 func (e *pavoEntry) spec() (pledge.Spec, error) {
 	wanted := []pledge.Path{{Name: "/dev/null", Letters: "r"}, {Name: "/dev/urandom", Letters: "r"}}
@@ -94,9 +113,7 @@ func (e *pavoEntry) spec() (pledge.Spec, error) {
 			wanted = append(wanted, pledge.Path{Name: path, Letters: "rx"})
 		}
 	}
-	for _, u := range e.Unveil {
-		wanted = append(wanted, pledge.Path{Name: u.Path, Letters: u.Permissions})
-	}
+	wanted = append(wanted, e.unveils()...)
 	spec := pledge.Spec{Promises: e.ExecPromises}
 	for _, u := range wanted {
 		path, err := host.Physical(u.Name)

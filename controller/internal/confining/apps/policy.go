@@ -33,7 +33,7 @@ func (p *Profile) policy(o Options, moved string) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		return pledgeArguments(spec, grants, "the execpromises of "+p.Name)
+		return pledgeArguments(spec, &pledge.Spec{File: p.File, Unveil: p.pavo.unveils()}, grants, "the execpromises of "+p.Name)
 	}
 	document, err := load.Parse(sbpl.Source{Name: p.File, Text: []byte(p.Text)})
 	if err != nil {
@@ -62,6 +62,9 @@ func compile(document format.Document) (*format.Policy, error) {
 	return compiled, nil
 }
 
+// refuseDeadDenies refuses what sandwitness-exec would, so that no program is patched in vain.
+func refuseDeadDenies(compiled *format.Policy) error { return compiled.Refusal(compiled.DeadDenies()) }
+
 func profileArguments(text string, grants []grant, moved string) ([]string, error) {
 	compiled, err := compile(load.Text(load.CommandLine, text))
 	if err != nil {
@@ -69,6 +72,15 @@ func profileArguments(text string, grants []grant, moved string) ([]string, erro
 	}
 	for _, g := range grants {
 		text = syntax.Append(text, g.rules(compiled.Model)...)
+	}
+	// A grant may open what a dead deny was to keep shut.
+	if len(grants) > 0 {
+		if compiled, err = compile(load.Text(load.CommandLine, text)); err != nil {
+			return nil, err
+		}
+	}
+	if err := refuseDeadDenies(compiled); err != nil {
+		return nil, err
 	}
 	if moved != "" {
 		target, err := host.Physical(moved)
@@ -96,7 +108,7 @@ func (p *Profile) otherArguments(document format.Document, grants []grant) ([]st
 	case err != nil:
 		return nil, err
 	case len(grants) == 0:
-		return []string{"-f", p.File}, nil
+		return []string{"-f", p.File}, refuseDeadDenies(compiled)
 	case compiled.Pledge == nil || document.Pledge.ExecPromises != nil:
 		return nil, fmt.Errorf("%s can add only to an SBPL profile, or a pledge without execpromises\nhint: allow %s in %s itself", grants[0].flag, grants[0].path, p.File)
 	}
@@ -104,11 +116,12 @@ func (p *Profile) otherArguments(document format.Document, grants []grant) ([]st
 	for _, u := range compiled.Pledge.Unveiled {
 		spec.Unveil = append(spec.Unveil, pledge.Path{Name: u.Path, Letters: u.Letters})
 	}
-	return pledgeArguments(spec, grants, "the promises of "+p.File)
+	return pledgeArguments(spec, compiled.Document.Pledge, grants, "the promises of "+p.File)
 }
 
-// pledgeArguments takes a spec whose paths are physical. where says where its promises are written.
-func pledgeArguments(spec pledge.Spec, grants []grant, where string) (args []string, err error) {
+// pledgeArguments takes a spec whose paths are physical, and the spec as it was written.
+// where says where its promises are written.
+func pledgeArguments(spec pledge.Spec, written *pledge.Spec, grants []grant, where string) (args []string, err error) {
 	for _, g := range grants {
 		if spec.Promises != nil && !slices.Contains(strings.Fields(*spec.Promises), g.promise) {
 			return nil, fmt.Errorf("granting %s needs the promise %s\nhint: add it to %s", g.path, g.promise, where)
@@ -119,6 +132,16 @@ func pledgeArguments(spec pledge.Spec, grants []grant, where string) (args []str
 		letters := []byte(lettersAt(spec, g.path) + g.letters)
 		slices.Sort(letters)
 		spec.Unveil = append(spec.Unveil, pledge.Path{Name: g.path, Letters: string(slices.Compact(letters))})
+	}
+	spec.File = written.File
+	compiled, err := compile(format.Document{Format: format.Pledge, Pledge: &spec})
+	if err != nil {
+		return nil, err
+	}
+	// sandwitness-exec is given physical paths, so only we can see how they were written.
+	compiled.Document.Pledge = written
+	if err := refuseDeadDenies(compiled); err != nil {
+		return nil, err
 	}
 	if spec.Promises != nil {
 		args = append(args, "--promises", *spec.Promises)

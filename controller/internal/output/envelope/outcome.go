@@ -18,6 +18,7 @@ const (
 	NothingJudged       Outcome = "nothing_judged"
 	BadRequest          Outcome = diag.BadRequest
 	BadPolicy           Outcome = diag.BadPolicy
+	DeadDeny            Outcome = diag.DeadDeny
 	PolicyTooLarge      Outcome = diag.PolicyTooLarge
 	SandboxApplyFailed  Outcome = "sandbox_apply_failed"
 	RunnerFailed        Outcome = "runner_failed"
@@ -35,6 +36,8 @@ func (o Outcome) ExitCode() int {
 		return 0
 	case BadRequest, NotFound:
 		return 2
+	case DeadDeny:
+		return 65 // as sandwitness-exec refuses it
 	default:
 		return 1
 	}

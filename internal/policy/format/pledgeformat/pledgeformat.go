@@ -18,7 +18,8 @@ var Format = format.Format{Name: format.Pledge, Compile: compile, Operation: ope
 
 func compile(p *format.Policy) error {
 	env := &p.Environment
-	compiled, err := pledge.Compile(*cmp.Or(p.Document.Pledge, &pledge.Spec{}), pledge.Options{Lookup: env.Lookup, Dir: env.Dir, Programs: env.Programs})
+	options := pledge.Options{Lookup: env.Lookup, Dir: env.Dir, Home: env.Variables()["HOME"], Programs: env.Programs}
+	compiled, err := pledge.Compile(*cmp.Or(p.Document.Pledge, &pledge.Spec{}), options)
 	if err != nil {
 		return err
 	}

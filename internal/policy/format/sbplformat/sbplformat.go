@@ -34,4 +34,4 @@ func compile(p *format.Policy) error {
 	return nil
 }
 
-func check(p *format.Policy) []diag.Diagnostic { return lint.Check(p.Profile, p.Environment.Lookup) }
+func check(p *format.Policy) []diag.Diagnostic { return lint.Check(p.Profile, p.Place()) }

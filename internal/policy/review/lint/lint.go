@@ -48,10 +48,10 @@ type linter struct {
 
 // Check returns the compiler's warnings and its own findings, in order of place,
 // less those that a comment silences. A finding is an error if something that the profile
-// seems to deny is never denied. Lookup is the file system that the profile will meet.
-func Check(profile *sbpl.Profile, lookup policy.PathLookup) []diag.Diagnostic {
+// seems to deny is never denied.
+func Check(profile *sbpl.Profile, place Place) []diag.Diagnostic {
 	l := &linter{
-		model: profile.Policy, lookup: remembered(lookup), files: readFiles(profile),
+		model: profile.Policy, lookup: remembered(place.Lookup), files: readFiles(profile),
 		seen: map[findingKey]bool{}, flawed: map[diag.Position]bool{},
 		groups: map[cause]*group{}, names: map[*policy.Rule]map[string]bool{},
 	}
@@ -67,7 +67,7 @@ func Check(profile *sbpl.Profile, lookup policy.PathLookup) []diag.Diagnostic {
 		}
 	}
 	l.checkProtections()
-	l.checkPaths()
+	l.checkPaths(place)
 	l.checkFilters()
 	l.checkDeadRules()
 	l.describeGroups()

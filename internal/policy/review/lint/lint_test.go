@@ -22,7 +22,7 @@ func check(tb testing.TB, params map[string]string, sources ...sbpl.Source) []di
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return lint.Check(profile, policy.ForeignMacOS)
+	return lint.Check(profile, lint.Place{Lookup: policy.ForeignMacOS, Dir: "/Users/u/w"})
 }
 
 func profile(rules string) sbpl.Source {

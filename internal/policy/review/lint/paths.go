@@ -1,141 +1,150 @@
 package lint
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
-// dataVolume is where macOS mounts what it shows under /.
-const dataVolume = "/System/Volumes/Data"
-
-// invisibles are the no-break space and the spaces of no width.
-const invisibles = "\u00a0\u200b\ufeff"
-
-// A misspelling is a way to write a path that no file has.
-type misspelling struct {
-	code      string
-	pattern   *regexp.Regexp
-	why, hint string
+// A deadPath is a filter in a rule that does not match the paths that it names.
+type deadPath struct {
+	*flaw
+	policy.Leaf
+	rule *policy.Rule
+	// leftOpen is set if the policy allows something that it would deny but for the flaw.
+	leftOpen bool
 }
 
-func misspellings() []misspelling {
-	return []misspelling{
-		{
-			placeholder, regexp.MustCompile(`^~|^_[A-Z_]+/|%%\w+%%|\$\{\w+\}|(^|/)\$[A-Z_]+(/|$)|\{\{.*\}\}|(^|/)(__[A-Z_]+__|%[sA-Z_]+%?|@\w+@|<[\w -]+>)(/|$)`),
-			"holds a placeholder, which nothing expands", `build the path from a parameter, as in (string-append (param "HOME") "/x")`,
-		},
-		{
-			regexInLiteral, regexp.MustCompile(`^\^|\[\^|\*|[.\])]\+|\\\.|\(.*\|.*\)|\$$`),
-			"is compared letter for letter, not as a pattern", `use (regex #"^...$"), or subpath for all that is in a directory`,
-		},
-		{
-			unnormalised, regexp.MustCompile("[" + invisibles + "]"),
-			"holds an invisible character, as text from a web page may", "type the path again, with plain spaces",
-		},
-		{relativePath, regexp.MustCompile(`^[^/]`), "is relative, and the kernel checks absolute paths", "write the whole path, or pass its start as a parameter"},
+// protects reports whether matching a leaf makes for less access, as in a deny or in the require-not of an allow.
+func protects(rule *policy.Rule, leaf policy.Leaf) bool {
+	return (rule.Verdict == policy.Allow) == leaf.Negated
+}
+
+// DeadDenies finds the denies that protect nothing, less those that a comment silences. One is an
+// error if the policy as a whole leaves open what it plainly means. It is a warning if it has a
+// template's marker, whose meaning is not known, or if there is nothing to read. The errors come first.
+func DeadDenies(profile *sbpl.Profile, place Place) []diag.Diagnostic {
+	s := newSpeller(place)
+	dead := s.deadPaths(profile.Policy.Rules(), protects)
+	if len(dead) == 0 {
+		return nil
 	}
-}
-
-// A spelling is a path as some rule for an operation has it.
-type spelling struct {
-	op     policy.Operation
-	grants bool
-	path   string
-}
-
-func (l *linter) checkPaths() {
-	written := map[spelling]bool{}
-	for _, use := range l.paths {
-		written[spelling{use.rule.Operation, use.grants(), strings.TrimSuffix(use.text.Value, "/")}] = true
+	markOpen(profile.Policy, dead)
+	l := &linter{files: readFiles(profile), seen: map[findingKey]bool{}, groups: map[cause]*group{}}
+	for _, d := range dead {
+		if d.leftOpen && !s.hasNothingToRead(d) {
+			l.reportDeadPath(d, diag.Error)
+		}
 	}
-	table := misspellings()
-	for _, use := range l.paths {
-		if f, found := l.misspelt(use.text, table); found {
-			l.flawed[use.rule.Pos] = true
-			l.reportUselessPath(use, f)
-		} else if f, twin, found := l.unphysical(use.rule, use.text); found {
-			l.flawed[use.rule.Pos] = true
-			twinIsWritten := written[spelling{use.rule.Operation, use.grants(), twin.Value}]
-			// Other rules may give the path the verdict that this one would.
-			holdsAnyway := !use.Negated && l.decide(use.rule.Operation, sample(twin)).Verdict == use.rule.Verdict
-			if !twinIsWritten && !holdsAnyway {
-				l.reportUselessPath(use, f)
+	for _, d := range dead {
+		if d.meant == nil || d.leftOpen && s.hasNothingToRead(d) {
+			l.reportDeadPath(d, diag.Warning)
+		}
+	}
+	l.describeGroups()
+	return l.findings
+}
+
+// hasNothingToRead reports whether a deny of reading goes through a link to where not even the directory
+// above exists. Such a rule is for another machine, on which the link may lead elsewhere or be none.
+func (s *speller) hasNothingToRead(d *deadPath) bool {
+	twin, isText := d.meant.(policy.Text)
+	if !isText || d.code != symlinkedPath || !strings.HasPrefix(string(d.rule.Operation), "file-read") {
+		return false
+	}
+	_, _, err := s.Lookup(path.Dir(twin.Value))
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// deadPaths examines the leaves that are wanted, in the rules that the author can change.
+func (s *speller) deadPaths(rules []*policy.Rule, wanted func(*policy.Rule, policy.Leaf) bool) (dead []*deadPath) {
+	for _, rule := range rules {
+		if sbpl.IsStandIn(rule.Pos.File) {
+			continue
+		}
+		for _, leaf := range policy.Leaves(rule.Filter) {
+			if !wanted(rule, leaf) {
+				continue
+			}
+			var found *flaw
+			if text, ok := pathOf(leaf); ok {
+				found = s.textFlaw(text, !namesLinkItself(rule, leaf))
+			} else if regex, ok := leaf.Filter.(*policy.Regex); ok && regex.Key == policy.PathKey && protects(rule, leaf) {
+				found = s.regexFlaw(regex, !namesLinkItself(rule, leaf))
+			}
+			if found != nil {
+				dead = append(dead, &deadPath{flaw: found, Leaf: leaf, rule: rule})
 			}
 		}
 	}
+	return dead
 }
 
-func (l *linter) reportUselessPath(use pathUse, f diag.Diagnostic) {
-	if use.grants() {
-		f.Message += ", so it grants nothing"
-	} else {
-		f.Message += ", so it protects nothing"
-		f.Severity = diag.Error
-	}
-	l.report(use.rule, use.text.Value, f)
-}
-
-func (l *linter) misspelt(text policy.Text, table []misspelling) (diag.Diagnostic, bool) {
-	if path.IsAbs(text.Value) && !strings.ContainsAny(text.Value, `${_%@<[*+\|`+invisibles) {
-		return diag.Diagnostic{}, false // Most paths are spared the patterns.
-	}
-	for _, m := range table {
-		if m.pattern.MatchString(text.Value) && !policy.Resolve(text.Value, false, l.lookup).Exists {
-			return finding(m.code, string(syntax.String(text.Value))+" "+m.why, m.hint), true
-		}
-	}
-	return diag.Diagnostic{}, false
-}
-
-// unphysical finds a path that the kernel knows by another name, its twin.
-func (l *linter) unphysical(rule *policy.Rule, text policy.Text) (f diag.Diagnostic, twin policy.Text, found bool) {
-	name, partial := text.Value, ""
-	if text.Match == policy.Prefix {
-		name, partial = path.Split(name)
-	}
-	if !path.IsAbs(name) || perProcess(name) {
-		return f, twin, false
-	}
-	start := name
-	// The volume's own children are firmlinks, which are passed through like links.
-	passedThrough := path.Dir(name) == dataVolume && namesLinkItself(rule, text)
-	if strings.HasPrefix(name, dataVolume+"/") && !passedThrough {
-		start = name[len(dataVolume):]
-	}
-	resolved := policy.Resolve(start, !namesLinkItself(rule, text), l.lookup)
-	if resolved.Path == name || resolved.Path+"/" == name {
-		return f, twin, false
-	}
-	twin = text
-	if twin.Value = resolved.Path; text.Match == policy.Prefix {
-		twin.Value = strings.TrimSuffix(resolved.Path, "/") + "/" + partial
-	}
-	f = finding(unnormalised, string(syntax.String(text.Value))+" is not normalised as the kernel's paths are", "write "+string(syntax.String(twin.Value)))
-	if len(resolved.Links) > 0 {
-		f.Code = symlinkedPath
-		f.Message = fmt.Sprintf("%s goes through the link %s, and the kernel checks where that leads", syntax.String(text.Value), syntax.String(resolved.Links[0].Path))
-	}
-	return f, twin, true
-}
-
-// perProcess reports whether a path leads somewhere else for each process, so that
-// where it leads for this one says nothing.
-func perProcess(name string) bool {
-	return slices.ContainsFunc([]string{"/proc/", "/dev/fd/", "/dev/std"}, func(start string) bool { return strings.HasPrefix(name+"/", start) })
-}
-
-// namesLinkItself reports whether a rule has a use if its path ends at a link:
+// namesLinkItself reports whether a leaf has a use if its path ends at a link:
 // passing through one needs its metadata, and replacing one is a write.
-func namesLinkItself(rule *policy.Rule, text policy.Text) bool {
+func namesLinkItself(rule *policy.Rule, leaf policy.Leaf) bool {
 	if slices.Contains([]policy.Operation{"file-read-metadata", "file-test-existence", "file-write-unlink", "file-write-create"}, rule.Operation) {
 		return true
 	}
-	return text.Match == policy.Literal && rule.Verdict == policy.Allow && (rule.Operation == "file-read*" || rule.Operation == "file*")
+	text, isText := pathOf(leaf)
+	return isText && text.Match == policy.Literal && !protects(rule, leaf) && (rule.Operation == "file-read*" || rule.Operation == "file*")
+}
+
+func (l *linter) checkPaths(place Place) {
+	dead := newSpeller(place).deadPaths(l.rules, func(*policy.Rule, policy.Leaf) bool { return true })
+	markOpen(l.model, slices.DeleteFunc(slices.Clone(dead), func(d *deadPath) bool { return !protects(d.rule, d.Leaf) }))
+	type grant struct {
+		op   policy.Operation
+		path string
+	}
+	granted := map[grant]bool{}
+	for _, rule := range l.rules {
+		for _, leaf := range policy.Leaves(rule.Filter) {
+			if text, ok := pathOf(leaf); ok && !protects(rule, leaf) {
+				granted[grant{rule.Operation, strings.TrimSuffix(text.Value, "/")}] = true
+			}
+		}
+	}
+	for _, d := range dead {
+		l.flawed[d.rule.Pos] = true
+		// Another name for a file does no harm where the policy also has the kernel's name for it.
+		harmless := d.isAlias && !d.leftOpen
+		switch twin, _ := d.meant.(policy.Text); {
+		case d.code == sbpl.DoubtfulRegex: // The compiler has warned of it.
+		case protects(d.rule, d.Leaf):
+			if !harmless {
+				l.reportDeadPath(d, diag.Error)
+			}
+		case harmless && granted[grant{d.rule.Operation, twin.Value}]:
+		case harmless && !d.Negated && l.allows(d.rule.Operation, sample(twin)):
+		default:
+			l.reportDeadPath(d, diag.Warning)
+		}
+	}
+}
+
+func (l *linter) reportDeadPath(d *deadPath, severity diag.Severity) {
+	var text string
+	var written syntax.Expr
+	switch f := d.Filter.(type) {
+	case policy.Text:
+		text, written = f.Value, syntax.String(f.Value)
+	case *policy.Regex:
+		text, written = f.Pattern, syntax.Pattern(f.Pattern)
+	}
+	effect := "grants"
+	if protects(d.rule, d.Leaf) {
+		effect = "protects"
+	}
+	f := finding(d.code, fmt.Sprintf("%s %s, so it %s nothing", written, d.why, effect), d.hint)
+	f.Severity = severity
+	l.report(d.rule, text, f)
 }
