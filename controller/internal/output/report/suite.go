@@ -23,6 +23,9 @@ func (t *Terminal) Specimen(specimen *suite.Specimen) {
 		for _, remark := range run.Remarks {
 			t.line(span{plain, "      " + remark})
 		}
+		for _, warning := range run.Warnings {
+			t.line(span{yellow, "      warning: "}, span{plain, warning})
+		}
 		if run.Status == suite.Failed {
 			t.line(span{dim, "      rerun: "}, span{plain, run.Rerun})
 		}

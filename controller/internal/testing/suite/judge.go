@@ -14,7 +14,7 @@ const mostRemarks = 40
 // judge gives a finished run its status, and the remarks that explain it.
 func (r *Run) judge(result evidence.Envelope, options *Options) {
 	r.Result, r.Data, r.Status = result.Result, result.Data, Passed
-	r.Basis = r.Evidence().Summary.Basis
+	r.Basis, r.Warnings = r.Evidence().Summary.Basis, r.Evidence().Warnings
 	nothingFailed := r.Result.OK || r.Result.Outcome == envelope.NothingJudged
 	if !nothingFailed {
 		r.Status = Failed

@@ -98,7 +98,7 @@ func (s *speller) mend(name string, match policy.Match, followLast bool) (string
 	if existing, rest := s.cutExisting(name, hasStrayCharacter); rest != "" {
 		name = existing + strings.TrimSpace(strings.NewReplacer("\u00a0", " ", "\u200b", "", "\ufeff", "", `\ `, " ").Replace(rest))
 		if f == nil && path.IsAbs(name) {
-			f = &flaw{code: unnormalised, why: "holds an invisible or stray character, as pasted text may"}
+			f = &flaw{code: unnormalised, why: "holds an invisible character or a stray one, as pasted text may"}
 		}
 	}
 	if !path.IsAbs(name) && !strings.HasPrefix(name, anyText) {
