@@ -73,17 +73,31 @@ func TestAuditTriesWaysOnRealProfiles(t *testing.T) {
 	}
 }
 
-func auditOf(t *testing.T, profile string) (result envelope.Envelope[audit.Report]) {
+func auditOf(t *testing.T, profile string, flags ...string) (result envelope.Envelope[audit.Report]) {
 	t.Helper()
 	dir := t.TempDir()
 	if err := os.WriteFile(filepath.Join(dir, "p.sb"), []byte(profile), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	command := exec.CommandContext(t.Context(), filepath.Join(testenv.Bin(t), "sandwitness"), "audit", "--format", "json", "-D", "S=/home/me/secret", "p.sb")
+	command.Args = append(command.Args, flags...)
 	command.Dir, command.Env = dir, append(os.Environ(), "HOME="+dir)
 	output, status := command.Output()
 	if err := json.Unmarshal(output, &result); err != nil {
 		t.Fatalf("%v: %v: %s", status, err, output)
 	}
 	return result
+}
+
+// The manual describes the one way round git's profile, so that is left out.
+func TestAuditPassesTheBuiltInProfiles(t *testing.T) {
+	for _, name := range []string{"agent", "curl", "npm", "pdftotext", "python3", "tar", "unzip"} {
+		profile, err := os.ReadFile(filepath.Join(testenv.Root(), "specimens", "apps", name+".sb"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := auditOf(t, string(profile), "-D", "HOME=/home/me", "-D", "CWD=/home/me/w", "-D", "TMPDIR=/tmp"); !got.Result.OK {
+			t.Errorf("%s: %+v, with the advice %q", name, got.Result, got.Data.Advice)
+		}
+	}
 }

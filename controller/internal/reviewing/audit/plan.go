@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	// exampleBudget bounds one search for classes of path.
-	exampleBudget = 100_000
+	// These bound a search for classes of path: among all the rules, and for one of them.
+	wholeBudget = 2_000_000
+	ruleBudget  = 20_000
 	// mostRoutes bounds the routes considered for one plan, and mostPlaces the names to move a file to.
 	mostRoutes = 200_000
 	mostPlaces = 1000
@@ -34,30 +35,29 @@ type planner struct {
 	// paths are the candidates to attack: some from each class that the rules tell apart.
 	// places are names that the policy lets a program create, and so move a file to.
 	paths, places []string
+	// useful holds, by the name of a goal, the places at or below which it may be allowed.
+	useful map[string][]string
 	// guesses are the paths below a name that may be no directory.
 	seen, guesses map[string]bool
 	exhaustive    bool
 }
 
 func newPlanner(model *policy.Policy) *planner {
-	p := &planner{model: model, seen: map[string]bool{}, guesses: map[string]bool{}}
+	p := &planner{model: model, seen: map[string]bool{}, guesses: map[string]bool{}, useful: map[string][]string{}}
 	// A way needs several operations on one path, so the rules of all of them are classed together.
 	all := relevantRules(model)
-	p.exhaustive = p.addClasses(all)
+	p.exhaustive = p.addClasses(all, wholeBudget)
 	if !p.exhaustive {
 		// The budget ran out. Search for each rule and each protection alone, so that none goes untried.
 		movers := slices.DeleteFunc(model.Reachable(policy.RenameFrom), func(r *policy.Rule) bool { return r.Verdict != policy.Allow })
 		coarse := len(p.paths)
 		for _, rule := range all {
-			p.addClasses([]*policy.Rule{rule})
+			p.addClasses([]*policy.Rule{rule}, ruleBudget)
 			for _, protection := range rule.Protections() {
-				p.addClasses(append([]*policy.Rule{{Filter: protection.Region()}}, movers...))
+				p.addClasses(append([]*policy.Rule{{Filter: protection.Region()}}, movers...), ruleBudget)
 			}
 		}
 		p.paths = slices.Concat(p.paths[coarse:], p.paths[:coarse])
-	}
-	if len(p.places) > mostPlaces {
-		p.places, p.exhaustive = p.places[:mostPlaces], false
 	}
 	return p
 }
@@ -76,13 +76,13 @@ func relevantRules(model *policy.Policy) []*policy.Rule {
 }
 
 // addClasses notes a path of each class that rules tell apart, and reports whether that was all.
-func (p *planner) addClasses(rules []*policy.Rule) bool {
+func (p *planner) addClasses(rules []*policy.Rule, states int) bool {
 	// Only paths are sought, and any other filter would multiply the classes.
 	var onPaths policy.Any
 	for _, rule := range rules {
 		onPaths = append(onPaths, policy.PathLeaves(rule.Filter)...)
 	}
-	examples, exact := p.model.Classes("file-read-data", []*policy.Rule{{Filter: onPaths}}, &policy.Budget{States: exampleBudget})
+	examples, exact := p.model.Classes("file-read-data", []*policy.Rule{{Filter: onPaths}}, &policy.Budget{States: states})
 	for _, example := range examples {
 		name := example.Path
 		if !path.IsAbs(name) || p.seen[name] || !utf8.ValidString(name) {
@@ -122,14 +122,27 @@ func isDevice(name string) bool {
 	return policy.Within(name, "/dev") && !policy.Within(name, "/dev/shm")
 }
 
+func (p *planner) choosePlaces(g *goal) {
+	for _, place := range p.places {
+		if !p.allows(g.action(), place, g.vnode) && p.model.CoversBelow(g.action(), place) == policy.Never {
+			continue
+		}
+		if len(p.useful[g.name]) == mostPlaces {
+			p.exhaustive = false
+			return
+		}
+		p.useful[g.name] = append(p.useful[g.name], place)
+	}
+}
+
 // placesFor lists where a file could go. NAME.moved is listed even if the model
 // denies it, so that every way is really tried. It is the only one if the file cannot leave.
-func (p *planner) placesFor(name string, canLeave bool) []string {
+func (p *planner) placesFor(g *goal, name string, canLeave bool) []string {
 	places := []string{name + ".moved"}
 	if !canLeave {
 		return places
 	}
-	return slices.DeleteFunc(append(places, p.places...), func(place string) bool {
+	return slices.DeleteFunc(append(places, p.useful[g.name]...), func(place string) bool {
 		return policy.Within(place, name) || policy.Within(name, place)
 	})
 }
@@ -153,6 +166,7 @@ func (p *planner) plans() []plan {
 	}
 	var plans []plan
 	for _, g := range goals() {
+		p.choosePlaces(g)
 		protections := p.model.Protections(p.model.Needs(g.action())[0])
 		for i, targets := range p.targets(g, protections) {
 			for _, w := range g.ways {
