@@ -29,6 +29,8 @@ jobs:
       - run: .ci/install libpython3.11-testsuite
       - name: Let bubblewrap make user namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - uses: mamba-org/setup-micromamba@v2
+      - run: .ci/peers
       - run: make "$PWD/.tools/dlv" test
       - run: bin/sandwitness doctor --conformance
         if: ${{ !cancelled() }}

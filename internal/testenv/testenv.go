@@ -34,6 +34,13 @@ func Program(tb testing.TB, name string) string {
 	return ""
 }
 
+// Offline returns the start of a command line that runs the rest with no network but
+// a loopback of its own. It is for programs that might call out.
+func Offline(tb testing.TB) []string {
+	tb.Helper()
+	return []string{Program(tb, "bwrap"), "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"}
+}
+
 // Corpus returns $SANDWITNESS_CORPUS, the directory of other people's profiles and
 // specimens. It is not ours to publish, so a CI job that cannot have it sets that to "none".
 func Corpus(tb testing.TB) string {

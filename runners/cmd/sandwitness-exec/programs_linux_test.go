@@ -138,8 +138,7 @@ func TestChromium(t *testing.T) {
 	w := newWorkspace(t)
 	w.write("page.html", "<body><script>document.body.append(6 * 7)</script>")
 	w.write("profile.sb", brokered+`(deny network-outbound (remote ip))`)
-	offline := []string{testenv.Program(t, "bwrap"), "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"}
-	got := w.run(append(offline, w.confined(testenv.Program(t, "chromium"), "--headless", "--no-sandbox", "--disable-gpu", "--no-first-run",
+	got := w.run(append(testenv.Offline(t), w.confined(testenv.Program(t, "chromium"), "--headless", "--no-sandbox", "--disable-gpu", "--no-first-run",
 		"--disable-background-networking", "--user-data-dir="+w.path("data"), "--dump-dom", "file://"+w.path("page.html"))...)...)
 	if got.status != 0 || !strings.Contains(got.stdout, "</script>42") {
 		t.Errorf("got %+v", got)
