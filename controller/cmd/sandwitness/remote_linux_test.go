@@ -222,7 +222,7 @@ func TestReportsShowWhereHostsDisagree(t *testing.T) {
 	// Only the local home is named client.
 	h.must(os.WriteFile(h.at("homes.yaml"), []byte(`{
   policy: {source: '(version 1) (allow default) (deny file-read-metadata (regex #"/client$"))'},
-  probe_plan: [{step_id: alike, stat: /}, {step_id: unlike, stat: "${HOME}"}]}`), 0o600))
+  probe_plan: [{step_id: alike, stat: /, expect: allow}, {step_id: unlike, stat: "${HOME}"}]}`), 0o600))
 	h.sh(`HOME=$PWD/client PATH=$PWD/client:$PATH "$BIN/sandwitness" test --format text --html page.html homes.yaml \
 		--host local --host ` + h.url + ` >terminal`)
 	for _, name := range []string{"terminal", "page.html"} {
