@@ -1,5 +1,5 @@
 // Package host makes the system calls that the policy model does not: it reads
-// policies and their imports, and looks paths up on this machine.
+// policies and their imports, looks paths up on this machine, and writes outputs.
 package host
 
 import (

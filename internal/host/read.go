@@ -38,13 +38,18 @@ func ReadFile(path string, limit int) ([]byte, error) {
 // or in another file: reading it could block for ever. The name of a descriptor, which is what a
 // shell's process substitution gives, is let through. So is whatever reading will report better.
 func CheckNotSpecial(path string) error {
-	if dir := filepath.Dir(path); dir == "/dev/fd" || dir == "/proc/self/fd" || path == "/dev/stdin" {
+	if namesDescriptor(path) {
 		return nil
 	}
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
 		return fmt.Errorf("%s is not a regular file", path)
 	}
 	return nil
+}
+
+func namesDescriptor(path string) bool {
+	dir := filepath.Dir(path)
+	return dir == "/dev/fd" || dir == "/proc/self/fd" || path == "/dev/stdin"
 }
 
 // Importer returns the function that finds what the file from imports. A

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,6 +29,9 @@ The exit status is 0 if ways were tried and none works, 1 if one does, nothing
 was tried or the audit could not be finished, and 2 for bad usage.`,
 		Example: `  sandwitness audit -D SECRETS="$HOME/.ssh" -o found agent.sb`,
 		RunE: func(command *cobra.Command, args []string) error {
+			if info, err := os.Stat(output); err == nil && !info.IsDir() {
+				return fmt.Errorf("-o: %s is not a folder", output)
+			}
 			loaded, _, err := flags.load(command, args, 0, 0)
 			if err != nil {
 				return err

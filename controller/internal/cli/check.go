@@ -19,7 +19,7 @@ func (a *app) checkCommand() *cobra.Command {
 	var flags modelFlags
 	var mode string
 	var strict bool
-	var sarif string
+	sarif := host.Output{Flag: "--sarif", Kind: inspect.SARIF}
 	command := &cobra.Command{
 		Use:   "check POLICY",
 		Short: "Compile and lint a policy, and say how this machine would enforce it",
@@ -35,6 +35,9 @@ finding, and 2 for bad usage.`,
   sandwitness check --os macos -f base.sb -f net.sb
   sandwitness check --strict --sarif lint.sarif agent.sb`,
 		RunE: func(command *cobra.Command, args []string) error {
+			if err := host.CheckOutputs(sarif); err != nil {
+				return err
+			}
 			loaded, _, err := flags.load(command, args, 0, 0)
 			if loaded == nil {
 				return err
@@ -50,14 +53,14 @@ finding, and 2 for bad usage.`,
 			if strict && err == nil && len(checkup.Findings) > 0 {
 				err = envelope.ExpectationFailed.Errorf("the policy has findings, and --strict allows none")
 			}
-			err = cmp.Or(save(sarif, checkup.WriteSARIF), err)
+			err = cmp.Or(sarif.Replace(checkup.WriteSARIF), err)
 			return show(a, command, (*report.Terminal).Check, checkup, err)
 		},
 	}
 	flags.register(command.Flags())
 	registerEnforce(command.Flags(), &mode)
 	command.Flags().BoolVar(&strict, "strict", false, "exit with status 1 if there is any finding")
-	command.Flags().StringVar(&sarif, "sarif", "", "write the findings to `FILE` as SARIF, for code scanning")
+	command.Flags().StringVar(&sarif.Path, "sarif", "", "write the findings to `FILE` as SARIF, for code scanning")
 	return command
 }
 

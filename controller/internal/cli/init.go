@@ -30,6 +30,9 @@ func initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := host.CheckOutputs(host.Output{Flag: "-o", Path: output}); err != nil {
+				return err
+			}
 			text, err := scaffold.Specimen(paths, options, filepath.Dir(output))
 			if err != nil {
 				return err

@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 
@@ -13,6 +11,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/output/htmlreport"
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/suite"
+	"github.com/sandwitness/sandwitness/internal/host"
 )
 
 func (a *app) testCommand() *cobra.Command {
@@ -34,6 +33,11 @@ and 2 for bad usage.`,
 			if err != nil {
 				return err
 			}
+			junit := host.Output{Flag: "--junit", Path: flags.junit, Kind: suite.JUnit}
+			html := host.Output{Flag: "--html", Path: flags.html, Kind: htmlreport.Page}
+			if err := host.CheckOutputs(junit, html); err != nil {
+				return err
+			}
 			options.Keep = options.Keep || a.wantsJSON(command) || flags.html != ""
 			progress := report.NewProgress()
 			options.Done = onSpecimenDone(progress, !a.wantsJSON(command))
@@ -43,7 +47,7 @@ and 2 for bad usage.`,
 			progress.Clear()
 			if result != nil {
 				page := func(w io.Writer) error { return htmlreport.Write(w, result, err) }
-				unwritten := errors.Join(save(flags.junit, result.WriteJUnit), save(flags.html, page))
+				unwritten := errors.Join(junit.Replace(result.WriteJUnit), html.Replace(page))
 				err = cmp.Or(unwritten, err)
 			}
 			return show(a, command, (*report.Terminal).Suite, result, err)
@@ -69,20 +73,4 @@ func onSpecimenDone(progress *report.Progress, asText bool) func(*suite.Specimen
 		}
 		progress.Show(done, total, failed)
 	}
-}
-
-// save writes a report, unless path is empty.
-func save(path string, write func(io.Writer) error) error {
-	if path == "" {
-		return nil
-	}
-	file, err := os.Create(path)
-	if err == nil {
-		buffer := bufio.NewWriter(file)
-		err = errors.Join(write(buffer), buffer.Flush(), file.Close())
-	}
-	if err != nil {
-		return fmt.Errorf("cannot write the report: %w", err)
-	}
-	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
@@ -50,13 +51,21 @@ type rule struct {
 	Text string `json:"text"`
 }
 
-func openJournal(path string) (*journal, error) {
-	if path == "" {
+func (r *request) logOutput() host.Output {
+	return host.Output{Flag: "--log", Path: r.log, Kind: host.OutputKind{Name: "log", Recognise: isLog}}
+}
+
+func isLog(head []byte) bool {
+	return firstLineHas(head, entryStart, `,"program":"`) && !isRecord(head)
+}
+
+func openJournal(log host.Output) (*journal, error) {
+	if log.Path == "" {
 		return &journal{}, nil
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	file, err := log.Append()
 	if err != nil {
-		return nil, fmt.Errorf("--log: %w", err)
+		return nil, err
 	}
 	return &journal{file: file}, nil
 }

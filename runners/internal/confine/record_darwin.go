@@ -22,7 +22,7 @@ func (r *request) recordFromLog() (int, error) {
 	if !slices.Equal(r.texts, []string{"(version 1)(allow default)"}) {
 		return 0, failure{exitUsage, errors.New("macOS cannot record within a profile; give -p '(version 1)(allow default)'")}
 	}
-	record, err := os.OpenFile(r.record, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	record, err := r.recordOutput().Append()
 	if err != nil {
 		return 0, err
 	}

@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"syscall"
 	"unicode/utf8"
 
+	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
@@ -46,11 +48,16 @@ type recordEntry struct {
 
 const traceHead = "; A trace by Sandwitness: \"sandwitness simplify\" folds it.\n(version 1)\n"
 
-func openRecorder(model *policy.Policy, record, trace string) (r *recorder, err error) {
+func traceOutput(path string) host.Output {
+	isTrace := func(head []byte) bool { return bytes.HasPrefix(head, []byte(traceHead)) }
+	return host.Output{Flag: "trace", Path: path, Kind: host.OutputKind{Name: "trace", Recognise: isTrace}}
+}
+
+func openRecorder(model *policy.Policy, record host.Output, trace string) (r *recorder, err error) {
 	r = &recorder{policy: model, seen: map[access]bool{}, traced: map[string]bool{}}
-	if record != "" {
-		if r.record, err = os.OpenFile(record, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
-			return nil, fmt.Errorf("--record: %w", err)
+	if record.Path != "" {
+		if r.record, err = record.Append(); err != nil {
+			return nil, err
 		}
 	}
 	if trace != "" {
@@ -61,7 +68,8 @@ func openRecorder(model *policy.Policy, record, trace string) (r *recorder, err 
 	return r, nil
 }
 
-// openTrace adds only to a trace, since it is the profile that names the file.
+// openTrace is stricter than [host.Output.Append], since it is the profile that names the
+// file: it follows no link, takes no pipe, and judges the very file that it has opened.
 func openTrace(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0o600)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/internal/startup"
@@ -97,7 +98,7 @@ func (s *supervisor) start() error {
 	}
 	plan := prepared.Linux
 	defer plan.Close()
-	if s.journal, err = openJournal(s.log); err != nil {
+	if s.journal, err = openJournal(s.logOutput()); err != nil {
 		return err
 	}
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
@@ -141,13 +142,16 @@ func (s *supervisor) observe(p *format.Policy) (_ func(pledge.Promises), err err
 	if p.Profile != nil {
 		trace = p.Profile.Trace
 	}
+	if err := host.CheckOutputs(s.logOutput(), s.recordOutput(), traceOutput(trace)); err != nil {
+		return nil, err
+	}
 	switch {
 	case trace == "" && s.record == "":
 		return nil, nil
 	case p.Pledge != nil:
 		return nil, failure{exitUsage, errors.New("a run cannot be recorded under a pledge, as recording needs a profile")}
 	}
-	s.recorder, err = openRecorder(p.Model, s.record, trace)
+	s.recorder, err = openRecorder(p.Model, s.recordOutput(), trace)
 	return s.recorder.promise, err
 }
 

@@ -31,17 +31,23 @@ func (o Output) Check() error {
 		return fmt.Errorf("--policy-format is %q; it must be sbpl or pledge", o.Format)
 	case o.Format == format.Pledge && (o.Specimen != "" || host.OS() != "linux"):
 		return errors.New("--policy-format pledge needs Linux, and does not go with --specimen")
-	case o.Specimen != "" && filepath.Clean(o.Specimen) == filepath.Clean(o.File):
-		return errors.New("-o and --specimen name the same file")
 	case o.Places["HOME"] == "":
 		return errors.New("HOME is not set, so there is no telling what to keep shut")
+	}
+	policy := host.Output{Flag: "-o", Path: o.File}
+	if info, err := os.Stat(o.File); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("-o: %s is not a regular file", o.File)
+	} else if err == nil && !o.Merge {
+		return fmt.Errorf("%s exists\nhint: remove it or name another file; --merge adds a run to a policy", o.File)
+	} else if o.Merge {
+		policy.Kind.Recognise = func([]byte) bool { return true } // It is compiled below, which says what is wrong with it.
+	}
+	if err := host.CheckOutputs(policy, host.Output{Flag: "--specimen", Path: o.Specimen}); err != nil {
+		return err
 	}
 	for _, file := range []string{o.File, o.Specimen} {
 		if file == "" {
 			continue
-		}
-		if _, err := os.Lstat(file); err == nil && (!o.Merge || file == o.Specimen) {
-			return fmt.Errorf("%s exists\nhint: remove it or name another file; --merge adds a run to a policy", file)
 		}
 		trial, err := renameio.TempFile(filepath.Dir(file), file)
 		if err != nil {
@@ -91,7 +97,7 @@ func (o Output) Write(r *Run) error {
 	if text, err = r.Specimen(relative, o.Places); err != nil {
 		return err
 	}
-	return replace(o.Specimen, text)
+	return host.WriteNew(o.Specimen, text)
 }
 
 // replace does not go through $TMPDIR, which many policies let a confined program write.

@@ -3,6 +3,7 @@
 package htmlreport
 
 import (
+	"bytes"
 	"embed"
 	"fmt"
 	"html/template"
@@ -13,7 +14,16 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/suite"
+	"github.com/sandwitness/sandwitness/internal/host"
 )
+
+// Page is the kind of file that [Write] writes.
+var Page = host.OutputKind{Name: "HTML report", Recognise: func(head []byte) bool {
+	beforeStyle, _, _ := bytes.Cut(head, []byte("<style>"))
+	return bytes.HasPrefix(head, []byte("<!doctype html>\n")) &&
+		bytes.Contains(beforeStyle, []byte(`content="default-src 'none'; style-src 'unsafe-inline'"`)) &&
+		bytes.HasSuffix(beforeStyle, []byte(" · Sandwitness</title>\n"))
+}}
 
 //go:embed page.html steps.html page.css
 var files embed.FS

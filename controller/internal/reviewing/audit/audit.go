@@ -8,7 +8,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -166,16 +165,18 @@ func (r *Report) outcome() error {
 	return nil
 }
 
-// Save writes the specimen of each finding into dir. It replaces no file.
+// Save writes the specimen of each finding into dir. If one would replace a file, it writes none.
 func (r *Report) Save(dir string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
 	for _, finding := range r.Findings {
-		err := host.WriteNew(filepath.Join(dir, finding.ID+".json"), fmt.Appendf(nil, "%s\n", bytes.TrimSpace(finding.Specimen)))
-		if errors.Is(err, os.ErrExist) {
-			return fmt.Errorf("%w\nhint: remove it, or name another directory", err)
-		} else if err != nil {
+		if err := host.CheckOutputs(host.Output{Flag: "-o", Path: filepath.Join(dir, finding.ID+".json")}); err != nil {
+			return err
+		}
+	}
+	for _, finding := range r.Findings {
+		if err := host.WriteNew(filepath.Join(dir, finding.ID+".json"), fmt.Appendf(nil, "%s\n", bytes.TrimSpace(finding.Specimen))); err != nil {
 			return err
 		}
 	}

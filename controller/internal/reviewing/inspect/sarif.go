@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -10,7 +11,14 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+
+	"github.com/sandwitness/sandwitness/internal/host"
 )
+
+// SARIF is the kind of file that [Checkup.WriteSARIF] writes.
+var SARIF = host.OutputKind{Name: "SARIF report", Recognise: func(head []byte) bool {
+	return bytes.HasPrefix(head, []byte(`{"version":"2.1.0","runs":[{"tool":{"driver":{"name":"sandwitness",`))
+}}
 
 // The part of SARIF 2.1.0 that code scanning reads.
 type (

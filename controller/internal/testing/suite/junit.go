@@ -1,11 +1,19 @@
 package suite
 
 import (
+	"bytes"
 	"encoding/xml"
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/host"
 )
+
+// JUnit is the kind of file that [Report.WriteJUnit] writes.
+var JUnit = host.OutputKind{Name: "JUnit report", Recognise: func(head []byte) bool {
+	return bytes.HasPrefix(head, []byte(xml.Header+"<testsuites>\n  <testsuite name=\"sandwitness\" "))
+}}
 
 type junitSuite struct {
 	Name       string          `xml:"name,attr"`
