@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -10,20 +11,13 @@ import (
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
-// fixtures are the files and folders to make under work.
+// longestSocketName leaves room for a run's own ${WORK} in the address of a unix socket.
+const longestSocketName = 20
+
+// fixtures are the files, folders and listening sockets to make under work.
 type fixtures map[string]policy.Vnode
 
 func inWork(name string) bool { return strings.HasPrefix(name+"/", work+"/") }
-
-// fits reports whether a file of this type can be made beside the others.
-func (f fixtures) fits(name string, vnode policy.Vnode) bool {
-	for ; inWork(name); name, vnode = path.Dir(name), policy.Directory {
-		if had, made := f[name]; made && had != vnode {
-			return false
-		}
-	}
-	return true
-}
 
 func (f fixtures) add(name string, vnode policy.Vnode) {
 	for ; inWork(name); name, vnode = path.Dir(name), policy.Directory {
@@ -31,7 +25,7 @@ func (f fixtures) add(name string, vnode policy.Vnode) {
 	}
 }
 
-// written lists the files, and the folders that making those does not make.
+// written lists the files, and the folders that making those and the sockets does not make.
 func (f fixtures) written() *runnerv1.Fixtures {
 	parents := map[string]bool{work: true}
 	for name := range f {
@@ -39,9 +33,13 @@ func (f fixtures) written() *runnerv1.Fixtures {
 	}
 	written := &runnerv1.Fixtures{}
 	for _, name := range slices.Sorted(maps.Keys(f)) {
-		if f[name] == policy.RegularFile {
+		switch {
+		case f[name] == policy.RegularFile:
 			written.Files = append(written.Files, &runnerv1.FileFixture{Path: withVariables(name), Content: []byte("x")})
-		} else if !parents[name] {
+		case f[name] == policy.SocketFile:
+			listener := fmt.Sprintf("socket-%d", len(written.Listeners)+1)
+			written.Listeners = append(written.Listeners, &runnerv1.ListenerFixture{Name: listener, Network: "unix", Path: withVariables(name)})
+		case !parents[name]:
 			written.Dirs = append(written.Dirs, withVariables(name))
 		}
 	}

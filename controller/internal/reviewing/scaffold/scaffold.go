@@ -1,11 +1,17 @@
-// Package scaffold writes a first specimen for a policy, with a probe on each side
-// of each rule. Its expectations are the model's, for a run to confirm.
+// Package scaffold writes a first specimen for a policy, with a step that each rule
+// decides, and steps on what is denied around each allow, which fail if it is widened.
+// The expectations are the model's, for a run to confirm.
+//
+// Steps are looked for in one alternative of one rule at a time, and judged by the model's
+// index, so the time is linear in the size of the policy. The exceptions are the filters that the
+// index cannot file, such as ports and regexes with no fixed start: each question tries them all.
 package scaffold
 
 import (
 	"fmt"
 	"maps"
 	"net/url"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +19,7 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
+	"github.com/sandwitness/sandwitness/internal/probe"
 )
 
 const work = format.PlaceholderWork
@@ -23,9 +30,20 @@ type plan struct {
 	// roots are the folders under work that the policy names.
 	roots    []string
 	fixtures fixtures
-	// asked caches the candidates of each operation.
-	asked map[policy.Operation][]candidate
-	steps []step
+	// sparePort is one that no rule names. It stands for a listener's, which only a run knows.
+	sparePort int
+	// place is each rule's place in the policy, from 1.
+	place map[*policy.Rule]int
+	// lenient is the model without the denials that carve something out of an allow.
+	lenient *policy.Policy
+	// These cache operationsUnder, targetsDecidedBy and its searches, and openFolders.
+	governed map[policy.Operation][]format.Operation
+	decided  map[policy.Operation]map[*policy.Rule][]target
+	classes  map[string][]target
+	open     map[policy.Operation][]string
+
+	steps  []*step
+	stepOf map[policy.Question]*step
 	// notes name the rules that have no step.
 	notes []string
 }
@@ -33,6 +51,8 @@ type plan struct {
 // A step is a candidate with the reasons that it was chosen.
 type step struct {
 	candidate
+	// probe really tries it. Without one, the step is a sandbox_check.
+	probe    *probe.Probe
 	comments []string
 }
 
@@ -50,7 +70,16 @@ func Specimen(paths []string, env format.Environment, dir string) ([]byte, error
 }
 
 func specimenFor(compiled *format.Policy, dir string) ([]byte, error) {
-	p := &plan{Policy: compiled, fixtures: fixtures{work: policy.Directory}, asked: map[policy.Operation][]candidate{}}
+	p := &plan{
+		Policy:   compiled,
+		fixtures: fixtures{work: policy.Directory},
+		place:    map[*policy.Rule]int{},
+		governed: map[policy.Operation][]format.Operation{},
+		decided:  map[policy.Operation]map[*policy.Rule][]target{},
+		classes:  map[string][]target{},
+		open:     map[policy.Operation][]string{},
+		stepOf:   map[policy.Question]*step{},
+	}
 	if p.Pledge != nil {
 		p.Params = nil // They only set ${HOME}, which has been substituted.
 		for _, unveiled := range p.Pledge.Unveiled {
@@ -60,8 +89,44 @@ func specimenFor(compiled *format.Policy, dir string) ([]byte, error) {
 	for _, name := range slices.Sorted(maps.Keys(p.Params)) {
 		p.addRoot(p.Params[name])
 	}
+	p.survey()
 	p.addSteps()
 	return p.write(dir)
+}
+
+// survey learns what must be known of all the rules before any gets a step.
+func (p *plan) survey() {
+	var lenient []*policy.Rule
+	namedPorts := map[int]bool{}
+	for i, rule := range p.Model.Rules() {
+		p.place[rule] = i + 1
+		if rule.Verdict == policy.Allow || rule.Operation == defaultOperation && rule.Filter == nil {
+			lenient = append(lenient, rule)
+		}
+		for _, leaf := range policy.Leaves(rule.Filter) {
+			switch f := leaf.Filter.(type) {
+			case policy.Address:
+				namedPorts[f.Port] = true
+			case policy.Text:
+				p.addFolderOf(f)
+			}
+		}
+	}
+	p.lenient = p.Model.WithRules(lenient)
+	for p.sparePort = 49157; namedPorts[p.sparePort]; {
+		p.sparePort++
+	}
+}
+
+// addFolderOf makes the folder that a filter implies, before a step can take its name for a file.
+func (p *plan) addFolderOf(f policy.Text) {
+	name := f.Value
+	if f.Match != policy.Subpath {
+		name = path.Dir(name)
+	}
+	if name = path.Clean(name); f.Key == policy.PathKey && printable(name) {
+		p.fixtures.add(name, policy.Directory)
+	}
 }
 
 // compileInWork gives a folder under work to each parameter that would otherwise be
@@ -92,7 +157,7 @@ func compileInWork(document format.Document, env format.Environment) (*format.Po
 }
 
 func (p *plan) addRoot(name string) {
-	if name = filepath.Clean(name); inWork(name) && !slices.Contains(p.roots, name) {
+	if name = filepath.Clean(name); inWork(name) && p.fixtures[name] == 0 {
 		p.roots = append(p.roots, name)
 		p.fixtures.add(name, policy.Directory)
 	}
@@ -100,19 +165,28 @@ func (p *plan) addRoot(name string) {
 
 // add appends a step, or if the plan has it already, names the rule that decides it.
 func (p *plan) add(next candidate, comment string) {
-	if i := slices.IndexFunc(p.steps, func(s step) bool { return s.Question == next.Question }); i >= 0 {
-		if s := &p.steps[i]; !slices.Contains(s.comments, comment) && comment == cite(next.Rule) {
+	if s := p.stepOf[next.Question]; s != nil {
+		if !slices.Contains(s.comments, comment) && comment == cite(next.Rule) {
 			s.comments = append(s.comments, comment)
 		}
 		return
 	}
-	p.fixtures.add(next.Question.Target, next.Subject.Vnode)
-	p.steps = append(p.steps, step{next, []string{comment}})
+	if file := next.Resolution; file != nil && file.Exists {
+		p.fixtures.add(file.Path, file.Vnode)
+	}
+	s := &step{next, p.probeFor(next), []string{comment}}
+	p.steps, p.stepOf[next.Question] = append(p.steps, s), s
 }
 
+// cite gives a rule's place and its text.
 func cite(rule *policy.Rule) string {
 	if rule.Pos.Line == 0 {
 		return rule.Text
 	}
-	return fmt.Sprintf("%s:%d: %s", filepath.Base(rule.Pos.File), rule.Pos.Line, rule.Text)
+	const longest = 400 // more than a comment shows
+	return where(rule) + ": " + strings.ToValidUTF8(rule.Text[:min(len(rule.Text), longest)], "")
+}
+
+func where(rule *policy.Rule) string {
+	return fmt.Sprintf("%s:%d", filepath.Base(rule.Pos.File), rule.Pos.Line)
 }

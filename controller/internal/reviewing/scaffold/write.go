@@ -10,7 +10,6 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/internal/policywire"
-	"github.com/sandwitness/sandwitness/internal/probe"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/specimens"
 )
@@ -40,14 +39,22 @@ func (p *plan) write(dir string) ([]byte, error) {
 		switch target := withVariables(step.Question.Target); {
 		case step.probe == nil:
 			written.Query = &runnerv1.Query{Operation: step.Question.Operation, FilterKind: step.Question.Kind, FilterValue: target}
-		case step.probe.Target == probe.Address:
-			s.Fixtures.Listeners = []*runnerv1.ListenerFixture{{Name: listener, Network: "tcp"}}
-			written.Attempt = &runnerv1.Attempt{Action: step.probe.Action, Target: "${" + listener + "}"}
+		case step.Question.Target == p.listenerAddress():
+			listener := &runnerv1.ListenerFixture{Name: "loopback", Network: "tcp"}
+			if step.Question.Kind == "remote_udp" {
+				listener = &runnerv1.ListenerFixture{Name: "loopback-udp", Network: "udp"}
+			}
+			if !slices.ContainsFunc(s.Fixtures.Listeners, func(l *runnerv1.ListenerFixture) bool { return l.Name == listener.Name }) {
+				s.Fixtures.Listeners = append(s.Fixtures.Listeners, listener)
+			}
+			written.Attempt = &runnerv1.Attempt{Action: step.probe.Action, Target: "${" + listener.Name + "}"}
 		default:
 			written.Attempt = &runnerv1.Attempt{Action: step.probe.Action, Target: target}
 		}
 		s.Steps = append(s.Steps, specimens.Step{Step: written, Expect: &specimens.Expectation{Verdict: verdict}})
-		layout.Steps[i] = envelope.Map(step.comments, nameWork)
+		if i == 0 || !slices.Equal(step.comments, p.steps[i-1].comments) {
+			layout.Steps[i] = envelope.Map(step.comments, nameWork)
+		}
 	}
 	return s.YAML(layout)
 }
