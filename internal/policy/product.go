@@ -18,6 +18,9 @@ type product struct {
 	alphabet [][]byte
 	budget   *Budget
 	work     int
+	// traits, if set, describes a directory by some bits, and traitsOf keeps its answer for each class.
+	traits   func(dir string) uint8
+	traitsOf map[string]uint8
 }
 
 // workPerState is how many steps of a regex count as one state of the budget.
@@ -42,6 +45,8 @@ type productState struct {
 	node   *trieNode
 	within int
 	form   pathForm
+	// parent has the traits of the path's directory, and above joins those of all its ancestors.
+	parent, above uint8
 	// live holds the regexes that may yet match, with their states.
 	live []regexAt
 }
@@ -79,19 +84,22 @@ func (f pathForm) after(c byte) pathForm {
 
 // classifyTexts returns the shortest text of each class.
 func classifyTexts(filters []Filter, isPath, fold bool, budget *Budget) (words []string, exact bool) {
-	p := &product{isPath: isPath, fold: fold, budget: budget}
+	return (&product{isPath: isPath, fold: fold, budget: budget}).search(filters)
+}
+
+func (p *product) search(filters []Filter) (words []string, exact bool) {
 	queue := []productState{p.start(filters)}
 	seen, classes := map[string]bool{}, map[string]bool{}
 	var key []byte
 	for ; len(queue) > 0; queue = queue[1:] {
 		from := queue[0]
 		if from.form == inName || from.form == root {
-			if key = p.class(key[:0], &from); !classes[string(key)] {
+			if key = append(p.class(key[:0], &from), from.parent, from.above); !classes[string(key)] {
 				classes[string(key)], words = true, append(words, from.text)
 			}
 		}
 		// Each state holds its text, so a long one costs more.
-		if p.work += len(from.text); !budget.spend(1 + p.work/workPerState) {
+		if p.work += len(from.text); !p.budget.spend(1 + p.work/workPerState) {
 			return words, false
 		}
 		p.work %= workPerState
@@ -219,6 +227,10 @@ func (p *product) step(from *productState, c byte, to *productState) {
 	if p.isPath {
 		to.form = from.form.after(c)
 	}
+	if to.parent, to.above = from.parent, from.above; p.traits != nil && to.form == afterSlash {
+		to.parent = p.traitsAt(from)
+		to.above |= to.parent
+	}
 	if from.node != nil {
 		to.node = p.child(from.node, c)
 	}
@@ -234,12 +246,22 @@ func (p *product) step(from *productState, c byte, to *productState) {
 	}
 }
 
+func (p *product) traitsAt(dir *productState) uint8 {
+	class := string(p.class(nil, dir))
+	traits, known := p.traitsOf[class]
+	if !known {
+		traits = p.traits(dir.text)
+		p.traitsOf[class] = traits
+	}
+	return traits
+}
+
 func (at *productState) key(key []byte) []byte {
 	id := 0
 	if at.node != nil {
 		id = at.node.id
 	}
-	key = append(appendNumbers(key, id, at.within), byte(at.form))
+	key = append(appendNumbers(key, id, at.within), byte(at.form), at.parent, at.above)
 	for _, r := range at.live {
 		key = appendNumbers(key, int(r.regex), int(r.state))
 	}

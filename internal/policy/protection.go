@@ -138,6 +138,20 @@ func (p *Policy) SharedPaths(like Subject, budget *Budget, filters ...Filter) (p
 	return paths
 }
 
+// PathsByAncestors returns a path of each class that the rules tell apart, as [Policy.Classes] does. It also
+// tells paths apart by the traits of their directory and of those above it, such as whether one can be renamed.
+// Traits are bits, and are asked for once for each class of directory.
+func (p *Policy) PathsByAncestors(rules []*Rule, traits func(dir string) uint8, budget *Budget) (paths []string, exact bool) {
+	c := classifier{texts: map[string][]Filter{}, seen: map[string]bool{}}
+	for _, rule := range rules {
+		for _, leaf := range PathLeaves(rule.Filter) {
+			c.note(leaf)
+		}
+	}
+	byAncestors := product{isPath: true, fold: p.options.CaseInsensitive, budget: budget, traits: traits, traitsOf: map[string]uint8{}}
+	return byAncestors.search(c.texts[PathKey])
+}
+
 // PathLeaves returns the literals, prefixes, subpaths and regexes by which a filter tests a path.
 func PathLeaves(filter Filter) (found []Filter) {
 	for _, leaf := range Leaves(filter) {

@@ -23,6 +23,10 @@ func TestAuditAdviceClosesEveryWay(t *testing.T) {
 		{"regex", `(deny file-read* (regex #"^/srv/[^/]+/keys/.*\.pem$"))`, read + " reach-by-connect"},
 		{"unanchored regex", `(deny file-write* (regex #"/\.git/(hooks|config)"))`, "write-by-rename-ancestor"},
 		{"alternatives", `(deny file-read-data (regex #"^/a/b$|(^/c|^/d)/e$"))`, read},
+		{"one alternative pinned", `(deny file-write* (regex #"^/w/(a|b)/keys(/|$)")) (deny file-write-unlink (path-ancestors "/w/a/keys"))`, "write-by-rename-ancestor"},
+		{"one of a class pinned", `(deny file-write* (regex #"^/w/[ab]/keys(/|$)")) (deny file-write-unlink (regex #"^/w(/a)?$"))`, "write-by-rename-ancestor"},
+		{"one parent pinned", `(deny file-write* (regex #"/[ab]/keys$")) (deny file-write-unlink (regex #"/a$"))`, "write-by-rename-ancestor"},
+		{"one alternative moves along", `(deny file-write* (regex #"/\.env$|^/work/b/keys$"))`, "write-by-rename-ancestor"},
 		{"member allowed", `(allow file-write-unlink (subpath "/")) (deny file-read-data (prefix "/a/b"))`, read},
 		{"socket", `(deny network-outbound (remote unix-socket (path-literal "/run/d.sock")))`, "connect-by-rename connect-by-rename-ancestor connect-by-hard-link"},
 		{"one writable place", `(deny file-write*) (allow file-write* (subpath "/w")) (deny file-read-data (regex #"/\.env$"))`, "read-by-rename"},
@@ -33,7 +37,7 @@ func TestAuditAdviceClosesEveryWay(t *testing.T) {
 		{"left to the default", `(deny file-read-data) (allow file-read-data (subpath "/w"))`, read},
 		{"left out of a list", `(deny file-write*) (allow file-write* (subpath "/t" "/w/src") (literal "/w"))`, "write-by-rename-ancestor"},
 		{"pattern allowed elsewhere", `(deny file-read-data (regex #"/\.env$")) (allow file-read-data (subpath "/t"))`, read},
-		{"odd name", `(deny file-read-data (literal "/a \"b\"/${HOME}"))`, read},
+		{"odd name", "\n; sandwitness:ignore placeholder\n" + `(deny file-read-data (literal "/a \"b\"/${HOME}"))`, read},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			profile := "(version 1) (allow default) " + c.rules + "\n"

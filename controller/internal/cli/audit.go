@@ -23,16 +23,18 @@ func (a *app) auditCommand() *cobra.Command {
 		Long: `Try to get round what a profile denies by renaming, linking, replacing and
 connecting: each deny, each require-not in an allow, and what is left to the
 default. The attempts are real, and are made on stand-ins in a scratch
-directory, never on the files that the profile names.
+directory, never on the files that the profile names. A specimen is audited in
+each cell of its matrix.
 
-The exit status is 0 if ways were tried and none works, 1 if one does, nothing
-was tried or the audit could not be finished, and 2 for bad usage.`,
+The exit status is 0 if ways were tried and none works, 1 if one does, a deny
+protects nothing, nothing was tried or the audit could not be finished, and 2
+for bad usage.`,
 		Example: `  sandwitness audit -D SECRETS="$HOME/.ssh" -o found agent.sb`,
 		RunE: func(command *cobra.Command, args []string) error {
 			if info, err := os.Stat(output); err == nil && !info.IsDir() {
 				return fmt.Errorf("-o: %s is not a folder", output)
 			}
-			loaded, _, err := flags.load(command, args, 0, 0)
+			variants, err := flags.loadVariants(command, args)
 			if err != nil {
 				return err
 			}
@@ -40,7 +42,7 @@ was tried or the audit could not be finished, and 2 for bad usage.`,
 			defer stop()
 			var runners pool.Pool
 			defer runners.Close()
-			found, err := audit.Run(ctx, &runners, loaded, options)
+			found, err := audit.Run(ctx, &runners, variants, options)
 			if found != nil && output != "" {
 				err = cmp.Or(found.Save(output), err)
 			}

@@ -50,6 +50,33 @@ func (m *modelFlags) registerTarget(flags *pflag.FlagSet, when string) {
 // load compiles the policy that -f or else the first argument names. It returns
 // the other arguments, of which there must be from least to most.
 func (m *modelFlags) load(command *cobra.Command, args []string, least, most int) (*format.Policy, []string, error) {
+	paths, args, err := m.policyPaths(command, args, least, most)
+	if err != nil {
+		return nil, nil, err
+	}
+	options, err := m.options()
+	if err != nil {
+		return nil, nil, err
+	}
+	loaded, err := load.Files(paths, options)
+	return loaded, args, err
+}
+
+// loadVariants is load for a command that takes no other argument, and looks into each cell of a matrix.
+func (m *modelFlags) loadVariants(command *cobra.Command, args []string) ([]load.Variant, error) {
+	paths, _, err := m.policyPaths(command, args, 0, 0)
+	if err != nil {
+		return nil, err
+	}
+	options, err := m.options()
+	if err != nil {
+		return nil, err
+	}
+	return load.Variants(paths, options)
+}
+
+// policyPaths returns the policy's files and the other arguments.
+func (m *modelFlags) policyPaths(command *cobra.Command, args []string, least, most int) ([]string, []string, error) {
 	paths := m.files
 	if len(paths) == 0 {
 		if len(args) == 0 {
@@ -63,12 +90,7 @@ func (m *modelFlags) load(command *cobra.Command, args []string, least, most int
 	if len(args) > most {
 		return nil, nil, usageError(command, fmt.Errorf("unexpected argument %q; to join fragments, put -f before each", args[most]))
 	}
-	options, err := m.options()
-	if err != nil {
-		return nil, nil, err
-	}
-	loaded, err := load.Files(paths, options)
-	return loaded, args, err
+	return paths, args, nil
 }
 
 // target returns the system and the entitlements that the flags ask about.

@@ -3,6 +3,7 @@ package load
 import (
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/document"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
 
@@ -11,6 +12,12 @@ type Cell struct {
 	Name string
 	// Params are laid over the policy's own.
 	Params map[string]string
+}
+
+// Apply returns a specimen's policy as it is in this cell.
+func (c Cell) Apply(d format.Document) format.Document {
+	d.Params = overlay(d.Params, c.Params)
+	return d
 }
 
 // ReadCell reads an entry of a specimen's "matrix", but for its runner.

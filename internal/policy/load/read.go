@@ -26,17 +26,24 @@ const CommandLine = "-p"
 // Read reads a policy in any format, the policy of a specimen, or the fragments of a
 // policy in order. Each file is read once, so it may be a pipe.
 func Read(paths []string) (format.Document, error) {
-	var files []sbpl.Source
-	for _, path := range paths {
-		text, err := host.ReadFile(path, document.MaxBytes)
-		if err != nil {
-			return format.Document{}, fmt.Errorf("cannot read the policy: %w", err)
-		}
-		files = append(files, sbpl.Source{Name: path, Text: text})
+	files, err := readFiles(paths)
+	if err != nil {
+		return format.Document{}, err
 	}
 	written, err := Parse(files...)
 	written.Files = paths
 	return written, err
+}
+
+func readFiles(paths []string) (files []sbpl.Source, err error) {
+	for _, path := range paths {
+		text, err := host.ReadFile(path, document.MaxBytes)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the policy: %w", err)
+		}
+		files = append(files, sbpl.Source{Name: path, Text: text})
+	}
+	return files, nil
 }
 
 // Text returns the document of a profile that is held in memory.

@@ -93,3 +93,34 @@ func TestCarveOutsHaveTheWaysOfDenies(t *testing.T) {
 		t.Errorf("only %d profiles had a way", open)
 	}
 }
+
+// The planner's own paths must show a way whenever one of all the short paths does.
+func TestNoAncestorIsOverlooked(t *testing.T) {
+	var every []string
+	for _, top := range []string{"", "/w", "/v", "/w/p"} {
+		for _, dir := range []string{"/a", "/b", "/c"} {
+			every = append(every, top+dir+"/keys", top+dir+"/keys/k", top+dir+"/.env")
+		}
+	}
+	random, open, shut := rand.New(rand.NewPCG(5, 6)), 0, 0
+	for range 150 {
+		pattern := pick(random, "", `/\.env$|`) + pick(random, "^/w", "^/(w|v)", "^(/w)?", "") + pick(random, "/(a|b)", "/[abc]", "/(a|b|c)", "/a") + "/keys" + pick(random, "$", "(/|$)")
+		text := fmt.Sprintf(`(version 1) (allow default) (deny file-write* (regex #"%s"))`, pattern)
+		for range 1 + random.IntN(4) {
+			text += fmt.Sprintf("(deny file-write-unlink %s)", pick(random, `(path-ancestors "/w/a/keys")`, `(path-ancestors "/w/b/keys")`,
+				`(path-ancestors "/v/a/keys")`, `(regex #"/[ab]$")`, `(regex #"^/w(/a)?$")`, `(subpath "/w")`))
+		}
+		want, _ := openWays(t, text, every...)
+		if got, _ := openWays(t, text); !slices.Equal(got, want) {
+			t.Errorf("%s has %v, but only %v were found", text, want, got)
+		}
+		if len(want) > 0 {
+			open++
+		} else {
+			shut++
+		}
+	}
+	if open < 10 || shut < 10 {
+		t.Errorf("%d profiles had a way, and %d had none", open, shut)
+	}
+}

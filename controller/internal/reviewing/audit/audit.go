@@ -17,24 +17,26 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
 	"github.com/sandwitness/sandwitness/internal/host"
-	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/specimens"
 )
 
 // The outcomes of an audit that does not pass.
 const (
-	wayRound     envelope.Outcome = "way_round_found"
-	nothingTried envelope.Outcome = "nothing_tried"
-	incomplete   envelope.Outcome = "incomplete"
+	wayRound      envelope.Outcome = "way_round_found"
+	deadDenyFound envelope.Outcome = "dead_deny_found"
+	nothingTried  envelope.Outcome = "nothing_tried"
+	incomplete    envelope.Outcome = "incomplete"
 )
 
 // A Report is the data of an "audit" envelope.
 type Report struct {
 	Fidelity evidence.Fidelity `json:"fidelity"`
 	// Findings are the ways that worked, and Held those that the kernel stopped.
-	Findings []Finding `json:"findings"`
-	Held     []Trial   `json:"held"`
-	NotTried []Skip    `json:"not_tried"`
+	Findings   []Finding  `json:"findings"`
+	Held       []Trial    `json:"held"`
+	NotTried   []Skip     `json:"not_tried"`
+	DeadDenies []DeadDeny `json:"dead_denies"`
 	// Advice is that of all the findings, each rule once.
 	Advice []string `json:"advice"`
 	// Exhaustive is false if there were too many classes of path to consider each.
@@ -43,6 +45,8 @@ type Report struct {
 
 // A Trial is one way round one protection, which Rule makes. Its paths are those that the stand-ins stand for.
 type Trial struct {
+	// Cell is the cell of the matrix that the policy was in, if any.
+	Cell  string         `json:"cell,omitempty"`
 	Rule  *evidence.Rule `json:"rule"`
 	Goal  string         `json:"goal"`
 	Way   string         `json:"way"`
@@ -67,20 +71,16 @@ type Finding struct {
 
 // A Skip is a protection, or one way round it, on which there is no evidence.
 type Skip struct {
+	Cell   string         `json:"cell,omitempty"`
 	Rule   *evidence.Rule `json:"rule"`
 	Reason string         `json:"reason"`
 	// Needed is set if the audit cannot pass without that evidence.
 	Needed bool `json:"needed"`
 }
 
-// Run audits a policy. Unless it refuses the policy, it returns what it learnt beside any error.
-func Run(ctx context.Context, runners *pool.Pool, loaded *format.Policy, options pool.Options) (*Report, error) {
-	// The stand-ins are confined by a profile, which could not be made to decide as a
-	// policy does whose rules are not on SBPL's operations.
-	if loaded.Format.Operation != nil {
-		return nil, fmt.Errorf("audit tries denies of SBPL's operations, and a %s policy has none", loaded.Format.Name)
-	}
-	report := &Report{Findings: []Finding{}, Held: []Trial{}, NotTried: []Skip{}, Advice: []string{}}
+// tryWays audits one variant, and numbers its findings from first. It returns what it learnt beside any error.
+func tryWays(ctx context.Context, runners *pool.Pool, variant load.Variant, first int, options pool.Options) (*Report, error) {
+	loaded, report := variant.Policy, &Report{DeadDenies: deadDenies(variant)}
 	planner := newPlanner(loaded.Model)
 	plans := planner.plans()
 	report.Exhaustive = planner.exhaustive
@@ -88,7 +88,7 @@ func Run(ctx context.Context, runners *pool.Pool, loaded *format.Policy, options
 	var failed []failure
 	judged := map[protectionKey]bool{}
 	for _, plan := range plans {
-		id := fmt.Sprintf("%02d-%s-by-%s", len(report.Findings)+1, plan.goal.name, plan.way.name)
+		id := fmt.Sprintf("%02d-%s-by-%s", first+len(report.Findings), plan.goal.name, plan.way.name)
 		var specimen *specimens.Specimen
 		text, err := plan.specimen(id, profile)
 		if err == nil {
@@ -107,11 +107,12 @@ func Run(ctx context.Context, runners *pool.Pool, loaded *format.Policy, options
 				failed = append(failed, failure{plan, err.Error()})
 				continue
 			}
+			trial.Cell = variant.Cell
 			judged[keyOf(plan.Protection)] = true
 			if trial.Steps[len(trial.Steps)-1].Verdict == evidence.Deny {
 				report.Held = append(report.Held, trial)
 			} else {
-				report.add(Finding{Trial: trial, ID: id, Specimen: text, Advice: plan.advice(planner, loaded)})
+				report.Findings = append(report.Findings, Finding{Trial: trial, ID: id, Specimen: text, Advice: plan.advice(planner, loaded)})
 			}
 		case envelope.BadRequest:
 			failed = append(failed, failure{plan, "no stand-in can be made: " + string(run.Result.Error)})
@@ -119,8 +120,11 @@ func Run(ctx context.Context, runners *pool.Pool, loaded *format.Policy, options
 			return report, run.Result.Outcome.Errorf("trying %s: %s", id, run.Result.Error)
 		}
 	}
-	report.NotTried = envelope.List(append(skipFailed(failed, judged), skipUnplanned(loaded.Model, plans)...))
-	return report, report.outcome()
+	for _, skip := range append(skipFailed(failed, judged), skipUnplanned(loaded.Model, plans)...) {
+		skip.Cell = variant.Cell
+		report.NotTried = append(report.NotTried, skip)
+	}
+	return report, nil
 }
 
 // trial gives the plan's steps the kernel's verdicts, up to the one that stopped it.
@@ -141,26 +145,24 @@ func (p plan) trial(results []evidence.Step) (Trial, error) {
 	return trial, nil
 }
 
-func (r *Report) add(finding Finding) {
-	r.Findings = append(r.Findings, finding)
-	for _, rule := range finding.Advice {
-		if !slices.Contains(r.Advice, rule) {
-			r.Advice = append(r.Advice, rule)
-		}
-	}
-}
-
 // outcome is nil only if ways were tried, all were held, and none that matters was left out.
 func (r *Report) outcome() error {
 	switch {
 	case len(r.Findings) > 0:
 		return wayRound.Errorf("a deny can be got round")
+	case len(r.DeadDenies) > 0:
+		dead := r.DeadDenies[0].Diagnostic
+		if dead.Pos.Line == 0 {
+			return deadDenyFound.Errorf("a deny protects nothing")
+		}
+		return deadDenyFound.Errorf("the deny at %s protects nothing\nhint: mend it, or put \"; sandwitness:ignore %s\" above it", dead.Pos, dead.Code)
 	case len(r.Held) == 0:
 		return nothingTried.Errorf("no way was tried, so the audit shows nothing about this policy")
 	case slices.ContainsFunc(r.NotTried, func(skip Skip) bool { return skip.Needed }):
 		return incomplete.Errorf("a way that may work could not be tried")
 	case !r.Exhaustive:
-		return incomplete.Errorf("the policy has too many classes of path to consider each")
+		return incomplete.Errorf("the policy has too many classes of path to consider each\n" +
+			"hint: start each regex with ^ and a directory, or write it as a subpath or a literal")
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 )
 
 // directoriesOf returns patterns for the directories above what a pattern matches,
@@ -40,6 +42,38 @@ func directoriesOf(pattern string) []string {
 		}
 	}
 	return patterns
+}
+
+// alternatives spells out the choices of a pattern: a(b|c) is a(b) or a(c). A group that repeats is
+// left whole. If there are more than most, it returns that many and false.
+func alternatives(pattern string, most int) (patterns []string, all bool) {
+	all = true
+	for _, branch := range branches(pattern) {
+		heads, depth, opened := []string{""}, 0, 0
+		for i, token := range branch {
+			if depth == 0 {
+				opened = i
+			}
+			if depth += nesting(token); depth > 0 {
+				continue
+			}
+			choices := []string{strings.Join(branch[opened:i+1], "")}
+			repeats := i+1 < len(branch) && (branch[i+1] == "*" || branch[i+1] == "+")
+			if token == ")" && opened < i && !repeats {
+				inner, whole := alternatives(strings.Join(branch[opened+1:i], ""), most)
+				choices, all = envelope.Map(inner, func(choice string) string { return "(" + choice + ")" }), all && whole
+			}
+			var longer []string
+			for _, head := range heads {
+				for _, choice := range choices {
+					longer = append(longer, head+choice)
+				}
+			}
+			heads, all = longer[:min(len(longer), most)], all && len(longer) <= most
+		}
+		patterns = append(patterns, heads...)
+	}
+	return patterns[:min(len(patterns), most)], all && len(patterns) <= most
 }
 
 // branches splits a pattern at its outermost bars, and each part into tokens:

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/probe"
 )
@@ -17,6 +18,8 @@ const (
 	// mostRoutes bounds the routes considered for one plan, and mostPlaces the names to move a file to.
 	mostRoutes = 200_000
 	mostPlaces = 1000
+	// mostAlternatives bounds the patterns that one regex is split into.
+	mostAlternatives = 256
 )
 
 // A plan is one way round one protection, made concrete. Its first step is the direct attempt.
@@ -39,17 +42,19 @@ type planner struct {
 	useful map[string][]string
 	// guesses are the paths below a name that may be no directory.
 	seen, guesses map[string]bool
-	exhaustive    bool
+	// split holds the regexes whose alternatives have been searched, as a form makes a rule for each operation.
+	split      map[string]diag.Position
+	exhaustive bool
 }
 
 func newPlanner(model *policy.Policy) *planner {
-	p := &planner{model: model, seen: map[string]bool{}, guesses: map[string]bool{}, useful: map[string][]string{}}
+	p := &planner{model: model, seen: map[string]bool{}, guesses: map[string]bool{}, useful: map[string][]string{}, split: map[string]diag.Position{}}
 	// A way needs several operations on one path, so the rules of all of them are classed together.
 	all := relevantRules(model)
 	p.exhaustive = p.addClasses(all, wholeBudget)
+	movers := model.Reachable(policy.RenameFrom)
 	if !p.exhaustive {
 		// The budget ran out. Search for each rule and each protection alone, so that none goes untried.
-		movers := slices.DeleteFunc(model.Reachable(policy.RenameFrom), func(r *policy.Rule) bool { return r.Verdict != policy.Allow })
 		coarse := len(p.paths)
 		for _, rule := range all {
 			p.addClasses([]*policy.Rule{rule}, ruleBudget)
@@ -59,7 +64,43 @@ func newPlanner(model *policy.Policy) *planner {
 		}
 		p.paths = slices.Concat(p.paths[coarse:], p.paths[:coarse])
 	}
+	for _, rule := range all {
+		for _, protection := range rule.Protections() {
+			p.addAlternatives(protection, movers)
+		}
+	}
 	return p
+}
+
+// addAlternatives notes paths for each alternative of a protection's regexes. They are all of one class,
+// but a move that leaves a file in reach of one alternative may take it out of another's.
+func (p *planner) addAlternatives(protection policy.Protection, movers []*policy.Rule) {
+	for _, leaf := range policy.PathLeaves(protection.Filter) {
+		regex, isRegex := leaf.(*policy.Regex)
+		if !isRegex || p.split[regex.Pattern] == protection.Rule.Pos {
+			continue
+		}
+		p.split[regex.Pattern] = protection.Rule.Pos
+		patterns, all := alternatives(regex.Pattern, mostAlternatives)
+		p.exhaustive = p.exhaustive && all
+		for _, pattern := range patterns {
+			if one, err := policy.NewRegex(regex.Key, pattern); err == nil && len(patterns) > 1 {
+				p.addClasses(append([]*policy.Rule{{Filter: policy.Any{one, protection.Within}}}, movers...), ruleBudget)
+			}
+		}
+	}
+}
+
+// mobility says whether a directory can be renamed away, and whether it can then be put back.
+func (p *planner) mobility(dir string) uint8 {
+	const canLeave, canReturn = 1, 2
+	switch {
+	case !p.allows(policy.RenameFrom, dir, policy.Directory):
+		return 0
+	case !p.allows(policy.RenameTo, dir, policy.Directory):
+		return canLeave
+	}
+	return canLeave | canReturn
 }
 
 // relevantRules are those that can decide a step of some way, oldest first.
@@ -77,14 +118,8 @@ func relevantRules(model *policy.Policy) []*policy.Rule {
 
 // addClasses notes a path of each class that rules tell apart, and reports whether that was all.
 func (p *planner) addClasses(rules []*policy.Rule, states int) bool {
-	// Only paths are sought, and any other filter would multiply the classes.
-	var onPaths policy.Any
-	for _, rule := range rules {
-		onPaths = append(onPaths, policy.PathLeaves(rule.Filter)...)
-	}
-	examples, exact := p.model.Classes("file-read-data", []*policy.Rule{{Filter: onPaths}}, &policy.Budget{States: states})
-	for _, example := range examples {
-		name := example.Path
+	examples, exact := p.model.PathsByAncestors(rules, p.mobility, &policy.Budget{States: states})
+	for _, name := range examples {
 		if !path.IsAbs(name) || p.seen[name] || !utf8.ValidString(name) {
 			continue
 		}
