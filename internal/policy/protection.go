@@ -1,6 +1,9 @@
 package policy
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A Protection is a region that a rule keeps from the program. These two make the same one:
 //
@@ -150,6 +153,48 @@ func (p *Policy) PathsByAncestors(rules []*Rule, traits func(dir string) uint8, 
 	}
 	byAncestors := product{isPath: true, fold: p.options.CaseInsensitive, budget: budget, traits: traits, traitsOf: map[string]uint8{}}
 	return byAncestors.search(c.texts[PathKey])
+}
+
+// JoinRegexes returns rules for a search of classes in which the regexes on paths that are only
+// alternatives to each other are one regex: those of an operation's rules, until its verdict changes.
+// No verdict depends on which of them match, and n that overlap would make 2^n classes.
+func JoinRegexes(rules []*Rule) (joined []*Rule) {
+	type run struct {
+		verdict Verdict
+		regexes Any
+		texts   []string
+	}
+	var runs []*run
+	latest := map[Operation]*run{}
+	var add func(r *run, filter Filter)
+	add = func(r *run, filter Filter) {
+		if parts, isAny := filter.(Any); isAny {
+			for _, part := range parts {
+				add(r, part)
+			}
+		} else if regex, ok := filter.(*Regex); ok && regex.Key == PathKey && !regex.never && regex.doubt == "" {
+			r.regexes, r.texts = append(r.regexes, regex), append(r.texts, regex.Pattern)
+		} else {
+			joined = append(joined, &Rule{Filter: filter})
+		}
+	}
+	for _, rule := range rules {
+		if r := latest[rule.Operation]; r == nil || r.verdict != rule.Verdict {
+			latest[rule.Operation] = &run{verdict: rule.Verdict}
+			runs = append(runs, latest[rule.Operation])
+		}
+		add(latest[rule.Operation], rule.Filter)
+	}
+	for _, r := range runs {
+		rule := &Rule{Filter: r.regexes}
+		if len(r.texts) > 1 {
+			if one, err := NewRegex(PathKey, strings.Join(r.texts, "|")); err == nil && !one.never && one.doubt == "" && one.compiled(false) != nil {
+				rule.Filter = one
+			}
+		}
+		joined = append(joined, rule)
+	}
+	return joined
 }
 
 // PathLeaves returns the literals, prefixes, subpaths and regexes by which a filter tests a path.

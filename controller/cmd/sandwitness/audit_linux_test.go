@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -74,6 +75,21 @@ func TestAuditTriesWaysOnRealProfiles(t *testing.T) {
 	}
 	if closed := auditOf(t, string(base)+workspace+strings.Join(open.Advice, "\n")); !closed.Result.OK {
 		t.Errorf("after %q: %+v", open.Advice, closed.Result)
+	}
+}
+
+// A path can match any set of these regexes, so there are 2^26 such sets.
+func TestAuditIsCompleteWithOverlappingRegexes(t *testing.T) {
+	profile := "(version 1) (deny default) (allow file-read*)"
+	for letter := 'a'; letter <= 'z'; letter++ {
+		profile += fmt.Sprintf(`(allow file-write* (regex #"^/home/[^.]+/app-%c/"))`, letter)
+	}
+	if shut := auditOf(t, profile); !shut.Result.OK || !shut.Data.Exhaustive {
+		t.Errorf("got %+v, with the advice %q", shut.Result, shut.Data.Advice)
+	}
+	open := auditOf(t, profile+`(deny file-write* (subpath "/home/me/app-q/w/.git"))`).Data
+	if len(open.Findings) != 1 || open.Findings[0].Way != "rename-ancestor" || !open.Exhaustive {
+		t.Errorf("got %d findings with the advice %q, and exhaustive is %t", len(open.Findings), open.Advice, open.Exhaustive)
 	}
 }
 

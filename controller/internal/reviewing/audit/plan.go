@@ -12,12 +12,13 @@ import (
 )
 
 const (
-	// These bound a search for classes of path: among all the rules, and for one of them.
+	// These bound a search for classes of path: among all the rules as written, among them with
+	// their regexes joined, and for one of them.
+	fineBudget  = 50_000
 	wholeBudget = 2_000_000
 	ruleBudget  = 20_000
-	// mostRoutes bounds the routes considered for one plan, and mostPlaces the names to move a file to.
+	// mostRoutes bounds the routes considered for one plan.
 	mostRoutes = 200_000
-	mostPlaces = 1000
 	// mostAlternatives bounds the patterns that one regex is split into.
 	mostAlternatives = 256
 )
@@ -51,8 +52,9 @@ func newPlanner(model *policy.Policy) *planner {
 	p := &planner{model: model, seen: map[string]bool{}, guesses: map[string]bool{}, useful: map[string][]string{}, split: map[string]diag.Position{}}
 	// A way needs several operations on one path, so the rules of all of them are classed together.
 	all := relevantRules(model)
-	p.exhaustive = p.addClasses(all, wholeBudget)
-	movers := model.Reachable(policy.RenameFrom)
+	p.exhaustive = p.addAllClasses(all)
+	deciders := model.Reachable(policy.RenameFrom)
+	movers := policy.JoinRegexes(slices.DeleteFunc(slices.Clone(all), func(rule *policy.Rule) bool { return !slices.Contains(deciders, rule) }))
 	if !p.exhaustive {
 		// The budget ran out. Search for each rule and each protection alone, so that none goes untried.
 		coarse := len(p.paths)
@@ -70,6 +72,25 @@ func newPlanner(model *policy.Policy) *planner {
 		}
 	}
 	return p
+}
+
+// addAllClasses is addClasses for a whole policy. If its regexes overlap in too many ways, it tells apart
+// only what a verdict can depend on, and adds a path for each regex.
+func (p *planner) addAllClasses(rules []*policy.Rule) bool {
+	if examples, exact := p.model.PathsByAncestors(rules, p.mobility, &policy.Budget{States: fineBudget}); exact {
+		p.addExamples(examples)
+		return true
+	}
+	exact, seen := p.addClasses(policy.JoinRegexes(rules), wholeBudget), map[string]bool{}
+	for _, rule := range rules {
+		for _, leaf := range policy.PathLeaves(rule.Filter) {
+			if regex, isRegex := leaf.(*policy.Regex); isRegex && !seen[regex.Pattern] {
+				seen[regex.Pattern] = true
+				p.addClasses([]*policy.Rule{{Filter: regex}}, ruleBudget)
+			}
+		}
+	}
+	return exact
 }
 
 // addAlternatives notes paths for each alternative of a protection's regexes. They are all of one class,
@@ -119,6 +140,11 @@ func relevantRules(model *policy.Policy) []*policy.Rule {
 // addClasses notes a path of each class that rules tell apart, and reports whether that was all.
 func (p *planner) addClasses(rules []*policy.Rule, states int) bool {
 	examples, exact := p.model.PathsByAncestors(rules, p.mobility, &policy.Budget{States: states})
+	p.addExamples(examples)
+	return exact
+}
+
+func (p *planner) addExamples(examples []string) {
 	for _, name := range examples {
 		if !path.IsAbs(name) || p.seen[name] || !utf8.ValidString(name) {
 			continue
@@ -135,7 +161,6 @@ func (p *planner) addClasses(rules []*policy.Rule, states int) bool {
 		// An example is as short as can be, and so may lack a directory to rename.
 		p.addPath(path.Join(dir, "dir", cmp.Or(base, "file")), false)
 	}
-	return exact
 }
 
 func (p *planner) addPath(name string, isGuess bool) {
@@ -159,14 +184,9 @@ func isDevice(name string) bool {
 
 func (p *planner) choosePlaces(g *goal) {
 	for _, place := range p.places {
-		if !p.allows(g.action(), place, g.vnode) && p.model.CoversBelow(g.action(), place) == policy.Never {
-			continue
+		if p.allows(g.action(), place, g.vnode) || p.model.CoversBelow(g.action(), place) != policy.Never {
+			p.useful[g.name] = append(p.useful[g.name], place)
 		}
-		if len(p.useful[g.name]) == mostPlaces {
-			p.exhaustive = false
-			return
-		}
-		p.useful[g.name] = append(p.useful[g.name], place)
 	}
 }
 
