@@ -17,6 +17,8 @@ import (
 
 func TestAuditAdviceClosesEveryWay(t *testing.T) {
 	const read, write = "read-by-rename read-by-rename-ancestor", "write-by-rename write-by-rename-ancestor"
+	// The odd name looks like a template's marker, in its rule and in the advice.
+	const noMarker = "\n; sandwitness:ignore placeholder\n"
 	for _, c := range []struct{ name, rules, ways string }{
 		{"read", `(deny file-read* (subpath (param "S")))`, read + " reach-by-connect"},
 		{"write", `(deny file-write* (subpath (param "S")))`, "write-by-rename-ancestor"},
@@ -38,10 +40,10 @@ func TestAuditAdviceClosesEveryWay(t *testing.T) {
 		{"left to the default", `(deny file-read-data) (allow file-read-data (subpath "/w"))`, read},
 		{"left out of a list", `(deny file-write*) (allow file-write* (subpath "/t" "/w/src") (literal "/w"))`, "write-by-rename-ancestor"},
 		{"pattern allowed elsewhere", `(deny file-read-data (regex #"/\.env$")) (allow file-read-data (subpath "/t"))`, read},
-		{"odd name", "\n; sandwitness:ignore placeholder\n" + `(deny file-read-data (literal "/a \"b\"/${HOME}"))`, read},
+		{"odd name", `(deny file-read-data (literal "/a \"b\"/${HOME}"))`, read},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			profile := "(version 1) (allow default) " + c.rules + "\n"
+			profile := "(version 1) (allow default)" + noMarker + c.rules + "\n"
 			first := auditOf(t, profile)
 			var ways []string
 			for _, finding := range first.Data.Findings {
@@ -50,7 +52,7 @@ func TestAuditAdviceClosesEveryWay(t *testing.T) {
 			if !slices.Equal(ways, strings.Fields(c.ways)) || first.Result.ExitCode != 1 {
 				t.Fatalf("found %v, want %s; result %+v; not tried %+v", ways, c.ways, first.Result, first.Data.NotTried)
 			}
-			second := auditOf(t, profile+strings.Join(first.Data.Advice, "\n"))
+			second := auditOf(t, profile+noMarker+strings.Join(first.Data.Advice, noMarker))
 			if !second.Result.OK || len(second.Data.Held) < len(ways)+len(first.Data.Held) {
 				t.Errorf("after %q: %+v, with %d held and the advice %q", first.Data.Advice, second.Result, len(second.Data.Held), second.Data.Advice)
 			}
