@@ -67,6 +67,9 @@ func (e *expander) convert(source *yaml.Node, depth int) (*Node, *diag.Diagnosti
 	e.size += len(source.Value) + valueOverhead
 	if source.Kind == yaml.ScalarNode {
 		n.folds = source.Style&yaml.LiteralStyle == 0
+		if source.Style&^yaml.TaggedStyle == 0 {
+			n.unquotedLine = n.Line
+		}
 		return n, classify(n, source)
 	}
 	if e.deepest = max(e.deepest, depth); depth > MaxNesting {

@@ -67,6 +67,8 @@ type Node struct {
 	OneLine bool
 	// folds is set for a YAML scalar in any style but |, whose line breaks become spaces.
 	folds bool
+	// unquotedLine is the line on which a YAML scalar with no quotes, | or > starts. An alias keeps it.
+	unquotedLine int32
 	// Text is a scalar as it was spelled, so 0755 and 1.10 lose nothing.
 	Text    string
 	Items   []*Node

@@ -108,7 +108,11 @@ func yamlSyntaxError(text []byte, err error) *diag.Diagnostic {
 	if fault := misplacedNoBreakSpace(text); fault != nil && fault.Pos.Line <= int(at.Line) {
 		return fault
 	}
-	return at.Fault("invalid YAML: "+diag.Printable(load.Message), yamlHint(load.Message))
+	hint := yamlHint(load.Message)
+	if followsProfileHash(text, at.Line) {
+		hint += `; the # in the line above starts a YAML comment, unless the profile is written after "source: |"`
+	}
+	return at.Fault("invalid YAML: "+diag.Printable(load.Message), hint)
 }
 
 func yamlHint(message string) string {

@@ -21,11 +21,20 @@ func CheckFolding(d *document.Decoder, root *document.Node) {
 	}
 }
 
-// refuseSwallowedRules looks for a comment that runs on over the next rule, as YAML has joined their lines.
+// refuseSwallowedRules looks for a comment that runs on over the next rule, as YAML has joined their lines
+// or has taken a # in the profile for a comment of its own.
 func refuseSwallowedRules(d *document.Decoder, section *document.Node) {
 	for _, key := range []string{"source", "sbpl_source"} {
 		source := section.Get(key)
-		if source == nil || !strings.Contains(source.Text, ";") {
+		if source == nil {
+			continue
+		}
+		if lost := lostToComment(source.Text, d.CommentsAfter(source)); lost != "" {
+			d.Fail(source.Position,
+				fmt.Sprintf("a # after a space starts a YAML comment, so %s ends there and the comment swallows %s", key, diag.Quote(lost)),
+				fmt.Sprintf(`write "%s: |", and the profile on the lines below it`, key))
+		}
+		if !strings.Contains(source.Text, ";") {
 			continue
 		}
 		if line := swallowedLine(source.Text, d.Unfolded(source)); line != "" {
@@ -34,6 +43,25 @@ func refuseSwallowedRules(d *document.Decoder, section *document.Node) {
 				fmt.Sprintf(`write "%s: |", which keeps the line breaks`, key))
 		}
 	}
+}
+
+// lostToComment returns the part of a profile that is in the YAML comments after it, if any.
+func lostToComment(profile string, comments []string) string {
+	for i, comment := range comments {
+		// The comment finishes a form, as with (regex #"...") or (literal "/a #b").
+		if i == 0 && strings.Contains(comment, ")") && syntax.Unclosed(profile) {
+			return comment
+		}
+		if !strings.HasPrefix(comment, "#|") {
+			continue
+		}
+		for _, form := range syntax.Forms(comment) {
+			if strings.HasPrefix(string(form), "(") {
+				return string(form)
+			}
+		}
+	}
+	return ""
 }
 
 // swallowedLine returns the first line of the unfolded profile that is code, and is inside a comment of the folded one.

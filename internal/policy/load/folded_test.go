@@ -1,9 +1,11 @@
 package load_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
 )
 
@@ -19,7 +21,17 @@ func TestFoldedComments(t *testing.T) {
 		{"in a flow mapping", "policy: {source: '" + start + " ; why\n  " + rule + "'}", rule},
 		{"a helper", "source: >\n  " + start + " (define (lock) " + rule + ") ; why\n  (lock)", "(lock)"},
 		{"an operation", "source: >\n  " + start + " (deny signal ; why\n  file-write*\n    )", "file-write*"},
+		{"a block comment", "source: " + start + " #| why |# " + rule, rule},
+		{"a block comment on its own line", "source: " + start + "\r\n  #| why |# " + rule, rule},
+		{"a block comment in an alias", "description: &p " + start + " #| why |# " + rule + "\nsource: *p", rule},
+		{"a regex", "source: " + start + ` (deny file* (regex #"^/a"))`, `#\"^/a\"))`},
+		{"a boolean", "source: " + start + " (if #t " + rule + ")", "#t " + rule + ")"},
+		{"a # in a path", "source: " + start + ` (deny file* (literal "/a #b"))`, `#b\"))`},
 
+		{"a YAML comment", "source: " + start + " # not " + rule + "\n# " + rule, ""},
+		{"a block comment last", "source: " + start + " #| " + rule + " |#", ""},
+		{"a block comment in quotes", "source: '" + start + " #| why |# " + rule + "'", ""},
+		{"a regex in a block", "source: |\n  " + start + ` (deny file* (regex #"^/a"))`, ""},
 		{"literal", "source: |\n  " + start + "\n  ; why\n  " + rule, ""},
 		{"no comment", "source: >\n  " + start + "\n  " + rule, ""},
 		{"a comment last", "source: >\n  " + start + "\n  " + rule + "\n  ; why\n  ; (deny network*)", ""},
@@ -40,5 +52,12 @@ func TestFoldedComments(t *testing.T) {
 				t.Errorf("got %v, want an error about %s", err, c.swallowed)
 			}
 		})
+	}
+}
+
+func TestHashInTheMiddleOfAProfile(t *testing.T) {
+	_, err := load.ParseSpecimen("s.yaml", []byte("source: (version 1)\n  (deny file* (regex #\"^/a\"))\n  (allow default)\n"), "")
+	if fault, ok := errors.AsType[*diag.Diagnostic](err); !ok || !strings.Contains(fault.Hint, "starts a YAML comment") {
+		t.Errorf("got %v, want a hint about the #", err)
 	}
 }

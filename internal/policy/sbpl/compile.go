@@ -98,7 +98,7 @@ func (c *compiler) program(sources []*scheme.Source) {
 		}
 		panic(noVersion(start))
 	}
-	c.refuseMistypedParam()
+	c.checkUnusedParams()
 }
 
 func (c *compiler) load(source *scheme.Source) {

@@ -59,10 +59,10 @@ func (c *compiler) wasAsked(name string) bool {
 	return asked
 }
 
-// refuseMistypedParam fails if a parameter was given in vain, and is a slip for one that was
-// asked for and not given. The profile would go without it, or with a fallback in its place.
-func (c *compiler) refuseMistypedParam() {
-	var wanted []string
+// checkUnusedParams looks for a parameter that was given in vain, while one that was asked for was not
+// given. The profile would go without that one, or with a fallback in its place. A slip is an error.
+func (c *compiler) checkUnusedParams() {
+	var wanted, unused []string
 	for name := range c.asked {
 		if _, given := c.options.Params[name]; !given {
 			wanted = append(wanted, name)
@@ -71,28 +71,74 @@ func (c *compiler) refuseMistypedParam() {
 	if len(wanted) == 0 || len(c.missing) > 0 {
 		return
 	}
-	slices.Sort(wanted)
-	for _, given := range slices.Sorted(maps.Keys(c.options.Params)) {
-		if _, implicit := c.options.Implicit[given]; implicit || c.wasAsked(given) {
-			continue
+	for given := range c.options.Params {
+		if _, implicit := c.options.Implicit[given]; !implicit && !c.wasAsked(given) && !c.mentions(given) {
+			unused = append(unused, given)
 		}
+	}
+	if len(unused) == 0 || c.ignoresUnusedParams() {
+		return
+	}
+	slices.Sort(wanted)
+	slices.Sort(unused)
+	for _, given := range unused {
 		c.in.Step(len(wanted))
-		if meant := spelling.Slip(given, wanted); meant != "" && !c.mentions(given) {
+		if meant := spelling.Slip(given, wanted); meant != "" {
 			c.mistyped = given
 			panic(&scheme.Error{
 				Span:    c.asked[meant],
 				Message: fmt.Sprintf("the parameter %s is given and never used, while %s is asked for and not given", given, meant),
-				Hint:    fmt.Sprintf("did you mean %s? If not, leave %s out", meant, given),
+				Hint:    fmt.Sprintf("did you mean %s? If not, leave %s out, or %s", meant, given, keepUnusedParams),
 			})
 		}
 	}
+	c.warnOfUnusedParams(unused, wanted)
 }
 
-// mentions reports whether the profile names a parameter, as in a branch that was not taken.
+const keepUnusedParams = `put "; ` + syntax.Ignore + " " + UnusedParam + `" anywhere in the profile`
+
+func (c *compiler) warnOfUnusedParams(unused, wanted []string) {
+	// Launchers give HOME and the like to every profile, and the compiler itself reads IMPORT_DIR.
+	unused = slices.DeleteFunc(unused, func(name string) bool {
+		_, isUsual := c.options.Fallbacks[name]
+		return isUsual || name == "IMPORT_DIR"
+	})
+	unset := slices.DeleteFunc(wanted, func(name string) bool {
+		_, hasValue := c.lookupParam(name)
+		return hasValue || IsStandIn(position(c.asked[name]).File)
+	})
+	if len(unused) == 0 || len(unset) == 0 {
+		return
+	}
+	c.warn(c.asked[unset[0]], UnusedParam, func() (string, string) {
+		return fmt.Sprintf("%s given and never used, while %s asked for and not given", subjectOf(unused), subjectOf(unset)),
+			"give the name that the profile asks for, or " + keepUnusedParams
+	})
+}
+
+// subjectOf starts a sentence about parameters.
+func subjectOf(names []string) string {
+	if len(names) == 1 {
+		return fmt.Sprintf("the parameter %.200s is", names[0])
+	}
+	return fmt.Sprintf("the parameters %.200s are", strings.Join(names, ", "))
+}
+
+// ignoresUnusedParams looks in every file, as a parameter that is never asked for has no line.
+func (c *compiler) ignoresUnusedParams() bool {
+	for _, text := range c.profile.Texts {
+		if slices.Contains(syntax.IgnoredAnywhere(text), UnusedParam) {
+			return true
+		}
+	}
+	return false
+}
+
+// mentions reports whether the profile names a parameter, as in a branch that was not taken or in a constant.
 func (c *compiler) mentions(name string) bool {
 	for _, text := range c.profile.Texts {
 		c.in.Step(len(text) / 256)
-		if strings.Contains(text, string(syntax.Param(name))) {
+		if strings.Contains(text, string(syntax.String(name))) {
 			return true
 		}
 	}

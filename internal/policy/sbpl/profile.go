@@ -44,7 +44,7 @@ type Entitlement struct {
 type Profile struct {
 	Policy  *policy.Policy
 	Imports []Import
-	// Warnings are about what compiles but may not mean what it seems to.
+	// Warnings are about what compiles but may not mean what it seems to, less those that a comment silences.
 	Warnings []diag.Diagnostic
 	// Texts holds each fragment and import by its name, as [Decode] returns it.
 	Texts map[string]string
@@ -75,6 +75,7 @@ const (
 	UndefinedHelper  = "undefined_helper"
 	EmptyFilter      = "empty_filter"
 	DoubtfulRegex    = "doubtful_regex"
+	UnusedParam      = "unused_param"
 	LongString       = "long_string"
 	NewerVersion     = "newer_version"
 	TooManyWarnings  = "too_many_warnings"

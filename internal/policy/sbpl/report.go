@@ -57,7 +57,16 @@ func (c *compiler) warn(at scheme.Span, code string, words func() (message, hint
 	}
 	warning := diagnose(&scheme.Error{Span: at, Message: message, Hint: hint})
 	warning.Code, warning.Severity = code, diag.Warning
-	c.profile.Warnings = append(c.profile.Warnings, *warning)
+	if !isSilenced(at, code) {
+		c.profile.Warnings = append(c.profile.Warnings, *warning)
+	}
+}
+
+func isSilenced(at scheme.Span, code string) bool {
+	if at.Source == nil || !strings.Contains(at.Source.Text, syntax.Ignore) {
+		return false
+	}
+	return slices.Contains(syntax.IgnoredAt(strings.Split(at.Source.Text, "\n"), position(at).Line), code)
 }
 
 // suggest returns a spelling hint, or else the given advice.

@@ -86,7 +86,7 @@ func (r *request) compile(program string) (*format.Policy, error) {
 		}
 	case err == nil:
 		for _, w := range slices.Concat(p.Diagnostics, dead) {
-			r.say("%s:%d: warning: %s", w.Pos.File, w.Pos.Line, w.Message)
+			r.say("%s:%d: warning: %s [%s]", w.Pos.File, w.Pos.Line, w.Message, w.Code)
 		}
 	}
 	return p, nil

@@ -20,17 +20,23 @@ func (l *linter) checkDeadRules() {
 		if !isDead || dependsOnProcess(rule) || slices.ContainsFunc(stronger, dependsOnProcess) {
 			continue
 		}
-		contradicts := func(other *policy.Rule) bool {
-			return other.Verdict != rule.Verdict && !l.revokes(other, rule, rule.Filter)
-		}
-		if i := slices.IndexFunc(stronger, contradicts); i >= 0 {
-			l.blame(stronger[i].Pos, rule, "", finding(shadowedRule,
-				"the rule can never decide: it is shadowed by the later "+cite(stronger[i]), "move it below that rule, or remove it"), remedy{})
-		} else if len(stronger) == 0 && !l.flawed[rule.Pos] && !slices.ContainsFunc(policy.Leaves(rule.Filter), beyondPaths) {
+		l.reportShadowed(rule, stronger)
+		if len(stronger) == 0 && !l.flawed[rule.Pos] && !slices.ContainsFunc(policy.Leaves(rule.Filter), beyondPaths) {
 			l.report(rule, "", finding(neverMatches,
 				fmt.Sprintf("the rule can never decide: its filter matches nothing that %s is done to", rule.Operation),
 				"look for a require-all of filters that exclude each other"))
 		}
+	}
+}
+
+// reportShadowed blames the first of the rules that overshadow a rule and contradict it, if there is one.
+func (l *linter) reportShadowed(rule *policy.Rule, stronger []*policy.Rule) {
+	contradicts := func(other *policy.Rule) bool {
+		return other.Verdict != rule.Verdict && !l.revokes(other, rule, rule.Filter)
+	}
+	if i := slices.IndexFunc(stronger, contradicts); i >= 0 {
+		l.blame(stronger[i].Pos, rule, "", finding(shadowedRule,
+			"the rule can never decide: it is shadowed by the later "+cite(stronger[i]), "move it below that rule, or remove it"), remedy{})
 	}
 }
 

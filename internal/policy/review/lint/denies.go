@@ -29,16 +29,21 @@ type guard struct {
 
 func (l *linter) guards() (guards []guard) {
 	for _, rule := range l.rules {
-		for _, protection := range rule.Protections() {
-			revoked := map[*policy.Rule]bool{}
-			for _, leaf := range policy.Leaves(protection.Filter) {
-				g := guard{protection, leaf.Filter, protection.Within, revoked}
-				if leaf.Narrowed {
-					g.condition = protection.Region()
-				}
-				if !leaf.Negated && argument(leaf.Filter) != "" {
-					guards = append(guards, g)
-				}
+		guards = append(guards, guardsOf(rule)...)
+	}
+	return guards
+}
+
+func guardsOf(rule *policy.Rule) (guards []guard) {
+	for _, protection := range rule.Protections() {
+		revoked := map[*policy.Rule]bool{}
+		for _, leaf := range policy.Leaves(protection.Filter) {
+			g := guard{protection, leaf.Filter, protection.Within, revoked}
+			if leaf.Narrowed {
+				g.condition = protection.Region()
+			}
+			if !leaf.Negated && argument(leaf.Filter) != "" {
+				guards = append(guards, g)
 			}
 		}
 	}

@@ -20,6 +20,9 @@ const (
 	symlinkedPath   = "symlinked_path"
 	unnormalised    = "unnormalised_path"
 	regexInLiteral  = "regex_in_literal"
+	doubledEscape   = "doubled_backslash"
+	bareDirectory   = "directory_only"
+	misfitFilter    = "inapplicable_filter"
 	relativePath    = "relative_path"
 	placeholder     = "placeholder"
 	unanchoredRegex = "unanchored_regex"
@@ -44,30 +47,34 @@ type linter struct {
 	names map[*policy.Rule]map[string]bool
 	// flawed holds the rules with a path that the kernel never sees.
 	flawed map[diag.Position]bool
+	// params are those in effect.
+	params map[string]string
+	// calls remembers the answers of callsUnder, and searches counts those of maySearch.
+	calls    map[policy.Operation][]policy.Operation
+	searches int
+}
+
+func newLinter(profile *sbpl.Profile, lookup policy.PathLookup) *linter {
+	l := &linter{
+		model: profile.Policy, lookup: lookup, files: readFiles(profile), params: profile.Params,
+		seen: map[findingKey]bool{}, flawed: map[diag.Position]bool{}, groups: map[cause]*group{},
+		names: map[*policy.Rule]map[string]bool{}, calls: map[policy.Operation][]policy.Operation{},
+	}
+	l.rules = slices.DeleteFunc(slices.Clone(l.model.Rules()), func(rule *policy.Rule) bool { return sbpl.IsStandIn(rule.Pos.File) })
+	return l
 }
 
 // Check returns the compiler's warnings and its own findings, in order of place,
 // less those that a comment silences. A finding is an error if something that the profile
 // seems to deny is never denied.
 func Check(profile *sbpl.Profile, place Place) []diag.Diagnostic {
-	l := &linter{
-		model: profile.Policy, lookup: remembered(place.Lookup), files: readFiles(profile),
-		seen: map[findingKey]bool{}, flawed: map[diag.Position]bool{},
-		groups: map[cause]*group{}, names: map[*policy.Rule]map[string]bool{},
-	}
-	for _, rule := range l.model.Rules() {
-		if l.files[rule.Pos.File] != nil {
-			l.rules = append(l.rules, rule)
-		}
-	}
+	l := newLinter(profile, remembered(place.Lookup))
+	l.rules = slices.DeleteFunc(l.rules, func(rule *policy.Rule) bool { return l.files[rule.Pos.File] == nil })
 	l.paths = pathUses(l.rules)
-	for _, warning := range profile.Warnings {
-		if !l.files.silences(warning.Pos, warning.Code) {
-			l.findings = append(l.findings, warning)
-		}
-	}
+	l.findings = slices.Clone(profile.Warnings)
 	l.checkProtections()
 	l.checkPaths(place)
+	l.reportAll(l.uselessFilters())
 	l.checkFilters()
 	l.checkDeadRules()
 	l.describeGroups()

@@ -1,10 +1,7 @@
 package lint
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"path"
 	"slices"
 	"strings"
 
@@ -28,50 +25,12 @@ func protects(rule *policy.Rule, leaf policy.Leaf) bool {
 	return (rule.Verdict == policy.Allow) == leaf.Negated
 }
 
-// DeadDenies finds the denies that protect nothing, less those that a comment silences. One is an
-// error if the policy as a whole leaves open what it plainly means. It is a warning if it has a
-// template's marker, whose meaning is not known, or if there is nothing to read. The errors come first.
-func DeadDenies(profile *sbpl.Profile, place Place) []diag.Diagnostic {
-	s := newSpeller(place)
-	dead := s.deadPaths(profile.Policy.Rules(), protects)
-	if len(dead) == 0 {
-		return nil
-	}
-	markOpen(profile.Policy, dead)
-	l := &linter{files: readFiles(profile), seen: map[findingKey]bool{}, groups: map[cause]*group{}}
-	for _, d := range dead {
-		if d.leftOpen && !s.hasNothingToRead(d) {
-			l.reportDeadPath(d, diag.Error)
-		}
-	}
-	for _, d := range dead {
-		if d.meant == nil || d.leftOpen && s.hasNothingToRead(d) {
-			l.reportDeadPath(d, diag.Warning)
-		}
-	}
-	l.describeGroups()
-	return l.findings
-}
-
-// hasNothingToRead reports whether a deny of reading goes through a link to where not even the directory
-// above exists. Such a rule is for another machine, on which the link may lead elsewhere or be none.
-func (s *speller) hasNothingToRead(d *deadPath) bool {
-	twin, isText := d.meant.(policy.Text)
-	if !isText || d.code != symlinkedPath || !strings.HasPrefix(string(d.rule.Operation), "file-read") {
-		return false
-	}
-	_, _, err := s.Lookup(path.Dir(twin.Value))
-	return errors.Is(err, fs.ErrNotExist)
-}
-
-// deadPaths examines the leaves that are wanted, in the rules that the author can change.
+// deadPaths examines the leaves that are wanted.
 func (s *speller) deadPaths(rules []*policy.Rule, wanted func(*policy.Rule, policy.Leaf) bool) (dead []*deadPath) {
 	for _, rule := range rules {
-		if sbpl.IsStandIn(rule.Pos.File) {
-			continue
-		}
 		for _, leaf := range policy.Leaves(rule.Filter) {
-			if !wanted(rule, leaf) {
+			// A path where none belongs is for misfitFilters to report.
+			if !wanted(rule, leaf) || protects(rule, leaf) && !fits(leaf.Filter, rule.Operation) {
 				continue
 			}
 			var found *flaw
@@ -81,6 +40,7 @@ func (s *speller) deadPaths(rules []*policy.Rule, wanted func(*policy.Rule, poli
 				found = s.regexFlaw(regex, !namesLinkItself(rule, leaf))
 			}
 			if found != nil {
+				s.suitToRule(found, rule, leaf)
 				dead = append(dead, &deadPath{flaw: found, Leaf: leaf, rule: rule})
 			}
 		}
@@ -121,17 +81,17 @@ func (l *linter) checkPaths(place Place) {
 		case d.code == sbpl.DoubtfulRegex: // The compiler has warned of it.
 		case protects(d.rule, d.Leaf):
 			if !harmless {
-				l.reportDeadPath(d, diag.Error)
+				l.reportAll([]mistake{d.mistake(diag.Error)})
 			}
 		case harmless && granted[grant{d.rule.Operation, twin.Value}]:
 		case harmless && !d.Negated && l.allows(d.rule.Operation, sample(twin)):
 		default:
-			l.reportDeadPath(d, diag.Warning)
+			l.reportAll([]mistake{d.mistake(diag.Warning)})
 		}
 	}
 }
 
-func (l *linter) reportDeadPath(d *deadPath, severity diag.Severity) {
+func (d *deadPath) mistake(severity diag.Severity) mistake {
 	var text string
 	var written syntax.Expr
 	switch f := d.Filter.(type) {
@@ -146,5 +106,5 @@ func (l *linter) reportDeadPath(d *deadPath, severity diag.Severity) {
 	}
 	f := finding(d.code, fmt.Sprintf("%s %s, so it %s nothing", written, d.why, effect), d.hint)
 	f.Severity = severity
-	l.report(d.rule, text, f)
+	return mistake{d.rule, text, f}
 }

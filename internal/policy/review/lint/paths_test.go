@@ -25,6 +25,9 @@ func machine() lint.Place {
 		if target, ok := links[path]; ok {
 			return policy.Symlink, target, nil
 		}
+		if path == "/usr/bin/curl" {
+			return policy.RegularFile, "", nil
+		}
 		if strings.Contains(dirs, " "+path+" ") {
 			return policy.Directory, "", nil
 		}
@@ -61,11 +64,11 @@ func TestDeadDenies(t *testing.T) {
 		{`(subpath "/h/u/w/../.ssh")`, "unnormalised_path", `(subpath "/h/u/.ssh")`},
 		{`(prefix "/h/./u/.s")`, "unnormalised_path", `(prefix "/h/u/.s")`},
 		{`(literal "/proc//1")`, "unnormalised_path", `(literal "/proc/1")`},
-		{`(literal "/h/u/.ssh/")`, "unnormalised_path", `(literal "/h/u/.ssh")`},
+		{`(literal "/h/u/.ssh/")`, "unnormalised_path", `(subpath "/h/u/.ssh")`},
 		{`(subpath "/h/u/.ssh\n")`, "unnormalised_path", `(subpath "/h/u/.ssh")`},
 		{`(subpath "/h/u/My\\ Keys")`, "unnormalised_path", `(subpath "/h/u/My Keys")`},
 		{`(subpath "/h/u/link")`, "symlinked_path", `(subpath "/h/u/real")`},
-		{`(literal "/h/u/link")`, "symlinked_path", `(literal "/h/u/real")`},
+		{`(literal "/h/u/link")`, "symlinked_path", `(subpath "/h/u/real")`},
 		{`(prefix "/h/u/link")`, "symlinked_path", `(prefix "/h/u/real")`},
 		{`(literal "/var/run/d.sock")`, "symlinked_path", `(literal "/run/d.sock")`},
 		{`(literal "/h/u/.ssh/id_*")`, "regex_in_literal", `(regex #"^/h/u/\.ssh/id_[^/]*$")`},
@@ -81,6 +84,18 @@ func TestDeadDenies(t *testing.T) {
 		{`(regex #"^/h/u//\.ssh")`, "unnormalised_path", `(regex #"^/h/u/\.ssh")`},
 		{`(regex #"^/h/u/$")`, "unnormalised_path", `(regex #"^/h/u$")`},
 		{`(regex #"^/a|^/h/u/link(/|$)")`, "symlinked_path", `(regex #"^/a|^/h/u/real(/|$)")`},
+		{`(regex #"^/h/u/\\.ssh")`, "doubled_backslash", `(regex #"^/h/u/\.ssh")`},
+		{`(regex #"\\.pem$")`, "doubled_backslash", `(regex #"\.pem$")`},
+		{`(regex #"^~/\\.ssh")`, "placeholder", `(regex #"^/h/u/\.ssh")`},
+		{`(regex #"^(~/\.ssh|~/\.aws)")`, "placeholder", `(regex #"^/h/u/\.ssh|^/h/u/\.aws")`},
+		{`(regex #"(^/a|(^~|^/b))/x")`, "placeholder", `(regex #"^/a/x|^/h/u/x|^/b/x")`},
+		{`(subpath "{home}/.ssh")`, "placeholder", `(subpath "/h/u/.ssh")`},
+		{`(subpath "HOME/.ssh")`, "relative_path", `(subpath "/h/u/.ssh")`},
+		{`(subpath "h/u/.ssh")`, "relative_path", `(subpath "/h/u/.ssh")`},
+		{`(subpath ".ssh")`, "relative_path", `(subpath "/h/u/.ssh")`},
+		{`(subpath "file:///h/u/.ssh")`, "relative_path", `(subpath "/h/u/.ssh")`},
+		{`(subpath "'/h/u/.ssh'")`, "relative_path", `(subpath "/h/u/.ssh")`},
+		{`(subpath "'~/.ssh'")`, "placeholder", `(subpath "/h/u/.ssh")`},
 		{`(regex #"^/h/(?:a|b)")`, "doubtful_regex", `(regex #"^/h/(a|b)")`},
 	} {
 		for _, form := range []string{

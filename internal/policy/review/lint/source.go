@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
-
-// directive starts a comment that lists the codes to silence.
-const directive = "sandwitness:ignore"
 
 // sourceFiles holds each file by its name.
 type sourceFiles map[string]*sourceFile
@@ -83,17 +79,9 @@ func (s sourceFiles) silences(pos diag.Position, code string) bool {
 		return false
 	}
 	codes, known := file.silenced[pos.Line]
-	for number := pos.Line; !known && number >= 1; number-- {
-		before, comment := syntax.CutComment(s.line(pos.File, number))
-		if number < pos.Line && (comment == "" || strings.TrimSpace(before) != "") {
-			break
-		}
-		list, _, _ := strings.Cut(strings.TrimLeft(comment, "; \t"), "--")
-		words := strings.FieldsFunc(list, func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
-		if len(words) > 0 && words[0] == directive {
-			codes = append(codes, words[1:]...)
-		}
+	if !known {
+		codes = syntax.IgnoredAt(file.lines, pos.Line)
+		file.silenced[pos.Line] = codes
 	}
-	file.silenced[pos.Line] = codes
 	return slices.Contains(codes, code)
 }

@@ -38,6 +38,8 @@ type flaw struct {
 	hint  string
 	// isAlias is set if the path does lead to the file, and only is not the kernel's name for it.
 	isAlias bool
+	// isGuess is set if meant only stands for a file that may be anywhere, and so is not for a hint.
+	isGuess bool
 }
 
 // A speller finds flaws. sandwitness-exec runs it at each start, so a path without a flaw
@@ -90,7 +92,12 @@ func (s *speller) mend(name string, match policy.Match, followLast bool) (string
 	if name == "" {
 		return "", nil
 	}
+	var wrapped *flaw
+	if bare := unwrap(name); bare != name {
+		name, wrapped = bare, &flaw{code: relativePath, why: "starts with a quote or a URL's scheme, as no path does"}
+	}
 	name, f := s.expand(name)
+	f = cmp.Or(f, wrapped)
 	// On Linux, @ starts the name of an abstract socket.
 	if name == "" || name[0] == '@' {
 		return "", f
@@ -102,8 +109,11 @@ func (s *speller) mend(name string, match policy.Match, followLast bool) (string
 		}
 	}
 	if !path.IsAbs(name) && !strings.HasPrefix(name, anyText) {
-		name = strings.TrimSuffix(s.Dir, "/") + "/" + name
-		f = cmp.Or(f, &flaw{code: relativePath, why: "is relative, and the kernel checks absolute paths"})
+		var relative *flaw
+		name, relative = s.absolute(name)
+		if f == nil || relative.isGuess {
+			f = relative
+		}
 	}
 	if known, rest, isVague := strings.Cut(name, anyText); isVague {
 		known, _ = s.physical(known, policy.Prefix, false)
@@ -137,7 +147,7 @@ func (s *speller) cutExisting(name string, suspicious func(string) bool) (existi
 const (
 	// templateMarker is what a script replaces before it uses a profile, such as _HOME or __HOME_DIR__.
 	templateMarker = `^_[A-Z_]+/|(^|/)__[A-Z_]+__(/|$)`
-	variable       = `%%\w+%%|\$\{\w+\}|\$\(\w+\)|\{\{[^/]*\}\}|(^|/)(\$[A-Z_][A-Z0-9_]*|%[sA-Z_]+%?|@\w+@|<[\w -]+>)(/|$)|^\$\w+`
+	variable       = `%%\w+%%|\$\{\w+\}|\$\(\w+\)|\{\{[^/]*\}\}|(^|/)(\$[A-Z_][A-Z0-9_]*|%[sA-Z_]+%?|@\w+@|<[\w -]+>)(/|$)|^\$\w+|^\{\w+\}`
 )
 
 func mayHoldPlaceholder(name string) bool {

@@ -74,17 +74,47 @@ func (s *speller) regexFlaw(regex *policy.Regex, followLast bool) *flaw {
 		f.meanRegex(strings.ReplaceAll(regex.Pattern, "(?:", "("))
 		return f
 	}
-	mended, f := s.mendRegex(regex.Pattern, followLast)
+	single := undouble(regex.Pattern)
+	mended, f := s.mendRegex(single, followLast)
+	if f == nil && single != regex.Pattern {
+		f = &flaw{code: doubledEscape, why: `matches only paths with a backslash in them, as #"..." takes \\ for one`}
+	}
 	if f != nil && mended != "" {
 		f.meanRegex(mended)
 	}
 	return f
 }
 
+// undouble halves the backslashes of a pattern that was escaped as for a string, as in \\.ssh.
+// It leaves one that seeks a backslash on purpose, as [\\], \\x2d and \\.* do.
+func undouble(pattern string) string {
+	for i := 0; i+2 < len(pattern); i++ {
+		switch rest := pattern[i:]; {
+		case rest[0] == '[':
+			i += 1 + strings.IndexByte(rest[1:], ']')
+		case rest[0] != '\\':
+		case rest[1] == '\\' && strings.IndexByte(".-/ ", rest[2]) >= 0 && !strings.HasPrefix(rest[2:], ".*") && !strings.HasPrefix(rest[2:], ".+"):
+			return strings.ReplaceAll(pattern, `\\`, `\`)
+		default:
+			i++
+		}
+	}
+	return pattern
+}
+
 // mendRegex is [speller.mend] for the plain text that each of a pattern's alternatives starts with.
 func (s *speller) mendRegex(pattern string, followLast bool) (mended string, first *flaw) {
-	branches := alternatives(pattern)
+	branches, unmatched := splitChoices(pattern)
 	for i, branch := range branches {
+		if spread := spreadGroup(branch); spread != "" {
+			name, f := s.mendRegex(spread, followLast)
+			if f != nil && name == "" {
+				return "", f
+			} else if f != nil {
+				branches[i], first = name, cmp.Or(first, f)
+			}
+			continue
+		}
 		body, anchored := strings.CutPrefix(branch, "^")
 		head, rest := cutHead(body)
 		// Without an anchor, text such as \.pem or ~$ is rightly found anywhere in a path.
@@ -102,16 +132,42 @@ func (s *speller) mendRegex(pattern string, followLast bool) (mended string, fir
 		if name == "" {
 			return "", f
 		}
-		if !strings.Contains(name, anyText) {
+		if !strings.Contains(name, anyText) && !f.isGuess {
 			f.hint = ""
 		}
 		branches[i], first = "^"+quote(name)+rest, cmp.Or(first, f)
 	}
-	return strings.Join(branches, "|"), first
+	return strings.Join(branches, "|") + unmatched, first
 }
 
-// alternatives splits a pattern at each | that is in no group or brackets.
-func alternatives(pattern string) (branches []string) {
+// spreadGroup rewrites a branch that starts with a group, such as ^(a|b)c, as ^ac|^bc.
+// It returns "" for any other, and if the group may match nothing or is repeated.
+func spreadGroup(branch string) string {
+	// Nested groups are spread in turn, so the length bounds the work.
+	const maxLength = 1024
+	body := strings.TrimPrefix(branch, "^")
+	if !strings.HasPrefix(body, "(") || strings.HasPrefix(body, "(?") || len(body) > maxLength {
+		return ""
+	}
+	choices, rest := splitChoices(body[1:])
+	if rest == "" || strings.IndexAny(rest[1:], "*+?{") == 0 {
+		return ""
+	}
+	for i, choice := range choices {
+		if strings.Trim(choice, "^$") == "" {
+			return ""
+		}
+		if body != branch {
+			choice = "^" + strings.TrimPrefix(choice, "^")
+		}
+		choices[i] = choice + rest[1:]
+	}
+	return strings.Join(choices, "|")
+}
+
+// splitChoices splits a pattern at each | that is in no group or brackets. It stops at a ) that
+// closes nothing, with which the rest starts.
+func splitChoices(pattern string) (branches []string, rest string) {
 	start, depth := 0, 0
 	for i := 0; i < len(pattern); i++ {
 		switch c := pattern[i]; {
@@ -121,13 +177,15 @@ func alternatives(pattern string) (branches []string) {
 			i += 1 + strings.IndexByte(pattern[i+1:], ']')
 		case c == '(':
 			depth++
+		case c == ')' && depth == 0:
+			return append(branches, pattern[start:i]), pattern[i:]
 		case c == ')':
 			depth--
 		case c == '|' && depth == 0:
 			branches, start = append(branches, pattern[start:i]), i+1
 		}
 	}
-	return append(branches, pattern[start:])
+	return append(branches, pattern[start:]), ""
 }
 
 // cutHead splits a pattern after the plain text that it starts with. It reads the dot

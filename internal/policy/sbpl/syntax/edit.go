@@ -55,6 +55,20 @@ func Comments(profile string) [][]int {
 	return slices.DeleteFunc(tokens().FindAllStringIndex(profile, -1), func(at []int) bool { return profile[at[0]] != ';' })
 }
 
+// Unclosed reports whether a profile ends inside a form.
+func Unclosed(profile string) bool {
+	depth := 0
+	for _, token := range tokens().FindAllString(profile, -1) {
+		switch token {
+		case "(":
+			depth++
+		case ")":
+			depth--
+		}
+	}
+	return depth > 0
+}
+
 // Forms returns the outermost forms and comments of a profile, as they are written.
 // A quote mark before a list comes as a form of its own.
 func Forms(profile string) []Expr {
