@@ -143,8 +143,8 @@ func round(t *testing.T, mode string, random *rand.Rand, n *tally) {
 	if mode == "kernel" { // which refuses to start unless metadata can be read
 		text = strings.ReplaceAll(text, "file-read-metadata", "file-read-data") + "(allow file-read-metadata)\n"
 	}
-	// A rule may name a link, which must then protect nothing but the link.
-	text = strings.ReplaceAll(text, "\n", " ; sandwitness:ignore symlinked_path\n")
+	// A rule may name a link, which must then protect nothing but the link, or may match nothing.
+	text = strings.ReplaceAll(text, "\n", " ; sandwitness:ignore symlinked_path never_matches inapplicable_filter\n")
 	profile, err := sbpl.Compile([]sbpl.Source{{Name: "p", Text: []byte(text)}}, sbpl.Options{OS: "linux"})
 	check(t, err)
 	confined, err := start(t, root, filepath.Join(testenv.Bin(t), "sandwitness-exec"), "--enforce", mode, "-p", text)
