@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"slices"
+
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
 )
@@ -20,8 +22,16 @@ type DeadDeny struct {
 }
 
 // deadDenies includes those of which exec only warns: a policy may run with them, but is not shown to hold.
+// It also includes lint's errors. Exec passes over a deny of "~/.ssh" if this user's is shut anyway, but another's may not be.
 func deadDenies(v load.Variant) (dead []DeadDeny) {
-	for _, d := range v.Policy.DeadDenies() {
+	found := v.Policy.DeadDenies()
+	for _, d := range v.Policy.Lint() {
+		isKnown := func(known diag.Diagnostic) bool { return known.Pos == d.Pos && known.Code == d.Code }
+		if d.Severity == diag.Error && !slices.ContainsFunc(found, isKnown) {
+			found = append(found, d)
+		}
+	}
+	for _, d := range found {
 		d.Severity = diag.Error
 		dead = append(dead, DeadDeny{Cell: v.Cell, Code: d.Code, File: d.Pos.File, Line: d.Pos.Line, Message: d.Message, Hint: d.Hint, Diagnostic: d})
 	}
