@@ -43,7 +43,11 @@ func useSubpath(dir string) string {
 }
 
 func (l *linter) isDirectory(name string) bool {
-	return path.IsAbs(name) && policy.Resolve(name, false, l.lookup).Vnode == policy.Directory
+	if !path.IsAbs(name) {
+		return false
+	}
+	vnode, _, err := l.lookup(name)
+	return err == nil && vnode == policy.Directory
 }
 
 // contentsOperation returns an operation by which a rule bears on what files hold, or "".

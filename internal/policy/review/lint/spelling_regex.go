@@ -118,7 +118,7 @@ func (s *speller) mendRegex(pattern string, followLast bool) (mended string, fir
 		body, anchored := strings.CutPrefix(branch, "^")
 		head, rest := cutHead(body)
 		// Without an anchor, text such as \.pem or ~$ is rightly found anywhere in a path.
-		if !anchored && !path.IsAbs(head) && !(mayHoldPlaceholder(head) && strings.Contains(head, "/")) {
+		if !anchored && !path.IsAbs(head) && (!mayHoldPlaceholder(head) || !strings.Contains(head, "/")) {
 			continue
 		}
 		match, endsName := policy.Prefix, rest == "" || strings.HasPrefix(rest, "(/") || strings.HasPrefix(rest, "($")
