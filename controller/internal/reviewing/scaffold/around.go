@@ -24,7 +24,7 @@ func (p *plan) around(a *alternative, verdict policy.Verdict, op format.Operatio
 		}
 		switch f := leaf.Filter.(type) {
 		case policy.Text:
-			misses = append(misses, aroundText(f)...)
+			misses = append(misses, p.aroundText(f)...)
 		case policy.Address:
 			misses = append(misses, p.aroundAddress(f)...)
 		case policy.Target:
@@ -50,7 +50,7 @@ func (p *plan) around(a *alternative, verdict policy.Verdict, op format.Operatio
 	return misses
 }
 
-func aroundText(f policy.Text) []miss {
+func (p *plan) aroundText(f policy.Text) []miss {
 	own := textTarget(f)
 	longer := miss{"a longer name", []target{{own.kind, own.value + "-other"}}}
 	if f.Key != policy.PathKey {
@@ -70,7 +70,12 @@ func aroundText(f policy.Text) []miss {
 		misses = append(misses, longer)
 	}
 	if f.Match == policy.Literal {
-		misses = append(misses, miss{"a path below", []target{{"path", path.Join(own.value, "file")}}})
+		below := []target{{"path", path.Join(own.value, "file")}}
+		if p.Environment.OS == "macos" {
+			// A regex may allow what is below. A subpath ignores case on a Mac, and a regex may not.
+			below = append(below, target{"path", path.Join(parent, strings.ToUpper(path.Base(own.value)), "file")})
+		}
+		misses = append(misses, miss{"a path below", below})
 	}
 	return misses
 }
