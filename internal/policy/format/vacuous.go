@@ -20,10 +20,9 @@ func (e *VacuousError) Error() string { return e.Reason + "\nhint: " + e.Hint }
 
 // checkRealistic refuses an answered question that no real call could ask.
 func (p *Policy) checkRealistic(operation Operation, a *Answer) error {
-	if target := a.Question.Target; a.Resolution != nil && (target == "~" || strings.HasPrefix(target, "~/")) {
-		return &VacuousError{
-			Reason: fmt.Sprintf("the path %q starts with ~, which only a shell expands", target),
-			Hint:   `write the home directory out, or as ${HOME} in a specimen; a file that is called ~ is "./~"`,
+	if a.Resolution != nil {
+		if err := p.CheckPath(a.Question.Target); err != nil {
+			return err
 		}
 	}
 	kind := a.Question.Kind

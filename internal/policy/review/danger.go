@@ -14,8 +14,8 @@ import (
 // to the reader: it goes by what an operation can do, and by the look of the region.
 func Sort(changes []Change) {
 	slices.SortStableFunc(changes, func(a, b Change) int {
-		return cmp.Or(cmp.Compare(truth(b.Widens()), truth(a.Widens())), cmp.Compare(b.danger(), a.danger()),
-			cmp.Compare(len(a.Conditions), len(b.Conditions)))
+		return cmp.Or(cmp.Compare(truth(b.Widens()), truth(a.Widens())), cmp.Compare(truth(a.coincidence), truth(b.coincidence)),
+			cmp.Compare(b.danger(), a.danger()), cmp.Compare(len(a.Conditions), len(b.Conditions)))
 	})
 }
 

@@ -29,6 +29,8 @@ type Difference struct {
 	Changes []Change
 	// Doubts say why there may be more. With none, the answer is exact.
 	Doubts []string
+	// Assumed names the values that the answer rests on, and that the user did not give.
+	Assumed []string
 }
 
 // Doubt notes a reason why there may be more changes.

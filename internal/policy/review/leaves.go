@@ -2,7 +2,6 @@ package review
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
@@ -56,37 +55,10 @@ func (s *solver) translate(filter policy.Filter) formula {
 		}
 		return s.translate(f.Meaning.Filter)
 	case policy.Gate:
-		return s.intern(leaf{Gate: f}.withFreePlaceholders())
+		return s.intern(leaf{Gate: f}.withFreeUnknowns())
 	}
-	return s.intern(leaf{policy.Gate{Test: filter}, true}.withFreePlaceholders())
+	return s.requestTest(filter)
 }
-
-// withFreePlaceholders gives a leaf that was made from a placeholder a variable of its own, as
-// the value may be anything. Paths below the same placeholder share one.
-func (l leaf) withFreePlaceholders() leaf {
-	switch f := l.Test.(type) {
-	case *policy.Regex:
-		if policy.HasPlaceholder(f.Pattern) {
-			l.Gate = policy.Switch(l.text())
-		}
-	case policy.Text:
-		if !policy.HasPlaceholder(f.Value) {
-			break
-		}
-		below := policy.AfterPlaceholders(f.Value)
-		if f.Key != policy.PathKey || below != "" && below[0] != '/' {
-			l.Gate = policy.Switch(l.text())
-			break
-		}
-		top := strings.TrimSuffix(f.Value, below)
-		f.Value = placeholderTop + below
-		l.Gate = policy.Gate{Variable: top, Test: f, Text: l.text()}
-	}
-	return l
-}
-
-// placeholderTop stands for a path that ends in a placeholder, in the tests of its variable.
-const placeholderTop = "/top"
 
 func (l leaf) text() string {
 	if l.Variable != request {

@@ -54,7 +54,6 @@ func (c *Comparer) comparePromises(prefix string) {
 
 func (c *Comparer) compareCalls(prefix string) {
 	// An internet address has no path, so its promise has said it all.
-	anyPath := policy.Text{Key: policy.PathKey, Match: policy.Subpath, Value: "/"}
 	for _, name := range pledgeCalls {
 		call, _ := pledge.Ask(name)
 		c.compare(question{prefix + name, call.Like, call.Operations(), anyPath})

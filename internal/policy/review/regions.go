@@ -16,13 +16,15 @@ type Region struct {
 	Except []string
 	// Conditions are what else must hold for the change, such as an extension.
 	Conditions []string
-	// Example is the simplest request. It is empty if the region turns on the value of a parameter.
+	// Example is the simplest request. It is empty if the region turns on a value that is not known.
 	Example policy.Subject
 	// Internet is set if the region has every remote host, on some ports or on all.
 	Internet bool
 
 	// exposure ranks what lies in the region.
 	exposure int
+	// coincidence is set if the region exists only where an unknown place overlaps another.
+	coincidence bool
 }
 
 type witnessed struct {
@@ -117,12 +119,14 @@ func (s *solver) describe(bounds []formula, changed formula, w *witness) Region 
 	tight := s.withoutImplied(bounds)
 	r.Filter, r.Conditions = s.name(tight)
 	r.exposure = exposure(r.Internet, s.onRequest(tight))
-	if policy.HasPlaceholder(r.Filter) {
-		r.Example = policy.Subject{}
-	}
 	r.Conditions = append(r.Conditions, s.doubtsOf(changed, w)...)
 
 	unchanged := s.assume(-changed, bounds)
+	if leaves := s.onRequest(tight); slices.ContainsFunc(leaves, (*leaf).isUnknown) {
+		r.Example = policy.Subject{}
+		r.coincidence = slices.ContainsFunc(leaves, func(l *leaf) bool { return l.Variable != leaves[0].Variable })
+		unchanged = s.withoutOtherPlaces(unchanged, leaves, w)
+	}
 	s.gaveUp = false
 	for count, rest := 0, s.and(s.and(bounds...), unchanged); ; count++ {
 		other := s.solve(rest)
@@ -154,6 +158,10 @@ func (s *solver) describe(bounds []formula, changed formula, w *witness) Region 
 // withoutImplied drops each leaf that another implies, as (subpath "/a/b") does (subpath "/a").
 func (s *solver) withoutImplied(leaves []formula) []formula {
 	kept := slices.Clone(leaves)
+	if slices.ContainsFunc(s.onRequest(leaves), (*leaf).isUnknown) {
+		root := s.requestTest(anyPath)
+		kept = slices.DeleteFunc(kept, func(f formula) bool { return f == root })
+	}
 	for _, leaf := range leaves {
 		implies := func(other formula) bool { return other != leaf && s.solve(s.and(other, -leaf)) == nil && !s.spent() }
 		if slices.ContainsFunc(kept, implies) {

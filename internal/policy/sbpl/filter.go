@@ -72,6 +72,11 @@ func (c *compiler) ancestors(call scheme.Call, i int) *filter {
 	}
 	parts := []*filter{c.textLeaf(policy.PathKey, policy.Literal, "/")}
 	name = strings.TrimRight(name, "/")
+	if policy.HasPlaceholder(name) {
+		// A placeholder stands for any number of folders.
+		top := strings.TrimSuffix(name, policy.AfterPlaceholders(name))
+		parts = append(parts, c.textLeaf(policy.PathKey, policy.Literal, policy.Placeholder("a folder above "+policy.ShowPlaceholders(top))))
+	}
 	for end := 1; end < len(name); end++ {
 		if name[end] == '/' {
 			parts = append(parts, c.textLeaf(policy.PathKey, policy.Literal, name[:end]))

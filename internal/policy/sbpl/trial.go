@@ -15,6 +15,8 @@ type Trial struct {
 	// Params and Entitlements are laid over the options'. A nil entitlement is one that is lacking.
 	Params       map[string]string
 	Entitlements map[string]*Entitlement
+	// Fallbacks are those of the options, where the trial has chosen them.
+	Fallbacks map[string]string
 
 	// The rest is filled in, whether or not the profile compiles.
 
@@ -27,6 +29,9 @@ type Trial struct {
 	Used bool
 	// Inspected says how a placeholder was first examined in a way that cannot be followed.
 	Inspected string
+	// Examinations are all such calls, and each that measures a plain text. Truncated is set if there were too many.
+	Examinations []Examination
+	Truncated    bool
 	// LacksName is set if the profile failed for want of an import or a definition, which a Mac may have.
 	LacksName bool
 	// Steps is the work that the evaluation took.
@@ -35,6 +40,9 @@ type Trial struct {
 
 // A Comparison is a test of whether a placeholder is some text.
 type Comparison struct{ Placeholder, Text string }
+
+// An Examination is a call of a procedure on a text.
+type Examination struct{ Procedure, Text string }
 
 // watch sees the arguments of each call to a built-in procedure.
 func (t *Trial) watch(procedure string, args []scheme.Value) {
@@ -46,6 +54,9 @@ func (t *Trial) watch(procedure string, args []scheme.Value) {
 	}
 	i := slices.IndexFunc(texts, policy.HasPlaceholder)
 	if i < 0 {
+		if procedure == "string-length" && len(texts) == 1 {
+			t.note(procedure, texts[0])
+		}
 		return
 	}
 	switch procedure {
@@ -88,10 +99,17 @@ func (t *Trial) sets(text string) bool {
 			return true
 		}
 	}
-	return slices.Contains(slices.Collect(maps.Values(t.Params)), text)
+	return slices.Contains(slices.AppendSeq(slices.Collect(maps.Values(t.Params)), maps.Values(t.Fallbacks)), text)
+}
+
+func (t *Trial) note(procedure, text string) {
+	if t.Truncated = len(t.Examinations) == maxComparisons; !t.Truncated {
+		t.Examinations = append(t.Examinations, Examination{procedure, text})
+	}
 }
 
 func (t *Trial) inspect(procedure, text string) {
+	t.note(procedure, text)
 	if t.Inspected == "" {
 		t.Inspected = procedure + " examines " + policy.ShowPlaceholders(text)
 	}

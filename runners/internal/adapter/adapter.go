@@ -57,6 +57,9 @@ func (b backend) Prepare(_ context.Context, job *plugins.Job) (*plugins.Sandbox,
 		return nil, err
 	}
 	m := newModel(p, job.WorkDir)
+	if err := m.checkPaths(request.GetSteps()); err != nil {
+		return nil, err
+	}
 	if err := m.checkQueries(request.GetSteps()); err != nil {
 		return nil, err
 	}

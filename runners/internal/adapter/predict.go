@@ -110,6 +110,28 @@ func (m *model) lookUp(query *runnerv1.Query) (*format.Answer, error) {
 	return asked.Ask(policy.Question{Operation: query.GetOperation(), Kind: query.GetFilterKind(), Target: m.respell(query.GetFilterValue())})
 }
 
+// checkPaths refuses a plan with an attempt on a path that is plainly a slip.
+func (m *model) checkPaths(steps []*runnerv1.Step) error {
+	for _, step := range steps {
+		attempt := step.GetAttempt()
+		builtIn := probe.Of(attempt.GetKind(), attempt.GetAction())
+		if builtIn == nil {
+			continue
+		}
+		var err error
+		if slices.Contains([]probe.Operand{probe.Path, probe.Program, probe.SocketPath}, builtIn.Target) {
+			err = m.CheckPath(m.respell(attempt.GetTarget()))
+		}
+		if err == nil && builtIn.To == probe.SecondPath {
+			err = m.CheckPath(m.respell(attempt.GetTo()))
+		}
+		if err != nil {
+			return &plugins.Failure{Outcome: diag.BadRequest, Err: fmt.Errorf("step %q: %s: %w", step.GetId(), builtIn.Action, err)}
+		}
+	}
+	return nil
+}
+
 // checkQueries refuses a plan with a query whose answer would say nothing about real calls.
 // Any other fault in a query is only that step's, as the system may know what the model does not.
 func (m *model) checkQueries(steps []*runnerv1.Step) error {

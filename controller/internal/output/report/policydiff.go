@@ -27,6 +27,9 @@ func (t *Terminal) Difference(d *inspect.Difference) {
 	} else if len(d.Changes) == 0 {
 		t.line(span{green, "No difference"}, span{plain, ": the two policies give every request the same verdict"})
 	}
+	if len(d.Assumed) > 0 {
+		t.line(span{dim, "This assumes that " + strings.Join(d.Assumed, ", and ")})
+	}
 }
 
 func (t *Terminal) changes(heading span, changes []inspect.Change, widening bool) {

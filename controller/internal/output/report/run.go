@@ -66,7 +66,7 @@ func (t *Terminal) totals(result *evidence.RunnerResult) {
 	switch {
 	case result.Outcome != envelope.OK:
 		status = span{red, "INCOMPLETE"}
-	case summary.Failed > 0, summary.AllSkipped():
+	case summary.Failed > 0, result.NothingJudged():
 		status = span{red, "FAIL"}
 	}
 	parts := []string{count(summary.Steps, "step")}

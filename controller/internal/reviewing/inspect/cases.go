@@ -12,15 +12,27 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
-// An input is a parameter or an entitlement that a policy asks for, and that the user has not fixed.
+// An input is something that a policy asks for, and that the user has not fixed.
 type input struct {
-	name          string
-	isEntitlement bool
+	name string
+	kind inputKind
 }
 
+type inputKind int
+
+const (
+	parameter inputKind = iota
+	entitlement
+	// A fallback is a folder that each machine supplies to a policy that needs it, such as HOME.
+	fallback
+)
+
 func (in input) String() string {
-	if in.isEntitlement {
+	switch in.kind {
+	case entitlement:
 		return "the entitlement " + string(syntax.String(in.name))
+	case fallback:
+		return in.name
 	}
 	return "the parameter " + syntax.Printable(in.name)
 }
@@ -42,9 +54,11 @@ func textSetting(in input, texts ...string) setting {
 		quoted = append(quoted, policy.ShowPlaceholders(string(syntax.String(text))))
 	}
 	switch {
-	case in.isEntitlement:
+	case in.kind == entitlement:
 		return setting{words: "lists " + strings.Join(quoted, ", "), texts: texts}
-	case policy.HasPlaceholder(texts[0]):
+	case in.kind == fallback && texts[0] == policy.Placeholder(in.name):
+		return setting{words: "is none of the folders that it is compared with", texts: texts}
+	case in.kind == parameter && policy.HasPlaceholder(texts[0]):
 		return setting{words: "is set", texts: texts}
 	}
 	return setting{words: "is " + quoted[0], texts: texts}
@@ -58,15 +72,48 @@ func (c inputCase) inputs() []input {
 	return slices.SortedFunc(maps.Keys(c), func(a, b input) int { return cmp.Compare(a.String(), b.String()) })
 }
 
-// conditions says what the case is.
-func (c inputCase) conditions() (conditions []string) {
+// anyMachine is the case in which nothing is set, and the fallbacks may be anywhere.
+func anyMachine() inputCase {
+	c := inputCase{}
+	for _, name := range []string{"HOME", "CWD", "TMPDIR"} {
+		in := input{name, fallback}
+		c[in] = textSetting(in, policy.Placeholder(name))
+	}
+	return c
+}
+
+// anywhere returns the case with none of its fallbacks chosen.
+func (c inputCase) anywhere() inputCase {
+	general := maps.Clone(c)
+	maps.Copy(general, anyMachine())
+	return general
+}
+
+// conditions says what the case is. A parameter that it does not set keeps the value that the old
+// or the new specimen gives it.
+func (c inputCase) conditions(oldParams, newParams map[string]string) (conditions []string) {
 	for _, in := range c.inputs() {
-		conditions = append(conditions, fmt.Sprint(in, " ", cmp.Or(c[in].words, "is not set")))
+		words := cmp.Or(c[in].words, "is not set")
+		if in.kind == parameter && c[in].words == "" {
+			if value, has := newParams[in.name]; has {
+				words = fmt.Sprintf("is %s, as only the new specimen sets it", syntax.String(value))
+			} else if value, has := oldParams[in.name]; has {
+				words = fmt.Sprintf("is no longer set to %s, as it was by the old specimen", syntax.String(value))
+			}
+		}
+		conditions = append(conditions, fmt.Sprint(in, " ", words))
 	}
 	return conditions
 }
 
-func (c inputCase) String() string { return strings.Join(c.conditions(), " and ") }
+// String leaves out the fallbacks that may be anywhere.
+func (c inputCase) String() string {
+	chosen := maps.Clone(c)
+	maps.DeleteFunc(chosen, func(in input, value setting) bool {
+		return in.kind == fallback && value.texts[0] == policy.Placeholder(in.name)
+	})
+	return strings.Join(chosen.conditions(nil, nil), " and ")
+}
 
 func (c inputCase) with(in input, value setting) inputCase {
 	next := maps.Clone(c)
@@ -75,10 +122,12 @@ func (c inputCase) with(in input, value setting) inputCase {
 }
 
 func (c inputCase) trial() *sbpl.Trial {
-	trial := &sbpl.Trial{Params: map[string]string{}, Entitlements: map[string]*sbpl.Entitlement{}}
+	trial := &sbpl.Trial{Params: map[string]string{}, Fallbacks: map[string]string{}, Entitlements: map[string]*sbpl.Entitlement{}}
 	for in, value := range c {
 		switch {
-		case !in.isEntitlement:
+		case in.kind == fallback:
+			trial.Fallbacks[in.name] = value.texts[0]
+		case in.kind == parameter:
 			trial.Params[in.name] = value.texts[0]
 		case value.words == "":
 			trial.Entitlements[in.name] = nil
@@ -93,7 +142,7 @@ func (c inputCase) trial() *sbpl.Trial {
 func (c inputCase) settleEntitlement(trials []*sbpl.Trial) []inputCase {
 	for _, trial := range trials {
 		for _, name := range trial.EntitlementsAsked {
-			in := input{name, true}
+			in := input{name, entitlement}
 			if _, settled := c[in]; !settled {
 				return []inputCase{
 					c.with(in, setting{}), c.with(in, setting{words: "is true", flag: true}), c.with(in, setting{words: "is false"}),
@@ -109,7 +158,7 @@ func (c inputCase) settleEntitlement(trials []*sbpl.Trial) []inputCase {
 // parameter that it asked for is set, or a placeholder is a text that it was compared with.
 func (c inputCase) neighbours(trial *sbpl.Trial) (cases []inputCase) {
 	for _, name := range trial.ParamsAsked {
-		if in := (input{name: name}); c[in].words == "" {
+		if in := (input{name, parameter}); c[in].words == "" {
 			cases = append(cases, c.with(in, textSetting(in, policy.Placeholder(name))))
 		}
 	}
@@ -121,7 +170,7 @@ func (c inputCase) neighbours(trial *sbpl.Trial) (cases []inputCase) {
 			}
 			replaced := slices.Replace(slices.Clone(c[in].texts), i, i+1, comparison.Text)
 			cases = append(cases, c.with(in, textSetting(in, replaced...)))
-			if in.isEntitlement {
+			if in.kind == entitlement {
 				cases = append(cases, c.with(in, textSetting(in, append(replaced, comparison.Placeholder)...)))
 			}
 		}
@@ -132,13 +181,14 @@ func (c inputCase) neighbours(trial *sbpl.Trial) (cases []inputCase) {
 // asked returns the case with each parameter that was asked for, set or not. It stands for every
 // setting of the inputs that it leaves out.
 func (c inputCase) asked(trials []*sbpl.Trial) inputCase {
-	full := inputCase{}
+	full := maps.Clone(c)
+	maps.DeleteFunc(full, func(in input, _ setting) bool { return in.kind != fallback })
 	for _, trial := range trials {
 		for _, name := range trial.ParamsAsked {
-			full[input{name: name}] = c[input{name: name}]
+			full[input{name, parameter}] = c[input{name, parameter}]
 		}
 		for _, name := range trial.EntitlementsAsked {
-			full[input{name, true}] = c[input{name, true}]
+			full[input{name, entitlement}] = c[input{name, entitlement}]
 		}
 	}
 	return full

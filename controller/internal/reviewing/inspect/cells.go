@@ -72,6 +72,7 @@ func exploreCells(before, after side, env format.Environment) (*review.Differenc
 		for _, doubt := range found.Doubts {
 			all.Doubt("%s", doubt)
 		}
+		all.Assumed = append(all.Assumed, found.Assumed...)
 		place := "in the cell " + diag.Quote(cell.Name)
 		if cell.Name == "" {
 			place = "outside the matrix"
@@ -89,6 +90,7 @@ func exploreCells(before, after side, env format.Environment) (*review.Differenc
 			all.Changes[i].Conditions = append([]string{"it runs " + strings.Join(places, " or ")}, change.Conditions...)
 		}
 	}
+	all.Assumed = slices.Compact(slices.Sorted(slices.Values(all.Assumed)))
 	review.Sort(all.Changes)
 	return all, nil
 }

@@ -25,7 +25,9 @@ type Difference struct {
 	Exact   bool     `json:"exact"`
 	// Doubts say why the answer is not exact.
 	Doubts []string `json:"doubts"`
-	OS     string   `json:"os"`
+	// Assumed names the values that the answer rests on, and that the user did not give.
+	Assumed []string `json:"assumed"`
+	OS      string   `json:"os"`
 }
 
 // A Change is a region of requests whose verdict changed. Its operation, kind and
@@ -66,6 +68,7 @@ func Diff(oldFile, newFile sbpl.Source, env format.Environment, tighteningPasses
 		return nil, err
 	}
 	d := &Difference{Changes: envelope.Map(found.Changes, change), Exact: len(found.Doubts) == 0, Doubts: envelope.List(found.Doubts), OS: cmp.Or(env.OS, host.OS())}
+	d.Assumed = envelope.List(found.Assumed)
 	widened := 0
 	for _, c := range d.Changes {
 		if c.NewAccess {

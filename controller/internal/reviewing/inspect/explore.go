@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
@@ -25,11 +26,15 @@ type exploration struct {
 	env       format.Environment
 	// usual is the old policy with no input set.
 	usual *format.Policy
+	// variesFallbacks is not set for a format that looks its paths up, and so needs real ones.
+	variesFallbacks bool
 
 	// cases are those that have been compared, and sightings their changes, in the order found.
 	cases     []inputCase
 	sightings []*sighting
 	byKey     map[changeKey]*sighting
+	// general has the sightings that hold wherever the fallbacks are, by their case, operation and rules.
+	general map[changeKey][]*sighting
 }
 
 // A sighting is a change, with the numbers of the cases that have it.
@@ -51,8 +56,16 @@ func keyOf(c review.Change) changeKey {
 
 // explore fails if either policy does not compile with no input set.
 func explore(comparer *review.Comparer, documents [2]format.Document, env format.Environment) (*review.Difference, error) {
-	e := &exploration{comparer: comparer, documents: documents, env: env, byKey: map[changeKey]*sighting{}}
-	queue, seen := []inputCase{{}}, map[string]bool{"": true}
+	e := &exploration{comparer: comparer, documents: documents, env: env, byKey: map[changeKey]*sighting{}, general: map[changeKey][]*sighting{}}
+	for _, document := range documents {
+		p, err := load.Compile(document, env)
+		if err != nil {
+			return nil, err
+		}
+		e.Assumed = append(e.Assumed, assumptions(document, p, env.Params)...)
+		e.usual, e.variesFallbacks = cmp.Or(e.usual, p), p.Format.Name == format.SBPL
+	}
+	queue, seen := []inputCase{anyMachine()}, map[string]bool{"": true}
 	for i := 0; i < len(queue); i++ {
 		next, err := e.try(queue[i])
 		if err != nil {
@@ -80,27 +93,30 @@ func (e *exploration) try(c inputCase) (next []inputCase, err error) {
 	for i, trial := range trials {
 		env := e.env
 		env.Trial = trial
-		if compiled[i], faults[i] = load.Compile(e.documents[i], env); faults[i] != nil && len(c) == 0 {
-			return nil, faults[i]
+		if e.variesFallbacks {
+			env.Fallbacks = trial.Fallbacks
 		}
+		compiled[i], faults[i] = load.Compile(e.documents[i], env)
 		e.comparer.Spend(stepsPerSchemeStep*trial.Steps + sourceBytes(compiled[i]))
 	}
-	if len(c) == 0 {
+	if c.String() == "" && faults[0] == nil {
 		e.usual = compiled[0]
 	}
 	if settled := c.settleEntitlement(trials); settled != nil {
 		return settled, nil
 	}
+	next, assumed, onlyPrefixes := c.prefixTests(trials)
+	e.Assumed = append(e.Assumed, assumed...)
 	for i, trial := range trials {
 		next = append(next, c.neighbours(trial)...)
-		if trial.Inspected != "" {
+		if trial.Inspected != "" && !onlyPrefixes {
 			e.Doubt("%s, so not every value of that was tried; fix it with -D or --entitlements", trial.Inspected)
-		} else if faults[i] != nil && mayCompileOtherwise(compiled[i], trial) {
+		} else if faults[i] != nil && (c.String() == "" || mayCompileOtherwise(compiled[i], trial)) {
 			fault := &compiled[i].Diagnostics[0]
 			e.Doubt("%v: a value that is not fixed could not be tried (%s); fix it with -D or --entitlements", fault.Pos, policy.ShowPlaceholders(fault.Message))
 		}
 	}
-	if faults[1] != nil {
+	if compiled[1].Model == nil {
 		return next, nil // Nothing runs under a policy that does not compile.
 	}
 	if faults[0] != nil {
@@ -136,13 +152,26 @@ func (e *exploration) record(c inputCase, found *review.Difference) {
 	for _, doubt := range found.Doubts {
 		e.Doubt("%s", doubt)
 	}
+	anywhere := c.anywhere().String()
+	isGeneral := anywhere == c.String()
 	for _, change := range found.Changes {
 		key := keyOf(change)
-		if e.byKey[key] == nil {
-			e.byKey[key] = &sighting{Change: change}
-			e.sightings = append(e.sightings, e.byKey[key])
+		cause := changeKey{fmt.Sprint(anywhere, change.Operation, change.Widens()), key.from, key.to}
+		// What two rules change anywhere is not listed again for each folder that was chosen.
+		sightings := e.general[cause]
+		if isGeneral || sightings == nil {
+			if e.byKey[key] == nil {
+				e.byKey[key] = &sighting{Change: change}
+				e.sightings = append(e.sightings, e.byKey[key])
+			}
+			sightings = []*sighting{e.byKey[key]}
 		}
-		e.byKey[key].cases = append(e.byKey[key].cases, len(e.cases))
+		if isGeneral {
+			e.general[cause] = append(e.general[cause], sightings...)
+		}
+		for _, s := range sightings {
+			s.cases = append(s.cases, len(e.cases))
+		}
 	}
 	e.cases = append(e.cases, c)
 }
@@ -161,7 +190,7 @@ func (e *exploration) listChanges() {
 		}
 		for _, summary := range summaries[key] {
 			change := s.Change
-			change.Conditions = append(summary.conditions(), change.Conditions...)
+			change.Conditions = append(summary.conditions(e.documents[0].Params, e.documents[1].Params), change.Conditions...)
 			e.Changes = append(e.Changes, change)
 		}
 	}

@@ -11,6 +11,9 @@ import (
 // WhySkipped is the hint for expectations that were all skipped.
 const WhySkipped = "for another system's actions, run there, or judge verdicts on the model with --predict --os SYSTEM"
 
+// OnlyUnsupported is why a run that met all its expectations may still have judged nothing.
+const OnlyUnsupported = "every expectation is \"unsupported\", which says nothing about the policy"
+
 // Conclude judges the steps and writes the record into run. Judging waits until
 // now because a system's log may arrive after the last step.
 //
@@ -42,7 +45,10 @@ func (r *Recorder) Conclude(run *Run, cause error) error {
 		return envelope.ExpectationFailed.Errorf("%d of %d expectations failed, first at step %q: %s",
 			summary.Failed, summary.Failed+summary.Passed+summary.Skipped, step.ID, step.Mismatch)
 	}
-	if cause == nil && result.Summary.AllSkipped() {
+	if cause == nil && result.NothingJudged() {
+		if result.Summary.Skipped == 0 {
+			return envelope.NothingJudged.Errorf("%s\nhint: add a step with \"expect: allow\" or \"expect: deny\"", OnlyUnsupported)
+		}
 		return envelope.NothingJudged.Errorf("every expectation was skipped, so nothing was judged\nhint: %s", WhySkipped)
 	}
 	return cause

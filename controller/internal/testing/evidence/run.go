@@ -3,6 +3,8 @@
 package evidence
 
 import (
+	"slices"
+
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
@@ -149,8 +151,11 @@ type Summary struct {
 	Drifted int `json:"drifted"`
 }
 
-// AllSkipped reports whether there are expectations, and none was judged.
-func (s Summary) AllSkipped() bool { return s.Skipped > 0 && s.Passed+s.Failed == 0 }
+// NothingJudged reports whether there are expectations, of which none failed and none judged the policy.
+func (r *RunnerResult) NothingJudged() bool {
+	return r.Summary.Skipped+r.Summary.Passed > 0 && r.Summary.Failed == 0 &&
+		!slices.ContainsFunc(r.Steps, func(s Step) bool { return s.JudgesPolicy() })
+}
 
 // A Basis counts the steps that the kernel answered apart from those that have only a prediction.
 type Basis struct {

@@ -46,6 +46,12 @@ func (s *Step) Failed() bool { return s.Passed != nil && !*s.Passed }
 // Skipped reports whether the step has an expectation that could not be judged here.
 func (s *Step) Skipped() bool { return s.Expect != nil && s.Passed == nil }
 
+// JudgesPolicy reports whether the step's expectation was judged, and is about the policy.
+// One of "unsupported" is only about the runner.
+func (s *Step) JudgesPolicy() bool {
+	return s.Passed != nil && s.Expect != nil && Verdict(s.Expect.Verdict) != Unsupported && s.Expect.Outcome != outcomeUnsupported
+}
+
 // An Expectation is met when every field that it sets is.
 type Expectation struct {
 	Verdict   text `json:"verdict"`

@@ -79,8 +79,10 @@ func (f *finder) addFolder(folder string) error {
 			}
 		case slices.Contains(extensions, strings.ToLower(filepath.Ext(path))):
 			f.addFile(path, physical)
+		case err != nil && entry.Type() == fs.ModeSymlink:
+			f.addFile(path, physical) // It may have led to a folder of specimens, so it fails as one.
 		case errors.Is(err, fs.ErrPermission):
-			return err // It may be a link to a folder of specimens.
+			return err
 		}
 	}
 	return nil
@@ -91,7 +93,13 @@ var extensions = []string{".json", ".yaml", ".yml"}
 func ignored(name string) bool { return name[0] == '.' || name[0] == '_' || name == "node_modules" }
 
 func load(path string) (*specimens.Specimen, error) {
-	if err := host.CheckNotSpecial(path); err != nil {
+	err := host.CheckNotSpecial(path)
+	if target, notLink := os.Readlink(path); notLink == nil {
+		if _, broken := os.Stat(path); broken != nil {
+			err = fmt.Errorf("%s is a link to %s, which cannot be followed: %w", path, target, errors.Unwrap(broken))
+		}
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%w\nhint: to have it left out, start its name with _", err)
 	}
 	return specimens.Load(path)

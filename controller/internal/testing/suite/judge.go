@@ -2,6 +2,7 @@ package suite
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
@@ -31,7 +32,7 @@ func (r *Run) judge(result evidence.Envelope, options *Options) {
 		if skipped {
 			r.StepsSkipped++
 		}
-		judged = judged || step.Passed != nil || options.FailOnDrift && step.Drift != nil
+		judged = judged || step.JudgesPolicy() || options.FailOnDrift && step.Drift != nil
 		var complaint string
 		switch {
 		case step.Failed() && (complete || step.Verdict != evidence.NotRun):
@@ -66,6 +67,9 @@ func whyUnjudged(steps []evidence.Step) string {
 		if steps[i].Skipped() {
 			return steps[i].Reason
 		}
+	}
+	if slices.ContainsFunc(steps, func(step evidence.Step) bool { return step.Expect != nil }) {
+		return evidence.OnlyUnsupported
 	}
 	return "no step has an expectation"
 }

@@ -101,7 +101,7 @@ func (r *Report) verdict(options *Options) error {
 	case r.Passed == 0 && r.StepsSkipped > 0:
 		return envelope.NothingJudged.Errorf("no expectation could be judged here\nhint: %s", evidence.WhySkipped)
 	case r.Passed == 0 && r.Skipped > 0:
-		return envelope.NothingJudged.Errorf("no step has an expectation\nhint: add \"expect: allow\" or \"expect: deny\" to a step")
+		return envelope.NothingJudged.Errorf("no step has an expectation of the policy\nhint: add \"expect: allow\" or \"expect: deny\" to a step")
 	case r.Coverage != nil && r.Coverage.Percent < options.MinCoverage:
 		return envelope.ExpectationFailed.Errorf("%.1f%% of the rules decided a step, and %v%% must", r.Coverage.Percent, options.MinCoverage)
 	}
