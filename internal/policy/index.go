@@ -3,17 +3,28 @@ package policy
 import "slices"
 
 // An index finds the few rules of a list that can match a subject. Each filter
-// is split into alternatives, and one that needs a path or name to start with
-// some text is filed under the hash of that text. A subject is hashed once, from
-// left to right, so the cost follows its length and not the number of rules.
+// is split into alternatives, and each of those is filed under what it needs of a
+// subject: a text at its start, a text anywhere in it, or a port. So the cost
+// follows the subject's length, and not the number of rules.
 type index struct {
 	// Each slice of terms is oldest first.
-	byHash  map[uint64][]term
-	unfiled []term
+	byPrefix, byInfix textTable
+	// startsInfix marks the first bytes of the texts in byInfix, in lower case.
+	startsInfix [256]bool
+	byPort      map[int][]term
+	unfiled     []term
+}
+
+// A textTable holds terms under the hash of a text. A search hashes once, from left to right.
+type textTable struct {
+	byHash map[uint64][]term
 	// cuts[n] says when to look up a subject's first n bytes: never if no filed
 	// text is that long.
 	cuts []cut
 }
+
+// An infix of one byte, such as a slash, would be found many times in every path.
+const shortestInfix = 2
 
 type cut uint8
 
@@ -51,7 +62,8 @@ func hashByte(hash uint64, c byte) uint64 {
 
 func (l *ruleList) search(s *Subject, fold bool) findings {
 	l.indexOnce.Do(func() {
-		l.index.byHash = make(map[uint64][]term, len(l.filtered))
+		l.index.byPrefix.byHash = make(map[uint64][]term, len(l.filtered))
+		l.index.byInfix.byHash, l.index.byPort = map[uint64][]term{}, map[int][]term{}
 		for i, rule := range l.filtered {
 			l.index.add(term{rank: i + 1, verdict: rule.Verdict, leaf: rule.Filter})
 		}
@@ -63,11 +75,27 @@ func (l *ruleList) search(s *Subject, fold bool) findings {
 	if s.NameKind != "" {
 		l.index.search(s.Name, s, fold, &found)
 	}
+	if s.Socket != nil {
+		found.try(l.index.byPort[int(s.Socket.Local.Port())], s, fold)
+		found.try(l.index.byPort[int(s.Socket.Remote.Port())], s, fold)
+	}
 	found.try(l.index.unfiled, s, fold)
 	return found
 }
 
 func (x *index) search(text string, s *Subject, fold bool, found *findings) {
+	x.byPrefix.search(text, s, fold, found)
+	if len(x.byInfix.cuts) == 0 {
+		return
+	}
+	for i := range len(text) {
+		if x.startsInfix[lower(text[i])] {
+			x.byInfix.search(text[i:], s, fold, found)
+		}
+	}
+}
+
+func (x *textTable) search(text string, s *Subject, fold bool, found *findings) {
 	hash := hashSeed
 	for n, cut := range x.cuts {
 		atEnd := n == len(text)
@@ -104,14 +132,24 @@ func (x *index) add(t term) {
 	switch f := t.leaf.(type) {
 	case Text:
 		if f.Match == Prefix {
-			x.file(f.stem(), anywhere, t)
+			x.byPrefix.file(f.stem(), anywhere, t)
 		} else {
-			x.file(f.stem(), atSlash, t)
+			x.byPrefix.file(f.stem(), atSlash, t)
 		}
 		return
 	case *Regex:
-		x.file(f.prefix, anywhere, t)
+		if len(f.prefix) > 1 || len(f.infix) < shortestInfix {
+			x.byPrefix.file(f.prefix, anywhere, t)
+		} else {
+			x.startsInfix[lower(f.infix[0])] = true
+			x.byInfix.file(f.infix, anywhere, t)
+		}
 		return
+	case Address:
+		if f.Port >= 0 {
+			x.byPort[f.Port] = append(x.byPort[f.Port], t)
+			return
+		}
 	case Any:
 		for _, t.leaf = range f {
 			x.add(t)
@@ -155,7 +193,7 @@ func fileable(filter Filter) int {
 	return n
 }
 
-func (x *index) file(text string, ends cut, t term) {
+func (x *textTable) file(text string, ends cut, t term) {
 	hash := hashSeed
 	for i := range len(text) {
 		hash = hashByte(hash, text[i])

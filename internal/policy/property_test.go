@@ -2,6 +2,7 @@ package policy
 
 import (
 	"flag"
+	"net/netip"
 	"os"
 	"regexp"
 	"slices"
@@ -46,7 +47,7 @@ func drawFilter(t *rapid.T, depth int) Filter {
 		return regex(drawPattern(t) + pick(t, "", "", "", "", `\d`))
 	case kind == 5:
 		return pick[Filter](t, opaque, VnodeIs{Directory}, Fixed{Value: true}, Fixed{}, Target{"self"},
-			Text{Key: "global-name", Value: "/a"}, Address{Protocol: "ip", Port: -1}, UnixSocket{}, UnixSocket{Path: subpath("/a")},
+			Text{Key: "global-name", Value: "/a"}, Address{Protocol: "ip", Port: pick(t, -1, 0, 1, 2), Remote: pick(t, false, true)}, UnixSocket{}, UnixSocket{Path: subpath("/a")},
 			SocketIs{Domain: unixDomain, Protocol: -1}, SocketIs{Type: dgramType, Protocol: -1}, Any{}, All{})
 	case kind == 6:
 		return Not{drawFilter(t, depth-1)}
@@ -104,6 +105,9 @@ func TestDecideAgreesWithANaiveWalk(t *testing.T) {
 			s := &Subject{Path: drawPath(t, 0, 4), Vnode: pick(t, 0, Directory, RegularFile)}
 			if pick(t, false, false, false, true) {
 				s = &Subject{NameKind: "global-name", Name: s.Path}
+			} else if pick(t, false, false, false, true) {
+				end := rapid.SampledFrom([]netip.AddrPort{{}, netip.MustParseAddrPort("127.0.0.1:1"), netip.MustParseAddrPort("127.0.0.1:2")})
+				s = &Subject{Socket: &Socket{Domain: inetDomain, Type: streamType, Local: end.Draw(t, "local"), Remote: end.Draw(t, "remote")}}
 			}
 			rules, want := contenders(p, op, s)
 			wantRule, sure := rules[len(rules)-1], want

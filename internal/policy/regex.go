@@ -15,7 +15,9 @@ type Regex struct {
 	// prefix is text that every match starts with. It spares compiling most of a
 	// profile's patterns, and bounds those that cannot be evaluated.
 	prefix string
-	never  bool
+	// infix is text that every match holds. It is empty if none is known.
+	infix string
+	never bool
 	// doubt says why the pattern cannot be evaluated.
 	doubt string
 
@@ -36,6 +38,9 @@ func NewRegex(key, pattern string) (*Regex, error) {
 		return nil, err
 	}
 	r := &Regex{Key: key, Pattern: pattern, prefix: string(scan.prefix), never: scan.never}
+	if scan.doubt == "" && !scan.hasBranches {
+		r.infix = scan.infix
+	}
 	if scan.doubt != "" && !scan.never {
 		r.doubt = fmt.Sprintf("it is not known what macOS makes of %s in a regex", scan.doubt)
 	}

@@ -18,8 +18,13 @@ type regexScanner struct {
 	// prefix is the literal text after a leading ^, and inPrefix whether it may grow.
 	prefix   []byte
 	inPrefix bool
-	never    bool
-	doubt    string
+	// literals is the current run of plain characters outside groups, and infix the longest that has ended.
+	literals []byte
+	infix    string
+	// hasBranches is set by a | outside groups.
+	hasBranches bool
+	never       bool
+	doubt       string
 }
 
 type token uint8
@@ -38,6 +43,7 @@ func (s *regexScanner) run() error {
 			return err
 		}
 	}
+	s.endLiterals()
 	if s.depth > 0 {
 		return errors.New(`a ( in the regex is never closed; write \( to match a parenthesis`)
 	}
@@ -60,7 +66,7 @@ func (s *regexScanner) step() error {
 		s.operator(".", atom)
 	case '|':
 		if s.depth == 0 {
-			s.prefix = nil
+			s.prefix, s.hasBranches = nil, true
 		}
 		s.operator("|", branchStart)
 	case '(':
@@ -88,12 +94,23 @@ func (s *regexScanner) step() error {
 
 func (s *regexScanner) operator(text string, kind token) {
 	s.write(text)
+	s.endLiterals()
 	s.last, s.inPrefix = kind, false
+}
+
+func (s *regexScanner) endLiterals() {
+	if len(s.literals) > len(s.infix) {
+		s.infix = string(s.literals)
+	}
+	s.literals = s.literals[:0]
 }
 
 func (s *regexScanner) literal(c byte) {
 	if s.inPrefix {
 		s.prefix = append(s.prefix, c)
+	}
+	if s.depth == 0 {
+		s.literals = append(s.literals, c)
 	}
 	s.writeByte(c)
 	s.last = atom
@@ -123,6 +140,9 @@ func (s *regexScanner) group() {
 func (s *regexScanner) repeat(c byte) {
 	if s.inPrefix && len(s.prefix) > 0 {
 		s.prefix = s.prefix[:len(s.prefix)-1]
+	}
+	if len(s.literals) > 0 {
+		s.literals = s.literals[:len(s.literals)-1]
 	}
 	s.inPrefix = false
 	switch {

@@ -3,8 +3,7 @@
 // The expectations are the model's, for a run to confirm.
 //
 // Steps are looked for in one alternative of one rule at a time, and judged by the model's
-// index, so the time is linear in the size of the policy. The exceptions are the filters that the
-// index cannot file, such as ports and regexes with no fixed start: each question tries them all.
+// index, so the time is linear in the size of the policy.
 package scaffold
 
 import (
