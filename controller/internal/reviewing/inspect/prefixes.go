@@ -10,14 +10,14 @@ import (
 )
 
 // SBPL has no test of whether one folder lies in another, so a profile writes one with string-length
-// and substring. Those cannot be followed in general. Where two policies use them alike on the
+// and substring. Those cannot be followed in general. Where the new policy adds no use of them on the
 // fallbacks, they are taken for that test, both its answers are tried, and the assumption is named.
 
 // prefixTests returns the cases in which a fallback starts with a text that it was measured
 // against. It reports false if the policies may examine a placeholder in any other way.
 func (c inputCase) prefixTests(trials []*sbpl.Trial) (cases []inputCase, assumed []string, ok bool) {
 	calls := trials[0].Examinations
-	if trials[0].Truncated || !slices.Equal(calls, trials[1].Examinations) {
+	if trials[0].Truncated || trials[1].Truncated || !isSubsequence(trials[1].Examinations, calls) {
 		return nil, nil, false
 	}
 	var measured []string
@@ -52,4 +52,14 @@ func (c inputCase) hasOtherPlaceholder(text string) bool {
 	return slices.ContainsFunc(c.inputs(), func(in input) bool {
 		return in.kind != fallback && strings.Contains(text, policy.Placeholder(in.name))
 	})
+}
+
+// isSubsequence reports whether part is what is left of whole when some calls are taken out.
+func isSubsequence(part, whole []sbpl.Examination) bool {
+	for _, call := range whole {
+		if len(part) > 0 && part[0] == call {
+			part = part[1:]
+		}
+	}
+	return len(part) == 0
 }
