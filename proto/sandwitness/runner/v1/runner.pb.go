@@ -1208,12 +1208,13 @@ func (x *ListenerFixture) GetPath() string {
 	return ""
 }
 
-// Step has an attempt, a query, or both.
+// Step has an attempt, a query, or both, or else a claim.
 type Step struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Attempt       *Attempt               `protobuf:"bytes,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	Query         *Query                 `protobuf:"bytes,3,opt,name=query,proto3" json:"query,omitempty"`
+	Never         *Claim                 `protobuf:"bytes,4,opt,name=never,proto3" json:"never,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1265,6 +1266,13 @@ func (x *Step) GetAttempt() *Attempt {
 func (x *Step) GetQuery() *Query {
 	if x != nil {
 		return x.Query
+	}
+	return nil
+}
+
+func (x *Step) GetNever() *Claim {
+	if x != nil {
+		return x.Never
 	}
 	return nil
 }
@@ -1410,6 +1418,71 @@ func (x *Query) GetFilterValue() string {
 	return ""
 }
 
+// Claim says that the policy never allows an operation. With no paths it is
+// about every target.
+type Claim struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An operation or a wildcard, as SBPL names it.
+	Operation string `protobuf:"bytes,1,opt,name=operation,proto3" json:"operation,omitempty"`
+	// The claim is about all but these paths and what lies below them.
+	Outside []string `protobuf:"bytes,2,rep,name=outside,proto3" json:"outside,omitempty"`
+	// The claim is only about these paths and what lies below them.
+	Under         []string `protobuf:"bytes,3,rep,name=under,proto3" json:"under,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Claim) Reset() {
+	*x = Claim{}
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Claim) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Claim) ProtoMessage() {}
+
+func (x *Claim) ProtoReflect() protoreflect.Message {
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Claim.ProtoReflect.Descriptor instead.
+func (*Claim) Descriptor() ([]byte, []int) {
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *Claim) GetOperation() string {
+	if x != nil {
+		return x.Operation
+	}
+	return ""
+}
+
+func (x *Claim) GetOutside() []string {
+	if x != nil {
+		return x.Outside
+	}
+	return nil
+}
+
+func (x *Claim) GetUnder() []string {
+	if x != nil {
+		return x.Under
+	}
+	return nil
+}
+
 type RunOptions struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// "exact" or "kernel". Empty is the runner's default.
@@ -1441,7 +1514,7 @@ type RunOptions struct {
 
 func (x *RunOptions) Reset() {
 	*x = RunOptions{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[19]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1453,7 +1526,7 @@ func (x *RunOptions) String() string {
 func (*RunOptions) ProtoMessage() {}
 
 func (x *RunOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[19]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1466,7 +1539,7 @@ func (x *RunOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunOptions.ProtoReflect.Descriptor instead.
 func (*RunOptions) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{19}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *RunOptions) GetEnforce() string {
@@ -1568,7 +1641,7 @@ type Port struct {
 
 func (x *Port) Reset() {
 	*x = Port{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[20]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1580,7 +1653,7 @@ func (x *Port) String() string {
 func (*Port) ProtoMessage() {}
 
 func (x *Port) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[20]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1593,7 +1666,7 @@ func (x *Port) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Port.ProtoReflect.Descriptor instead.
 func (*Port) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{20}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Port) GetKind() string {
@@ -1688,7 +1761,7 @@ type RunResponse struct {
 
 func (x *RunResponse) Reset() {
 	*x = RunResponse{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[21]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1700,7 +1773,7 @@ func (x *RunResponse) String() string {
 func (*RunResponse) ProtoMessage() {}
 
 func (x *RunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[21]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1713,7 +1786,7 @@ func (x *RunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunResponse.ProtoReflect.Descriptor instead.
 func (*RunResponse) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{21}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RunResponse) GetEvent() isRunResponse_Event {
@@ -1866,7 +1939,7 @@ type Prepared struct {
 
 func (x *Prepared) Reset() {
 	*x = Prepared{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[22]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1878,7 +1951,7 @@ func (x *Prepared) String() string {
 func (*Prepared) ProtoMessage() {}
 
 func (x *Prepared) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[22]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1891,7 +1964,7 @@ func (x *Prepared) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prepared.ProtoReflect.Descriptor instead.
 func (*Prepared) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{22}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Prepared) GetWorkDir() string {
@@ -1960,7 +2033,7 @@ type Enforcement struct {
 
 func (x *Enforcement) Reset() {
 	*x = Enforcement{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[23]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1972,7 +2045,7 @@ func (x *Enforcement) String() string {
 func (*Enforcement) ProtoMessage() {}
 
 func (x *Enforcement) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[23]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1985,7 +2058,7 @@ func (x *Enforcement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Enforcement.ProtoReflect.Descriptor instead.
 func (*Enforcement) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{23}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Enforcement) GetMode() string {
@@ -2036,7 +2109,7 @@ type Layer struct {
 
 func (x *Layer) Reset() {
 	*x = Layer{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[24]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2048,7 +2121,7 @@ func (x *Layer) String() string {
 func (*Layer) ProtoMessage() {}
 
 func (x *Layer) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[24]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2061,7 +2134,7 @@ func (x *Layer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Layer.ProtoReflect.Descriptor instead.
 func (*Layer) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{24}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Layer) GetOperation() string {
@@ -2095,7 +2168,7 @@ type Gap struct {
 
 func (x *Gap) Reset() {
 	*x = Gap{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[25]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2107,7 +2180,7 @@ func (x *Gap) String() string {
 func (*Gap) ProtoMessage() {}
 
 func (x *Gap) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[25]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2120,7 +2193,7 @@ func (x *Gap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gap.ProtoReflect.Descriptor instead.
 func (*Gap) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{25}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Gap) GetOperation() string {
@@ -2146,7 +2219,7 @@ type WorkerStarted struct {
 
 func (x *WorkerStarted) Reset() {
 	*x = WorkerStarted{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[26]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2158,7 +2231,7 @@ func (x *WorkerStarted) String() string {
 func (*WorkerStarted) ProtoMessage() {}
 
 func (x *WorkerStarted) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[26]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2171,7 +2244,7 @@ func (x *WorkerStarted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerStarted.ProtoReflect.Descriptor instead.
 func (*WorkerStarted) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{26}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *WorkerStarted) GetPid() int32 {
@@ -2193,7 +2266,7 @@ type Applied struct {
 
 func (x *Applied) Reset() {
 	*x = Applied{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[27]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2205,7 +2278,7 @@ func (x *Applied) String() string {
 func (*Applied) ProtoMessage() {}
 
 func (x *Applied) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[27]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2218,7 +2291,7 @@ func (x *Applied) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Applied.ProtoReflect.Descriptor instead.
 func (*Applied) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{27}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Applied) GetPid() int32 {
@@ -2257,7 +2330,7 @@ type Hardening struct {
 
 func (x *Hardening) Reset() {
 	*x = Hardening{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[28]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2269,7 +2342,7 @@ func (x *Hardening) String() string {
 func (*Hardening) ProtoMessage() {}
 
 func (x *Hardening) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[28]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2282,7 +2355,7 @@ func (x *Hardening) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hardening.ProtoReflect.Descriptor instead.
 func (*Hardening) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{28}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Hardening) GetEntitlement() string {
@@ -2339,14 +2412,16 @@ type StepResult struct {
 	// Why the runner chose not to make the attempt.
 	NotRun string `protobuf:"bytes,9,opt,name=not_run,json=notRun,proto3" json:"not_run,omitempty"`
 	// Why the back end may refuse this attempt although the policy allows it.
-	Stricter      string `protobuf:"bytes,10,opt,name=stricter,proto3" json:"stricter,omitempty"`
+	Stricter string `protobuf:"bytes,10,opt,name=stricter,proto3" json:"stricter,omitempty"`
+	// The answer to a claim. A claim that comes back without one is not proved.
+	Proof         *Proof `protobuf:"bytes,11,opt,name=proof,proto3" json:"proof,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StepResult) Reset() {
 	*x = StepResult{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[29]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2358,7 +2433,7 @@ func (x *StepResult) String() string {
 func (*StepResult) ProtoMessage() {}
 
 func (x *StepResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[29]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2371,7 +2446,7 @@ func (x *StepResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepResult.ProtoReflect.Descriptor instead.
 func (*StepResult) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{29}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *StepResult) GetStepId() string {
@@ -2444,6 +2519,13 @@ func (x *StepResult) GetStricter() string {
 	return ""
 }
 
+func (x *StepResult) GetProof() *Proof {
+	if x != nil {
+		return x.Proof
+	}
+	return nil
+}
+
 type AttemptResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// "ok", "killed", "unsupported", or a failure such as "open_failed".
@@ -2474,7 +2556,7 @@ type AttemptResult struct {
 
 func (x *AttemptResult) Reset() {
 	*x = AttemptResult{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[30]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2486,7 +2568,7 @@ func (x *AttemptResult) String() string {
 func (*AttemptResult) ProtoMessage() {}
 
 func (x *AttemptResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[30]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2499,7 +2581,7 @@ func (x *AttemptResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptResult.ProtoReflect.Descriptor instead.
 func (*AttemptResult) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{30}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *AttemptResult) GetOutcome() string {
@@ -2607,7 +2689,7 @@ type Control struct {
 
 func (x *Control) Reset() {
 	*x = Control{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[31]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2619,7 +2701,7 @@ func (x *Control) String() string {
 func (*Control) ProtoMessage() {}
 
 func (x *Control) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[31]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2632,7 +2714,7 @@ func (x *Control) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Control.ProtoReflect.Descriptor instead.
 func (*Control) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{31}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Control) GetOk() bool {
@@ -2675,7 +2757,7 @@ type Rule struct {
 
 func (x *Rule) Reset() {
 	*x = Rule{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[32]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2687,7 +2769,7 @@ func (x *Rule) String() string {
 func (*Rule) ProtoMessage() {}
 
 func (x *Rule) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[32]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2700,7 +2782,7 @@ func (x *Rule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rule.ProtoReflect.Descriptor instead.
 func (*Rule) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{32}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Rule) GetFile() string {
@@ -2739,7 +2821,7 @@ type Prediction struct {
 
 func (x *Prediction) Reset() {
 	*x = Prediction{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[33]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2751,7 +2833,7 @@ func (x *Prediction) String() string {
 func (*Prediction) ProtoMessage() {}
 
 func (x *Prediction) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[33]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2764,7 +2846,7 @@ func (x *Prediction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prediction.ProtoReflect.Descriptor instead.
 func (*Prediction) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{33}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Prediction) GetDecision() Decision {
@@ -2802,6 +2884,71 @@ func (x *Prediction) GetNote() string {
 	return ""
 }
 
+// Proof is what the model says of a claim.
+type Proof struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Deny if the claim is proved. An allow names the counterexample.
+	Answer *Prediction `protobuf:"bytes,1,opt,name=answer,proto3" json:"answer,omitempty"`
+	// The operations that the claim covers.
+	Operations []string `protobuf:"bytes,2,rep,name=operations,proto3" json:"operations,omitempty"`
+	// A harmless way to try the counterexample, if there is one. The rest of the
+	// StepResult is then the evidence of this attempt.
+	Attempt       *Attempt `protobuf:"bytes,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Proof) Reset() {
+	*x = Proof{}
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Proof) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Proof) ProtoMessage() {}
+
+func (x *Proof) ProtoReflect() protoreflect.Message {
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Proof.ProtoReflect.Descriptor instead.
+func (*Proof) Descriptor() ([]byte, []int) {
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *Proof) GetAnswer() *Prediction {
+	if x != nil {
+		return x.Answer
+	}
+	return nil
+}
+
+func (x *Proof) GetOperations() []string {
+	if x != nil {
+		return x.Operations
+	}
+	return nil
+}
+
+func (x *Proof) GetAttempt() *Attempt {
+	if x != nil {
+		return x.Attempt
+	}
+	return nil
+}
+
 type CheckResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Query *Query                 `protobuf:"bytes,1,opt,name=query,proto3" json:"query,omitempty"`
@@ -2821,7 +2968,7 @@ type CheckResult struct {
 
 func (x *CheckResult) Reset() {
 	*x = CheckResult{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[34]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2833,7 +2980,7 @@ func (x *CheckResult) String() string {
 func (*CheckResult) ProtoMessage() {}
 
 func (x *CheckResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[34]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2846,7 +2993,7 @@ func (x *CheckResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckResult.ProtoReflect.Descriptor instead.
 func (*CheckResult) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{34}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *CheckResult) GetQuery() *Query {
@@ -2924,7 +3071,7 @@ type PathDiagnostics struct {
 
 func (x *PathDiagnostics) Reset() {
 	*x = PathDiagnostics{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[35]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2936,7 +3083,7 @@ func (x *PathDiagnostics) String() string {
 func (*PathDiagnostics) ProtoMessage() {}
 
 func (x *PathDiagnostics) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[35]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2949,7 +3096,7 @@ func (x *PathDiagnostics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PathDiagnostics.ProtoReflect.Descriptor instead.
 func (*PathDiagnostics) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{35}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *PathDiagnostics) GetInput() string {
@@ -2992,7 +3139,7 @@ type DenySignal struct {
 
 func (x *DenySignal) Reset() {
 	*x = DenySignal{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[36]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3004,7 +3151,7 @@ func (x *DenySignal) String() string {
 func (*DenySignal) ProtoMessage() {}
 
 func (x *DenySignal) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[36]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3017,7 +3164,7 @@ func (x *DenySignal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DenySignal.ProtoReflect.Descriptor instead.
 func (*DenySignal) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{36}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *DenySignal) GetSignal() string {
@@ -3062,7 +3209,7 @@ type LogEvent struct {
 
 func (x *LogEvent) Reset() {
 	*x = LogEvent{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[37]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3074,7 +3221,7 @@ func (x *LogEvent) String() string {
 func (*LogEvent) ProtoMessage() {}
 
 func (x *LogEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[37]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3087,7 +3234,7 @@ func (x *LogEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEvent.ProtoReflect.Descriptor instead.
 func (*LogEvent) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{37}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *LogEvent) GetStepId() string {
@@ -3179,7 +3326,7 @@ type PortResult struct {
 
 func (x *PortResult) Reset() {
 	*x = PortResult{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[38]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3191,7 +3338,7 @@ func (x *PortResult) String() string {
 func (*PortResult) ProtoMessage() {}
 
 func (x *PortResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[38]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3204,7 +3351,7 @@ func (x *PortResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PortResult.ProtoReflect.Descriptor instead.
 func (*PortResult) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{38}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *PortResult) GetIndex() uint32 {
@@ -3279,7 +3426,7 @@ type Waiting struct {
 
 func (x *Waiting) Reset() {
 	*x = Waiting{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[39]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3291,7 +3438,7 @@ func (x *Waiting) String() string {
 func (*Waiting) ProtoMessage() {}
 
 func (x *Waiting) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[39]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3304,7 +3451,7 @@ func (x *Waiting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Waiting.ProtoReflect.Descriptor instead.
 func (*Waiting) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{39}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Waiting) GetPid() int32 {
@@ -3348,7 +3495,7 @@ type Finished struct {
 
 func (x *Finished) Reset() {
 	*x = Finished{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[40]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3360,7 +3507,7 @@ func (x *Finished) String() string {
 func (*Finished) ProtoMessage() {}
 
 func (x *Finished) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[40]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3373,7 +3520,7 @@ func (x *Finished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finished.ProtoReflect.Descriptor instead.
 func (*Finished) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{40}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Finished) GetOutcome() string {
@@ -3487,11 +3634,12 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\x0fListenerFixture\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\anetwork\x18\x02 \x01(\tR\anetwork\x12\x12\n" +
-	"\x04path\x18\x03 \x01(\tR\x04path\"\x84\x01\n" +
+	"\x04path\x18\x03 \x01(\tR\x04path\"\xb8\x01\n" +
 	"\x04Step\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x128\n" +
 	"\aattempt\x18\x02 \x01(\v2\x1e.sandwitness.runner.v1.AttemptR\aattempt\x122\n" +
-	"\x05query\x18\x03 \x01(\v2\x1c.sandwitness.runner.v1.QueryR\x05query\"q\n" +
+	"\x05query\x18\x03 \x01(\v2\x1c.sandwitness.runner.v1.QueryR\x05query\x122\n" +
+	"\x05never\x18\x04 \x01(\v2\x1c.sandwitness.runner.v1.ClaimR\x05never\"q\n" +
 	"\aAttempt\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12\x16\n" +
@@ -3502,7 +3650,11 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\toperation\x18\x01 \x01(\tR\toperation\x12\x1f\n" +
 	"\vfilter_kind\x18\x02 \x01(\tR\n" +
 	"filterKind\x12!\n" +
-	"\ffilter_value\x18\x03 \x01(\tR\vfilterValue\"\x82\x03\n" +
+	"\ffilter_value\x18\x03 \x01(\tR\vfilterValue\"U\n" +
+	"\x05Claim\x12\x1c\n" +
+	"\toperation\x18\x01 \x01(\tR\toperation\x12\x18\n" +
+	"\aoutside\x18\x02 \x03(\tR\aoutside\x12\x14\n" +
+	"\x05under\x18\x03 \x03(\tR\x05under\"\x82\x03\n" +
 	"\n" +
 	"RunOptions\x12\x18\n" +
 	"\aenforce\x18\x01 \x01(\tR\aenforce\x12)\n" +
@@ -3585,7 +3737,7 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\agranted\x18\x02 \x01(\bR\agranted\x12\x1c\n" +
 	"\tmechanism\x18\x03 \x01(\tR\tmechanism\x12\x1a\n" +
 	"\benforced\x18\x04 \x01(\bR\benforced\x12\x16\n" +
-	"\x06detail\x18\x05 \x01(\tR\x06detail\"\xdb\x03\n" +
+	"\x06detail\x18\x05 \x01(\tR\x06detail\"\x8f\x04\n" +
 	"\n" +
 	"StepResult\x12\x17\n" +
 	"\astep_id\x18\x01 \x01(\tR\x06stepId\x12\x1d\n" +
@@ -3600,7 +3752,8 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"denySignal\x12\x17\n" +
 	"\anot_run\x18\t \x01(\tR\x06notRun\x12\x1a\n" +
 	"\bstricter\x18\n" +
-	" \x01(\tR\bstricter\"\x90\x03\n" +
+	" \x01(\tR\bstricter\x122\n" +
+	"\x05proof\x18\v \x01(\v2\x1c.sandwitness.runner.v1.ProofR\x05proof\"\x90\x03\n" +
 	"\rAttemptResult\x12\x18\n" +
 	"\aoutcome\x18\x01 \x01(\tR\aoutcome\x12\x0e\n" +
 	"\x02rc\x18\x02 \x01(\x05R\x02rc\x12\x14\n" +
@@ -3636,7 +3789,13 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\x04rule\x18\x02 \x01(\v2\x1b.sandwitness.runner.v1.RuleR\x04rule\x12\x1c\n" +
 	"\toperation\x18\x03 \x01(\tR\toperation\x12\x16\n" +
 	"\x06target\x18\x04 \x01(\tR\x06target\x12\x12\n" +
-	"\x04note\x18\x05 \x01(\tR\x04note\"\x99\x03\n" +
+	"\x04note\x18\x05 \x01(\tR\x04note\"\x9c\x01\n" +
+	"\x05Proof\x129\n" +
+	"\x06answer\x18\x01 \x01(\v2!.sandwitness.runner.v1.PredictionR\x06answer\x12\x1e\n" +
+	"\n" +
+	"operations\x18\x02 \x03(\tR\n" +
+	"operations\x128\n" +
+	"\aattempt\x18\x03 \x01(\v2\x1e.sandwitness.runner.v1.AttemptR\aattempt\"\x99\x03\n" +
 	"\vCheckResult\x122\n" +
 	"\x05query\x18\x01 \x01(\v2\x1c.sandwitness.runner.v1.QueryR\x05query\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12;\n" +
@@ -3725,7 +3884,7 @@ func file_sandwitness_runner_v1_runner_proto_rawDescGZIP() []byte {
 }
 
 var file_sandwitness_runner_v1_runner_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_sandwitness_runner_v1_runner_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
+var file_sandwitness_runner_v1_runner_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
 var file_sandwitness_runner_v1_runner_proto_goTypes = []any{
 	(Fidelity)(0),            // 0: sandwitness.runner.v1.Fidelity
 	(Decision)(0),            // 1: sandwitness.runner.v1.Decision
@@ -3748,32 +3907,34 @@ var file_sandwitness_runner_v1_runner_proto_goTypes = []any{
 	(*Step)(nil),             // 18: sandwitness.runner.v1.Step
 	(*Attempt)(nil),          // 19: sandwitness.runner.v1.Attempt
 	(*Query)(nil),            // 20: sandwitness.runner.v1.Query
-	(*RunOptions)(nil),       // 21: sandwitness.runner.v1.RunOptions
-	(*Port)(nil),             // 22: sandwitness.runner.v1.Port
-	(*RunResponse)(nil),      // 23: sandwitness.runner.v1.RunResponse
-	(*Prepared)(nil),         // 24: sandwitness.runner.v1.Prepared
-	(*Enforcement)(nil),      // 25: sandwitness.runner.v1.Enforcement
-	(*Layer)(nil),            // 26: sandwitness.runner.v1.Layer
-	(*Gap)(nil),              // 27: sandwitness.runner.v1.Gap
-	(*WorkerStarted)(nil),    // 28: sandwitness.runner.v1.WorkerStarted
-	(*Applied)(nil),          // 29: sandwitness.runner.v1.Applied
-	(*Hardening)(nil),        // 30: sandwitness.runner.v1.Hardening
-	(*StepResult)(nil),       // 31: sandwitness.runner.v1.StepResult
-	(*AttemptResult)(nil),    // 32: sandwitness.runner.v1.AttemptResult
-	(*Control)(nil),          // 33: sandwitness.runner.v1.Control
-	(*Rule)(nil),             // 34: sandwitness.runner.v1.Rule
-	(*Prediction)(nil),       // 35: sandwitness.runner.v1.Prediction
-	(*CheckResult)(nil),      // 36: sandwitness.runner.v1.CheckResult
-	(*PathDiagnostics)(nil),  // 37: sandwitness.runner.v1.PathDiagnostics
-	(*DenySignal)(nil),       // 38: sandwitness.runner.v1.DenySignal
-	(*LogEvent)(nil),         // 39: sandwitness.runner.v1.LogEvent
-	(*PortResult)(nil),       // 40: sandwitness.runner.v1.PortResult
-	(*Waiting)(nil),          // 41: sandwitness.runner.v1.Waiting
-	(*Finished)(nil),         // 42: sandwitness.runner.v1.Finished
-	nil,                      // 43: sandwitness.runner.v1.Policy.ParamsEntry
-	nil,                      // 44: sandwitness.runner.v1.Port.ExpectedEntry
-	nil,                      // 45: sandwitness.runner.v1.Prepared.VariablesEntry
-	nil,                      // 46: sandwitness.runner.v1.PortResult.EnvironmentEntry
+	(*Claim)(nil),            // 21: sandwitness.runner.v1.Claim
+	(*RunOptions)(nil),       // 22: sandwitness.runner.v1.RunOptions
+	(*Port)(nil),             // 23: sandwitness.runner.v1.Port
+	(*RunResponse)(nil),      // 24: sandwitness.runner.v1.RunResponse
+	(*Prepared)(nil),         // 25: sandwitness.runner.v1.Prepared
+	(*Enforcement)(nil),      // 26: sandwitness.runner.v1.Enforcement
+	(*Layer)(nil),            // 27: sandwitness.runner.v1.Layer
+	(*Gap)(nil),              // 28: sandwitness.runner.v1.Gap
+	(*WorkerStarted)(nil),    // 29: sandwitness.runner.v1.WorkerStarted
+	(*Applied)(nil),          // 30: sandwitness.runner.v1.Applied
+	(*Hardening)(nil),        // 31: sandwitness.runner.v1.Hardening
+	(*StepResult)(nil),       // 32: sandwitness.runner.v1.StepResult
+	(*AttemptResult)(nil),    // 33: sandwitness.runner.v1.AttemptResult
+	(*Control)(nil),          // 34: sandwitness.runner.v1.Control
+	(*Rule)(nil),             // 35: sandwitness.runner.v1.Rule
+	(*Prediction)(nil),       // 36: sandwitness.runner.v1.Prediction
+	(*Proof)(nil),            // 37: sandwitness.runner.v1.Proof
+	(*CheckResult)(nil),      // 38: sandwitness.runner.v1.CheckResult
+	(*PathDiagnostics)(nil),  // 39: sandwitness.runner.v1.PathDiagnostics
+	(*DenySignal)(nil),       // 40: sandwitness.runner.v1.DenySignal
+	(*LogEvent)(nil),         // 41: sandwitness.runner.v1.LogEvent
+	(*PortResult)(nil),       // 42: sandwitness.runner.v1.PortResult
+	(*Waiting)(nil),          // 43: sandwitness.runner.v1.Waiting
+	(*Finished)(nil),         // 44: sandwitness.runner.v1.Finished
+	nil,                      // 45: sandwitness.runner.v1.Policy.ParamsEntry
+	nil,                      // 46: sandwitness.runner.v1.Port.ExpectedEntry
+	nil,                      // 47: sandwitness.runner.v1.Prepared.VariablesEntry
+	nil,                      // 48: sandwitness.runner.v1.PortResult.EnvironmentEntry
 }
 var file_sandwitness_runner_v1_runner_proto_depIdxs = []int32{
 	4,  // 0: sandwitness.runner.v1.DescribeResponse.attempts:type_name -> sandwitness.runner.v1.AttemptKind
@@ -3783,12 +3944,12 @@ var file_sandwitness_runner_v1_runner_proto_depIdxs = []int32{
 	9,  // 4: sandwitness.runner.v1.RunRequest.policy:type_name -> sandwitness.runner.v1.Policy
 	14, // 5: sandwitness.runner.v1.RunRequest.fixtures:type_name -> sandwitness.runner.v1.Fixtures
 	18, // 6: sandwitness.runner.v1.RunRequest.steps:type_name -> sandwitness.runner.v1.Step
-	21, // 7: sandwitness.runner.v1.RunRequest.options:type_name -> sandwitness.runner.v1.RunOptions
-	22, // 8: sandwitness.runner.v1.RunRequest.ports:type_name -> sandwitness.runner.v1.Port
+	22, // 7: sandwitness.runner.v1.RunRequest.options:type_name -> sandwitness.runner.v1.RunOptions
+	23, // 8: sandwitness.runner.v1.RunRequest.ports:type_name -> sandwitness.runner.v1.Port
 	6,  // 9: sandwitness.runner.v1.RunRequest.entitlements:type_name -> sandwitness.runner.v1.Entitlement
 	10, // 10: sandwitness.runner.v1.Policy.sources:type_name -> sandwitness.runner.v1.Source
 	11, // 11: sandwitness.runner.v1.Policy.imports:type_name -> sandwitness.runner.v1.Import
-	43, // 12: sandwitness.runner.v1.Policy.params:type_name -> sandwitness.runner.v1.Policy.ParamsEntry
+	45, // 12: sandwitness.runner.v1.Policy.params:type_name -> sandwitness.runner.v1.Policy.ParamsEntry
 	12, // 13: sandwitness.runner.v1.Policy.pledge:type_name -> sandwitness.runner.v1.Pledge
 	10, // 14: sandwitness.runner.v1.Import.source:type_name -> sandwitness.runner.v1.Source
 	13, // 15: sandwitness.runner.v1.Pledge.unveil:type_name -> sandwitness.runner.v1.Unveil
@@ -3797,45 +3958,49 @@ var file_sandwitness_runner_v1_runner_proto_depIdxs = []int32{
 	17, // 18: sandwitness.runner.v1.Fixtures.listeners:type_name -> sandwitness.runner.v1.ListenerFixture
 	19, // 19: sandwitness.runner.v1.Step.attempt:type_name -> sandwitness.runner.v1.Attempt
 	20, // 20: sandwitness.runner.v1.Step.query:type_name -> sandwitness.runner.v1.Query
-	44, // 21: sandwitness.runner.v1.Port.expected:type_name -> sandwitness.runner.v1.Port.ExpectedEntry
-	24, // 22: sandwitness.runner.v1.RunResponse.prepared:type_name -> sandwitness.runner.v1.Prepared
-	28, // 23: sandwitness.runner.v1.RunResponse.worker_started:type_name -> sandwitness.runner.v1.WorkerStarted
-	29, // 24: sandwitness.runner.v1.RunResponse.applied:type_name -> sandwitness.runner.v1.Applied
-	31, // 25: sandwitness.runner.v1.RunResponse.step:type_name -> sandwitness.runner.v1.StepResult
-	39, // 26: sandwitness.runner.v1.RunResponse.log:type_name -> sandwitness.runner.v1.LogEvent
-	40, // 27: sandwitness.runner.v1.RunResponse.port:type_name -> sandwitness.runner.v1.PortResult
-	41, // 28: sandwitness.runner.v1.RunResponse.waiting:type_name -> sandwitness.runner.v1.Waiting
-	42, // 29: sandwitness.runner.v1.RunResponse.finished:type_name -> sandwitness.runner.v1.Finished
-	0,  // 30: sandwitness.runner.v1.Prepared.fidelity:type_name -> sandwitness.runner.v1.Fidelity
-	25, // 31: sandwitness.runner.v1.Prepared.enforcement:type_name -> sandwitness.runner.v1.Enforcement
-	45, // 32: sandwitness.runner.v1.Prepared.variables:type_name -> sandwitness.runner.v1.Prepared.VariablesEntry
-	34, // 33: sandwitness.runner.v1.Prepared.rules:type_name -> sandwitness.runner.v1.Rule
-	27, // 34: sandwitness.runner.v1.Enforcement.stricter:type_name -> sandwitness.runner.v1.Gap
-	27, // 35: sandwitness.runner.v1.Enforcement.unenforced:type_name -> sandwitness.runner.v1.Gap
-	26, // 36: sandwitness.runner.v1.Enforcement.layers:type_name -> sandwitness.runner.v1.Layer
-	30, // 37: sandwitness.runner.v1.Applied.hardening:type_name -> sandwitness.runner.v1.Hardening
-	18, // 38: sandwitness.runner.v1.StepResult.step:type_name -> sandwitness.runner.v1.Step
-	32, // 39: sandwitness.runner.v1.StepResult.attempt:type_name -> sandwitness.runner.v1.AttemptResult
-	33, // 40: sandwitness.runner.v1.StepResult.control:type_name -> sandwitness.runner.v1.Control
-	35, // 41: sandwitness.runner.v1.StepResult.model:type_name -> sandwitness.runner.v1.Prediction
-	36, // 42: sandwitness.runner.v1.StepResult.check:type_name -> sandwitness.runner.v1.CheckResult
-	38, // 43: sandwitness.runner.v1.StepResult.deny_signal:type_name -> sandwitness.runner.v1.DenySignal
-	1,  // 44: sandwitness.runner.v1.Prediction.decision:type_name -> sandwitness.runner.v1.Decision
-	34, // 45: sandwitness.runner.v1.Prediction.rule:type_name -> sandwitness.runner.v1.Rule
-	20, // 46: sandwitness.runner.v1.CheckResult.query:type_name -> sandwitness.runner.v1.Query
-	1,  // 47: sandwitness.runner.v1.CheckResult.decision:type_name -> sandwitness.runner.v1.Decision
-	37, // 48: sandwitness.runner.v1.CheckResult.path_diagnostics:type_name -> sandwitness.runner.v1.PathDiagnostics
-	34, // 49: sandwitness.runner.v1.LogEvent.rule:type_name -> sandwitness.runner.v1.Rule
-	46, // 50: sandwitness.runner.v1.PortResult.environment:type_name -> sandwitness.runner.v1.PortResult.EnvironmentEntry
-	2,  // 51: sandwitness.runner.v1.RunnerService.Describe:input_type -> sandwitness.runner.v1.DescribeRequest
-	8,  // 52: sandwitness.runner.v1.RunnerService.Run:input_type -> sandwitness.runner.v1.RunRequest
-	3,  // 53: sandwitness.runner.v1.RunnerService.Describe:output_type -> sandwitness.runner.v1.DescribeResponse
-	23, // 54: sandwitness.runner.v1.RunnerService.Run:output_type -> sandwitness.runner.v1.RunResponse
-	53, // [53:55] is the sub-list for method output_type
-	51, // [51:53] is the sub-list for method input_type
-	51, // [51:51] is the sub-list for extension type_name
-	51, // [51:51] is the sub-list for extension extendee
-	0,  // [0:51] is the sub-list for field type_name
+	21, // 21: sandwitness.runner.v1.Step.never:type_name -> sandwitness.runner.v1.Claim
+	46, // 22: sandwitness.runner.v1.Port.expected:type_name -> sandwitness.runner.v1.Port.ExpectedEntry
+	25, // 23: sandwitness.runner.v1.RunResponse.prepared:type_name -> sandwitness.runner.v1.Prepared
+	29, // 24: sandwitness.runner.v1.RunResponse.worker_started:type_name -> sandwitness.runner.v1.WorkerStarted
+	30, // 25: sandwitness.runner.v1.RunResponse.applied:type_name -> sandwitness.runner.v1.Applied
+	32, // 26: sandwitness.runner.v1.RunResponse.step:type_name -> sandwitness.runner.v1.StepResult
+	41, // 27: sandwitness.runner.v1.RunResponse.log:type_name -> sandwitness.runner.v1.LogEvent
+	42, // 28: sandwitness.runner.v1.RunResponse.port:type_name -> sandwitness.runner.v1.PortResult
+	43, // 29: sandwitness.runner.v1.RunResponse.waiting:type_name -> sandwitness.runner.v1.Waiting
+	44, // 30: sandwitness.runner.v1.RunResponse.finished:type_name -> sandwitness.runner.v1.Finished
+	0,  // 31: sandwitness.runner.v1.Prepared.fidelity:type_name -> sandwitness.runner.v1.Fidelity
+	26, // 32: sandwitness.runner.v1.Prepared.enforcement:type_name -> sandwitness.runner.v1.Enforcement
+	47, // 33: sandwitness.runner.v1.Prepared.variables:type_name -> sandwitness.runner.v1.Prepared.VariablesEntry
+	35, // 34: sandwitness.runner.v1.Prepared.rules:type_name -> sandwitness.runner.v1.Rule
+	28, // 35: sandwitness.runner.v1.Enforcement.stricter:type_name -> sandwitness.runner.v1.Gap
+	28, // 36: sandwitness.runner.v1.Enforcement.unenforced:type_name -> sandwitness.runner.v1.Gap
+	27, // 37: sandwitness.runner.v1.Enforcement.layers:type_name -> sandwitness.runner.v1.Layer
+	31, // 38: sandwitness.runner.v1.Applied.hardening:type_name -> sandwitness.runner.v1.Hardening
+	18, // 39: sandwitness.runner.v1.StepResult.step:type_name -> sandwitness.runner.v1.Step
+	33, // 40: sandwitness.runner.v1.StepResult.attempt:type_name -> sandwitness.runner.v1.AttemptResult
+	34, // 41: sandwitness.runner.v1.StepResult.control:type_name -> sandwitness.runner.v1.Control
+	36, // 42: sandwitness.runner.v1.StepResult.model:type_name -> sandwitness.runner.v1.Prediction
+	38, // 43: sandwitness.runner.v1.StepResult.check:type_name -> sandwitness.runner.v1.CheckResult
+	40, // 44: sandwitness.runner.v1.StepResult.deny_signal:type_name -> sandwitness.runner.v1.DenySignal
+	37, // 45: sandwitness.runner.v1.StepResult.proof:type_name -> sandwitness.runner.v1.Proof
+	1,  // 46: sandwitness.runner.v1.Prediction.decision:type_name -> sandwitness.runner.v1.Decision
+	35, // 47: sandwitness.runner.v1.Prediction.rule:type_name -> sandwitness.runner.v1.Rule
+	36, // 48: sandwitness.runner.v1.Proof.answer:type_name -> sandwitness.runner.v1.Prediction
+	19, // 49: sandwitness.runner.v1.Proof.attempt:type_name -> sandwitness.runner.v1.Attempt
+	20, // 50: sandwitness.runner.v1.CheckResult.query:type_name -> sandwitness.runner.v1.Query
+	1,  // 51: sandwitness.runner.v1.CheckResult.decision:type_name -> sandwitness.runner.v1.Decision
+	39, // 52: sandwitness.runner.v1.CheckResult.path_diagnostics:type_name -> sandwitness.runner.v1.PathDiagnostics
+	35, // 53: sandwitness.runner.v1.LogEvent.rule:type_name -> sandwitness.runner.v1.Rule
+	48, // 54: sandwitness.runner.v1.PortResult.environment:type_name -> sandwitness.runner.v1.PortResult.EnvironmentEntry
+	2,  // 55: sandwitness.runner.v1.RunnerService.Describe:input_type -> sandwitness.runner.v1.DescribeRequest
+	8,  // 56: sandwitness.runner.v1.RunnerService.Run:input_type -> sandwitness.runner.v1.RunRequest
+	3,  // 57: sandwitness.runner.v1.RunnerService.Describe:output_type -> sandwitness.runner.v1.DescribeResponse
+	24, // 58: sandwitness.runner.v1.RunnerService.Run:output_type -> sandwitness.runner.v1.RunResponse
+	57, // [57:59] is the sub-list for method output_type
+	55, // [55:57] is the sub-list for method input_type
+	55, // [55:55] is the sub-list for extension type_name
+	55, // [55:55] is the sub-list for extension extendee
+	0,  // [0:55] is the sub-list for field type_name
 }
 
 func init() { file_sandwitness_runner_v1_runner_proto_init() }
@@ -3846,8 +4011,8 @@ func file_sandwitness_runner_v1_runner_proto_init() {
 	file_sandwitness_runner_v1_runner_proto_msgTypes[4].OneofWrappers = []any{}
 	file_sandwitness_runner_v1_runner_proto_msgTypes[10].OneofWrappers = []any{}
 	file_sandwitness_runner_v1_runner_proto_msgTypes[13].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[20].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[21].OneofWrappers = []any{
+	file_sandwitness_runner_v1_runner_proto_msgTypes[21].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[22].OneofWrappers = []any{
 		(*RunResponse_Prepared)(nil),
 		(*RunResponse_WorkerStarted)(nil),
 		(*RunResponse_Applied)(nil),
@@ -3857,18 +4022,18 @@ func file_sandwitness_runner_v1_runner_proto_init() {
 		(*RunResponse_Waiting)(nil),
 		(*RunResponse_Finished)(nil),
 	}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[27].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[30].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[34].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[35].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[39].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[28].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[31].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[36].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[37].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[41].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sandwitness_runner_v1_runner_proto_rawDesc), len(file_sandwitness_runner_v1_runner_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   45,
+			NumMessages:   47,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
