@@ -112,7 +112,7 @@ func policyNode(p format.Document, files []string) (*document.Node, error) {
 	case len(sources) > 1:
 		return nil, errors.New("a policy in fragments needs the names of its files")
 	}
-	entries = append(entries, section("params", sortedMapping(p.Params, text)))
+	entries = append(entries, section("launcher", oneLine(list(p.Launcher, text))), section("params", sortedMapping(p.Params, text)))
 	if p.Pledge != nil {
 		entries = append(entries, pledgeEntries(*p.Pledge)...)
 	}

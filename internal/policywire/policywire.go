@@ -11,7 +11,7 @@ import (
 
 // Encode returns the protocol's form of a document.
 func Encode(d format.Document) *runnerv1.Policy {
-	p := &runnerv1.Policy{Format: d.Format, Params: d.Params, OptionsJson: d.Options}
+	p := &runnerv1.Policy{Format: d.Format, Params: d.Params, OptionsJson: d.Options, Launcher: d.Launcher}
 	for _, source := range d.Sources {
 		p.Sources = append(p.Sources, &runnerv1.Source{Name: source.Name, Text: source.Text})
 	}
@@ -29,7 +29,7 @@ func Encode(d format.Document) *runnerv1.Policy {
 
 // Decode is the reverse. The protocol does not say whether variables are still to be substituted.
 func Decode(p *runnerv1.Policy) format.Document {
-	d := format.Document{Format: p.GetFormat(), Params: p.GetParams(), Options: p.GetOptionsJson()}
+	d := format.Document{Format: p.GetFormat(), Params: p.GetParams(), Options: p.GetOptionsJson(), Launcher: p.GetLauncher()}
 	for _, source := range p.GetSources() {
 		d.Sources = append(d.Sources, sbpl.Source{Name: source.GetName(), Text: source.GetText()})
 	}

@@ -18,6 +18,9 @@ const (
 	Pledge = "pledge"
 )
 
+// None is the format of a policy that only its launcher understands. It has no model.
+const None = "none"
+
 // A Format is a language of policies. It needs a name and Compile. Without the rest,
 // its model must be in SBPL's operations, as [sbpl.Model] makes one.
 type Format struct {
@@ -50,6 +53,8 @@ type Document struct {
 	Params  map[string]string
 	// Options is a JSON object that only a plugin's runner reads, or empty.
 	Options string
+	// Launcher, unless it is empty, is the command that enforces the policy in place of our back end.
+	Launcher []string
 	// HasVariables is set if ${WORK} and ${HOME} are still to be substituted, as in a specimen.
 	HasVariables bool
 }

@@ -17,7 +17,7 @@ import (
 )
 
 // SectionKeys are the keys of a specimen's "policy".
-var SectionKeys = []string{"format", "file", "source", "sbpl_source", "params", "promises", "execpromises", "unveil", "options"}
+var SectionKeys = []string{"format", "file", "source", "sbpl_source", "params", "promises", "execpromises", "unveil", "options", "launcher"}
 
 // Section reads what a specimen has under "policy".
 func Section(d *document.Decoder, n *document.Node) format.Document {
@@ -38,6 +38,7 @@ const mayInclude = true
 func (d *sectionReader) read(n *document.Node) format.Document {
 	d.Object(n, "policy", SectionKeys...)
 	p := format.Document{Format: d.Optional(n, "format"), Params: Params(d.Decoder, n.Get("params")), HasVariables: true}
+	p.Launcher = Launcher(d.Decoder, n.Get("launcher"))
 	if p.Format == format.Pledge {
 		d.forbid(n, p.Format, "a pledge policy is written as promises, execpromises and unveil", "file", "source", "sbpl_source", "options")
 		p.Pledge = d.pledge(n)
@@ -47,7 +48,17 @@ func (d *sectionReader) read(n *document.Node) format.Document {
 	p.Sources = d.sources(n)
 	if p.Format == "" && d.includes && !n.Get("file").Unset() && len(p.Sources) == 1 && isSpecimen(p.Sources[0]) {
 		d.forbid(n, "", "write them in the file that holds the policy", "options")
-		return d.include(p)
+		included := d.include(p)
+		if !n.Get("launcher").Unset() {
+			included.Launcher = p.Launcher
+		}
+		return included
+	}
+	if p.Format == "" && len(p.Sources) == 0 && len(p.Launcher) > 0 {
+		p.Format = format.None
+	}
+	if p.Format == format.None {
+		d.forbid(n, p.Format, "write them as arguments of the launcher", "options")
 	}
 	if p.Format = cmp.Or(p.Format, formatOf(p.Sources)); named(p.Format) != nil {
 		d.forbid(n, p.Format, "options belong to a plugin's format; a profile takes params", "options")

@@ -90,6 +90,9 @@ func (p *Pool) Run(ctx context.Context, specimen *specimens.Specimen, options Op
 		run.Client = &evidence.Client{RunnerPID: who.PID, StartedAtUnixMS: time.Now().UnixMilli()}
 		request.Entitlements, err = launch.Entitlements(who.Name, who.Self.GetEntitlements(), specimen.Runner.RequiredEntitlements, options.Predict)
 		if err == nil {
+			err = checkLauncher(request, who)
+		}
+		if err == nil {
 			err = checkSteps(specimen, who, options.Predict != nil)
 		}
 		if err == nil {

@@ -190,8 +190,12 @@ type DescribeResponse struct {
 	Ports    []string  `protobuf:"bytes,5,rep,name=ports,proto3" json:"ports,omitempty"`
 	Platform *Platform `protobuf:"bytes,6,opt,name=platform,proto3" json:"platform,omitempty"`
 	// The entitlements compiled into it.
-	Entitlements  []*Entitlement `protobuf:"bytes,7,rep,name=entitlements,proto3" json:"entitlements,omitempty"`
-	Facilities    []*Facility    `protobuf:"bytes,8,rep,name=facilities,proto3" json:"facilities,omitempty"`
+	Entitlements []*Entitlement `protobuf:"bytes,7,rep,name=entitlements,proto3" json:"entitlements,omitempty"`
+	Facilities   []*Facility    `protobuf:"bytes,8,rep,name=facilities,proto3" json:"facilities,omitempty"`
+	// It makes Fixtures.copies. No other runner is sent any.
+	Copies bool `protobuf:"varint,14,opt,name=copies,proto3" json:"copies,omitempty"`
+	// It honours Policy.launcher. No other runner is sent a policy that has one.
+	Launchers     bool `protobuf:"varint,15,opt,name=launchers,proto3" json:"launchers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -280,6 +284,20 @@ func (x *DescribeResponse) GetFacilities() []*Facility {
 		return x.Facilities
 	}
 	return nil
+}
+
+func (x *DescribeResponse) GetCopies() bool {
+	if x != nil {
+		return x.Copies
+	}
+	return false
+}
+
+func (x *DescribeResponse) GetLaunchers() bool {
+	if x != nil {
+		return x.Launchers
+	}
+	return false
 }
 
 type AttemptKind struct {
@@ -635,7 +653,10 @@ type Policy struct {
 	// A JSON object that only the format's runner reads, or empty.
 	OptionsJson string `protobuf:"bytes,5,opt,name=options_json,json=optionsJson,proto3" json:"options_json,omitempty"`
 	// Set when the format is "pledge".
-	Pledge        *Pledge `protobuf:"bytes,6,opt,name=pledge,proto3" json:"pledge,omitempty"`
+	Pledge *Pledge `protobuf:"bytes,6,opt,name=pledge,proto3" json:"pledge,omitempty"`
+	// A command that confines the worker in place of the runner's back end. The
+	// worker's command line is added to it. The format "none" has no model.
+	Launcher      []string `protobuf:"bytes,7,rep,name=launcher,proto3" json:"launcher,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -708,6 +729,13 @@ func (x *Policy) GetOptionsJson() string {
 func (x *Policy) GetPledge() *Pledge {
 	if x != nil {
 		return x.Pledge
+	}
+	return nil
+}
+
+func (x *Policy) GetLauncher() []string {
+	if x != nil {
+		return x.Launcher
 	}
 	return nil
 }
@@ -966,11 +994,13 @@ func (x *Unveil) GetLine() int32 {
 
 // Fixtures are made under a fresh ${WORK}, with their parents.
 type Fixtures struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Dirs          []string               `protobuf:"bytes,1,rep,name=dirs,proto3" json:"dirs,omitempty"`
-	Files         []*FileFixture         `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
-	Symlinks      []*SymlinkFixture      `protobuf:"bytes,3,rep,name=symlinks,proto3" json:"symlinks,omitempty"`
-	Listeners     []*ListenerFixture     `protobuf:"bytes,4,rep,name=listeners,proto3" json:"listeners,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Dirs      []string               `protobuf:"bytes,1,rep,name=dirs,proto3" json:"dirs,omitempty"`
+	Files     []*FileFixture         `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
+	Symlinks  []*SymlinkFixture      `protobuf:"bytes,3,rep,name=symlinks,proto3" json:"symlinks,omitempty"`
+	Listeners []*ListenerFixture     `protobuf:"bytes,4,rep,name=listeners,proto3" json:"listeners,omitempty"`
+	// These are made first.
+	Copies        []*CopyFixture `protobuf:"bytes,5,rep,name=copies,proto3" json:"copies,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1029,6 +1059,13 @@ func (x *Fixtures) GetSymlinks() []*SymlinkFixture {
 func (x *Fixtures) GetListeners() []*ListenerFixture {
 	if x != nil {
 		return x.Listeners
+	}
+	return nil
+}
+
+func (x *Fixtures) GetCopies() []*CopyFixture {
+	if x != nil {
+		return x.Copies
 	}
 	return nil
 }
@@ -1094,6 +1131,79 @@ func (x *FileFixture) GetMode() uint32 {
 	return 0
 }
 
+// CopyFixture is a file or a folder of the user's.
+type CopyFixture struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// What to copy, as the specimen wrote it.
+	Source string `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
+	// The folder at which a relative source starts.
+	SourceDir string `protobuf:"bytes,3,opt,name=source_dir,json=sourceDir,proto3" json:"source_dir,omitempty"`
+	// For a runner on another machine: the source as a gzipped tar file, whose
+	// first entry is ".". With this set, the source is not read.
+	Archive       []byte `protobuf:"bytes,4,opt,name=archive,proto3" json:"archive,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CopyFixture) Reset() {
+	*x = CopyFixture{}
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CopyFixture) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CopyFixture) ProtoMessage() {}
+
+func (x *CopyFixture) ProtoReflect() protoreflect.Message {
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CopyFixture.ProtoReflect.Descriptor instead.
+func (*CopyFixture) Descriptor() ([]byte, []int) {
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *CopyFixture) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *CopyFixture) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *CopyFixture) GetSourceDir() string {
+	if x != nil {
+		return x.SourceDir
+	}
+	return ""
+}
+
+func (x *CopyFixture) GetArchive() []byte {
+	if x != nil {
+		return x.Archive
+	}
+	return nil
+}
+
 type SymlinkFixture struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -1104,7 +1214,7 @@ type SymlinkFixture struct {
 
 func (x *SymlinkFixture) Reset() {
 	*x = SymlinkFixture{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[14]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1116,7 +1226,7 @@ func (x *SymlinkFixture) String() string {
 func (*SymlinkFixture) ProtoMessage() {}
 
 func (x *SymlinkFixture) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[14]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1129,7 +1239,7 @@ func (x *SymlinkFixture) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SymlinkFixture.ProtoReflect.Descriptor instead.
 func (*SymlinkFixture) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{14}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SymlinkFixture) GetPath() string {
@@ -1159,7 +1269,7 @@ type ListenerFixture struct {
 
 func (x *ListenerFixture) Reset() {
 	*x = ListenerFixture{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[15]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1171,7 +1281,7 @@ func (x *ListenerFixture) String() string {
 func (*ListenerFixture) ProtoMessage() {}
 
 func (x *ListenerFixture) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[15]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1184,7 +1294,7 @@ func (x *ListenerFixture) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListenerFixture.ProtoReflect.Descriptor instead.
 func (*ListenerFixture) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{15}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ListenerFixture) GetName() string {
@@ -1221,7 +1331,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[16]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1233,7 +1343,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[16]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1246,7 +1356,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{16}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Step) GetId() string {
@@ -1286,14 +1396,22 @@ type Attempt struct {
 	// The second path of rename, link and symlink, or the octal mode of chmod.
 	To string `protobuf:"bytes,4,opt,name=to,proto3" json:"to,omitempty"`
 	// The arguments of spawn, without the program's name.
-	Args          []string `protobuf:"bytes,5,rep,name=args,proto3" json:"args,omitempty"`
+	Args []string `protobuf:"bytes,5,rep,name=args,proto3" json:"args,omitempty"`
+	// The directory in which run starts its command. Empty is ${WORK}.
+	Dir string `protobuf:"bytes,6,opt,name=dir,proto3" json:"dir,omitempty"`
+	// The target of run is a script for "sh -c", and not a program.
+	Shell bool `protobuf:"varint,7,opt,name=shell,proto3" json:"shell,omitempty"`
+	// How long run's command may take. Zero is no limit.
+	TimeoutMs uint32 `protobuf:"varint,8,opt,name=timeout_ms,json=timeoutMs,proto3" json:"timeout_ms,omitempty"`
+	// Asks for the whole of a program's output, and not only its start and end.
+	WholeOutput   bool `protobuf:"varint,9,opt,name=whole_output,json=wholeOutput,proto3" json:"whole_output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[17]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1305,7 +1423,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[17]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1318,7 +1436,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{17}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Attempt) GetKind() string {
@@ -1356,6 +1474,34 @@ func (x *Attempt) GetArgs() []string {
 	return nil
 }
 
+func (x *Attempt) GetDir() string {
+	if x != nil {
+		return x.Dir
+	}
+	return ""
+}
+
+func (x *Attempt) GetShell() bool {
+	if x != nil {
+		return x.Shell
+	}
+	return false
+}
+
+func (x *Attempt) GetTimeoutMs() uint32 {
+	if x != nil {
+		return x.TimeoutMs
+	}
+	return 0
+}
+
+func (x *Attempt) GetWholeOutput() bool {
+	if x != nil {
+		return x.WholeOutput
+	}
+	return false
+}
+
 // Query asks the policy a question without attempting anything.
 type Query struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -1369,7 +1515,7 @@ type Query struct {
 
 func (x *Query) Reset() {
 	*x = Query{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[18]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1381,7 +1527,7 @@ func (x *Query) String() string {
 func (*Query) ProtoMessage() {}
 
 func (x *Query) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[18]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1394,7 +1540,7 @@ func (x *Query) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Query.ProtoReflect.Descriptor instead.
 func (*Query) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{18}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Query) GetOperation() string {
@@ -1434,7 +1580,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[19]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1446,7 +1592,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[19]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1459,7 +1605,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{19}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Claim) GetOperation() string {
@@ -1514,7 +1660,7 @@ type RunOptions struct {
 
 func (x *RunOptions) Reset() {
 	*x = RunOptions{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[20]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1526,7 +1672,7 @@ func (x *RunOptions) String() string {
 func (*RunOptions) ProtoMessage() {}
 
 func (x *RunOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[20]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1539,7 +1685,7 @@ func (x *RunOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunOptions.ProtoReflect.Descriptor instead.
 func (*RunOptions) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{20}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RunOptions) GetEnforce() string {
@@ -1641,7 +1787,7 @@ type Port struct {
 
 func (x *Port) Reset() {
 	*x = Port{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[21]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1653,7 +1799,7 @@ func (x *Port) String() string {
 func (*Port) ProtoMessage() {}
 
 func (x *Port) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[21]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1666,7 +1812,7 @@ func (x *Port) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Port.ProtoReflect.Descriptor instead.
 func (*Port) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{21}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Port) GetKind() string {
@@ -1761,7 +1907,7 @@ type RunResponse struct {
 
 func (x *RunResponse) Reset() {
 	*x = RunResponse{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[22]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1773,7 +1919,7 @@ func (x *RunResponse) String() string {
 func (*RunResponse) ProtoMessage() {}
 
 func (x *RunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[22]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1786,7 +1932,7 @@ func (x *RunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunResponse.ProtoReflect.Descriptor instead.
 func (*RunResponse) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{22}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RunResponse) GetEvent() isRunResponse_Event {
@@ -1939,7 +2085,7 @@ type Prepared struct {
 
 func (x *Prepared) Reset() {
 	*x = Prepared{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[23]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1951,7 +2097,7 @@ func (x *Prepared) String() string {
 func (*Prepared) ProtoMessage() {}
 
 func (x *Prepared) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[23]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1964,7 +2110,7 @@ func (x *Prepared) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prepared.ProtoReflect.Descriptor instead.
 func (*Prepared) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{23}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Prepared) GetWorkDir() string {
@@ -2033,7 +2179,7 @@ type Enforcement struct {
 
 func (x *Enforcement) Reset() {
 	*x = Enforcement{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[24]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2045,7 +2191,7 @@ func (x *Enforcement) String() string {
 func (*Enforcement) ProtoMessage() {}
 
 func (x *Enforcement) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[24]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2058,7 +2204,7 @@ func (x *Enforcement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Enforcement.ProtoReflect.Descriptor instead.
 func (*Enforcement) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{24}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Enforcement) GetMode() string {
@@ -2109,7 +2255,7 @@ type Layer struct {
 
 func (x *Layer) Reset() {
 	*x = Layer{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[25]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2121,7 +2267,7 @@ func (x *Layer) String() string {
 func (*Layer) ProtoMessage() {}
 
 func (x *Layer) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[25]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2134,7 +2280,7 @@ func (x *Layer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Layer.ProtoReflect.Descriptor instead.
 func (*Layer) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{25}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Layer) GetOperation() string {
@@ -2168,7 +2314,7 @@ type Gap struct {
 
 func (x *Gap) Reset() {
 	*x = Gap{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[26]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2180,7 +2326,7 @@ func (x *Gap) String() string {
 func (*Gap) ProtoMessage() {}
 
 func (x *Gap) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[26]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2193,7 +2339,7 @@ func (x *Gap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gap.ProtoReflect.Descriptor instead.
 func (*Gap) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{26}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Gap) GetOperation() string {
@@ -2219,7 +2365,7 @@ type WorkerStarted struct {
 
 func (x *WorkerStarted) Reset() {
 	*x = WorkerStarted{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[27]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2231,7 +2377,7 @@ func (x *WorkerStarted) String() string {
 func (*WorkerStarted) ProtoMessage() {}
 
 func (x *WorkerStarted) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[27]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2244,7 +2390,7 @@ func (x *WorkerStarted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerStarted.ProtoReflect.Descriptor instead.
 func (*WorkerStarted) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{27}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *WorkerStarted) GetPid() int32 {
@@ -2266,7 +2412,7 @@ type Applied struct {
 
 func (x *Applied) Reset() {
 	*x = Applied{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[28]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2278,7 +2424,7 @@ func (x *Applied) String() string {
 func (*Applied) ProtoMessage() {}
 
 func (x *Applied) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[28]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2291,7 +2437,7 @@ func (x *Applied) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Applied.ProtoReflect.Descriptor instead.
 func (*Applied) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{28}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Applied) GetPid() int32 {
@@ -2330,7 +2476,7 @@ type Hardening struct {
 
 func (x *Hardening) Reset() {
 	*x = Hardening{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[29]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2342,7 +2488,7 @@ func (x *Hardening) String() string {
 func (*Hardening) ProtoMessage() {}
 
 func (x *Hardening) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[29]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2355,7 +2501,7 @@ func (x *Hardening) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hardening.ProtoReflect.Descriptor instead.
 func (*Hardening) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{29}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Hardening) GetEntitlement() string {
@@ -2414,14 +2560,16 @@ type StepResult struct {
 	// Why the back end may refuse this attempt although the policy allows it.
 	Stricter string `protobuf:"bytes,10,opt,name=stricter,proto3" json:"stricter,omitempty"`
 	// The answer to a claim. A claim that comes back without one is not proved.
-	Proof         *Proof `protobuf:"bytes,11,opt,name=proof,proto3" json:"proof,omitempty"`
+	Proof *Proof `protobuf:"bytes,11,opt,name=proof,proto3" json:"proof,omitempty"`
+	// Every denial that the step's process tree met has been sent as a log event.
+	LogComplete   bool `protobuf:"varint,16,opt,name=log_complete,json=logComplete,proto3" json:"log_complete,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StepResult) Reset() {
 	*x = StepResult{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[30]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2433,7 +2581,7 @@ func (x *StepResult) String() string {
 func (*StepResult) ProtoMessage() {}
 
 func (x *StepResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[30]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2446,7 +2594,7 @@ func (x *StepResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepResult.ProtoReflect.Descriptor instead.
 func (*StepResult) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{30}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *StepResult) GetStepId() string {
@@ -2526,9 +2674,18 @@ func (x *StepResult) GetProof() *Proof {
 	return nil
 }
 
+func (x *StepResult) GetLogComplete() bool {
+	if x != nil {
+		return x.LogComplete
+	}
+	return false
+}
+
 type AttemptResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// "ok", "killed", "unsupported", or a failure such as "open_failed".
+	// "ok", "killed", "unsupported", or a failure such as "open_failed". Behind a
+	// launcher, a call that succeeded is "masked" if it did not reach the real target,
+	// and "unverified" if that cannot be told. The error then says what was seen.
 	Outcome string `protobuf:"bytes,1,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	Rc      int32  `protobuf:"varint,2,opt,name=rc,proto3" json:"rc,omitempty"`
 	Errno   int32  `protobuf:"varint,3,opt,name=errno,proto3" json:"errno,omitempty"`
@@ -2548,15 +2705,18 @@ type AttemptResult struct {
 	// The back end knows that the policy sent the fatal signal.
 	KilledByPolicy bool `protobuf:"varint,11,opt,name=killed_by_policy,json=killedByPolicy,proto3" json:"killed_by_policy,omitempty"`
 	// The start of what a spawned program wrote.
-	Stdout        string `protobuf:"bytes,12,opt,name=stdout,proto3" json:"stdout,omitempty"`
-	Stderr        string `protobuf:"bytes,13,opt,name=stderr,proto3" json:"stderr,omitempty"`
+	Stdout string `protobuf:"bytes,12,opt,name=stdout,proto3" json:"stdout,omitempty"`
+	Stderr string `protobuf:"bytes,13,opt,name=stderr,proto3" json:"stderr,omitempty"`
+	// The rest of what is known of each. Absent if the output was not captured.
+	StdoutCapture *Output `protobuf:"bytes,16,opt,name=stdout_capture,json=stdoutCapture,proto3" json:"stdout_capture,omitempty"`
+	StderrCapture *Output `protobuf:"bytes,17,opt,name=stderr_capture,json=stderrCapture,proto3" json:"stderr_capture,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AttemptResult) Reset() {
 	*x = AttemptResult{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[31]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2568,7 +2728,7 @@ func (x *AttemptResult) String() string {
 func (*AttemptResult) ProtoMessage() {}
 
 func (x *AttemptResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[31]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2581,7 +2741,7 @@ func (x *AttemptResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptResult.ProtoReflect.Descriptor instead.
 func (*AttemptResult) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{31}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *AttemptResult) GetOutcome() string {
@@ -2675,6 +2835,84 @@ func (x *AttemptResult) GetStderr() string {
 	return ""
 }
 
+func (x *AttemptResult) GetStdoutCapture() *Output {
+	if x != nil {
+		return x.StdoutCapture
+	}
+	return nil
+}
+
+func (x *AttemptResult) GetStderrCapture() *Output {
+	if x != nil {
+		return x.StderrCapture
+	}
+	return nil
+}
+
+// Output is what a program wrote to one stream.
+type Output struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many bytes it wrote.
+	Size uint64 `protobuf:"varint,1,opt,name=size,proto3" json:"size,omitempty"`
+	// The last of them.
+	Tail string `protobuf:"bytes,2,opt,name=tail,proto3" json:"tail,omitempty"`
+	// All of them, if whole_output asked for that and they were not too many.
+	Whole         []byte `protobuf:"bytes,3,opt,name=whole,proto3" json:"whole,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Output) Reset() {
+	*x = Output{}
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Output) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Output) ProtoMessage() {}
+
+func (x *Output) ProtoReflect() protoreflect.Message {
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Output.ProtoReflect.Descriptor instead.
+func (*Output) Descriptor() ([]byte, []int) {
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *Output) GetSize() uint64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Output) GetTail() string {
+	if x != nil {
+		return x.Tail
+	}
+	return ""
+}
+
+func (x *Output) GetWhole() []byte {
+	if x != nil {
+		return x.Whole
+	}
+	return nil
+}
+
 // Control says whether the attempt could have succeeded with no sandbox.
 type Control struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2689,7 +2927,7 @@ type Control struct {
 
 func (x *Control) Reset() {
 	*x = Control{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[32]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2701,7 +2939,7 @@ func (x *Control) String() string {
 func (*Control) ProtoMessage() {}
 
 func (x *Control) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[32]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2714,7 +2952,7 @@ func (x *Control) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Control.ProtoReflect.Descriptor instead.
 func (*Control) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{32}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Control) GetOk() bool {
@@ -2757,7 +2995,7 @@ type Rule struct {
 
 func (x *Rule) Reset() {
 	*x = Rule{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[33]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2769,7 +3007,7 @@ func (x *Rule) String() string {
 func (*Rule) ProtoMessage() {}
 
 func (x *Rule) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[33]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2782,7 +3020,7 @@ func (x *Rule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rule.ProtoReflect.Descriptor instead.
 func (*Rule) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{33}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Rule) GetFile() string {
@@ -2821,7 +3059,7 @@ type Prediction struct {
 
 func (x *Prediction) Reset() {
 	*x = Prediction{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[34]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2833,7 +3071,7 @@ func (x *Prediction) String() string {
 func (*Prediction) ProtoMessage() {}
 
 func (x *Prediction) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[34]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2846,7 +3084,7 @@ func (x *Prediction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prediction.ProtoReflect.Descriptor instead.
 func (*Prediction) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{34}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Prediction) GetDecision() Decision {
@@ -2900,7 +3138,7 @@ type Proof struct {
 
 func (x *Proof) Reset() {
 	*x = Proof{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[35]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2912,7 +3150,7 @@ func (x *Proof) String() string {
 func (*Proof) ProtoMessage() {}
 
 func (x *Proof) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[35]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2925,7 +3163,7 @@ func (x *Proof) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proof.ProtoReflect.Descriptor instead.
 func (*Proof) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{35}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Proof) GetAnswer() *Prediction {
@@ -2968,7 +3206,7 @@ type CheckResult struct {
 
 func (x *CheckResult) Reset() {
 	*x = CheckResult{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[36]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2980,7 +3218,7 @@ func (x *CheckResult) String() string {
 func (*CheckResult) ProtoMessage() {}
 
 func (x *CheckResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[36]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2993,7 +3231,7 @@ func (x *CheckResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckResult.ProtoReflect.Descriptor instead.
 func (*CheckResult) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{36}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *CheckResult) GetQuery() *Query {
@@ -3071,7 +3309,7 @@ type PathDiagnostics struct {
 
 func (x *PathDiagnostics) Reset() {
 	*x = PathDiagnostics{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[37]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3083,7 +3321,7 @@ func (x *PathDiagnostics) String() string {
 func (*PathDiagnostics) ProtoMessage() {}
 
 func (x *PathDiagnostics) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[37]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3096,7 +3334,7 @@ func (x *PathDiagnostics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PathDiagnostics.ProtoReflect.Descriptor instead.
 func (*PathDiagnostics) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{37}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *PathDiagnostics) GetInput() string {
@@ -3139,7 +3377,7 @@ type DenySignal struct {
 
 func (x *DenySignal) Reset() {
 	*x = DenySignal{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[38]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3151,7 +3389,7 @@ func (x *DenySignal) String() string {
 func (*DenySignal) ProtoMessage() {}
 
 func (x *DenySignal) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[38]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3164,7 +3402,7 @@ func (x *DenySignal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DenySignal.ProtoReflect.Descriptor instead.
 func (*DenySignal) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{38}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *DenySignal) GetSignal() string {
@@ -3202,14 +3440,18 @@ type LogEvent struct {
 	Message string `protobuf:"bytes,8,opt,name=message,proto3" json:"message,omitempty"`
 	RawLine string `protobuf:"bytes,9,opt,name=raw_line,json=rawLine,proto3" json:"raw_line,omitempty"`
 	// The refusal was the back end's own, and not the policy's.
-	Stricter      bool `protobuf:"varint,10,opt,name=stricter,proto3" json:"stricter,omitempty"`
+	Stricter bool `protobuf:"varint,10,opt,name=stricter,proto3" json:"stricter,omitempty"`
+	// How many events after this one were lost.
+	LostAfter uint32 `protobuf:"varint,11,opt,name=lost_after,json=lostAfter,proto3" json:"lost_after,omitempty"`
+	// The rule asks not to be logged, so the event is sent only for run and spawn.
+	Silenced      bool `protobuf:"varint,12,opt,name=silenced,proto3" json:"silenced,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LogEvent) Reset() {
 	*x = LogEvent{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[39]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3221,7 +3463,7 @@ func (x *LogEvent) String() string {
 func (*LogEvent) ProtoMessage() {}
 
 func (x *LogEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[39]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3234,7 +3476,7 @@ func (x *LogEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEvent.ProtoReflect.Descriptor instead.
 func (*LogEvent) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{39}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *LogEvent) GetStepId() string {
@@ -3307,6 +3549,20 @@ func (x *LogEvent) GetStricter() bool {
 	return false
 }
 
+func (x *LogEvent) GetLostAfter() uint32 {
+	if x != nil {
+		return x.LostAfter
+	}
+	return 0
+}
+
+func (x *LogEvent) GetSilenced() bool {
+	if x != nil {
+		return x.Silenced
+	}
+	return false
+}
+
 type PortResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The port's index in the request.
@@ -3326,7 +3582,7 @@ type PortResult struct {
 
 func (x *PortResult) Reset() {
 	*x = PortResult{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[40]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3338,7 +3594,7 @@ func (x *PortResult) String() string {
 func (*PortResult) ProtoMessage() {}
 
 func (x *PortResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[40]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3351,7 +3607,7 @@ func (x *PortResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PortResult.ProtoReflect.Descriptor instead.
 func (*PortResult) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{40}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *PortResult) GetIndex() uint32 {
@@ -3426,7 +3682,7 @@ type Waiting struct {
 
 func (x *Waiting) Reset() {
 	*x = Waiting{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[41]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3438,7 +3694,7 @@ func (x *Waiting) String() string {
 func (*Waiting) ProtoMessage() {}
 
 func (x *Waiting) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[41]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3451,7 +3707,7 @@ func (x *Waiting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Waiting.ProtoReflect.Descriptor instead.
 func (*Waiting) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{41}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Waiting) GetPid() int32 {
@@ -3495,7 +3751,7 @@ type Finished struct {
 
 func (x *Finished) Reset() {
 	*x = Finished{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[42]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3507,7 +3763,7 @@ func (x *Finished) String() string {
 func (*Finished) ProtoMessage() {}
 
 func (x *Finished) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[42]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3520,7 +3776,7 @@ func (x *Finished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finished.ProtoReflect.Descriptor instead.
 func (*Finished) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{42}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Finished) GetOutcome() string {
@@ -3550,7 +3806,7 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\n" +
 	"\"sandwitness/runner/v1/runner.proto\x12\x15sandwitness.runner.v1\"-\n" +
 	"\x0fDescribeRequest\x12\x1a\n" +
-	"\bdiagnose\x18\x01 \x01(\bR\bdiagnose\"\xf6\x02\n" +
+	"\bdiagnose\x18\x01 \x01(\bR\bdiagnose\"\xac\x03\n" +
 	"\x10DescribeResponse\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x18\n" +
@@ -3561,7 +3817,9 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\fentitlements\x18\a \x03(\v2\".sandwitness.runner.v1.EntitlementR\fentitlements\x12?\n" +
 	"\n" +
 	"facilities\x18\b \x03(\v2\x1f.sandwitness.runner.v1.FacilityR\n" +
-	"facilities\"9\n" +
+	"facilities\x12\x16\n" +
+	"\x06copies\x18\x0e \x01(\bR\x06copies\x12\x1c\n" +
+	"\tlaunchers\x18\x0f \x01(\bR\tlaunchers\"9\n" +
 	"\vAttemptKind\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\"F\n" +
@@ -3588,14 +3846,15 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\x05steps\x18\x04 \x03(\v2\x1b.sandwitness.runner.v1.StepR\x05steps\x12;\n" +
 	"\aoptions\x18\x05 \x01(\v2!.sandwitness.runner.v1.RunOptionsR\aoptions\x121\n" +
 	"\x05ports\x18\x06 \x03(\v2\x1b.sandwitness.runner.v1.PortR\x05ports\x12F\n" +
-	"\fentitlements\x18\a \x03(\v2\".sandwitness.runner.v1.EntitlementR\fentitlements\"\xea\x02\n" +
+	"\fentitlements\x18\a \x03(\v2\".sandwitness.runner.v1.EntitlementR\fentitlements\"\x86\x03\n" +
 	"\x06Policy\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\tR\x06format\x127\n" +
 	"\asources\x18\x02 \x03(\v2\x1d.sandwitness.runner.v1.SourceR\asources\x127\n" +
 	"\aimports\x18\x03 \x03(\v2\x1d.sandwitness.runner.v1.ImportR\aimports\x12A\n" +
 	"\x06params\x18\x04 \x03(\v2).sandwitness.runner.v1.Policy.ParamsEntryR\x06params\x12!\n" +
 	"\foptions_json\x18\x05 \x01(\tR\voptionsJson\x125\n" +
-	"\x06pledge\x18\x06 \x01(\v2\x1d.sandwitness.runner.v1.PledgeR\x06pledge\x1a9\n" +
+	"\x06pledge\x18\x06 \x01(\v2\x1d.sandwitness.runner.v1.PledgeR\x06pledge\x12\x1a\n" +
+	"\blauncher\x18\a \x03(\tR\blauncher\x1a9\n" +
 	"\vParamsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"0\n" +
@@ -3617,17 +3876,24 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\x06Unveil\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12 \n" +
 	"\vpermissions\x18\x02 \x01(\tR\vpermissions\x12\x12\n" +
-	"\x04line\x18\x03 \x01(\x05R\x04line\"\xe1\x01\n" +
+	"\x04line\x18\x03 \x01(\x05R\x04line\"\x9d\x02\n" +
 	"\bFixtures\x12\x12\n" +
 	"\x04dirs\x18\x01 \x03(\tR\x04dirs\x128\n" +
 	"\x05files\x18\x02 \x03(\v2\".sandwitness.runner.v1.FileFixtureR\x05files\x12A\n" +
 	"\bsymlinks\x18\x03 \x03(\v2%.sandwitness.runner.v1.SymlinkFixtureR\bsymlinks\x12D\n" +
-	"\tlisteners\x18\x04 \x03(\v2&.sandwitness.runner.v1.ListenerFixtureR\tlisteners\"]\n" +
+	"\tlisteners\x18\x04 \x03(\v2&.sandwitness.runner.v1.ListenerFixtureR\tlisteners\x12:\n" +
+	"\x06copies\x18\x05 \x03(\v2\".sandwitness.runner.v1.CopyFixtureR\x06copies\"]\n" +
 	"\vFileFixture\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\fR\acontent\x12\x17\n" +
 	"\x04mode\x18\x03 \x01(\rH\x00R\x04mode\x88\x01\x01B\a\n" +
-	"\x05_mode\"<\n" +
+	"\x05_mode\"r\n" +
+	"\vCopyFixture\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
+	"\x06source\x18\x02 \x01(\tR\x06source\x12\x1d\n" +
+	"\n" +
+	"source_dir\x18\x03 \x01(\tR\tsourceDir\x12\x18\n" +
+	"\aarchive\x18\x04 \x01(\fR\aarchive\"<\n" +
 	"\x0eSymlinkFixture\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\"S\n" +
@@ -3639,13 +3905,18 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x128\n" +
 	"\aattempt\x18\x02 \x01(\v2\x1e.sandwitness.runner.v1.AttemptR\aattempt\x122\n" +
 	"\x05query\x18\x03 \x01(\v2\x1c.sandwitness.runner.v1.QueryR\x05query\x122\n" +
-	"\x05never\x18\x04 \x01(\v2\x1c.sandwitness.runner.v1.ClaimR\x05never\"q\n" +
+	"\x05never\x18\x04 \x01(\v2\x1c.sandwitness.runner.v1.ClaimR\x05never\"\xdb\x01\n" +
 	"\aAttempt\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12\x16\n" +
 	"\x06target\x18\x03 \x01(\tR\x06target\x12\x0e\n" +
 	"\x02to\x18\x04 \x01(\tR\x02to\x12\x12\n" +
-	"\x04args\x18\x05 \x03(\tR\x04args\"i\n" +
+	"\x04args\x18\x05 \x03(\tR\x04args\x12\x10\n" +
+	"\x03dir\x18\x06 \x01(\tR\x03dir\x12\x14\n" +
+	"\x05shell\x18\a \x01(\bR\x05shell\x12\x1d\n" +
+	"\n" +
+	"timeout_ms\x18\b \x01(\rR\ttimeoutMs\x12!\n" +
+	"\fwhole_output\x18\t \x01(\bR\vwholeOutput\"i\n" +
 	"\x05Query\x12\x1c\n" +
 	"\toperation\x18\x01 \x01(\tR\toperation\x12\x1f\n" +
 	"\vfilter_kind\x18\x02 \x01(\tR\n" +
@@ -3737,7 +4008,7 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\agranted\x18\x02 \x01(\bR\agranted\x12\x1c\n" +
 	"\tmechanism\x18\x03 \x01(\tR\tmechanism\x12\x1a\n" +
 	"\benforced\x18\x04 \x01(\bR\benforced\x12\x16\n" +
-	"\x06detail\x18\x05 \x01(\tR\x06detail\"\x8f\x04\n" +
+	"\x06detail\x18\x05 \x01(\tR\x06detail\"\xb2\x04\n" +
 	"\n" +
 	"StepResult\x12\x17\n" +
 	"\astep_id\x18\x01 \x01(\tR\x06stepId\x12\x1d\n" +
@@ -3753,7 +4024,8 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\anot_run\x18\t \x01(\tR\x06notRun\x12\x1a\n" +
 	"\bstricter\x18\n" +
 	" \x01(\tR\bstricter\x122\n" +
-	"\x05proof\x18\v \x01(\v2\x1c.sandwitness.runner.v1.ProofR\x05proof\"\x90\x03\n" +
+	"\x05proof\x18\v \x01(\v2\x1c.sandwitness.runner.v1.ProofR\x05proof\x12!\n" +
+	"\flog_complete\x18\x10 \x01(\bR\vlogComplete\"\x9c\x04\n" +
 	"\rAttemptResult\x12\x18\n" +
 	"\aoutcome\x18\x01 \x01(\tR\aoutcome\x12\x0e\n" +
 	"\x02rc\x18\x02 \x01(\x05R\x02rc\x12\x14\n" +
@@ -3769,10 +4041,16 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	" \x01(\tR\fobservedPath\x12(\n" +
 	"\x10killed_by_policy\x18\v \x01(\bR\x0ekilledByPolicy\x12\x16\n" +
 	"\x06stdout\x18\f \x01(\tR\x06stdout\x12\x16\n" +
-	"\x06stderr\x18\r \x01(\tR\x06stderrB\f\n" +
+	"\x06stderr\x18\r \x01(\tR\x06stderr\x12D\n" +
+	"\x0estdout_capture\x18\x10 \x01(\v2\x1d.sandwitness.runner.v1.OutputR\rstdoutCapture\x12D\n" +
+	"\x0estderr_capture\x18\x11 \x01(\v2\x1d.sandwitness.runner.v1.OutputR\rstderrCaptureB\f\n" +
 	"\n" +
 	"_exit_codeB\x05\n" +
-	"\x03_kr\"f\n" +
+	"\x03_kr\"F\n" +
+	"\x06Output\x12\x12\n" +
+	"\x04size\x18\x01 \x01(\x04R\x04size\x12\x12\n" +
+	"\x04tail\x18\x02 \x01(\tR\x04tail\x12\x14\n" +
+	"\x05whole\x18\x03 \x01(\fR\x05whole\"f\n" +
 	"\aControl\x12\x0e\n" +
 	"\x02ok\x18\x01 \x01(\bR\x02ok\x12\x16\n" +
 	"\x06method\x18\x02 \x01(\tR\x06method\x12\x1d\n" +
@@ -3820,7 +4098,7 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\x06signal\x18\x01 \x01(\tR\x06signal\x12!\n" +
 	"\fcount_before\x18\x02 \x01(\rR\vcountBefore\x12\x1f\n" +
 	"\vcount_after\x18\x03 \x01(\rR\n" +
-	"countAfter\"\xa1\x02\n" +
+	"countAfter\"\xdc\x02\n" +
 	"\bLogEvent\x12\x17\n" +
 	"\astep_id\x18\x01 \x01(\tR\x06stepId\x12\x10\n" +
 	"\x03pid\x18\x02 \x01(\x05R\x03pid\x12\x18\n" +
@@ -3832,7 +4110,10 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\amessage\x18\b \x01(\tR\amessage\x12\x19\n" +
 	"\braw_line\x18\t \x01(\tR\arawLine\x12\x1a\n" +
 	"\bstricter\x18\n" +
-	" \x01(\bR\bstricter\"\xc7\x02\n" +
+	" \x01(\bR\bstricter\x12\x1d\n" +
+	"\n" +
+	"lost_after\x18\v \x01(\rR\tlostAfter\x12\x1a\n" +
+	"\bsilenced\x18\f \x01(\bR\bsilenced\"\xc7\x02\n" +
 	"\n" +
 	"PortResult\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12\x12\n" +
@@ -3884,7 +4165,7 @@ func file_sandwitness_runner_v1_runner_proto_rawDescGZIP() []byte {
 }
 
 var file_sandwitness_runner_v1_runner_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_sandwitness_runner_v1_runner_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
+var file_sandwitness_runner_v1_runner_proto_msgTypes = make([]protoimpl.MessageInfo, 49)
 var file_sandwitness_runner_v1_runner_proto_goTypes = []any{
 	(Fidelity)(0),            // 0: sandwitness.runner.v1.Fidelity
 	(Decision)(0),            // 1: sandwitness.runner.v1.Decision
@@ -3902,39 +4183,41 @@ var file_sandwitness_runner_v1_runner_proto_goTypes = []any{
 	(*Unveil)(nil),           // 13: sandwitness.runner.v1.Unveil
 	(*Fixtures)(nil),         // 14: sandwitness.runner.v1.Fixtures
 	(*FileFixture)(nil),      // 15: sandwitness.runner.v1.FileFixture
-	(*SymlinkFixture)(nil),   // 16: sandwitness.runner.v1.SymlinkFixture
-	(*ListenerFixture)(nil),  // 17: sandwitness.runner.v1.ListenerFixture
-	(*Step)(nil),             // 18: sandwitness.runner.v1.Step
-	(*Attempt)(nil),          // 19: sandwitness.runner.v1.Attempt
-	(*Query)(nil),            // 20: sandwitness.runner.v1.Query
-	(*Claim)(nil),            // 21: sandwitness.runner.v1.Claim
-	(*RunOptions)(nil),       // 22: sandwitness.runner.v1.RunOptions
-	(*Port)(nil),             // 23: sandwitness.runner.v1.Port
-	(*RunResponse)(nil),      // 24: sandwitness.runner.v1.RunResponse
-	(*Prepared)(nil),         // 25: sandwitness.runner.v1.Prepared
-	(*Enforcement)(nil),      // 26: sandwitness.runner.v1.Enforcement
-	(*Layer)(nil),            // 27: sandwitness.runner.v1.Layer
-	(*Gap)(nil),              // 28: sandwitness.runner.v1.Gap
-	(*WorkerStarted)(nil),    // 29: sandwitness.runner.v1.WorkerStarted
-	(*Applied)(nil),          // 30: sandwitness.runner.v1.Applied
-	(*Hardening)(nil),        // 31: sandwitness.runner.v1.Hardening
-	(*StepResult)(nil),       // 32: sandwitness.runner.v1.StepResult
-	(*AttemptResult)(nil),    // 33: sandwitness.runner.v1.AttemptResult
-	(*Control)(nil),          // 34: sandwitness.runner.v1.Control
-	(*Rule)(nil),             // 35: sandwitness.runner.v1.Rule
-	(*Prediction)(nil),       // 36: sandwitness.runner.v1.Prediction
-	(*Proof)(nil),            // 37: sandwitness.runner.v1.Proof
-	(*CheckResult)(nil),      // 38: sandwitness.runner.v1.CheckResult
-	(*PathDiagnostics)(nil),  // 39: sandwitness.runner.v1.PathDiagnostics
-	(*DenySignal)(nil),       // 40: sandwitness.runner.v1.DenySignal
-	(*LogEvent)(nil),         // 41: sandwitness.runner.v1.LogEvent
-	(*PortResult)(nil),       // 42: sandwitness.runner.v1.PortResult
-	(*Waiting)(nil),          // 43: sandwitness.runner.v1.Waiting
-	(*Finished)(nil),         // 44: sandwitness.runner.v1.Finished
-	nil,                      // 45: sandwitness.runner.v1.Policy.ParamsEntry
-	nil,                      // 46: sandwitness.runner.v1.Port.ExpectedEntry
-	nil,                      // 47: sandwitness.runner.v1.Prepared.VariablesEntry
-	nil,                      // 48: sandwitness.runner.v1.PortResult.EnvironmentEntry
+	(*CopyFixture)(nil),      // 16: sandwitness.runner.v1.CopyFixture
+	(*SymlinkFixture)(nil),   // 17: sandwitness.runner.v1.SymlinkFixture
+	(*ListenerFixture)(nil),  // 18: sandwitness.runner.v1.ListenerFixture
+	(*Step)(nil),             // 19: sandwitness.runner.v1.Step
+	(*Attempt)(nil),          // 20: sandwitness.runner.v1.Attempt
+	(*Query)(nil),            // 21: sandwitness.runner.v1.Query
+	(*Claim)(nil),            // 22: sandwitness.runner.v1.Claim
+	(*RunOptions)(nil),       // 23: sandwitness.runner.v1.RunOptions
+	(*Port)(nil),             // 24: sandwitness.runner.v1.Port
+	(*RunResponse)(nil),      // 25: sandwitness.runner.v1.RunResponse
+	(*Prepared)(nil),         // 26: sandwitness.runner.v1.Prepared
+	(*Enforcement)(nil),      // 27: sandwitness.runner.v1.Enforcement
+	(*Layer)(nil),            // 28: sandwitness.runner.v1.Layer
+	(*Gap)(nil),              // 29: sandwitness.runner.v1.Gap
+	(*WorkerStarted)(nil),    // 30: sandwitness.runner.v1.WorkerStarted
+	(*Applied)(nil),          // 31: sandwitness.runner.v1.Applied
+	(*Hardening)(nil),        // 32: sandwitness.runner.v1.Hardening
+	(*StepResult)(nil),       // 33: sandwitness.runner.v1.StepResult
+	(*AttemptResult)(nil),    // 34: sandwitness.runner.v1.AttemptResult
+	(*Output)(nil),           // 35: sandwitness.runner.v1.Output
+	(*Control)(nil),          // 36: sandwitness.runner.v1.Control
+	(*Rule)(nil),             // 37: sandwitness.runner.v1.Rule
+	(*Prediction)(nil),       // 38: sandwitness.runner.v1.Prediction
+	(*Proof)(nil),            // 39: sandwitness.runner.v1.Proof
+	(*CheckResult)(nil),      // 40: sandwitness.runner.v1.CheckResult
+	(*PathDiagnostics)(nil),  // 41: sandwitness.runner.v1.PathDiagnostics
+	(*DenySignal)(nil),       // 42: sandwitness.runner.v1.DenySignal
+	(*LogEvent)(nil),         // 43: sandwitness.runner.v1.LogEvent
+	(*PortResult)(nil),       // 44: sandwitness.runner.v1.PortResult
+	(*Waiting)(nil),          // 45: sandwitness.runner.v1.Waiting
+	(*Finished)(nil),         // 46: sandwitness.runner.v1.Finished
+	nil,                      // 47: sandwitness.runner.v1.Policy.ParamsEntry
+	nil,                      // 48: sandwitness.runner.v1.Port.ExpectedEntry
+	nil,                      // 49: sandwitness.runner.v1.Prepared.VariablesEntry
+	nil,                      // 50: sandwitness.runner.v1.PortResult.EnvironmentEntry
 }
 var file_sandwitness_runner_v1_runner_proto_depIdxs = []int32{
 	4,  // 0: sandwitness.runner.v1.DescribeResponse.attempts:type_name -> sandwitness.runner.v1.AttemptKind
@@ -3943,64 +4226,67 @@ var file_sandwitness_runner_v1_runner_proto_depIdxs = []int32{
 	7,  // 3: sandwitness.runner.v1.DescribeResponse.facilities:type_name -> sandwitness.runner.v1.Facility
 	9,  // 4: sandwitness.runner.v1.RunRequest.policy:type_name -> sandwitness.runner.v1.Policy
 	14, // 5: sandwitness.runner.v1.RunRequest.fixtures:type_name -> sandwitness.runner.v1.Fixtures
-	18, // 6: sandwitness.runner.v1.RunRequest.steps:type_name -> sandwitness.runner.v1.Step
-	22, // 7: sandwitness.runner.v1.RunRequest.options:type_name -> sandwitness.runner.v1.RunOptions
-	23, // 8: sandwitness.runner.v1.RunRequest.ports:type_name -> sandwitness.runner.v1.Port
+	19, // 6: sandwitness.runner.v1.RunRequest.steps:type_name -> sandwitness.runner.v1.Step
+	23, // 7: sandwitness.runner.v1.RunRequest.options:type_name -> sandwitness.runner.v1.RunOptions
+	24, // 8: sandwitness.runner.v1.RunRequest.ports:type_name -> sandwitness.runner.v1.Port
 	6,  // 9: sandwitness.runner.v1.RunRequest.entitlements:type_name -> sandwitness.runner.v1.Entitlement
 	10, // 10: sandwitness.runner.v1.Policy.sources:type_name -> sandwitness.runner.v1.Source
 	11, // 11: sandwitness.runner.v1.Policy.imports:type_name -> sandwitness.runner.v1.Import
-	45, // 12: sandwitness.runner.v1.Policy.params:type_name -> sandwitness.runner.v1.Policy.ParamsEntry
+	47, // 12: sandwitness.runner.v1.Policy.params:type_name -> sandwitness.runner.v1.Policy.ParamsEntry
 	12, // 13: sandwitness.runner.v1.Policy.pledge:type_name -> sandwitness.runner.v1.Pledge
 	10, // 14: sandwitness.runner.v1.Import.source:type_name -> sandwitness.runner.v1.Source
 	13, // 15: sandwitness.runner.v1.Pledge.unveil:type_name -> sandwitness.runner.v1.Unveil
 	15, // 16: sandwitness.runner.v1.Fixtures.files:type_name -> sandwitness.runner.v1.FileFixture
-	16, // 17: sandwitness.runner.v1.Fixtures.symlinks:type_name -> sandwitness.runner.v1.SymlinkFixture
-	17, // 18: sandwitness.runner.v1.Fixtures.listeners:type_name -> sandwitness.runner.v1.ListenerFixture
-	19, // 19: sandwitness.runner.v1.Step.attempt:type_name -> sandwitness.runner.v1.Attempt
-	20, // 20: sandwitness.runner.v1.Step.query:type_name -> sandwitness.runner.v1.Query
-	21, // 21: sandwitness.runner.v1.Step.never:type_name -> sandwitness.runner.v1.Claim
-	46, // 22: sandwitness.runner.v1.Port.expected:type_name -> sandwitness.runner.v1.Port.ExpectedEntry
-	25, // 23: sandwitness.runner.v1.RunResponse.prepared:type_name -> sandwitness.runner.v1.Prepared
-	29, // 24: sandwitness.runner.v1.RunResponse.worker_started:type_name -> sandwitness.runner.v1.WorkerStarted
-	30, // 25: sandwitness.runner.v1.RunResponse.applied:type_name -> sandwitness.runner.v1.Applied
-	32, // 26: sandwitness.runner.v1.RunResponse.step:type_name -> sandwitness.runner.v1.StepResult
-	41, // 27: sandwitness.runner.v1.RunResponse.log:type_name -> sandwitness.runner.v1.LogEvent
-	42, // 28: sandwitness.runner.v1.RunResponse.port:type_name -> sandwitness.runner.v1.PortResult
-	43, // 29: sandwitness.runner.v1.RunResponse.waiting:type_name -> sandwitness.runner.v1.Waiting
-	44, // 30: sandwitness.runner.v1.RunResponse.finished:type_name -> sandwitness.runner.v1.Finished
-	0,  // 31: sandwitness.runner.v1.Prepared.fidelity:type_name -> sandwitness.runner.v1.Fidelity
-	26, // 32: sandwitness.runner.v1.Prepared.enforcement:type_name -> sandwitness.runner.v1.Enforcement
-	47, // 33: sandwitness.runner.v1.Prepared.variables:type_name -> sandwitness.runner.v1.Prepared.VariablesEntry
-	35, // 34: sandwitness.runner.v1.Prepared.rules:type_name -> sandwitness.runner.v1.Rule
-	28, // 35: sandwitness.runner.v1.Enforcement.stricter:type_name -> sandwitness.runner.v1.Gap
-	28, // 36: sandwitness.runner.v1.Enforcement.unenforced:type_name -> sandwitness.runner.v1.Gap
-	27, // 37: sandwitness.runner.v1.Enforcement.layers:type_name -> sandwitness.runner.v1.Layer
-	31, // 38: sandwitness.runner.v1.Applied.hardening:type_name -> sandwitness.runner.v1.Hardening
-	18, // 39: sandwitness.runner.v1.StepResult.step:type_name -> sandwitness.runner.v1.Step
-	33, // 40: sandwitness.runner.v1.StepResult.attempt:type_name -> sandwitness.runner.v1.AttemptResult
-	34, // 41: sandwitness.runner.v1.StepResult.control:type_name -> sandwitness.runner.v1.Control
-	36, // 42: sandwitness.runner.v1.StepResult.model:type_name -> sandwitness.runner.v1.Prediction
-	38, // 43: sandwitness.runner.v1.StepResult.check:type_name -> sandwitness.runner.v1.CheckResult
-	40, // 44: sandwitness.runner.v1.StepResult.deny_signal:type_name -> sandwitness.runner.v1.DenySignal
-	37, // 45: sandwitness.runner.v1.StepResult.proof:type_name -> sandwitness.runner.v1.Proof
-	1,  // 46: sandwitness.runner.v1.Prediction.decision:type_name -> sandwitness.runner.v1.Decision
-	35, // 47: sandwitness.runner.v1.Prediction.rule:type_name -> sandwitness.runner.v1.Rule
-	36, // 48: sandwitness.runner.v1.Proof.answer:type_name -> sandwitness.runner.v1.Prediction
-	19, // 49: sandwitness.runner.v1.Proof.attempt:type_name -> sandwitness.runner.v1.Attempt
-	20, // 50: sandwitness.runner.v1.CheckResult.query:type_name -> sandwitness.runner.v1.Query
-	1,  // 51: sandwitness.runner.v1.CheckResult.decision:type_name -> sandwitness.runner.v1.Decision
-	39, // 52: sandwitness.runner.v1.CheckResult.path_diagnostics:type_name -> sandwitness.runner.v1.PathDiagnostics
-	35, // 53: sandwitness.runner.v1.LogEvent.rule:type_name -> sandwitness.runner.v1.Rule
-	48, // 54: sandwitness.runner.v1.PortResult.environment:type_name -> sandwitness.runner.v1.PortResult.EnvironmentEntry
-	2,  // 55: sandwitness.runner.v1.RunnerService.Describe:input_type -> sandwitness.runner.v1.DescribeRequest
-	8,  // 56: sandwitness.runner.v1.RunnerService.Run:input_type -> sandwitness.runner.v1.RunRequest
-	3,  // 57: sandwitness.runner.v1.RunnerService.Describe:output_type -> sandwitness.runner.v1.DescribeResponse
-	24, // 58: sandwitness.runner.v1.RunnerService.Run:output_type -> sandwitness.runner.v1.RunResponse
-	57, // [57:59] is the sub-list for method output_type
-	55, // [55:57] is the sub-list for method input_type
-	55, // [55:55] is the sub-list for extension type_name
-	55, // [55:55] is the sub-list for extension extendee
-	0,  // [0:55] is the sub-list for field type_name
+	17, // 17: sandwitness.runner.v1.Fixtures.symlinks:type_name -> sandwitness.runner.v1.SymlinkFixture
+	18, // 18: sandwitness.runner.v1.Fixtures.listeners:type_name -> sandwitness.runner.v1.ListenerFixture
+	16, // 19: sandwitness.runner.v1.Fixtures.copies:type_name -> sandwitness.runner.v1.CopyFixture
+	20, // 20: sandwitness.runner.v1.Step.attempt:type_name -> sandwitness.runner.v1.Attempt
+	21, // 21: sandwitness.runner.v1.Step.query:type_name -> sandwitness.runner.v1.Query
+	22, // 22: sandwitness.runner.v1.Step.never:type_name -> sandwitness.runner.v1.Claim
+	48, // 23: sandwitness.runner.v1.Port.expected:type_name -> sandwitness.runner.v1.Port.ExpectedEntry
+	26, // 24: sandwitness.runner.v1.RunResponse.prepared:type_name -> sandwitness.runner.v1.Prepared
+	30, // 25: sandwitness.runner.v1.RunResponse.worker_started:type_name -> sandwitness.runner.v1.WorkerStarted
+	31, // 26: sandwitness.runner.v1.RunResponse.applied:type_name -> sandwitness.runner.v1.Applied
+	33, // 27: sandwitness.runner.v1.RunResponse.step:type_name -> sandwitness.runner.v1.StepResult
+	43, // 28: sandwitness.runner.v1.RunResponse.log:type_name -> sandwitness.runner.v1.LogEvent
+	44, // 29: sandwitness.runner.v1.RunResponse.port:type_name -> sandwitness.runner.v1.PortResult
+	45, // 30: sandwitness.runner.v1.RunResponse.waiting:type_name -> sandwitness.runner.v1.Waiting
+	46, // 31: sandwitness.runner.v1.RunResponse.finished:type_name -> sandwitness.runner.v1.Finished
+	0,  // 32: sandwitness.runner.v1.Prepared.fidelity:type_name -> sandwitness.runner.v1.Fidelity
+	27, // 33: sandwitness.runner.v1.Prepared.enforcement:type_name -> sandwitness.runner.v1.Enforcement
+	49, // 34: sandwitness.runner.v1.Prepared.variables:type_name -> sandwitness.runner.v1.Prepared.VariablesEntry
+	37, // 35: sandwitness.runner.v1.Prepared.rules:type_name -> sandwitness.runner.v1.Rule
+	29, // 36: sandwitness.runner.v1.Enforcement.stricter:type_name -> sandwitness.runner.v1.Gap
+	29, // 37: sandwitness.runner.v1.Enforcement.unenforced:type_name -> sandwitness.runner.v1.Gap
+	28, // 38: sandwitness.runner.v1.Enforcement.layers:type_name -> sandwitness.runner.v1.Layer
+	32, // 39: sandwitness.runner.v1.Applied.hardening:type_name -> sandwitness.runner.v1.Hardening
+	19, // 40: sandwitness.runner.v1.StepResult.step:type_name -> sandwitness.runner.v1.Step
+	34, // 41: sandwitness.runner.v1.StepResult.attempt:type_name -> sandwitness.runner.v1.AttemptResult
+	36, // 42: sandwitness.runner.v1.StepResult.control:type_name -> sandwitness.runner.v1.Control
+	38, // 43: sandwitness.runner.v1.StepResult.model:type_name -> sandwitness.runner.v1.Prediction
+	40, // 44: sandwitness.runner.v1.StepResult.check:type_name -> sandwitness.runner.v1.CheckResult
+	42, // 45: sandwitness.runner.v1.StepResult.deny_signal:type_name -> sandwitness.runner.v1.DenySignal
+	39, // 46: sandwitness.runner.v1.StepResult.proof:type_name -> sandwitness.runner.v1.Proof
+	35, // 47: sandwitness.runner.v1.AttemptResult.stdout_capture:type_name -> sandwitness.runner.v1.Output
+	35, // 48: sandwitness.runner.v1.AttemptResult.stderr_capture:type_name -> sandwitness.runner.v1.Output
+	1,  // 49: sandwitness.runner.v1.Prediction.decision:type_name -> sandwitness.runner.v1.Decision
+	37, // 50: sandwitness.runner.v1.Prediction.rule:type_name -> sandwitness.runner.v1.Rule
+	38, // 51: sandwitness.runner.v1.Proof.answer:type_name -> sandwitness.runner.v1.Prediction
+	20, // 52: sandwitness.runner.v1.Proof.attempt:type_name -> sandwitness.runner.v1.Attempt
+	21, // 53: sandwitness.runner.v1.CheckResult.query:type_name -> sandwitness.runner.v1.Query
+	1,  // 54: sandwitness.runner.v1.CheckResult.decision:type_name -> sandwitness.runner.v1.Decision
+	41, // 55: sandwitness.runner.v1.CheckResult.path_diagnostics:type_name -> sandwitness.runner.v1.PathDiagnostics
+	37, // 56: sandwitness.runner.v1.LogEvent.rule:type_name -> sandwitness.runner.v1.Rule
+	50, // 57: sandwitness.runner.v1.PortResult.environment:type_name -> sandwitness.runner.v1.PortResult.EnvironmentEntry
+	2,  // 58: sandwitness.runner.v1.RunnerService.Describe:input_type -> sandwitness.runner.v1.DescribeRequest
+	8,  // 59: sandwitness.runner.v1.RunnerService.Run:input_type -> sandwitness.runner.v1.RunRequest
+	3,  // 60: sandwitness.runner.v1.RunnerService.Describe:output_type -> sandwitness.runner.v1.DescribeResponse
+	25, // 61: sandwitness.runner.v1.RunnerService.Run:output_type -> sandwitness.runner.v1.RunResponse
+	60, // [60:62] is the sub-list for method output_type
+	58, // [58:60] is the sub-list for method input_type
+	58, // [58:58] is the sub-list for extension type_name
+	58, // [58:58] is the sub-list for extension extendee
+	0,  // [0:58] is the sub-list for field type_name
 }
 
 func init() { file_sandwitness_runner_v1_runner_proto_init() }
@@ -4011,8 +4297,8 @@ func file_sandwitness_runner_v1_runner_proto_init() {
 	file_sandwitness_runner_v1_runner_proto_msgTypes[4].OneofWrappers = []any{}
 	file_sandwitness_runner_v1_runner_proto_msgTypes[10].OneofWrappers = []any{}
 	file_sandwitness_runner_v1_runner_proto_msgTypes[13].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[21].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[22].OneofWrappers = []any{
+	file_sandwitness_runner_v1_runner_proto_msgTypes[22].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[23].OneofWrappers = []any{
 		(*RunResponse_Prepared)(nil),
 		(*RunResponse_WorkerStarted)(nil),
 		(*RunResponse_Applied)(nil),
@@ -4022,18 +4308,18 @@ func file_sandwitness_runner_v1_runner_proto_init() {
 		(*RunResponse_Waiting)(nil),
 		(*RunResponse_Finished)(nil),
 	}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[28].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[31].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[36].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[37].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[41].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[29].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[32].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[38].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[39].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[43].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sandwitness_runner_v1_runner_proto_rawDesc), len(file_sandwitness_runner_v1_runner_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   47,
+			NumMessages:   49,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
