@@ -54,6 +54,7 @@ none, and 2 if a file cannot be compared.`,
 		},
 	}
 	flags.registerInputs(command.Flags())
+	flags.registerFormat(command.Flags())
 	flags.registerTarget(command.Flags(), "")
 	command.Flags().BoolVar(&noNewAccess, "no-new-access", false, "pass a pure tightening, and fail on new access or an answer that is not exact")
 	return command

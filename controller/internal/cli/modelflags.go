@@ -22,6 +22,7 @@ type modelFlags struct {
 	defines      []string
 	importPaths  []string
 	files        []string
+	format       string
 	system       string
 	entitlements string
 }
@@ -37,7 +38,12 @@ func (m *modelFlags) registerInputs(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&m.importPaths, "import-path", nil, "also look for imports in `DIR`")
 }
 
+func (m *modelFlags) registerFormat(flags *pflag.FlagSet) {
+	flags.StringVar(&m.format, "policy-format", "", "read the policy in `FORMAT`: "+strings.Join(load.Names(), ", ")+" (default: by its content)")
+}
+
 func (m *modelFlags) registerFiles(flags *pflag.FlagSet) {
+	m.registerFormat(flags)
 	flags.StringArrayVarP(&m.files, "file", "f", nil, "take the policy from `FILE`, in place of POLICY; repeat it to join fragments")
 }
 
@@ -115,7 +121,9 @@ func (m *modelFlags) options() (format.Environment, error) {
 		return format.Environment{}, err
 	}
 	params, err := m.params()
-	return format.Environment{ImportPaths: m.importPaths, OS: target.OS, Entitlements: policywire.Entitlements(target.Entitlements), Params: params}, err
+	return format.Environment{
+		Format: m.format, ImportPaths: m.importPaths, OS: target.OS, Entitlements: policywire.Entitlements(target.Entitlements), Params: params,
+	}, err
 }
 
 func (m *modelFlags) params() (map[string]string, error) {

@@ -24,6 +24,8 @@ func (p *Policy) DeadDenies() []diag.Diagnostic {
 	switch {
 	case p.Model == nil:
 		return nil
+	case p.Settings != nil:
+		return p.Settings.Dead
 	case p.Pledge == nil:
 		return lint.DeadDenies(cmp.Or(p.Profile, &sbpl.Profile{Policy: p.Model}), p.Place())
 	case p.Document.Pledge != nil:

@@ -3,6 +3,7 @@
 package format
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
@@ -62,6 +63,8 @@ type Document struct {
 // An Environment is what a policy is compiled for. Package load fills in what is left
 // out with this machine's.
 type Environment struct {
+	// Format, if set, is the one that files are read in, whatever they look like.
+	Format string
 	// OS is "linux", "macos" or "openbsd".
 	OS string
 	// Params are laid over the document's. WORK and HOME also set those variables.
@@ -95,6 +98,8 @@ type Policy struct {
 	// Profile or Pledge is set if the policy compiles and is in that format.
 	Profile *sbpl.Profile
 	Pledge  *pledge.Pledge
+	// Settings is set if it compiles and is a tool's settings.
+	Settings *Settings
 	// Diagnostics are the warnings, or else the error.
 	Diagnostics []diag.Diagnostic
 	Imports     []sbpl.Import
@@ -122,6 +127,13 @@ func (p *Policy) CannotRun() bool {
 
 // Lint returns the diagnostics together with the likely mistakes.
 func (p *Policy) Lint() []diag.Diagnostic {
+	if p.Settings != nil {
+		findings := slices.Concat(p.Diagnostics, p.Settings.Dead, p.Settings.Traps)
+		slices.SortStableFunc(findings, func(a, b diag.Diagnostic) int {
+			return cmp.Or(cmp.Compare(a.Pos.File, b.Pos.File), cmp.Compare(a.Pos.Line, b.Pos.Line))
+		})
+		return findings
+	}
 	if p.Format.Lint == nil || p.Model == nil {
 		return slices.Concat(p.Diagnostics, p.DeadDenies())
 	}
@@ -133,7 +145,9 @@ func (p *Policy) Lint() []diag.Diagnostic {
 func (p *Policy) Compare(later *Policy, comparer *review.Comparer) *review.Difference {
 	switch {
 	case p.Format.Compare == nil && later.Format.Compare == nil:
-		return comparer.Profiles(p.Model, later.Model)
+		found := comparer.Profiles(p.Model, later.Model)
+		compareUnmodelled(p, later, found)
+		return found
 	case p.Format == later.Format:
 		return p.Format.Compare(p, later)
 	}

@@ -18,7 +18,7 @@ import (
 
 // Files is [Read] and then [Compile].
 func Files(paths []string, env format.Environment) (*format.Policy, error) {
-	document, err := Read(paths)
+	document, err := ReadAs(env.Format, paths)
 	if err != nil {
 		return nil, err
 	}

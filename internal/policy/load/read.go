@@ -25,12 +25,15 @@ const CommandLine = "-p"
 
 // Read reads a policy in any format, the policy of a specimen, or the fragments of a
 // policy in order. Each file is read once, so it may be a pipe.
-func Read(paths []string) (format.Document, error) {
+func Read(paths []string) (format.Document, error) { return ReadAs("", paths) }
+
+// ReadAs is [Read] for files in the named format, or in any if the name is empty.
+func ReadAs(formatName string, paths []string) (format.Document, error) {
 	files, err := readFiles(paths)
 	if err != nil {
 		return format.Document{}, err
 	}
-	written, err := Parse(files...)
+	written, err := ParseAs(formatName, files...)
 	written.Files = paths
 	return written, err
 }
@@ -61,6 +64,23 @@ func Parse(files ...sbpl.Source) (format.Document, error) {
 		return format.Document{}, fmt.Errorf("%s is a specimen, which cannot be joined to other files\nhint: list the fragments under its policy.file", files[i].Name)
 	}
 	return ParseSpecimen(files[0].Name, files[0].Text, filepath.Dir(files[0].Name))
+}
+
+// ParseAs is [ReadAs] for files that have been read.
+func ParseAs(formatName string, files ...sbpl.Source) (format.Document, error) {
+	switch {
+	case formatName == "":
+		return Parse(files...)
+	case named(formatName) == nil:
+		return format.Document{}, fmt.Errorf("there is no policy format %q\nhint: %s", formatName, document.Suggest(formatName, Names()))
+	case formatName != format.Pledge:
+		return format.Document{Format: formatName, Sources: files}, nil
+	}
+	written, err := Parse(files...)
+	if err == nil && written.Format != format.Pledge {
+		err = fmt.Errorf("%s is not a pledge policy\nhint: one is JSON or YAML that says format: pledge", files[0].Name)
+	}
+	return written, err
 }
 
 func formatOf(files []sbpl.Source) string {

@@ -23,13 +23,13 @@ func Variants(paths []string, env format.Environment) (variants []Variant, err e
 	if err != nil {
 		return nil, err
 	}
-	written, err := Parse(files...)
+	written, err := ParseAs(env.Format, files...)
 	if err != nil {
 		return nil, err
 	}
 	written.Files = paths
 	var cells []Cell
-	if len(files) == 1 {
+	if len(files) == 1 && written.HasVariables {
 		if cells, err = Matrix(files[0]); err != nil {
 			return nil, err
 		}

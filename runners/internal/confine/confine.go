@@ -87,7 +87,7 @@ func (r *request) cannotStart(cause error) error {
 // environment is the program's.
 func (r *request) environment() []string {
 	if !r.clearEnv && r.keepEnv == nil {
-		return startup.Environment()
+		return r.policy.Environ(startup.Environment())
 	}
 	var kept []string
 	for _, name := range r.keepEnv {
@@ -95,7 +95,7 @@ func (r *request) environment() []string {
 			kept = append(kept, name+"="+value)
 		}
 	}
-	return kept
+	return r.policy.Environ(kept)
 }
 
 func (r *request) say(format string, args ...any) {

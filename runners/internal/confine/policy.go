@@ -46,7 +46,7 @@ func (r *request) document() (format.Document, error) {
 	case len(r.texts) > 0:
 		return load.Text(load.CommandLine, r.texts[0]), nil
 	case len(r.files) > 0:
-		return load.Read(r.files)
+		return load.ReadAs(r.policyFormat, r.files)
 	}
 	file, text, err := host.Importer(r.importPaths)("", r.names[0]+".sb")
 	if errors.Is(err, fs.ErrNotExist) {

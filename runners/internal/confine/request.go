@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/internal/spelling"
 )
@@ -17,6 +18,7 @@ type request struct {
 	args []string
 
 	files, texts, names []string
+	policyFormat        string
 	params              map[string]string
 	importPaths         []string
 	pledge              pledge.Spec
@@ -31,6 +33,9 @@ type request struct {
 	// file is executed in place of command[0], which is then only its name.
 	file    string
 	command []string
+
+	// policy is set once it has been compiled.
+	policy *format.Policy
 }
 
 func usage(name string) string {
@@ -40,8 +45,9 @@ func usage(name string) string {
 const help = `
 Run a program, and all that it starts, under a sandbox profile.
 
-  -f FILE                  read the policy from FILE: a profile, a pledge file or a specimen;
-                           repeat it to join a profile's fragments
+  -f FILE                  read the policy from FILE: a profile, a pledge file, an agent's
+                           settings or a specimen; repeat it to join a profile's fragments
+  --policy-format NAME     read FILE in this format, whatever it looks like
   -p TEXT                  the profile itself
   -n NAME                  the profile NAME.sb, from --import-path or the system's
   -D KEY=VALUE             set a parameter of the profile
@@ -78,6 +84,7 @@ func appendTo(list *[]string) func(string) error {
 func (r *request) options() []option {
 	return []option{
 		{name: "-f", take: appendTo(&r.files)},
+		{name: "--policy-format", take: func(name string) error { r.policyFormat = name; return nil }},
 		{name: "-p", take: appendTo(&r.texts)},
 		{name: "-n", take: appendTo(&r.names)},
 		{name: "-D", take: r.define},
@@ -153,6 +160,8 @@ func (r *request) check() error {
 		return errors.New("--promises and --unveil take the place of a profile, so they go with none of -f, -p, -n and -D")
 	case !r.pledges() && policies != 1:
 		return errors.New("give exactly one of -f, -p and -n, or else --promises or --unveil")
+	case r.policyFormat != "" && len(r.files) == 0:
+		return errors.New("--policy-format says how to read the file of -f, and there is none")
 	case len(r.command) == 0:
 		return errors.New("there is no command to run")
 	case r.record != "" && r.enforce == "kernel":

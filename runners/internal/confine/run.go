@@ -23,6 +23,7 @@ func (r *request) prepare(observe observer) (*launch.Plan, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
+	r.policy = p
 	plan, err := launch.Prepare(p, options)
 	if err = cmp.Or(err, absent); err != nil {
 		return nil, "", err

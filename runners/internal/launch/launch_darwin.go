@@ -28,7 +28,7 @@ var Library = sync.OnceValues(libsandbox.Open)
 
 // Prepare has libsandbox judge the profile, whether or not the model could compile it.
 func Prepare(p *format.Policy, options Options) (*Plan, error) {
-	if p.Format.Name != format.SBPL {
+	if p.Format.Name == format.Pledge {
 		return nil, badRequest("macOS cannot enforce a policy in the format %s; give a profile", p.Format.Name)
 	}
 	if err := options.refuseLinuxOptions("macOS"); err != nil {

@@ -66,7 +66,9 @@ type Nested struct {
 // Nest has the outer broker enforce the plan on a child, in place of [Plan.Serve].
 func (p *Plan) Nest(child *Child, inherited []uint64, log func(broker.Event)) (*Nested, error) {
 	env, sent := &p.source.Environment, nestRequest{Pledge: p.source.Pledge, Observe: p.observe != nil, Inherited: inherited}
-	if sent.Pledge == nil {
+	if p.source.Settings != nil {
+		sent.Document = p.source.AsProfile() // Its links are resolved, and the broker looks up none.
+	} else if sent.Pledge == nil {
 		sent.Document, sent.Fallbacks, sent.Work, sent.Dir = load.SelfContained(p.source), env.Fallbacks, env.Work, env.Dir
 	}
 	request, err := msgpack.Marshal(sent)

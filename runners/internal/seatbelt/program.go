@@ -30,9 +30,15 @@ type Program struct {
 
 // Link makes the program of a profile. One that the model cannot compile is left for
 // libsandbox to judge, with the imports and fallbacks that were found before the error.
+// The model of any other format is printed as a profile.
 func Link(p *format.Policy) (*Program, error) {
-	if p.CannotRun() {
+	isProfile := p.Format.Name == format.SBPL
+	if p.CannotRun() || p.Model == nil && !isProfile {
 		return nil, p.Fault()
+	}
+	if !isProfile {
+		program := &Program{}
+		return program, program.join(p.AsProfile().Sources, nil)
 	}
 	program := &Program{Params: maps.Clone(p.Params)}
 	if _, given := program.Params["WORK"]; !given && p.Environment.Work != "" {

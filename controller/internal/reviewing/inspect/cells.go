@@ -18,8 +18,8 @@ type side struct {
 	cells    []load.Cell
 }
 
-func readSide(file sbpl.Source) (s side, err error) {
-	if s.document, err = load.Parse(file); err == nil {
+func readSide(file sbpl.Source, formatName string) (s side, err error) {
+	if s.document, err = load.ParseAs(formatName, file); err == nil && s.document.HasVariables {
 		s.cells, err = load.Matrix(file)
 	}
 	return s, err

@@ -55,11 +55,11 @@ type Change struct {
 // Diff compares two files under every value of what they are gated on. With tighteningPasses,
 // it fails only for what may be new access.
 func Diff(oldFile, newFile sbpl.Source, env format.Environment, tighteningPasses bool) (*Difference, error) {
-	before, err := readSide(oldFile)
+	before, err := readSide(oldFile, env.Format)
 	if err != nil {
 		return nil, err
 	}
-	after, err := readSide(newFile)
+	after, err := readSide(newFile, env.Format)
 	if err != nil {
 		return nil, err
 	}

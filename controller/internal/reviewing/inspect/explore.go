@@ -152,6 +152,7 @@ func (e *exploration) record(c inputCase, found *review.Difference) {
 	for _, doubt := range found.Doubts {
 		e.Doubt("%s", doubt)
 	}
+	e.Assumed = append(e.Assumed, found.Assumed...)
 	anywhere := c.anywhere().String()
 	isGeneral := anywhere == c.String()
 	for _, change := range found.Changes {

@@ -57,7 +57,7 @@ type step struct {
 
 // Specimen returns a specimen for the policy in paths, to be kept in dir.
 func Specimen(paths []string, env format.Environment, dir string) ([]byte, error) {
-	document, err := load.Read(paths)
+	document, err := load.ReadAs(env.Format, paths)
 	if err != nil {
 		return nil, err
 	}

@@ -66,7 +66,7 @@ func (c *Coverage) entry(run *Run, rule *evidence.Rule) *CoveredRule {
 	}
 	key := ruleKey{file: string(rule.File), line: int(*rule.Line)}
 	// Several of a profile's rules may share a line. The text of a pledge's rule varies with the step, so only its line counts.
-	if run.Evidence().PolicyFormat == "sbpl" {
+	if run.Evidence().PolicyFormat != "pledge" {
 		key.text = string(rule.Text)
 	}
 	if c.index[key] == nil {

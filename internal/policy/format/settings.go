@@ -1,0 +1,75 @@
+package format
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/policy/review"
+)
+
+// Settings is what a tool's settings file says besides its rules.
+type Settings struct {
+	// Traps are the findings that only "check" prints.
+	Traps []diag.Diagnostic
+	// Dead are the denies that protect nothing. No program is run under one that is an error.
+	Dead []diag.Diagnostic
+	// Unmodelled are the keys that bear on confinement and that no rule stands for.
+	Unmodelled []Unmodelled
+	// HidesVariable, if set, reports whether a variable is kept from the program's environment.
+	HidesVariable func(name string) bool
+}
+
+// An Unmodelled is a setting that no rule stands for, such as a command that may leave the sandbox.
+type Unmodelled struct {
+	Pos diag.Position
+	// Text has the key and the value. Two settings with the same text mean the same.
+	Text   string
+	Effect Effect
+}
+
+// An Effect is what an unmodelled setting does to the sandbox.
+type Effect uint8
+
+// The effects.
+const (
+	Changes Effect = iota // in a way that is not known
+	Loosens
+	Tightens
+)
+
+func (p *Policy) unmodelled() []Unmodelled {
+	if p.Settings == nil {
+		return nil
+	}
+	return p.Settings.Unmodelled
+}
+
+// compareUnmodelled doubts a comparison if an unmodelled setting has changed, unless that can only tighten.
+func compareUnmodelled(before, after *Policy, found *review.Difference) {
+	note := func(settings, others []Unmodelled, what string, harmless Effect) {
+		for _, s := range settings {
+			switch {
+			case slices.ContainsFunc(others, func(other Unmodelled) bool { return other.Text == s.Text }):
+			case s.Effect == harmless:
+				found.Assumed = append(found.Assumed, fmt.Sprintf("nothing new is allowed because %s %s", s.Text, what))
+			default:
+				found.Doubt("%s: %s %s, which may allow more than the model shows", s.Pos, s.Text, what)
+			}
+		}
+	}
+	note(after.unmodelled(), before.unmodelled(), "is new", Tightens)
+	note(before.unmodelled(), after.unmodelled(), "is gone", Loosens)
+}
+
+// Environ returns the variables, of those given as NAME=VALUE, that a confined program may have.
+func (p *Policy) Environ(all []string) []string {
+	if p == nil || p.Settings == nil || p.Settings.HidesVariable == nil {
+		return all
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return p.Settings.HidesVariable(name)
+	})
+}
