@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/spelling"
 )
 
@@ -18,7 +19,9 @@ type Decoder struct {
 	// Name is what messages call the document.
 	Name string
 	// Dir is the directory that paths in the document are relative to.
-	Dir   string
+	Dir string
+	// Files is where those paths lead. It is the disk unless the reader sets it.
+	Files host.Files
 	fault *diag.Diagnostic
 	// data is the document, and unfolded what [Decoder.Unfolded] has made of it.
 	data     []byte
@@ -28,7 +31,7 @@ type Decoder struct {
 // Decode parses data and gives its root to read. Any error is a [*diag.Diagnostic].
 func Decode[T any](name string, data []byte, dir string, read func(*Decoder, *Node) T) (T, error) {
 	var result, none T
-	d := &Decoder{Name: name, Dir: dir, data: data}
+	d := &Decoder{Name: name, Dir: dir, Files: host.Disk{}, data: data}
 	root, fault := parse(name, data)
 	d.Report(fault)
 	if !d.Failed() {

@@ -37,11 +37,14 @@ func ReadFile(path string, limit int) ([]byte, error) {
 // CheckNotSpecial refuses a FIFO, a socket or a device, for a file whose name was found in a folder
 // or in another file: reading it could block for ever. The name of a descriptor, which is what a
 // shell's process substitution gives, is let through. So is whatever reading will report better.
-func CheckNotSpecial(path string) error {
+func CheckNotSpecial(path string) error { return CheckNotSpecialIn(Disk{}, path) }
+
+// CheckNotSpecialIn is [CheckNotSpecial] for any files.
+func CheckNotSpecialIn(files Files, path string) error {
 	if namesDescriptor(path) {
 		return nil
 	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+	if mode, err := files.Type(path); err == nil && !mode.IsRegular() && !mode.IsDir() {
 		return fmt.Errorf("%s is not a regular file", path)
 	}
 	return nil
@@ -59,23 +62,28 @@ func namesDescriptor(path string) bool {
 // It leaves the system's own profiles to [ImportSystem], because those belong to
 // the machine that runs a policy and are never shipped with it.
 func Importer(searchPath []string) func(from, name string) (file string, text []byte, err error) {
+	return ImporterIn(Disk{}, searchPath)
+}
+
+// ImporterIn is [Importer] for any files.
+func ImporterIn(files Files, searchPath []string) func(from, name string) (file string, text []byte, err error) {
 	return func(from, name string) (string, []byte, error) {
 		if filepath.IsAbs(name) {
-			return readFirst([]string{"/"}, name)
+			return readFirst(files, []string{"/"}, name)
 		}
 		if from == "" {
-			return readFirst(searchPath, name)
+			return readFirst(files, searchPath, name)
 		}
-		return readFirst(append(slices.Clip(searchPath), filepath.Dir(from)), name)
+		return readFirst(files, append(slices.Clip(searchPath), filepath.Dir(from)), name)
 	}
 }
 
 // ImportSystem finds one of the profiles that come with macOS. On any other system it finds nothing.
 func ImportSystem(name string) (file string, text []byte, err error) {
 	if OS() != macOS || filepath.IsAbs(name) {
-		return readFirst(nil, name)
+		return readFirst(Disk{}, nil, name)
 	}
-	return readFirst(systemProfiles, name)
+	return readFirst(Disk{}, systemProfiles, name)
 }
 
 var systemProfiles = []string{"/System/Library/Sandbox/Profiles", "/usr/share/sandbox"}
@@ -85,21 +93,21 @@ func IsSystemImport(name, file string) bool {
 	return OS() == macOS && slices.ContainsFunc(systemProfiles, func(dir string) bool { return file == filepath.Join(dir, name) })
 }
 
-func readFirst(dirs []string, name string) (string, []byte, error) {
+func readFirst(files Files, dirs []string, name string) (string, []byte, error) {
 	for _, dir := range dirs {
 		path := filepath.Join(dir, name)
 		// A profile chooses the name, so a device or a FIFO is not even opened.
-		info, err := os.Stat(path)
+		mode, err := files.Type(path)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 			continue
 		}
 		if err != nil {
 			return "", nil, err
 		}
-		if !info.Mode().IsRegular() {
+		if !mode.IsRegular() {
 			return "", nil, fmt.Errorf("%s is not a regular file, so it cannot be imported", path)
 		}
-		text, err := ReadPolicy(path)
+		text, err := files.ReadFile(path, MaxPolicyBytes)
 		return path, text, err
 	}
 	return "", nil, &fs.PathError{Op: "import", Path: name, Err: fs.ErrNotExist}

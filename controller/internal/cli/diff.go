@@ -21,20 +21,39 @@ import (
 func (a *app) diffCommand() *cobra.Command {
 	var flags modelFlags
 	var noNewAccess bool
+	var base string
 	command := &cobra.Command{
-		Use:   "diff OLD NEW",
+		Use:   "diff {OLD NEW | --base REV FILE}",
 		Short: "Compare two policies by meaning, or two saved runs",
 		Long: `Show each region that one policy newly allows or denies, the most dangerous first,
 with the two deciding rules. Extensions, matrix cells, and the parameters and
 entitlements that you do not fix are tried with every value. Or show the verdicts
 that changed between two JSON envelopes of "run" or "test".
 
-The exit status is 1 for a difference or an answer that is not exact, 0 if there is
-none, and 2 if a file cannot be compared.`,
-		Example: `  sandwitness diff --no-new-access <(git show main:agent.sb) agent.sb
+With --base, the old policy is FILE as it is at a git revision, with that revision's
+imports and fragments. A FILE that is new or deleted since then is a difference.
+
+The exit status is 0 if there is no difference. It is 1 for a difference, an answer
+that is not exact, or a policy that does not compile. It is 2 for bad usage, such
+as a file or a revision that cannot be read.`,
+		Example: `  sandwitness diff old.sb new.sb
+  sandwitness diff --no-new-access --base origin/main agent.sb
   sandwitness diff before.json after.json`,
-		Args: exactArgs(2),
+		Args: func(command *cobra.Command, args []string) error {
+			if command.Flags().Changed("base") {
+				return exactArgs(1)(command, args)
+			}
+			return exactArgs(2)(command, args)
+		},
 		RunE: func(command *cobra.Command, args []string) error {
+			if command.Flags().Changed("base") {
+				options, err := flags.options()
+				if err != nil {
+					return err
+				}
+				difference, err := inspect.DiffSince(base, args[0], options, noNewAccess)
+				return show(a, command, (*report.Terminal).Difference, difference, err)
+			}
 			before, oldPolicy, oldErr := readOnce(args[0], args[1])
 			after, newPolicy, newErr := readOnce(args[1], args[0])
 			if errors.Is(oldErr, rundiff.ErrNotEnvelope) && errors.Is(newErr, rundiff.ErrNotEnvelope) {
@@ -57,6 +76,7 @@ none, and 2 if a file cannot be compared.`,
 	flags.registerFormat(command.Flags())
 	flags.registerTarget(command.Flags(), "")
 	command.Flags().BoolVar(&noNewAccess, "no-new-access", false, "pass a pure tightening, and fail on new access or an answer that is not exact")
+	command.Flags().StringVar(&base, "base", "", "compare FILE with itself at the git revision `REV`")
 	return command
 }
 

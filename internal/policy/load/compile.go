@@ -69,6 +69,15 @@ func withDefaults(env format.Environment, document format.Document) format.Envir
 	return env
 }
 
+// In returns an environment whose imports and links are those of tree.
+func In(tree host.Files, env format.Environment) format.Environment {
+	env.Import = host.ImporterIn(tree, env.ImportPaths)
+	if cmp.Or(env.OS, host.OS()) == host.OS() {
+		env.Lookup = withoutFixtures(tree.Lookup)
+	}
+	return env
+}
+
 // withoutFixtures takes the placeholder for ${WORK}, where nothing has been made, as written.
 func withoutFixtures(lookup policy.PathLookup) policy.PathLookup {
 	return func(path string) (policy.Vnode, string, error) {

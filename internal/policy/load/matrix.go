@@ -3,6 +3,7 @@ package load
 import (
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/document"
+	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
@@ -30,11 +31,15 @@ func ReadCell(d *document.Decoder, e document.Entry) Cell {
 }
 
 // Matrix returns the cells of a file that [Parse] takes. Only a specimen has any.
-func Matrix(file sbpl.Source) ([]Cell, error) {
+func Matrix(file sbpl.Source) ([]Cell, error) { return MatrixIn(host.Disk{}, file) }
+
+// MatrixIn is [Matrix] for a specimen that finds the files which it names in tree.
+func MatrixIn(tree host.Files, file sbpl.Source) ([]Cell, error) {
 	if !isSpecimen(file) {
 		return nil, nil
 	}
 	return document.Decode(file.Name, file.Text, "", func(d *document.Decoder, root *document.Node) (cells []Cell) {
+		d.Files = tree
 		for _, e := range d.Mapping(root.Get("matrix"), "matrix") {
 			cells = append(cells, ReadCell(d, e))
 		}

@@ -55,7 +55,9 @@ func Text(name, profile string) format.Document {
 }
 
 // Parse is [Read] for files that have been read.
-func Parse(files ...sbpl.Source) (format.Document, error) {
+func Parse(files ...sbpl.Source) (format.Document, error) { return ParseAs("", files...) }
+
+func parseAnyFormat(tree host.Files, files ...sbpl.Source) (format.Document, error) {
 	i := slices.IndexFunc(files, isSpecimen)
 	switch {
 	case i < 0:
@@ -63,20 +65,25 @@ func Parse(files ...sbpl.Source) (format.Document, error) {
 	case len(files) > 1:
 		return format.Document{}, fmt.Errorf("%s is a specimen, which cannot be joined to other files\nhint: list the fragments under its policy.file", files[i].Name)
 	}
-	return ParseSpecimen(files[0].Name, files[0].Text, filepath.Dir(files[0].Name))
+	return parseSpecimen(tree, files[0], filepath.Dir(files[0].Name), mayInclude)
 }
 
 // ParseAs is [ReadAs] for files that have been read.
 func ParseAs(formatName string, files ...sbpl.Source) (format.Document, error) {
+	return ParseIn(host.Disk{}, formatName, files...)
+}
+
+// ParseIn is [ParseAs] for a policy that finds the files which it names in tree.
+func ParseIn(tree host.Files, formatName string, files ...sbpl.Source) (format.Document, error) {
 	switch {
 	case formatName == "":
-		return Parse(files...)
+		return parseAnyFormat(tree, files...)
 	case named(formatName) == nil:
 		return format.Document{}, fmt.Errorf("there is no policy format %q\nhint: %s", formatName, document.Suggest(formatName, Names()))
 	case formatName != format.Pledge:
 		return format.Document{Format: formatName, Sources: files}, nil
 	}
-	written, err := Parse(files...)
+	written, err := parseAnyFormat(tree, files...)
 	if err == nil && written.Format != format.Pledge {
 		err = fmt.Errorf("%s is not a pledge policy\nhint: one is JSON or YAML that says format: pledge", files[0].Name)
 	}
@@ -114,11 +121,12 @@ func startsAsMapping(text []byte) bool {
 // ParseSpecimen reads the policy of a specimen and no more of it, or a file that holds only
 // what a specimen has under "policy". The files that it names are relative to dir.
 func ParseSpecimen(name string, text []byte, dir string) (format.Document, error) {
-	return parseSpecimen(sbpl.Source{Name: name, Text: text}, dir, mayInclude)
+	return parseSpecimen(host.Disk{}, sbpl.Source{Name: name, Text: text}, dir, mayInclude)
 }
 
-func parseSpecimen(file sbpl.Source, dir string, includes bool) (format.Document, error) {
+func parseSpecimen(tree host.Files, file sbpl.Source, dir string, includes bool) (format.Document, error) {
 	return document.Decode(file.Name, file.Text, dir, func(d *document.Decoder, root *document.Node) format.Document {
+		d.Files = tree
 		if section := root.Get("policy"); section != nil {
 			CheckSpecimenKeys(d, root)
 			return (&sectionReader{d, "policy.", includes}).read(section)

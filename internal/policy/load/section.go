@@ -77,7 +77,7 @@ func (d *sectionReader) read(n *document.Node) format.Document {
 
 // include returns the policy in the file that a section names, with the section's parameters.
 func (d *sectionReader) include(outer format.Document) format.Document {
-	inner, err := parseSpecimen(outer.Sources[0], filepath.Dir(outer.Sources[0].Name), !mayInclude)
+	inner, err := parseSpecimen(d.Files, outer.Sources[0], filepath.Dir(outer.Sources[0].Name), !mayInclude)
 	if fault, ok := errors.AsType[*diag.Diagnostic](err); ok {
 		d.Report(fault)
 		return outer
@@ -142,13 +142,13 @@ func (d *sectionReader) files(names []*document.Node) []sbpl.Source {
 			return nil
 		}
 		if !filepath.IsAbs(path) {
-			path = join(d.Dir, path)
+			path = join(d.Files, d.Dir, path)
 		}
-		if err := host.CheckNotSpecial(path); err != nil {
+		if err := host.CheckNotSpecialIn(d.Files, path); err != nil {
 			d.Report(name.Fault(diag.Printable(err.Error()), "name a file that holds the policy"))
 			return nil
 		}
-		text, err := host.ReadFile(path, room)
+		text, err := d.Files.ReadFile(path, room)
 		if err != nil {
 			fault := Unreadable(name.Fault("", "").Pos, "the policy file "+diag.Quote(path), err)
 			d.Report(fault.WithHint("the path is relative to the specimen, and variables and ~ are not expanded in it"))
@@ -169,14 +169,14 @@ func policyOverLimit(at document.Position) *diag.Diagnostic {
 
 // join is filepath.Join, unless tidying ".." away would name another file, as
 // it does when dir is reached through a symbolic link.
-func join(dir, path string) string {
+func join(files host.Files, dir, path string) string {
 	tidy := filepath.Join(dir, path)
 	if dir == "" || filepath.IsLocal(path) {
 		return tidy
 	}
 	literal := dir + string(filepath.Separator) + path
-	physical, literalErr := filepath.EvalSymlinks(literal)
-	other, tidyErr := filepath.EvalSymlinks(tidy)
+	physical, literalErr := files.EvalSymlinks(literal)
+	other, tidyErr := files.EvalSymlinks(tidy)
 	if physical == other && (literalErr == nil) == (tidyErr == nil) {
 		return tidy
 	}

@@ -1,11 +1,14 @@
 package inspect
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/controller/internal/reviewing/git"
 	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policy/review"
@@ -16,13 +19,37 @@ import (
 type side struct {
 	document format.Document
 	cells    []load.Cell
+	// revision is what the side reads its files from. It is nil for the disk.
+	revision *git.Revision
 }
 
-func readSide(file sbpl.Source, formatName string) (s side, err error) {
-	if s.document, err = load.ParseAs(formatName, file); err == nil && s.document.HasVariables {
-		s.cells, err = load.Matrix(file)
+func readSide(file sbpl.Source, formatName string, revision *git.Revision) (s side, err error) {
+	s.revision = revision
+	var tree host.Files = host.Disk{}
+	if revision != nil {
+		tree = revision
 	}
-	return s, err
+	if s.document, err = load.ParseIn(tree, formatName, file); err == nil && s.document.HasVariables {
+		s.cells, err = load.MatrixIn(tree, file)
+	}
+	return s, s.blame(err)
+}
+
+// compile is [load.Compile] with the side's own imports and links.
+func (s side) compile(document format.Document, env format.Environment) (*format.Policy, error) {
+	if s.revision != nil {
+		env = load.In(s.revision, env)
+	}
+	p, err := load.Compile(document, env)
+	return p, s.blame(err)
+}
+
+// blame names the revision in an error, as the file that it cites is not the one on the disk.
+func (s side) blame(err error) error {
+	if err == nil || s.revision == nil {
+		return err
+	}
+	return fmt.Errorf("at %s: %w", s.revision.Name, err)
 }
 
 func (s side) in(cell load.Cell) format.Document {
@@ -37,7 +64,7 @@ func (s side) in(cell load.Cell) format.Document {
 // is left out if it lacks parameters that cells supply.
 func (s side) variants(env format.Environment) []load.Cell {
 	if len(s.cells) > 0 {
-		if p, err := load.Compile(s.document, env); err != nil && p != nil && len(p.ParamsMissing) > 0 {
+		if p, err := s.compile(s.document, env); err != nil && p != nil && len(p.ParamsMissing) > 0 {
 			return s.cells
 		}
 	}
@@ -65,7 +92,7 @@ func exploreCells(before, after side, env format.Environment) (*review.Differenc
 			all.Doubt("the matrix is too large to compare in full, from the cell %q on", cell.Name)
 			break
 		}
-		found, err := explore(comparer, [2]format.Document{before.in(counterpart(cell, old)), after.in(cell)}, env)
+		found, err := explore(comparer, [2]side{before, after}, [2]format.Document{before.in(counterpart(cell, old)), after.in(cell)}, env)
 		if err != nil {
 			return nil, err
 		}

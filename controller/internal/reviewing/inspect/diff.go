@@ -55,11 +55,15 @@ type Change struct {
 // Diff compares two files under every value of what they are gated on. With tighteningPasses,
 // it fails only for what may be new access.
 func Diff(oldFile, newFile sbpl.Source, env format.Environment, tighteningPasses bool) (*Difference, error) {
-	before, err := readSide(oldFile, env.Format)
+	before, err := readSide(oldFile, env.Format, nil)
 	if err != nil {
 		return nil, err
 	}
-	after, err := readSide(newFile, env.Format)
+	return diffFrom(before, newFile, env, tighteningPasses)
+}
+
+func diffFrom(before side, newFile sbpl.Source, env format.Environment, tighteningPasses bool) (*Difference, error) {
+	after, err := readSide(newFile, env.Format, nil)
 	if err != nil {
 		return nil, err
 	}

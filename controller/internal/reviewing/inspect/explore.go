@@ -7,7 +7,6 @@ import (
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
-	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policy/review"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
@@ -22,6 +21,7 @@ const (
 type exploration struct {
 	review.Difference
 	comparer  *review.Comparer
+	sides     [2]side
 	documents [2]format.Document
 	env       format.Environment
 	// usual is the old policy with no input set.
@@ -55,10 +55,10 @@ func keyOf(c review.Change) changeKey {
 }
 
 // explore fails if either policy does not compile with no input set.
-func explore(comparer *review.Comparer, documents [2]format.Document, env format.Environment) (*review.Difference, error) {
-	e := &exploration{comparer: comparer, documents: documents, env: env, byKey: map[changeKey]*sighting{}, general: map[changeKey][]*sighting{}}
-	for _, document := range documents {
-		p, err := load.Compile(document, env)
+func explore(comparer *review.Comparer, sides [2]side, documents [2]format.Document, env format.Environment) (*review.Difference, error) {
+	e := &exploration{comparer: comparer, sides: sides, documents: documents, env: env, byKey: map[changeKey]*sighting{}, general: map[changeKey][]*sighting{}}
+	for i, document := range documents {
+		p, err := sides[i].compile(document, env)
 		if err != nil {
 			return nil, err
 		}
@@ -96,7 +96,7 @@ func (e *exploration) try(c inputCase) (next []inputCase, err error) {
 		if e.variesFallbacks {
 			env.Fallbacks = trial.Fallbacks
 		}
-		compiled[i], faults[i] = load.Compile(e.documents[i], env)
+		compiled[i], faults[i] = e.sides[i].compile(e.documents[i], env)
 		e.comparer.Spend(stepsPerSchemeStep*trial.Steps + sourceBytes(compiled[i]))
 	}
 	if c.String() == "" && faults[0] == nil {
