@@ -1,4 +1,4 @@
-// Package document reads JSON or YAML into one tree that keeps every value's position
+// Package document reads JSON, YAML or TOML into one tree that keeps every value's position
 // and spelling, and decodes that tree with errors that say where and what to do.
 //
 // sandwitness-exec links it, so it imports no protobuf and initialises nothing at start-up.

@@ -14,6 +14,11 @@ const (
 	// part way, and for the densest text, "[:,:,:,...]", it needs 1.2 KiB of memory for
 	// each byte. This is as much of that as fits in 256 MiB.
 	MaxYAMLBytes = 192 << 10
+	// MaxTOMLBytes is the size of the largest TOML document.
+	MaxTOMLBytes = 1 << 20
+	// MaxTOMLValues counts its tables, lists and scalars. The time that the library takes
+	// to look for duplicates grows with the square of this.
+	MaxTOMLValues = 10_000
 	// MaxNesting is how deep lists and mappings may be nested.
 	MaxNesting = 1_000
 	// MaxValues bounds the memory that a document of tiny values takes. It leaves twenty
