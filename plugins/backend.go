@@ -28,6 +28,10 @@ type Description struct {
 	Version string
 	// Formats are the policy formats that Prepare reads.
 	Formats []string
+	// Launchers says that Prepare expects policies that have a launcher, and those of the
+	// format "none". The launcher then confines the worker: Harden and Apply are not called,
+	// and of the [Sandbox] only Warnings, Rules, Predict and Close are used.
+	Launchers bool
 	// Probes are added to the SDK's own, and replace any of the same name.
 	Probes []Probe
 	// Entitlements are those that the runner has unless it is signed with others.

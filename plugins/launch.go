@@ -29,6 +29,9 @@ type workerProcess struct {
 	sandbox     *Sandbox
 	replies     *bufio.Reader
 	fromStandby bool
+	// launched is set behind a policy's launcher, whose pid then stands for the worker's.
+	launched     bool
+	surroundings surroundings
 }
 
 // ensureWorker leaves r.worker confined and waiting for a step.
@@ -80,6 +83,10 @@ func (r *run) ensureWorker(ctx context.Context) error {
 }
 
 func (r *run) startWorker(ctx context.Context) (err error) {
+	if r.launcher != nil {
+		r.standby().stop()
+		return r.startLaunched(ctx)
+	}
 	spec := process.Spec{
 		Name:  workerName,
 		Dir:   r.dir.Path,
@@ -111,13 +118,14 @@ func (w *workerProcess) setUp(workDir string, entitlements []*runnerv1.Entitleme
 		WorkDir: workDir, Files: len(w.sandbox.Files), PayloadSize: len(w.sandbox.Payload), FromStandby: w.fromStandby,
 		DenySignals: w.sandbox.DenySignals, RunnerPid: os.Getpid(), Entitlements: entitlements,
 	}
-	if w.sandbox.Wrap != nil {
-		setup.PidNamespace = pidNamespace()
+	if w.sandbox.Wrap != nil || w.launched {
+		setup.PidNamespace, setup.Network = pidNamespace(), currentNetwork()
 	}
 	reply, err := w.exchange(setup, w.sandbox.Payload...)
 	if err != nil {
 		return nil, w.endedError("before it applied the policy")
 	}
+	w.surroundings = reply.Surroundings
 	return &runnerv1.Applied{Pid: int32(w.Pid), Hardening: reply.Hardening}, nil
 }
 
@@ -146,6 +154,11 @@ func (w *workerProcess) exchange(request any, raw ...byte) (*workerReply, error)
 	if err := wire.Send(w.Requests, request, raw...); err != nil {
 		return nil, err
 	}
+	if w.launched {
+		if _, err := wire.SkipToMark(w.replies); err != nil {
+			return nil, err
+		}
+	}
 	reply := &workerReply{}
 	return reply, wire.Receive(w.replies, reply)
 }
@@ -163,6 +176,9 @@ func (w *workerProcess) attempt(ctx context.Context, stepID string, attempt *run
 	}
 	if reply.Attempt == nil {
 		return nil, errors.New("the worker's result is malformed")
+	}
+	if w.launched {
+		return reply, nil // the worker has read its children's output
 	}
 	reply.Attempt.Stdout, _ = w.Stdout.Take()
 	reply.Attempt.Stderr, _ = w.Stderr.Take()

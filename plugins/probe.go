@@ -74,7 +74,7 @@ func (c *Call) Resolve(path string) string { return c.view.Resolve(path) }
 // pathArg returns the path to give to a system call. The worker passes on exactly what
 // the specimen wrote. The runner is in another directory, so it needs an absolute path.
 func (c *Call) pathArg(path string) string {
-	if c.worker != nil {
+	if c.worker != nil && !c.worker.adrift {
 		return path
 	}
 	return c.Abs(path)

@@ -74,5 +74,5 @@ func chmod(c *Call) error {
 	if err != nil {
 		return err
 	}
-	return unix.Chmod(c.Target, mode)
+	return unix.Chmod(c.pathArg(c.Target), mode)
 }

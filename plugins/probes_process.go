@@ -14,7 +14,7 @@ import (
 // spawn gives the program the worker's standard output and error, which the runner reads.
 func spawn(c *Call) error {
 	attributes := &syscall.ProcAttr{Env: c.worker.environment, Files: []uintptr{0, 1, 2}}
-	pid, err := syscall.ForkExec(c.Target, append([]string{c.Target}, c.Args...), attributes)
+	pid, err := syscall.ForkExec(c.pathArg(c.Target), append([]string{c.Target}, c.Args...), attributes)
 	if err != nil {
 		return err
 	}

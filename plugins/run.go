@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/plugins/internal/scratch"
 	"github.com/sandwitness/sandwitness/plugins/internal/tree"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
@@ -57,6 +58,8 @@ type run struct {
 
 	dir     *scratch.Dir
 	sandbox *Sandbox
+	// launcher is nil when the back end confines the worker.
+	launcher *launcher
 	// worker is nil after a fatal step, until another is needed.
 	worker *workerProcess
 	// replays are the attempts that a fresh worker repeats first.
@@ -68,9 +71,13 @@ type run struct {
 
 // execute runs the specimen. By its return the workers and ${WORK} are gone.
 func (r *run) execute(ctx context.Context) (err error) {
-	if format := r.request.GetPolicy().GetFormat(); !slices.Contains(r.description.Formats, format) {
+	launches := len(r.request.GetPolicy().GetLauncher()) > 0 && !r.predictOnly()
+	if launches && !r.description.Launchers {
+		return badRequest(fmt.Errorf("runner %s takes no launcher", r.description.Name))
+	}
+	if name := r.request.GetPolicy().GetFormat(); !slices.Contains(r.description.Formats, name) && (!launches || name != format.None) {
 		return badRequest(fmt.Errorf("runner %s does not read the policy format %q: it reads %s",
-			r.description.Name, format, strings.Join(r.description.Formats, ", ")))
+			r.description.Name, name, strings.Join(r.description.Formats, ", ")))
 	}
 	if err := r.checkDebugging(); err != nil {
 		return err
@@ -93,6 +100,11 @@ func (r *run) execute(ctx context.Context) (err error) {
 	}
 	if r.sandbox.Close != nil {
 		defer r.sandbox.Close()
+	}
+	if launches {
+		if err := r.prepareLauncher(); err != nil {
+			return err
+		}
 	}
 	defer r.stopWorker()
 	r.announce()

@@ -46,6 +46,7 @@ func (s *service) Describe(_ context.Context, request *runnerv1.DescribeRequest)
 		Version:      description.Version,
 		Formats:      description.Formats,
 		Entitlements: description.Entitlements,
+		Launchers:    description.Launchers,
 		Platform:     platform(),
 	}
 	for _, probe := range probesOf(description) {

@@ -68,7 +68,11 @@ func (r *run) attempt(ctx context.Context, probe *Probe, call *Call, result *run
 	}
 
 	result.WorkerPid = int32(r.worker.Pid)
+	reached := r.watchTarget(call)
 	reply, err := r.worker.attempt(ctx, result.StepId, order)
+	if err == nil {
+		err = r.unmask(reached, call, reply.Attempt)
+	}
 	if err != nil {
 		r.stopWorker()
 		return nil, errors.Join(err, removeLeftover(leftover, probe.moves))
@@ -81,7 +85,9 @@ func (r *run) attempt(ctx context.Context, probe *Probe, call *Call, result *run
 		err = removeLeftover(leftover, probe.moves)
 	}
 	if outcome != outcomeOK && outcome != outcomeUnsupported {
-		result.Control = probe.control(call)
+		if result.Control = r.placeholderControl(call); result.Control == nil {
+			result.Control = probe.control(call)
+		}
 	}
 	if outcome == outcomeOK && probe.Replay {
 		r.replays = append(r.replays, order)

@@ -31,6 +31,7 @@ type workerSetup struct {
 	DenySignals  []syscall.Signal
 	RunnerPid    int
 	PidNamespace string
+	Network      networkID
 	Entitlements []*runnerv1.Entitlement
 }
 
@@ -40,14 +41,17 @@ type order struct {
 	Apply   bool
 	Attempt *runnerv1.Attempt
 	StepID  string
+	Look    *tree.Look
 }
 
 // A workerReply has only the fields that answer what was asked.
 type workerReply struct {
-	Hardening  []*runnerv1.Hardening
-	Port       *runnerv1.PortResult
-	Attempt    *runnerv1.AttemptResult
-	DenySignal *runnerv1.DenySignal
+	Hardening    []*runnerv1.Hardening
+	Port         *runnerv1.PortResult
+	Attempt      *runnerv1.AttemptResult
+	DenySignal   *runnerv1.DenySignal
+	Sight        *tree.Sight
+	Surroundings surroundings
 	// Outcome and Error say how Apply ended. Reply and Sandboxed are what it left in the [Worker].
 	Outcome, Error string
 	Reply          []byte
@@ -59,7 +63,10 @@ type workerReply struct {
 // workerState is what probes need, gathered before the policy can forbid that.
 type workerState struct {
 	workerSetup
+	channel
 	pid int
+	// adrift is set if a launcher keeps the worker from entering ${WORK}.
+	adrift bool
 	// isolated is set in another pid namespace than the runner's.
 	isolated bool
 	// environment is for the programs that spawn starts.
@@ -78,7 +85,7 @@ func init() {
 	}
 }
 
-func isWorker() bool { return os.Getenv(workerEnv) != "" }
+func isWorker() bool { return os.Getenv(workerEnv) != "" || isLaunched() }
 
 // runtimeEnvironment keeps the Go runtime and glibc from making calls of their
 // own, such as reading cgroup files, and from interrupting an attempt.
@@ -88,14 +95,17 @@ func runtimeEnvironment() []string {
 
 // work is a worker's main function. It obeys the runner's orders until the pipe closes.
 func work(backend Backend) error {
-	requests, replies := bufio.NewReader(wire.FD(process.RequestFD)), wire.FD(process.ReplyFD)
-	state := &workerState{pid: os.Getpid(), lastOpened: -1}
+	opened, err := openChannel()
+	if err != nil {
+		return fmt.Errorf("connect to the runner: %w", err)
+	}
+	requests, replies := bufio.NewReader(opened.requests), opened.replies
+	state := &workerState{channel: opened, pid: os.Getpid(), lastOpened: -1}
 	if err := wire.Receive(requests, &state.workerSetup); err != nil {
 		return fmt.Errorf("read the set-up: %w", err)
 	}
 	worker := &Worker{Payload: make([]byte, state.PayloadSize)}
-	_, err := io.ReadFull(requests, worker.Payload)
-	if err != nil {
+	if _, err := io.ReadFull(requests, worker.Payload); err != nil {
 		return fmt.Errorf("read the payload: %w", err)
 	}
 	if worker.Files, err = state.prepare(); err != nil {
@@ -103,7 +113,11 @@ func work(backend Backend) error {
 	}
 	description := backend.Describe()
 	var ready workerReply
-	if description.Harden != nil {
+	apply := backend.Apply
+	if isLaunched() {
+		// Every refusal must be the launcher's, so the worker adds none of its own.
+		apply, ready.Surroundings = func(*Worker) error { return nil }, state.survey()
+	} else if description.Harden != nil {
 		if ready.Hardening, err = description.Harden(state.Entitlements); err != nil {
 			return err
 		}
@@ -124,7 +138,7 @@ func work(backend Backend) error {
 		case next.Port != nil:
 			reply.Port, err = openPort(description.Ports, next.Port)
 		case next.Apply && !confined:
-			refusal, confined = backend.Apply(worker), true
+			refusal, confined = apply(worker), true
 			reply = workerReply{Outcome: outcomeOK, Reply: worker.Reply, Sandboxed: worker.Sandboxed}
 			if refusal != nil {
 				reply = workerReply{Outcome: outcomeOf(refusal, outcomeApplyFailed), Error: refusal.Error()}
@@ -132,6 +146,8 @@ func work(backend Backend) error {
 		case next.Attempt != nil && confined:
 			beforeStep(next.StepID)
 			reply, err = state.step(probes, next.Attempt)
+		case next.Look != nil:
+			reply.Sight = new(next.Look.Take())
 		default:
 			err = errors.New("an order came out of turn")
 		}
@@ -148,6 +164,8 @@ func (w *workerState) prepare() ([]int, error) {
 	if err != nil {
 		return nil, fmt.Errorf("take the set-up: %w", err)
 	}
+	// The launcher started in CWD, but relative targets start at ${WORK}.
+	w.adrift = isLaunched() && unix.Chdir(w.WorkDir) != nil
 	if w.PidNamespace != "" {
 		ours := pidNamespace()
 		w.isolated = ours != "" && ours != w.PidNamespace
@@ -163,7 +181,7 @@ func (w *workerState) prepare() ([]int, error) {
 		unix.CloseOnExec(fd)
 	}
 	process.FollowParent()
-	if err := setLimits(); err != nil {
+	if err := setLimits(); err != nil && !isLaunched() { // a launcher may forbid it
 		return nil, err
 	}
 	w.signals, err = countSignals(w.DenySignals)
@@ -203,6 +221,10 @@ func (w *workerState) step(probes probeSet, attempt *runnerv1.Attempt) (workerRe
 		return workerReply{}, fmt.Errorf("the runner describes the probe %q and its worker does not", call.Action)
 	}
 	count := w.signals.during(func() { probe.attempt(call) })
+	if w.stdout != nil {
+		call.Result.Stdout, _ = w.stdout.Take()
+		call.Result.Stderr, _ = w.stderr.Take()
+	}
 	return workerReply{Attempt: call.Result, DenySignal: count, Opened: w.lastOpened}, nil
 }
 

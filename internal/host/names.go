@@ -15,3 +15,6 @@ func Errno(name string) unix.Errno {
 	}
 	return unix.EPERM
 }
+
+// PolicyDir is the folder beside a run's ${WORK} in which a launcher finds the policy's text.
+func PolicyDir(work string) string { return work + ".policy" }

@@ -29,6 +29,9 @@ func Files(paths []string, env format.Environment) (*format.Policy, error) {
 // returned beside the error, with what was found before that.
 func Compile(document format.Document, env format.Environment) (*format.Policy, error) {
 	p := &format.Policy{Format: named(document.Format), Document: document, Environment: withDefaults(env, document)}
+	if document.Format == format.None {
+		return nil, errors.New("only its launcher understands this policy, so there is no model of it\nhint: \"sandwitness run\" tries it, and a policy.file in a known format gives it a model")
+	}
 	if p.Format == nil {
 		return nil, fmt.Errorf("there is no model of the format %q, only of %s\nhint: \"sandwitness run\" passes it to its runner",
 			document.Format, strings.Join(slices.Sorted(slices.Values(Names())), ", "))

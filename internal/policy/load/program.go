@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 )
@@ -14,6 +15,10 @@ import (
 // steps start in ${WORK}, and the program starts in the current directory, so that is ${WORK}.
 // It refuses what only a run of the specimen gives a meaning to, as a deny on it would protect nothing.
 func ForProgram(document format.Document, env format.Environment) (*format.Policy, error) {
+	if len(document.Launcher) > 0 {
+		return nil, fmt.Errorf("the policy is to be enforced by its launcher, %s, which only a run of the specimen starts\n"+
+			"hint: run the program with that launcher, or give the policy's own file to use Sandwitness's sandbox", diag.Quote(document.Launcher[0]))
+	}
 	env.Fallbacks, env.Lookup = host.Fallbacks(), host.Lookup
 	if !document.HasVariables {
 		return Compile(document, env)

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"runtime"
 	"syscall"
+	"time"
 )
 
 // The descriptors that the new process finds open.
@@ -25,6 +26,9 @@ type Spec struct {
 	Files []*os.File
 	// Wrap, if set, may put a launcher in front of the process.
 	Wrap func(*exec.Cmd) error
+	// Launcher, if set, is a whole command line that leads to the process. It is
+	// spoken to on its standard input and output.
+	Launcher []string
 }
 
 // A Process leads a session of its own.
@@ -35,7 +39,9 @@ type Process struct {
 
 	cmd     *exec.Cmd
 	wrapped bool
-	gone    chan struct{}
+	// gentle is set if the process is asked to end before it is killed.
+	gentle bool
+	gone   chan struct{}
 }
 
 // Start starts the process, which is killed when ctx is done.
@@ -81,7 +87,11 @@ func Start(ctx context.Context, spec Spec) (_ *Process, err error) {
 			return nil, err
 		}
 	}
-	p := &Process{Requests: ours[requests], Replies: ours[replies], cmd: cmd, wrapped: spec.Wrap != nil, gone: make(chan struct{})}
+	launched := len(spec.Launcher) > 0
+	if launched {
+		throughLauncher(cmd, spec.Launcher)
+	}
+	p := &Process{Requests: ours[requests], Replies: ours[replies], cmd: cmd, wrapped: spec.Wrap != nil || launched, gentle: launched, gone: make(chan struct{})}
 	started := make(chan error)
 	go p.supervise(ctx, started)
 	if err := <-started; err != nil {
@@ -112,10 +122,15 @@ func (p *Process) supervise(ctx context.Context, started chan<- error) {
 	defer stop()
 	_ = p.cmd.Wait() // the status is in ProcessState
 	killDescendants()
+	// A descendant that we may not kill, such as one of root's, could hold the pipe open.
+	_ = p.Replies.SetReadDeadline(time.Now().Add(time.Second)) // it may be closed already
 }
 
-// Kill does not wait for the end.
+// Kill does not wait for the end, but for a launcher's time of grace.
 func (p *Process) Kill() {
+	if p.gentle {
+		p.askToEnd()
+	}
 	_ = p.cmd.Process.Kill() // fails only when it has ended already
 }
 

@@ -119,12 +119,11 @@ func (d *Dir) declare(listener *runnerv1.ListenerFixture) (err error) {
 		d.serve(socket)
 		port = socket.Addr().(*net.TCPAddr).Port
 	case "udp":
-		// Nothing reads it: the kernel drops what does not fit.
 		socket, err := net.ListenUDP("udp4", &net.UDPAddr{IP: loopback})
 		if err != nil {
 			return err
 		}
-		d.listeners = append(d.listeners, socket)
+		d.receive(socket)
 		port = socket.LocalAddr().(*net.UDPAddr).Port
 	case "unix":
 		listener.Path, err = d.Variables.Expand(cmp.Or(listener.Path, "${WORK}/"+name+".sock"))
@@ -154,12 +153,14 @@ func (d *Dir) listenUnix(path string) error {
 
 func (d *Dir) serve(listener net.Listener) {
 	d.listeners = append(d.listeners, listener)
+	arrived := d.watch(listener.Addr())
 	go func() {
 		for {
 			conn, err := listener.Accept()
 			if err != nil {
 				return
 			}
+			arrived()
 			conn.Close()
 		}
 	}()

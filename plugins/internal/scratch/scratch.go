@@ -21,6 +21,9 @@ type Dir struct {
 	Variables format.Variables
 
 	listeners []io.Closer
+	// arrivals has a channel for each listener, by its network and address.
+	arrivals    map[string]chan struct{}
+	wrotePolicy bool
 }
 
 // Make makes path, which must not exist. The default is not under a temporary
@@ -34,7 +37,7 @@ func Make(path string) (*Dir, error) {
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(path))
 	}
-	dir := &Dir{Path: physical, Variables: format.Variables{"WORK": physical}}
+	dir := &Dir{Path: physical, Variables: format.Variables{"WORK": physical}, arrivals: map[string]chan struct{}{}}
 	if home := Home(); home != "" {
 		dir.Variables["HOME"] = home
 	}
@@ -70,6 +73,9 @@ func makePrivate(path string) (string, error) {
 func (d *Dir) Close() error {
 	for _, listener := range d.listeners {
 		listener.Close()
+	}
+	if d.wrotePolicy {
+		return errors.Join(Remove(d.Path), Remove(host.PolicyDir(d.Path)))
 	}
 	return Remove(d.Path)
 }

@@ -47,7 +47,7 @@ func (fd FD) Read(p []byte) (int, error) {
 	for {
 		n, err := unix.Read(int(fd), p)
 		switch {
-		case errors.Is(err, unix.EINTR):
+		case fd.shouldRetry(err, unix.POLLIN):
 		case err != nil:
 			return 0, err
 		case n == 0 && len(p) > 0:
@@ -62,7 +62,7 @@ func (fd FD) Write(p []byte) (int, error) {
 	written := 0
 	for written < len(p) {
 		n, err := unix.Write(int(fd), p[written:])
-		if errors.Is(err, unix.EINTR) {
+		if fd.shouldRetry(err, unix.POLLOUT) {
 			continue
 		}
 		if err != nil {
@@ -71,4 +71,13 @@ func (fd FD) Write(p []byte) (int, error) {
 		written += n
 	}
 	return written, nil
+}
+
+// shouldRetry waits if need be: a launcher that shares the descriptor may have made it non-blocking.
+func (fd FD) shouldRetry(err error, event int16) bool {
+	if errors.Is(err, unix.EAGAIN) {
+		_, err = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: event}}, -1)
+		return err == nil || errors.Is(err, unix.EINTR)
+	}
+	return errors.Is(err, unix.EINTR)
 }

@@ -31,7 +31,7 @@ func withPorts(name string, entitlements []*runnerv1.Entitlement, loader ports.L
 	return backend{
 		Name: name, Version: version.Version, Formats: slices.DeleteFunc(load.Names(), func(f string) bool { return f == format.Pledge }),
 		Diagnose:     func() []*runnerv1.Facility { return diagnose(format.SBPL) },
-		Entitlements: entitlements, Ports: ports.All(loader), Harden: ports.Harden, Probes: systemProbes(),
+		Entitlements: entitlements, Ports: ports.All(loader), Harden: ports.Harden, Probes: systemProbes(), Launchers: true,
 	}
 }
 
@@ -39,7 +39,7 @@ func withPorts(name string, entitlements []*runnerv1.Entitlement, loader ports.L
 func Pledge() plugins.Backend {
 	return backend{
 		Name: "pledge", Version: version.Version, Formats: []string{format.Pledge},
-		Diagnose: func() []*runnerv1.Facility { return diagnose(format.Pledge) }, Probes: []plugins.Probe{narrowingProbe()},
+		Diagnose: func() []*runnerv1.Facility { return diagnose(format.Pledge) }, Probes: []plugins.Probe{narrowingProbe()}, Launchers: true,
 	}
 }
 
@@ -50,6 +50,9 @@ func (b backend) Describe() plugins.Description { return plugins.Description(b) 
 
 func (b backend) Prepare(_ context.Context, job *plugins.Job) (*plugins.Sandbox, error) {
 	request := job.Request
+	if request.GetPolicy().GetFormat() == format.None {
+		return withoutModel(request.GetSteps())
+	}
 	p, err := compile(job)
 	predictOnly := request.GetOptions().GetPredictOnly()
 	// A back end may still take what the model cannot compile.
@@ -73,6 +76,9 @@ func (b backend) Prepare(_ context.Context, job *plugins.Job) (*plugins.Sandbox,
 	}
 	if predictOnly {
 		return sandbox, nil
+	}
+	if len(request.GetPolicy().GetLauncher()) > 0 {
+		return forLauncher(sandbox, p, request.GetSteps())
 	}
 	plan, err := launch.Prepare(p, launch.Options{
 		Mode: request.GetOptions().GetEnforce(), AllowUnenforced: request.GetOptions().GetAllowUnenforced(), Narrowings: narrowings(request),

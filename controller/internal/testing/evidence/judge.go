@@ -12,6 +12,9 @@ const (
 	outcomeOK          = "ok"
 	outcomeKilled      = "killed"
 	outcomeUnsupported = "unsupported"
+	// Behind a launcher, the call met a stand-in, or it cannot be told whether it did.
+	outcomeMasked     = "masked"
+	outcomeUnverified = "unverified"
 )
 
 // What launchd answers to a lookup.
@@ -62,6 +65,8 @@ func (s *Step) judgeAttempt(c circumstances) (Verdict, string) {
 		return Allow, "the attempt succeeded"
 	case outcomeUnsupported:
 		return Unsupported, cmp.Or(string(attempt.Error), "the runner cannot make this attempt here")
+	case outcomeUnverified:
+		return Inconclusive, "the attempt succeeded, but perhaps not on the real target: " + string(attempt.Error)
 	}
 
 	const stricter = "the back end is stricter than the policy here: "
@@ -95,6 +100,8 @@ func (s *Step) proofOfDenial(denialErrnos []string) string {
 		return fmt.Sprintf("the policy sent its deny signal %s", s.DenySignal.Signal)
 	case attempt.KR != nil && *attempt.KR == krNotPrivileged:
 		return "the lookup was refused (kr 1100)"
+	case attempt.Outcome == outcomeMasked && s.Control != nil && s.Control.OK:
+		return "the launcher masks the target: " + string(attempt.Error)
 	case attempt.KilledByPolicy:
 		return fmt.Sprintf("the policy killed the process with %s", attempt.Signal)
 	case slices.Contains(denialErrnos, string(attempt.ErrnoName)) && s.Control != nil && s.Control.OK:
@@ -109,6 +116,8 @@ func (s *Step) whyInconclusive(denialErrnos []string) string {
 	switch {
 	case attempt.Outcome == outcomeKilled:
 		return fmt.Sprintf("the worker died (%s), and nothing shows that the policy did it", cmp.Or(attempt.Signal, failure))
+	case attempt.Outcome == outcomeMasked && s.Control != nil:
+		return fmt.Sprintf("it met a stand-in, and fails without the sandbox: %s", cmp.Or(s.Control.Error, s.Control.ErrnoName))
 	case s.Control != nil && !s.Control.OK:
 		return fmt.Sprintf("it fails without the sandbox too: %s", cmp.Or(s.Control.Error, s.Control.ErrnoName, failure))
 	case slices.Contains(denialErrnos, string(attempt.ErrnoName)):

@@ -3,6 +3,7 @@ package launch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -19,6 +20,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/workdir"
+	"github.com/sandwitness/sandwitness/internal/host"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
@@ -161,7 +163,8 @@ func (r *Runner) Execute(ctx context.Context, request *runnerv1.RunRequest, add 
 	if err != nil {
 		r.Close()
 	}
-	if err := workdir.Remove(request.Options.ScratchDir); err != nil {
+	scratch := request.Options.ScratchDir
+	if err := errors.Join(workdir.Remove(scratch), workdir.Remove(host.PolicyDir(scratch))); err != nil {
 		warn("the scratch directory was left behind: " + err.Error())
 	}
 	return err

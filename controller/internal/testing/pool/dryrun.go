@@ -13,6 +13,12 @@ import (
 // DryRun applies a policy in a worker that attempts nothing, to learn how this
 // machine enforces it. What would go unenforced is listed, not refused.
 func DryRun(ctx context.Context, policy *runnerv1.Policy, options Options) (*evidence.Enforcement, error) {
+	// A command that only reads a specimen must not run a program that the specimen names.
+	if len(policy.GetLauncher()) > 0 {
+		return &evidence.Enforcement{Mode: "launcher", Stricter: []evidence.Gap{}, Unenforced: []evidence.Gap{}, NotApplicable: []string{}, Layers: []evidence.Layer{
+			{Operation: "default", By: "launcher", Note: "it was not started; \"sandwitness run\" shows what it enforces"},
+		}}, nil
+	}
 	var pool Pool
 	defer pool.Close()
 	options.AllowUnenforced, options.NoLogCapture, options.Timeout = []string{"*"}, true, time.Minute

@@ -16,6 +16,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/testing/launch"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/remote"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/workdir"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/specimens"
 )
@@ -48,6 +49,9 @@ func (p *Pool) choose(ctx context.Context, specimen *specimens.Specimen, options
 		Format: specimen.Policy.GetFormat(), Asked: specimen.Runner,
 		Runner: options.Runner, RunnerMode: options.RunnerMode, Predict: options.Predict,
 	}
+	if need.Format == format.None {
+		need.Format = format.SBPL // the runner only starts the launcher, so the usual one will do
+	}
 	local := remote.IsLocal(options.Host)
 	switch {
 	case options.Reattach != "" && !local:
@@ -63,7 +67,7 @@ func (p *Pool) choose(ctx context.Context, specimen *specimens.Specimen, options
 		return nil, err
 	}
 	who := chosen.Identify()
-	if formats := who.Self.GetFormats(); !slices.Contains(formats, need.Format) {
+	if formats := who.Self.GetFormats(); !slices.Contains(formats, need.Format) && specimen.Policy.GetFormat() != format.None {
 		return nil, envelope.BadRequest.Errorf("runner %q does not read policies of format %q\nhint: it reads: %s",
 			who.Name, need.Format, cmp.Or(strings.Join(formats, ", "), "none on this machine"))
 	}
