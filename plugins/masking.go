@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/probe"
@@ -52,6 +53,10 @@ func (r *run) watchFile(entry *probe.Probe, call *Call) reachCheck {
 	if entry.Creates == probe.ToEntry {
 		look.Path = call.Abs(call.To)
 	}
+	// The worker's directory is not the runner's.
+	if rest, found := strings.CutPrefix(look.Path+"/", "/proc/self/cwd/"); found {
+		look.Path = call.Abs("./" + strings.TrimSuffix(rest, "/"))
+	}
 	before := look.Take()
 	return func() (doubt, error) {
 		actual := look.Take()
@@ -60,12 +65,14 @@ func (r *run) watchFile(entry *probe.Probe, call *Call) reachCheck {
 			return doubt{}, nil
 		case asks(policy.Remove):
 			return masked("outside the launcher there is still %s", actual), nil
+		case asks(policy.Read, policy.Stat) && !actual.Found:
+			return doubt{}, nil // the path exists only inside, so it stands in for nothing
 		case entry.Creates != probe.Nowhere && !before.Found && actual.Found:
 			return doubt{}, nil
 		}
 		inside, err := r.worker.look(look)
 		// If the worker may not look, nothing speaks against the call's success.
-		if err != nil || inside.Is(actual) || !inside.Found && actual.Found && entry.Creates != probe.ToEntry {
+		if err != nil || inside.Is(actual) || !inside.Found && actual.Found {
 			return doubt{}, err
 		}
 		if asks(policy.Read, policy.Stat) {

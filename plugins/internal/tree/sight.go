@@ -86,6 +86,8 @@ func (s *Sight) readContent(path string) error {
 // Is reports whether both sights are of one file, as far as its numbers can say.
 func (s Sight) Is(actual Sight) bool {
 	switch {
+	case s.Unnumbered && s.Type == fs.ModeNamedPipe:
+		return true // a path such as /dev/stdin means each process's own
 	case !s.Found || !actual.Found || s.Type != actual.Type:
 		return false
 	case s.Type&fs.ModeDevice != 0:

@@ -62,7 +62,7 @@ func (p *plan) write(dir string) ([]byte, error) {
 // documentIn returns the policy for a specimen in dir, and the paths of its files from there.
 // A policy that has no file of its own is copied.
 func (p *plan) documentIn(dir string) (d format.Document, files []string, err error) {
-	d = format.Document{Format: p.Format.Name, Params: map[string]string{}}
+	d = format.Document{Format: p.Format.Name, Launcher: p.Document.Launcher, Params: map[string]string{}}
 	for name, value := range p.Params {
 		d.Params[name] = withVariables(value)
 	}

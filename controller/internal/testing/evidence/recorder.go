@@ -45,6 +45,7 @@ func NewRecorder(specimen *specimens.Specimen, request *runnerv1.RunRequest) *Re
 		SpecimenID:    specimen.ID,
 		RunKind:       text(specimen.RunKind),
 		PolicyFormat:  request.GetPolicy().GetFormat(),
+		Launcher:      envelope.List(request.GetPolicy().GetLauncher()),
 		Hardening:     []Hardening{},
 		Warnings:      []string{},
 		Steps:         envelope.Map(specimen.Steps, plannedStep),

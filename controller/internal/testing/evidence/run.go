@@ -115,6 +115,7 @@ type RunnerResult struct {
 	PolicyFormat        string           `json:"policy_format"`
 	PolicySHA256        string           `json:"policy_sha256"`
 	PolicyClosureSHA256 string           `json:"policy_closure_sha256"`
+	Launcher            []string         `json:"launcher"`
 	SandboxedAfterApply *bool            `json:"sandboxed_after_apply"`
 	Fidelity            Fidelity         `json:"fidelity"`
 	Enforcement         *Enforcement     `json:"enforcement"`

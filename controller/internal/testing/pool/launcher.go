@@ -20,3 +20,12 @@ func checkLauncher(request *runnerv1.RunRequest, runner launch.Identity) error {
 	}
 	return nil
 }
+
+// whatHung says where to look after a timeout.
+func whatHung(policy *runnerv1.Policy) string {
+	const step = "the first step that is not_run is the one that hung"
+	if len(policy.GetLauncher()) > 0 {
+		return step + ", unless the launcher never started the worker or does not pass on its standard input and output"
+	}
+	return step
+}

@@ -70,8 +70,8 @@ func newRun(path string, options Options) *evidence.Run {
 func (p *Pool) Run(ctx context.Context, specimen *specimens.Specimen, options Options) evidence.Envelope {
 	suspend := func() bool { return false }
 	if options.Timeout > 0 {
-		late := envelope.RunnerTimeout.Errorf("the run did not finish within %d ms\nhint: the first step that is not_run is the one that hung; --timeout-ms allows longer",
-			options.Timeout.Milliseconds())
+		late := envelope.RunnerTimeout.Errorf("the run did not finish within %d ms\nhint: %s; --timeout-ms allows longer",
+			options.Timeout.Milliseconds(), whatHung(specimen.Policy))
 		var cancel context.CancelCauseFunc
 		ctx, cancel = context.WithCancelCause(ctx)
 		defer cancel(nil)
