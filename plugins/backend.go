@@ -87,6 +87,9 @@ type Sandbox struct {
 	// Predict is called before each step, with the files as they then stand. It
 	// fills in result's Model and Check, and Stricter where that applies.
 	Predict func(step *runnerv1.Step, result *runnerv1.StepResult)
+	// Prove settles a never step's claim on a model of the policy. Without it no claim is
+	// proved. The context ends with the step, after any attempt that the proof names.
+	Prove func(ctx context.Context, claim *runnerv1.Claim) *runnerv1.Proof
 	// Log is called after each step, and returns the events since the last call.
 	Log func() []*runnerv1.LogEvent
 	// CollectLog is for a log that can only be read afterwards. It is called once

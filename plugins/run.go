@@ -127,7 +127,7 @@ func (r *run) call(attempt *runnerv1.Attempt) *Call {
 func (r *run) validate() error {
 	for _, step := range r.request.GetSteps() {
 		attempt := step.GetAttempt()
-		if attempt == nil && step.GetQuery() == nil {
+		if attempt == nil && step.GetQuery() == nil && step.GetNever() == nil {
 			return fmt.Errorf("step %q has neither an attempt nor a query", step.GetId())
 		}
 		probe := r.probes.find(attempt)

@@ -17,6 +17,9 @@ import (
 
 // runStep returns a result, an error that ends the run, or both.
 func (r *run) runStep(ctx context.Context, step *runnerv1.Step) (*runnerv1.StepResult, error) {
+	if step.GetNever() != nil {
+		return r.runClaim(ctx, step)
+	}
 	attempt := step.GetAttempt()
 	probe := r.probes.find(attempt)
 	wanted := attempt != nil && !r.predictOnly()

@@ -132,7 +132,7 @@ func (p *planner) complete(n, target *document.Node, attempt *runnerv1.Attempt) 
 
 // stepWords returns every key that a step may have without a plugin.
 func stepWords() []string {
-	words := slices.Clone(stepKeys)
+	words := append(slices.Clone(stepKeys), "never")
 	for builtIn := range probe.All() {
 		words = append(words, builtIn.Names()...)
 	}

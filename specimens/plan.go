@@ -70,8 +70,13 @@ func (p *planner) step(n *document.Node) Step {
 		p.Mismatch(n, "a step", "a mapping", "write ACTION: TARGET, such as open_read: /etc/hosts; an action with no target keeps its colon")
 		return Step{}
 	}
-	step := &runnerv1.Step{Id: p.Optional(n, "step_id"), Attempt: p.attempt(n), Query: readQuery(p.Decoder, n.Get("sandbox_check"))}
-	if step.Attempt == nil && step.Query == nil {
+	step := &runnerv1.Step{Id: p.Optional(n, "step_id")}
+	if n.Get("never") != nil {
+		step.Never = p.claim(n)
+	} else {
+		step.Attempt, step.Query = p.attempt(n), readQuery(p.Decoder, n.Get("sandbox_check"))
+	}
+	if step.Attempt == nil && step.Query == nil && step.Never == nil {
 		p.Fail(n.Position, "the step has neither an attempt nor a sandbox_check", "add an action, such as open_read: /etc/hosts")
 	}
 	if step.Id != "" {

@@ -41,7 +41,7 @@ type Step struct {
 	// Step always has an id that is unique in its specimen.
 	Step *runnerv1.Step
 	Line int
-	// Expect is nil when the step expects nothing.
+	// Expect is nil when the step expects nothing, or is a never step that must be proved.
 	Expect *Expectation
 	// ExpectIn overrides Expect in the matrix cells that it names.
 	ExpectIn map[string]*Expectation

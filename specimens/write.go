@@ -191,6 +191,7 @@ func stepNode(step Step, place int, shortForm bool) *document.Node {
 	if attempt := step.Step.Attempt; attempt != nil {
 		entries = append(entries, attemptEntries(attempt, shortForm)...)
 	}
+	entries = append(entries, claimEntries(step.Step.Never)...)
 	expectIn := sortedMapping(step.ExpectIn, func(e *Expectation) *document.Node { return expectationNode(*e) })
 	if query := step.Step.Query; query != nil {
 		entries = append(entries, entry("sandbox_check", queryNode(query)))

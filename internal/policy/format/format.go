@@ -38,6 +38,8 @@ type Format struct {
 	Lint func(p *Policy) []diag.Diagnostic
 	// Compare finds the requests that two policies answer differently.
 	Compare func(before, after *Policy) *review.Difference
+	// Prove settles a claim.
+	Prove func(p *Policy, claim review.Claim) review.Proof
 }
 
 // A Document is a policy as it was written. It holds only data, so it can be sent to

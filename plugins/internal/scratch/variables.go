@@ -68,6 +68,11 @@ func substitute(v format.Variables, request *runnerv1.RunRequest) error {
 				expand(v, where, &attempt.Args[i])
 			}
 		}
+		for _, paths := range [][]string{step.GetNever().GetOutside(), step.GetNever().GetUnder()} {
+			for i := range paths {
+				expand(v, where, &paths[i])
+			}
+		}
 		if query := step.GetQuery(); query != nil {
 			expand(v, where, &query.FilterValue)
 		}

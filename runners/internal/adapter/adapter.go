@@ -66,7 +66,11 @@ func (b backend) Prepare(_ context.Context, job *plugins.Job) (*plugins.Sandbox,
 	if err := m.checkQueries(request.GetSteps()); err != nil {
 		return nil, err
 	}
+	if err := m.checkClaims(request.GetSteps()); err != nil {
+		return nil, err
+	}
 	sandbox := &plugins.Sandbox{Fidelity: runnerv1.Fidelity_FIDELITY_MODELLED, Warnings: m.warnings(), Rules: m.rules(), Predict: m.predict}
+	sandbox.Prove = m.prover(predictOnly)
 	if p.Pledge != nil {
 		sandbox.DenialErrnos = []syscall.Errno{syscall.ENOENT, syscall.EACCES, syscall.ENOSYS, syscall.EPERM}
 		sandbox.DenySignals = []syscall.Signal{syscall.SIGABRT}

@@ -18,7 +18,7 @@ func (t *Terminal) steps(result *evidence.RunnerResult) {
 			mark(step),
 			{plain, step.ID},
 			verdict(step),
-			{plain, step.Attempt.Refusal()},
+			detail(step),
 			{plain, result.WithoutScratch(step.Subject())},
 			{dim, ruleLine(result.DecidingRule(step))},
 		}
@@ -57,6 +57,14 @@ func verdict(step *evidence.Step) span {
 	}
 }
 
+// detail is the word after the verdict.
+func detail(step *evidence.Step) span {
+	if step.Never != nil {
+		return span{plain, string(step.Never.Fidelity)}
+	}
+	return span{plain, step.Attempt.Refusal()}
+}
+
 func ruleLine(rule *evidence.Rule) string {
 	if rule == nil {
 		return ""
@@ -75,6 +83,8 @@ func remarks(step *evidence.Step) []span {
 		lines = append(lines, span{red, string(step.Mismatch)})
 	}
 	switch {
+	case step.Counterexample != nil:
+		lines = append(lines, span{dim, step.Reason})
 	case step.Verdict.Definite(), step.IsAnsweredQuery():
 	case step.Model != nil && step.Attempt != nil && step.Verdict == evidence.Unsupported:
 		lines = append(lines, span{dim, step.Reason + "; the model predicts " + step.Model.Outcome})
@@ -82,7 +92,7 @@ func remarks(step *evidence.Step) []span {
 		lines = append(lines, span{dim, step.Reason})
 	}
 	for _, field := range step.DriftFrom {
-		words := fmt.Sprintf("drift: the kernel's verdict is %s, but %s predicted otherwise", step.Verdict, field)
+		words := fmt.Sprintf("drift: the kernel's verdict is %s, but %s predicted otherwise", step.KernelVerdict(), field)
 		lines = append(lines, span{yellow, words})
 	}
 	return lines

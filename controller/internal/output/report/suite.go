@@ -42,7 +42,7 @@ func (t *Terminal) grid(grid *suite.Grid) {
 	}
 	rows := [][]span{head}
 	for _, row := range grid.Rows {
-		cells := []span{{}, {plain, row.StepID}}
+		cells := []span{{}, {plain, row.Label()}}
 		for _, square := range row.Squares {
 			if square.Failed() {
 				cells = append(cells, span{red, string(square.Verdict) + " FAIL"})

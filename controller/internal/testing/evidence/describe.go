@@ -24,6 +24,9 @@ func (a *Attempt) Refusal() string {
 
 // Subject says what the step attempts or asks.
 func (s *Step) Subject() string {
+	if s.Never != nil {
+		return s.Never.String()
+	}
 	var words []string
 	if probe := s.Probe; probe != nil {
 		words = append([]string{probe.Action, string(probe.Target)}, probe.Args...)
@@ -50,7 +53,9 @@ func (s *Step) DecidingRule() *Rule {
 }
 
 // IsAnsweredQuery reports whether the step attempts nothing, and has a prediction.
-func (s *Step) IsAnsweredQuery() bool { return s.Probe == nil && (s.Check != nil || s.Model != nil) }
+func (s *Step) IsAnsweredQuery() bool {
+	return s.Probe == nil && s.Never == nil && (s.Check != nil || s.Model != nil)
+}
 
 // WithoutScratch puts ${WORK} in place of the scratch directory, whose name is random.
 func (r *RunnerResult) WithoutScratch(text string) string {

@@ -80,6 +80,8 @@ func summarize(steps []Step, fidelity Fidelity) Summary {
 			summary.Passed++
 		}
 		switch step := &steps[i]; {
+		case step.Never != nil && step.Verdict != NotRun:
+			summary.Predicted++
 		case step.Attempt != nil && step.Verdict != Unsupported:
 			summary.Attempted++
 		case step.IsAnsweredQuery(), fidelity == Modelled && step.Verdict != NotRun:

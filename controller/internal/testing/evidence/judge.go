@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
 // The attempt outcomes that are not a probe's own way of failing.
@@ -30,11 +32,15 @@ type circumstances struct {
 	denialErrnos []string
 	notRun       string
 	stricter     string
+	proof        *runnerv1.Proof
+	unenforced   []Gap
 }
 
 // judge fills in the verdict, drift and expectation of a step that the runner reported.
 func (s *Step) judge(c circumstances) {
 	switch {
+	case s.Never != nil:
+		s.judgeClaim(c)
 	case c.notRun != "":
 		s.Verdict, s.Reason = NotRun, c.notRun
 		s.checkExpectation()

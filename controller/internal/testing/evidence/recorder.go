@@ -68,6 +68,9 @@ func plannedStep(planned specimens.Step) Step {
 		DriftFrom: []string{},
 		Log:       []LogEvent{},
 	}
+	if step.Never = claimOf(planned.Step.GetNever()); step.Never != nil {
+		step.Expect = &Expectation{Verdict: text(Deny)}
+	}
 	if want := planned.Expect; want != nil {
 		step.Expect = &Expectation{
 			Verdict:   text(want.Verdict),
@@ -172,6 +175,9 @@ func (r *Recorder) addStep(reported *runnerv1.StepResult) error {
 	if probe != nil {
 		probe = cmp.Or(reported.Step.GetAttempt(), probe)
 	}
+	if step.Never != nil {
+		step.Never, probe = cmp.Or(claimOf(reported.Step.GetNever()), step.Never), reported.Proof.GetAttempt()
+	}
 	step.WorkerPID = envelope.Nonzero(reported.WorkerPid)
 	step.Probe = probeOf(probe)
 	step.Attempt = attemptOf(reported.Attempt, probe)
@@ -184,6 +190,8 @@ func (r *Recorder) addStep(reported *runnerv1.StepResult) error {
 		denialErrnos: r.prepared.DenialErrnos,
 		notRun:       reported.NotRun,
 		stricter:     reported.Stricter,
+		proof:        reported.Proof,
+		unenforced:   r.result.Enforcement.Unenforced,
 	})
 	return nil
 }

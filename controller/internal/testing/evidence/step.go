@@ -10,6 +10,8 @@ const (
 	Inconclusive Verdict = "inconclusive"
 	Unsupported  Verdict = "unsupported"
 	NotRun       Verdict = "not_run"
+	// Unknown is for a never step that is neither proved nor broken.
+	Unknown Verdict = "unknown"
 )
 
 // Definite reports whether a verdict, or a prediction, is allow or deny.
@@ -38,6 +40,11 @@ type Step struct {
 	Control    *Control    `json:"control"`
 	Check      *Check      `json:"sandbox_check"`
 	Model      *Model      `json:"model"`
+
+	// Never is set for a never step. Its Model is the answer to the claim, and the
+	// other channels are those of an attempt at the Counterexample.
+	Never          *Claim          `json:"never"`
+	Counterexample *Counterexample `json:"counterexample"`
 }
 
 // Failed reports whether the step has an expectation that was not met.

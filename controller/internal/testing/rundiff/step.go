@@ -13,7 +13,7 @@ type Step struct {
 	ID      string           `json:"step_id"`
 	Subject string           `json:"subject"`
 	Verdict evidence.Verdict `json:"verdict"`
-	// Prediction is the answer to a step that only asks.
+	// Prediction is the answer to a step that only asks, or to a never step.
 	Prediction envelope.Text  `json:"prediction"`
 	Refusal    envelope.Text  `json:"refusal"`
 	Rule       *evidence.Rule `json:"rule"`
@@ -39,7 +39,10 @@ func steps(result *evidence.RunnerResult) []Step {
 			ID: s.ID, Subject: result.WithoutScratch(s.Subject()), Verdict: s.Verdict,
 			Refusal: envelope.Text(s.Attempt.Refusal()), Rule: result.DecidingRule(&s),
 		}
-		if s.Probe == nil {
+		if s.Never != nil {
+			step.Prediction, step.Refusal = envelope.Text(s.Verdict), ""
+			step.Subject += " (" + string(s.Never.Fidelity) + ")"
+		} else if s.Probe == nil {
 			step.Prediction = envelope.Text(s.Prediction())
 		}
 		return step

@@ -40,7 +40,7 @@ func (r *Run) judge(result evidence.Envelope, options *Options) {
 		case skipped && options.FailOnSkip:
 			complaint = "it was skipped"
 		case len(step.DriftFrom) > 0 && options.FailOnDrift:
-			complaint = fmt.Sprintf("drift: the verdict is %s, and %s predicted otherwise", step.Verdict, strings.Join(step.DriftFrom, " and "))
+			complaint = fmt.Sprintf("drift: the verdict is %s, and %s predicted otherwise", step.KernelVerdict(), strings.Join(step.DriftFrom, " and "))
 		default:
 			continue
 		}
@@ -81,7 +81,9 @@ func (r *Run) describe(step *evidence.Step, complaint string) []string {
 		place = fmt.Sprintf("%s:%d", r.Path, *step.Line)
 	}
 	happened := step.Reason
-	if probe := step.Probe; probe != nil {
+	if step.Never != nil {
+		happened = fmt.Sprintf("%s (%s): %s", step.Never, step.Never.Fidelity, happened)
+	} else if probe := step.Probe; probe != nil {
 		happened = strings.TrimSpace(probe.Action+" "+string(probe.Target)) + ": " + happened
 	}
 	lines := []string{fmt.Sprintf("%s: %s: %s", place, step.ID, complaint), "  " + happened}

@@ -78,6 +78,16 @@ type Row struct {
 	Squares []Square `json:"squares"`
 	// HostsDisagree is set if one host allowed what another denied, in the same cell.
 	HostsDisagree bool `json:"hosts_disagree"`
+	// Modelled is set for a never step.
+	Modelled bool `json:"modelled"`
+}
+
+// Label names a row, and marks one whose verdicts are the model's.
+func (r Row) Label() string {
+	if r.Modelled {
+		return r.StepID + " (modelled)"
+	}
+	return r.StepID
 }
 
 // A Square is a step's verdict in one run.
@@ -93,7 +103,7 @@ func gridOf(specimen *specimens.Specimen, runs []*Run) *Grid {
 	grid := &Grid{Name: specimen.ID, Path: specimen.Path, Rows: []Row{}}
 	grid.Columns = envelope.Map(runs, func(run *Run) Column { return Column{run.Cell, run.Host} })
 	for i, step := range specimen.Steps {
-		row := Row{StepID: step.Step.GetId()}
+		row := Row{StepID: step.Step.GetId(), Modelled: step.Step.GetNever() != nil}
 		inCell := map[envelope.Text]evidence.Verdict{}
 		for _, run := range runs {
 			square := Square{Verdict: evidence.NotRun}

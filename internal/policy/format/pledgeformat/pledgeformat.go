@@ -14,7 +14,7 @@ import (
 )
 
 // Format is the format.
-var Format = format.Format{Name: format.Pledge, Compile: compile, Operation: operation, Compare: compare}
+var Format = format.Format{Name: format.Pledge, Compile: compile, Operation: operation, Compare: compare, Prove: prove}
 
 func compile(p *format.Policy) error {
 	env := &p.Environment
@@ -56,4 +56,8 @@ func operation(name string) (format.Operation, error) {
 
 func compare(before, after *format.Policy) *review.Difference {
 	return review.Pledges(before.Pledge, after.Pledge)
+}
+
+func prove(p *format.Policy, claim review.Claim) review.Proof {
+	return review.ProvePledge(p.Pledge, claim)
 }
