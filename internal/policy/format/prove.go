@@ -43,7 +43,19 @@ func (p *Policy) Prove(claim review.Claim) review.Proof {
 	case p.Model != nil && p.Format.Prove != nil:
 		return p.Format.Prove(p, claim)
 	case p.Model != nil && p.Format.Operation == nil:
-		return review.Prove(p.Model, claim)
+		return p.doubtUnmodelled(review.Prove(p.Model, claim))
 	}
 	return review.Proof{Decision: policy.Decision{Verdict: policy.Unknown, Why: "there is no model of this policy"}}
+}
+
+// doubtUnmodelled withdraws a proof if a setting that no rule stands for may allow more.
+func (p *Policy) doubtUnmodelled(proof review.Proof) review.Proof {
+	for _, setting := range p.unmodelled() {
+		if proof.Verdict == policy.Deny && setting.Effect != Tightens {
+			proof.Decision = policy.Decision{
+				Verdict: policy.Unknown, Why: fmt.Sprintf("%s: %s may allow more than the model shows", setting.Pos, setting.Text),
+			}
+		}
+	}
+	return proof
 }
