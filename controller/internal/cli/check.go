@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
+	"os"
 	"path"
 
 	"github.com/spf13/cobra"
@@ -21,22 +23,27 @@ func (a *app) checkCommand() *cobra.Command {
 	var strict bool
 	sarif := host.Output{Flag: "--sarif", Kind: inspect.SARIF}
 	command := &cobra.Command{
-		Use:   "check POLICY",
+		Use:   "check {POLICY | DIR}",
 		Short: "Compile and lint a policy, and say how this machine would enforce it",
 		Long: `Compile a policy, and list its errors, likely mistakes, parameters and imports.
 POLICY is a profile or a specimen. Unless it is for another system or other
 entitlements, also apply it to an idle process, and say which layer enforces what.
 
+With DIR, check every policy and specimen below it, from the model alone.
+
 The comment "; sandwitness:ignore CODE" on or above a line silences a finding.
 
 The exit status is 0 if it compiles, 1 if it does not or if --strict meets a
-finding, and 2 for bad usage.`,
+finding or DIR holds no policy, and 2 for bad usage.`,
 		Example: `  sandwitness check -D WORKSPACE="$PWD" agent.sb
   sandwitness check --os macos -f base.sb -f net.sb
-  sandwitness check --strict --sarif lint.sarif agent.sb`,
+  sandwitness check --strict --sarif lint.sarif .`,
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := host.CheckOutputs(sarif); err != nil {
 				return err
+			}
+			if len(args) == 1 && len(flags.files) == 0 && isFolder(args[0]) {
+				return a.checkFolder(command, args[0], &flags, strict, sarif)
 			}
 			loaded, _, err := flags.load(command, args, 0, 0)
 			if loaded == nil {
@@ -62,6 +69,31 @@ finding, and 2 for bad usage.`,
 	command.Flags().BoolVar(&strict, "strict", false, "exit with status 1 if there is any finding")
 	command.Flags().StringVar(&sarif.Path, "sarif", "", "write the findings to `FILE` as SARIF, for code scanning")
 	return command
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func (a *app) checkFolder(command *cobra.Command, folder string, flags *modelFlags, strict bool, sarif host.Output) error {
+	for _, name := range []string{"enforce", "policy-format"} {
+		if command.Flags().Changed(name) {
+			return usageError(command, fmt.Errorf("--%s is for one policy, and %s is a folder", name, folder))
+		}
+	}
+	options, err := flags.options()
+	if err != nil {
+		return err
+	}
+	checkup, err := inspect.CheckFolder(folder, options)
+	if checkup == nil {
+		return err
+	}
+	if strict && err == nil && len(checkup.Findings()) > 0 {
+		err = envelope.ExpectationFailed.Errorf("the policies have findings, and --strict allows none")
+	}
+	return show(a, command, (*report.Terminal).Folder, checkup, cmp.Or(sarif.Replace(checkup.WriteSARIF), err))
 }
 
 func dryRun(checkup *inspect.Checkup, loaded *format.Policy, flags *modelFlags, mode string) {

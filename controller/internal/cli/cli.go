@@ -42,10 +42,13 @@ func (a *app) rootCommand() *cobra.Command {
 		Version:       version.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
+
+		PersistentPreRunE: a.checkFormat,
 	}
 	root.SetVersionTemplate("sandwitness {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
 	a.registerFormat(root.PersistentFlags())
+	_ = root.RegisterFlagCompletionFunc("format", completeFormat) // It fails only for a flag that is not there.
 	root.AddCommand(
 		a.runCommand(),
 		a.testCommand(),

@@ -39,6 +39,7 @@ as a file or a revision that cannot be read.`,
 		Example: `  sandwitness diff old.sb new.sb
   sandwitness diff --no-new-access --base origin/main agent.sb
   sandwitness diff before.json after.json`,
+		Annotations: map[string]string{markdown: ""},
 		Args: func(command *cobra.Command, args []string) error {
 			if command.Flags().Changed("base") {
 				return exactArgs(1)(command, args)
@@ -52,24 +53,27 @@ as a file or a revision that cannot be read.`,
 					return err
 				}
 				difference, err := inspect.DiffSince(base, args[0], options, noNewAccess)
-				return show(a, command, (*report.Terminal).Difference, difference, err)
+				return showOrComment(a, command, (*report.Terminal).Difference, (*report.Comment).Difference, difference, err)
 			}
 			before, oldPolicy, oldErr := readOnce(args[0], args[1])
 			after, newPolicy, newErr := readOnce(args[1], args[0])
 			if errors.Is(oldErr, rundiff.ErrNotEnvelope) && errors.Is(newErr, rundiff.ErrNotEnvelope) {
 				difference, err := diffPolicies(oldPolicy, newPolicy, &flags, noNewAccess)
-				return show(a, command, (*report.Terminal).Difference, difference, err)
+				return showOrComment(a, command, (*report.Terminal).Difference, (*report.Comment).Difference, difference, err)
 			}
-			if err := cmp.Or(oldErr, newErr); errors.Is(err, rundiff.ErrNotEnvelope) {
+			for _, err := range []error{oldErr, newErr} {
+				if err != nil && !errors.Is(err, rundiff.ErrNotEnvelope) {
+					return err
+				}
+			}
+			if err := cmp.Or(oldErr, newErr); err != nil {
 				return fmt.Errorf("%w\nhint: compare two policies, or two envelopes saved with --format json", err)
-			} else if err != nil {
-				return err
 			}
 			if noNewAccess {
 				return errors.New("--no-new-access is for policies: a run tries only some requests")
 			}
 			comparison, err := rundiff.Runs(before, after)
-			return show(a, command, (*report.Terminal).Comparison, comparison, err)
+			return showOrComment(a, command, (*report.Terminal).Comparison, (*report.Comment).Comparison, comparison, err)
 		},
 	}
 	flags.registerInputs(command.Flags())

@@ -35,7 +35,7 @@ func (c choice) Set(word string) error {
 }
 
 func (a *app) registerFormat(flags *pflag.FlagSet) {
-	flags.Var(choice{&a.format, "FORMAT", []string{"text", "json"}}, "format", "print text or json")
+	flags.Var(choice{&a.format, "FORMAT", []string{"text", "json", markdown}}, "format", "print text or json, or markdown from diff and test")
 }
 
 // jsonWhenPiped annotates a command that prints JSON unless stdout is a terminal.
@@ -52,7 +52,6 @@ func (a *app) wantsJSON(command *cobra.Command) bool {
 // emit prints a command's result as its envelope or through view, puts any
 // error on stderr, and sets the exit status.
 func emit[Data any](a *app, command *cobra.Command, result envelope.Envelope[Data], view func(*report.Terminal, Data)) {
-	a.exitCode = result.Result.ExitCode
 	var err error
 	if a.wantsJSON(command) {
 		err = result.Write(os.Stdout)
@@ -61,9 +60,14 @@ func emit[Data any](a *app, command *cobra.Command, result envelope.Envelope[Dat
 		view(terminal, result.Data)
 		err = terminal.Flush()
 	}
+	a.finish(result.Result, err)
+}
 
-	if !result.Result.OK {
-		report.Fail(string(result.Result.Outcome), result.Result.Err)
+// finish follows the printing of a result, which ended with err.
+func (a *app) finish(result envelope.Result, err error) {
+	a.exitCode = result.ExitCode
+	if !result.OK {
+		report.Fail(string(result.Outcome), result.Err)
 	}
 	if err != nil {
 		report.Fail("cannot print the result", err)
@@ -81,6 +85,10 @@ func (a *app) refuse(command *cobra.Command, args []string, err error) {
 		lenient.Usage = func() {}
 		a.registerFormat(lenient)
 		_ = lenient.Parse(args) // Without a valid format, the default stands.
+	}
+	if a.format == markdown && printsMarkdown(command) {
+		a.comment(command, err, func(*report.Comment) {})
+		return
 	}
 	emit(a, command, envelope.New[*struct{}](kindOf(command), nil, err), func(*report.Terminal, *struct{}) {})
 }

@@ -25,6 +25,7 @@ and 2 for bad usage.`,
 		Example: `  sandwitness test policies/
   sandwitness test --coverage --junit report.xml --shard 1/4 policies/
   sandwitness test --host local --host ssh://mac policies/`,
+		Annotations: map[string]string{markdown: ""},
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return usageError(command, errors.New("no specimen or folder is named"))
@@ -40,7 +41,8 @@ and 2 for bad usage.`,
 			}
 			options.Keep = options.Keep || a.wantsJSON(command) || flags.html != ""
 			progress := report.NewProgress()
-			options.Done = onSpecimenDone(progress, !a.wantsJSON(command))
+			options.Done = onSpecimenDone(progress, !a.wantsJSON(command) && a.format != markdown)
+			options.BreachesFirst = a.format == markdown
 			ctx, stop := interruptible()
 			defer stop()
 			result, err := suite.Test(ctx, args, options)
@@ -50,7 +52,7 @@ and 2 for bad usage.`,
 				unwritten := errors.Join(junit.Replace(result.WriteJUnit), html.Replace(page))
 				err = cmp.Or(unwritten, err)
 			}
-			return show(a, command, (*report.Terminal).Suite, result, err)
+			return showOrComment(a, command, (*report.Terminal).Suite, (*report.Comment).Suite, result, err)
 		},
 	}
 	flags.register(command.Flags())

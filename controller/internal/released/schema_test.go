@@ -73,7 +73,7 @@ func TestSchemaDescribesEveryField(t *testing.T) {
 	document := schemaDocument(t)
 	for name, value := range map[string]any{
 		"result": envelope.Result{}, "run": evidence.Run{}, "test": suite.Report{}, "audit": audit.Report{},
-		"explain": inspect.Explanation{}, "check": inspect.Checkup{},
+		"explain": inspect.Explanation{}, "check": inspect.Checkup{}, "check_folder": inspect.FolderCheckup{},
 		"diff_policies": inspect.Difference{}, "diff_runs": rundiff.Comparison{},
 		"doctor": doctor.Diagnosis{}, "doctor_conformance": recorded.Report{},
 		"app_list": apps.Listing{}, "app_change": apps.Change{},

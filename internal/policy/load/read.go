@@ -106,8 +106,7 @@ func isSpecimen(file sbpl.Source) bool {
 
 // startsAsMapping is for a pipe, which has no extension. No profile starts with "{" or "word:".
 func startsAsMapping(text []byte) bool {
-	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // its reader reports what cannot be decoded
-	for line := range bytes.Lines(text) {
+	for line := range bytes.Lines(asUTF8(text)) {
 		line = bytes.TrimSpace(line)
 		isComment := bytes.HasPrefix(line, []byte("#")) && !bytes.HasPrefix(line, []byte("#|"))
 		if len(line) > 0 && !isComment && string(line) != "---" {
@@ -116,6 +115,11 @@ func startsAsMapping(text []byte) bool {
 		}
 	}
 	return false
+}
+
+func asUTF8(text []byte) []byte {
+	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // its reader reports what cannot be decoded
+	return text
 }
 
 // ParseSpecimen reads the policy of a specimen and no more of it, or a file that holds only

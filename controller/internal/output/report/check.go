@@ -19,15 +19,7 @@ func (t *Terminal) Check(c *inspect.Checkup) {
 		t.diagnostic(finding.Diagnostic)
 		t.line()
 	}
-	name := span{bold, strings.Join(c.Files, " + ")}
-	switch {
-	case c.Rules == nil:
-		t.line(name, span{red, " does not compile"})
-	case len(c.Findings) > 0:
-		t.line(name, span{yellow, " compiles with " + tally(c.Findings)}, span{plain, ": " + count(*c.Rules, "rule")})
-	default:
-		t.line(name, span{green, " compiles"}, span{plain, ": " + count(*c.Rules, "rule")})
-	}
+	t.compiles(strings.Join(c.Files, " + "), c)
 	for _, name := range c.ParamsMissing {
 		t.labelled("parameter", span{plain, name}, span{red, "  missing"})
 	}
@@ -60,6 +52,39 @@ func (t *Terminal) Check(c *inspect.Checkup) {
 		if len(e.Unenforced) > 0 {
 			t.line(span{plain, "A run is refused unless --allow-unenforced names what is not enforced."})
 		}
+	}
+}
+
+// Folder prints each finding once, a line for each file, and the totals.
+func (t *Terminal) Folder(c *inspect.FolderCheckup) {
+	findings := c.Findings()
+	for _, finding := range findings {
+		t.diagnostic(finding.Diagnostic)
+		t.line()
+	}
+	for _, p := range c.Policies {
+		name := p.Files[0]
+		if p.Cell != "" {
+			name += " in the cell " + diag.Quote(p.Cell)
+		}
+		t.compiles(name, p)
+	}
+	for _, skipped := range c.Skipped {
+		t.line(span{bold, skipped.File}, span{dim, " is skipped: " + skipped.Reason})
+	}
+	t.line()
+	t.line(span{plain, fmt.Sprintf("%d checked, %d broken, %d skipped; %s", len(c.Policies), c.Broken(), len(c.Skipped), count(len(findings), "finding"))})
+}
+
+func (t *Terminal) compiles(policy string, c *inspect.Checkup) {
+	name := span{bold, policy}
+	switch {
+	case c.Rules == nil:
+		t.line(name, span{red, " does not compile"})
+	case len(c.Findings) > 0:
+		t.line(name, span{yellow, " compiles with " + tally(c.Findings)}, span{plain, ": " + count(*c.Rules, "rule")})
+	default:
+		t.line(name, span{green, " compiles"}, span{plain, ": " + count(*c.Rules, "rule")})
 	}
 }
 

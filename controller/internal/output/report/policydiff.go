@@ -33,16 +33,21 @@ func (t *Terminal) Difference(d *inspect.Difference) {
 }
 
 func (t *Terminal) changes(heading span, changes []inspect.Change, widening bool) {
-	changes = slices.DeleteFunc(slices.Clone(changes), func(c inspect.Change) bool { return c.NewAccess != widening })
-	if len(changes) > 0 {
+	groups := regions(changes, widening)
+	if len(groups) > 0 {
 		t.line(heading)
 	}
+	for _, group := range groups {
+		t.region(group)
+	}
+}
+
+// regions groups the changes of one direction by their region and their two rules.
+func regions(changes []inspect.Change, widening bool) [][]inspect.Change {
 	cause := func(c inspect.Change) string {
 		return fmt.Sprintf("%q %q %q", c.Region, c.Conditions, []string{c.From, c.To, placed(c.FromRule), placed(c.ToRule)})
 	}
-	for _, group := range envelope.Group(changes, cause) {
-		t.region(group)
-	}
+	return envelope.Group(where(changes, func(c inspect.Change) bool { return c.NewAccess == widening }), cause)
 }
 
 // region prints the changes that the same two rules make to one region, for any number of operations.

@@ -11,14 +11,7 @@ import (
 func (t *Terminal) Comparison(c *rundiff.Comparison) {
 	changed := 0
 	for _, run := range c.Runs {
-		place := strings.Join(strings.Fields(string(run.Path+" "+run.Cell+" "+run.Host)), "  ")
-		t.line(changeMarks[run.Change], span{bold, " " + cmp.Or(run.Name, "specimen")}, span{dim, "  " + place})
-		if run.From != run.To && run.From != "" && run.To != "" {
-			t.line(span{plain, "  outcome: " + string(run.From+" -> "+run.To)})
-		}
-		for _, step := range run.Steps {
-			t.stepChange(step)
-		}
+		t.runChange(run)
 		if run.Change != rundiff.Detail {
 			changed++
 		}
@@ -29,6 +22,17 @@ func (t *Terminal) Comparison(c *rundiff.Comparison) {
 		summary = span{red, count(changed, "specimen") + " changed"}
 	}
 	t.line(summary, span{plain, "; " + count(c.StepsCompared, "step") + " compared"})
+}
+
+func (t *Terminal) runChange(run rundiff.RunChange) {
+	place := strings.Join(strings.Fields(string(run.Path+" "+run.Cell+" "+run.Host)), "  ")
+	t.line(changeMarks[run.Change], span{bold, " " + cmp.Or(run.Name, "specimen")}, span{dim, "  " + place})
+	if run.From != run.To && run.From != "" && run.To != "" {
+		t.line(span{plain, "  outcome: " + string(run.From+" -> "+run.To)})
+	}
+	for _, step := range run.Steps {
+		t.stepChange(step)
+	}
 }
 
 var changeMarks = map[rundiff.Change]span{

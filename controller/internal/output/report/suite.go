@@ -62,11 +62,9 @@ func (t *Terminal) grid(grid *suite.Grid) {
 func (t *Terminal) Suite(r *suite.Report) {
 	t.line()
 	if c := r.Coverage; c != nil {
-		t.line(span{bold, fmt.Sprintf("%d of %s decided a step (%.1f%%)", c.Decided, count(c.Total, "rule"), c.Percent)})
-		for _, rule := range c.Rules {
-			if rule.Steps == 0 {
-				t.line(span{yellow, "  never  "}, span{plain, fmt.Sprintf("%s:%d ", rule.File, rule.Line)}, span{dim, brief(rule.Text)})
-			}
+		t.line(span{bold, decided(c)})
+		for _, rule := range idleRules(c) {
+			t.line(span{yellow, "  never  "}, span{plain, rule})
 		}
 		t.line()
 	}
@@ -74,12 +72,30 @@ func (t *Terminal) Suite(r *suite.Report) {
 	if r.Fault != nil {
 		status = span{red, "FAIL"}
 	}
-	totals := fmt.Sprintf("  %d passed, %d failed, %d skipped", r.Passed, r.Failed, r.Skipped)
+	t.line(status, span{plain, "  " + totals(r)}, span{dim, "  " + r.Elapsed.Round(time.Millisecond).String()})
+}
+
+func totals(r *suite.Report) string {
+	text := fmt.Sprintf("%d passed, %d failed, %d skipped", r.Passed, r.Failed, r.Skipped)
 	if r.StepsSkipped > 0 {
-		totals += "; " + count(r.StepsSkipped, "step") + " skipped"
+		text += "; " + count(r.StepsSkipped, "step") + " skipped"
 	}
-	totals += fmt.Sprintf("; %s attempted, %d predicted", count(r.Attempted, "step"), r.Predicted)
-	t.line(status, span{plain, totals}, span{dim, "  " + r.Elapsed.Round(time.Millisecond).String()})
+	text += fmt.Sprintf("; %s attempted, %d predicted", count(r.Attempted, "step"), r.Predicted)
+	return text
+}
+
+func decided(c *suite.Coverage) string {
+	return fmt.Sprintf("%d of %s decided a step (%.1f%%)", c.Decided, count(c.Total, "rule"), c.Percent)
+}
+
+// idleRules cites the rules that decided no step.
+func idleRules(c *suite.Coverage) (cited []string) {
+	for _, rule := range c.Rules {
+		if rule.Steps == 0 {
+			cited = append(cited, fmt.Sprintf("%s:%d %s", rule.File, rule.Line, brief(rule.Text)))
+		}
+	}
+	return cited
 }
 
 // brief puts a rule on a part of one line.

@@ -17,9 +17,11 @@ type text = envelope.Text
 
 // A Checkup is the data of a "check" envelope.
 type Checkup struct {
-	Files  []string `json:"files"`
-	Format string   `json:"format"`
-	OS     string   `json:"os"`
+	Files []string `json:"files"`
+	// Cell is set only in a folder, for a cell of a specimen's matrix.
+	Cell   string `json:"cell,omitempty"`
+	Format string `json:"format"`
+	OS     string `json:"os"`
 	// Rules counts one for each operation that a rule names. It is nil if the
 	// policy does not compile.
 	Rules          *int              `json:"rules"`

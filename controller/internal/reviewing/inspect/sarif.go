@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -59,6 +58,11 @@ type (
 
 // WriteSARIF writes the findings for a code scanning service.
 func (c *Checkup) WriteSARIF(w io.Writer) error {
+	return (&FolderCheckup{Policies: []*Checkup{c}}).WriteSARIF(w)
+}
+
+// WriteSARIF writes one log for all the policies.
+func (c *FolderCheckup) WriteSARIF(w io.Writer) error {
 	dir, err := os.Getwd()
 	if err != nil {
 		return err
@@ -67,7 +71,7 @@ func (c *Checkup) WriteSARIF(w io.Writer) error {
 	run := sarifRun{Results: []sarifResult{}}
 	driver := &run.Tool.Driver
 	driver.Name, driver.Rules = "sandwitness", []sarifRule{}
-	for _, f := range c.Findings {
+	for _, f := range c.Findings() {
 		if rule := (sarifRule{f.Code}); !slices.Contains(driver.Rules, rule) {
 			driver.Rules = append(driver.Rules, rule)
 		}
@@ -75,7 +79,7 @@ func (c *Checkup) WriteSARIF(w io.Writer) error {
 		if result.Message.Text = f.Message; f.Hint != "" {
 			result.Message.Text += "\nhint: " + string(f.Hint)
 		}
-		file, line := cmp.Or(string(f.File), c.Files[0]), 1
+		file, line := string(f.File), 1
 		if f.Line != nil {
 			line = *f.Line
 		}

@@ -25,6 +25,11 @@ func (r *Run) judge(result evidence.Envelope, options *Options) {
 		r.Remarks = strings.Split(string(r.Result.Outcome)+": "+strings.TrimSpace(string(r.Result.Error)), "\n")
 	}
 	steps, omitted, judged := r.Evidence().Steps, 0, false
+	r.Breached = complete && slices.ContainsFunc(steps, isBreach)
+	if r.Breached && options.BreachesFirst {
+		isOther := func(step evidence.Step) bool { return !isBreach(step) }
+		steps = slices.Concat(slices.DeleteFunc(slices.Clone(steps), isOther), slices.DeleteFunc(slices.Clone(steps), isBreach))
+	}
 	for i := range steps {
 		step := &steps[i]
 		unsupportedAndUnjudged := step.Verdict == evidence.Unsupported && step.Passed == nil
@@ -60,6 +65,14 @@ func (r *Run) judge(result evidence.Envelope, options *Options) {
 			r.Status = Failed
 		}
 	}
+}
+
+// isBreach goes by the prediction for a step that a complete run did not attempt, as its expectation did.
+func isBreach(step evidence.Step) bool {
+	if !step.Failed() || step.Expect == nil || evidence.Verdict(step.Expect.Verdict) != evidence.Deny {
+		return false
+	}
+	return step.Verdict == evidence.Allow || step.Verdict == evidence.NotRun && step.Prediction() == string(evidence.Allow)
 }
 
 func whyUnjudged(steps []evidence.Step) string {

@@ -52,6 +52,8 @@ type Run struct {
 	Result envelope.Result `json:"result"`
 	// Data and Sources are nil unless Options.Keep is set.
 	Data *evidence.Run `json:"data"`
+	// Breached is set if a step was allowed that should have been denied.
+	Breached bool `json:"-"`
 	// Warnings are those in Data, which may have been dropped.
 	Warnings []string `json:"-"`
 	// Sources are the policy's texts, by file name.

@@ -33,6 +33,8 @@ type Options struct {
 	FailFast, FailOnSkip, FailOnDrift bool
 	Coverage                          bool
 	MinCoverage                       float64
+	// BreachesFirst starts a run's remarks with the steps that were allowed and should have been denied.
+	BreachesFirst bool
 	// Keep holds on to each run's evidence, which takes memory.
 	Keep bool
 

@@ -1,0 +1,158 @@
+package inspect
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/controller/internal/walk"
+	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/host"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
+)
+
+// A FolderCheckup is the data of a "check" envelope for a folder.
+type FolderCheckup struct {
+	Policies []*Checkup    `json:"policies"`
+	Skipped  []SkippedFile `json:"skipped"`
+}
+
+// A SkippedFile was not checked on its own.
+type SkippedFile struct {
+	File   string `json:"file"`
+	Reason string `json:"reason"`
+}
+
+// A folderCheck is the state of [CheckFolder].
+type folderCheck struct {
+	FolderCheckup
+	// wholes gives, for the physical path of a fragment or an import, a policy that compiles with it.
+	wholes map[string]string
+}
+
+// CheckFolder is [Check] for every policy and specimen below a folder. It fails if one does not compile, or there is none.
+func CheckFolder(folder string, env format.Environment) (*FolderCheckup, error) {
+	formats := map[string]string{}
+	paths, err := walk.Files([]string{folder}, walk.Filter{
+		Ignores: func(name string) bool { return name == ".git" },
+		Wants: func(path string, _ bool) bool {
+			formatName, isPolicy := load.Identify(path)
+			if isPolicy {
+				formats[path] = formatName
+			}
+			return isPolicy
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	c := folderCheck{FolderCheckup{[]*Checkup{}, []SkippedFile{}}, map[string]string{}}
+	for _, path := range paths {
+		env.Format = formats[path]
+		c.add(path, env)
+	}
+	c.skipParts()
+	switch broken := c.Broken(); {
+	case broken > 0:
+		err = envelope.BadPolicy.Errorf("%d of %d policies failed to compile\nhint: to have a file left out, start its name with _", broken, len(c.Policies))
+	case len(c.Policies) == 0:
+		err = envelope.NothingJudged.Errorf("there is no policy to check in %s", folder)
+	}
+	return &c.FolderCheckup, err
+}
+
+func (c *folderCheck) add(path string, env format.Environment) {
+	if err := host.CheckNotSpecial(path); err != nil {
+		c.addFailure(path, env, err)
+		return
+	}
+	written, err := load.ReadAs(env.Format, []string{path})
+	if err != nil {
+		c.addFailure(path, env, err)
+		return
+	}
+	if !slices.Contains(load.Names(), written.Format) {
+		c.Skipped = append(c.Skipped, SkippedFile{path, "there is no model of its format, " + diag.Quote(written.Format)})
+		return
+	}
+	variants, err := load.Variants([]string{path}, env)
+	if err != nil {
+		// Where the fault is not a cell's, the policy also says which parameters it lacks.
+		if p, fault := load.Compile(written, env); p != nil && fault != nil && fault.Error() == err.Error() {
+			c.Policies = append(c.Policies, Check(p))
+		} else {
+			c.addFailure(path, env, err)
+		}
+	}
+	for _, variant := range variants {
+		checkup := Check(variant.Policy)
+		checkup.Files, checkup.Cell = []string{path}, variant.Cell
+		c.Policies = append(c.Policies, checkup)
+		for _, source := range variant.Policy.Document.Sources {
+			c.wholes[physicalOrEmpty(source.Name)] = path
+		}
+		for _, imported := range variant.Policy.Imports {
+			c.wholes[physicalOrEmpty(imported.File)] = path
+		}
+	}
+}
+
+// addFailure reports a file that gave no policy, with its error as the finding.
+func (c *folderCheck) addFailure(path string, env format.Environment, err error) {
+	fault := *diag.Errorf(diag.BadRequest, diag.Position{}, "%v", err)
+	if cause, ok := errors.AsType[*diag.Diagnostic](err); ok {
+		fault = *cause
+		fault.Message = strings.TrimSuffix(err.Error(), cause.Error()) + cause.Message // such as "in the cell ...: "
+	}
+	fault.Pos.File = cmp.Or(fault.Pos.File, path)
+	c.Policies = append(c.Policies, &Checkup{
+		Files: []string{path}, Format: env.Format, OS: cmp.Or(env.OS, host.OS()), Findings: []Finding{finding(fault)},
+		Params: map[string]string{}, ParamsMissing: []string{}, ParamsUnused: []string{}, ParamsOptional: []string{}, Imports: []Import{},
+	})
+}
+
+// skipParts excuses a file that does not compile alone, if it was checked in a policy that does.
+func (c *folderCheck) skipParts() {
+	delete(c.wholes, "")
+	c.Policies = slices.DeleteFunc(c.Policies, func(p *Checkup) bool {
+		whole, isPart := c.wholes[physicalOrEmpty(p.Files[0])]
+		if p.Rules != nil || !isPart {
+			return false
+		}
+		c.Skipped = append(c.Skipped, SkippedFile{p.Files[0], fmt.Sprintf("it does not compile alone, and was checked as part of %s", whole)})
+		return true
+	})
+}
+
+// Broken counts the policies that do not compile.
+func (c *FolderCheckup) Broken() (n int) {
+	for _, p := range c.Policies {
+		if p.Rules == nil {
+			n++
+		}
+	}
+	return n
+}
+
+// Findings lists each finding once, however many policies share its file.
+func (c *FolderCheckup) Findings() (all []Finding) {
+	type key struct {
+		code, message string
+		at            diag.Position
+	}
+	seen := map[key]bool{}
+	for _, p := range c.Policies {
+		for _, f := range p.Findings {
+			f.File = cmp.Or(f.File, text(p.Files[0]))
+			f.Diagnostic.Pos.File = string(f.File)
+			if k := (key{f.Code, f.Message, f.Diagnostic.Pos}); !seen[k] {
+				seen[k], all = true, append(all, f)
+			}
+		}
+	}
+	return all
+}
