@@ -21,7 +21,7 @@ linters:
         policy:
           files: ["**/internal/policy/**", "!**/internal/policy/load/**", "**/internal/probe/*.go", "!$test"]
           list-mode: lax
-          allow: [github.com/sandwitness/sandwitness/internal/policy, github.com/sandwitness/sandwitness/internal/probe, github.com/sandwitness/sandwitness/internal/diag, github.com/sandwitness/sandwitness/internal/spelling]
+          allow: [github.com/sandwitness/sandwitness/internal/policy, github.com/sandwitness/sandwitness/internal/probe, github.com/sandwitness/sandwitness/internal/diag, github.com/sandwitness/sandwitness/internal/document, github.com/sandwitness/sandwitness/internal/spelling]
           deny:
             - {pkg: github.com/sandwitness/sandwitness, desc: the model imports nothing of ours}
             - {pkg: os, desc: the model makes no system calls; pass a resolver in}

@@ -4,6 +4,7 @@ package load
 
 import (
 	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/format/codexformat"
 	"github.com/sandwitness/sandwitness/internal/policy/format/pledgeformat"
 	"github.com/sandwitness/sandwitness/internal/policy/format/sbplformat"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
@@ -13,6 +14,7 @@ import (
 var formats = []*format.Format{
 	&sbplformat.Format,
 	&pledgeformat.Format,
+	&codexformat.Format,
 }
 
 // Names lists the formats that have a model.

@@ -143,6 +143,15 @@ func (b *Builder) Folder(name string) string {
 	return b.used[name]
 }
 
+// Param returns a parameter that is no folder, or "" if it is not given.
+func (b *Builder) Param(name string) string {
+	value, isGiven := b.policy.Params[name]
+	if isGiven {
+		b.used[name] = value
+	}
+	return value
+}
+
 func (b *Builder) fail(fault *diag.Diagnostic) { b.fault = cmp.Or(b.fault, fault) }
 
 // Finish gives the policy its model.

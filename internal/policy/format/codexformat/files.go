@@ -1,0 +1,215 @@
+package codexformat
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/format/agent"
+)
+
+// protectedNames stay read-only at the top of each writable folder, unless they are granted by name.
+var protectedNames = []string{".git", ".agents", ".codex", ".aws"}
+
+// What :minimal makes readable.
+var (
+	minimalOnLinux = []string{"/bin", "/sbin", "/usr", "/etc", "/lib", "/lib64", "/nix/store", "/run/current-system/sw"}
+	minimalOnMacOS = []string{
+		"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/libexec", "/usr/share", "/usr/local/lib", "/opt/homebrew/lib",
+		"/private/etc", "/private/var/db", "/Applications", "/Library/Apple", "/Library/Preferences", "/System/Library/Frameworks",
+		"/System/Library/PrivateFrameworks", "/System/Library/SubFrameworks", "/System/iOSSupport/System/Library",
+	}
+)
+
+// mostPaths bounds the entries once each is repeated for every workspace root, and a glob for every alternative.
+const mostPaths = 2_000
+
+// A place is an entry at one path.
+type place struct {
+	entry
+	// written is absolute, and may lead through links.
+	written string
+}
+
+// places holds the entry that wins at each physical path.
+type places map[string]place
+
+// around returns the entry that would decide a path if it had none of its own.
+func (p places) around(physical string) access {
+	for physical != "/" {
+		physical = path.Dir(physical)
+		if outer, found := p[physical]; found {
+			return outer.access
+		}
+	}
+	return deny
+}
+
+// addFiles adds the rules for files. The longest path wins, and a denied glob beats them all.
+func (c *compiler) addFiles(chosen sandbox) {
+	plain, globs := c.locate(chosen)
+	c.Deny(chosen.key, nil, agent.Read, agent.Write)
+	c.AllowDevices()
+	if top, isNamed := plain["/"]; c.OS() == "linux" && (!isNamed || top.access == deny) {
+		c.Allow(agent.BuiltIn("Codex always mounts /proc"), agent.Below("/proc"), agent.Read)
+	}
+	// Codex protects nothing if nothing narrows a write to the whole disk.
+	isOpen := len(globs) == 0 && plain["/"].access == write && !slices.ContainsFunc(slices.Collect(maps.Values(plain)), func(p place) bool { return p.access != write })
+	if top := plain["/"]; isOpen {
+		c.Warn(top.key, agent.NotConfined, top.key.Text+" lets commands write every file, even in .git and .codex", "grant the folders that they need")
+	}
+	onTheWay := map[string]bool{}
+	// A folder sorts before all that is in it.
+	for _, physical := range slices.Sorted(maps.Keys(plain)) {
+		p := plain[physical]
+		c.addPlace(p, physical, plain.around(physical), chosen.inDoubt)
+		if p.access == write && !isOpen {
+			c.protect(p, physical, plain)
+		}
+		if p.access != deny && physical != "/" && plain.around(physical) == deny {
+			addAncestors(onTheWay, physical, p.written)
+		}
+	}
+	c.allowPassage(onTheWay)
+	c.addGlobs(globs, plain)
+}
+
+// locate gives each entry its paths.
+func (c *compiler) locate(chosen sandbox) (plain places, globs []place) {
+	plain = places{}
+	count := 0
+	for _, e := range chosen.entries {
+		for _, folder := range c.folders(e, chosen.roots) {
+			if count++; count > mostPaths {
+				c.tooManyPaths(e.key)
+				return nil, nil
+			}
+			p := place{e, folder.path}
+			if e.isGlob() {
+				globs = append(globs, p)
+				continue
+			}
+			if p.written = path.Join(folder.path, e.below); e.below == "" && e.access == write {
+				p.key = cmp.Or(folder.key, e.key)
+			}
+			c.checkBraces(p.entry, p.written)
+			physical := c.Resolve(p.written).Path
+			if rival, found := plain[physical]; !found || rival.access < p.access {
+				plain[physical] = p
+			}
+		}
+	}
+	return plain, globs
+}
+
+func (c *compiler) tooManyPaths(key agent.Key) {
+	c.fault = cmp.Or(c.fault, diag.Errorf(diag.PolicyTooLarge, key.Pos, "the settings name more than the limit of 2,000 paths"))
+}
+
+// folders returns what an entry's base stands for.
+func (c *compiler) folders(e entry, extraRoots []root) (folders []root) {
+	switch e.base {
+	case "~":
+		return []root{{path: c.Folder("HOME")}}
+	case workspaceRoots:
+		return append([]root{{path: c.Folder("CWD")}}, extraRoots...)
+	case slashTmp:
+		return []root{{path: "/tmp"}}
+	case tmpdir:
+		// The parameter falls back to /tmp if the variable is not set, and then Codex grants nothing.
+		isUnset := c.policy.Params["TMPDIR"] == "" && c.policy.Environment.Fallbacks["TMPDIR"] == c.Resolve("/tmp").Path
+		if isUnset && e.access != deny {
+			return nil
+		}
+		return []root{{path: c.Folder("TMPDIR")}}
+	case minimal:
+		names := minimalOnLinux
+		if c.OS() == "macos" {
+			names = minimalOnMacOS
+		}
+		for _, name := range names {
+			folders = append(folders, root{path: name})
+		}
+		return folders
+	}
+	return []root{{path: "/"}}
+}
+
+func (c *compiler) addPlace(p place, physical string, around access, inDoubt bool) {
+	// A link to the path may be read, and is denied with it, but a grant does not let it be replaced.
+	withLink, target := c.Tree(p.written), agent.Below(physical)
+	if physical == "/" {
+		withLink, target = nil, nil
+	}
+	switch {
+	case p.access == deny:
+		c.Deny(p.key, withLink, agent.Read, agent.Write)
+		if policy.Within(physical, "/dev") {
+			c.Deny(p.key, withLink, "file-write-data")
+		}
+		return
+	case p.access == write && inDoubt:
+		c.Allow(p.key, agent.Perhaps("trust is decided", "Codex is read-only until it is told whether to trust the project", target), agent.Write)
+	case p.access == write:
+		c.Allow(p.key, target, agent.Write)
+	case around == write:
+		c.Deny(p.key, withLink, agent.Write)
+	}
+	if around == deny {
+		c.Allow(p.key, withLink, agent.Read)
+	}
+}
+
+// protect keeps the protected names in a writable folder read-only.
+func (c *compiler) protect(p place, physical string, plain places) {
+	if found := c.Resolve(physical); found.Exists && found.Vnode != policy.Directory {
+		if c.OS() == "linux" && found.Vnode == policy.RegularFile {
+			c.Trap(p.key, cannotStart, p.key.Text+" names a file, and on Linux Codex then fails to start any command", "grant the folder that holds it")
+		}
+		return
+	}
+	for _, name := range protectedNames {
+		inside := path.Join(physical, name)
+		found := c.Resolve(inside)
+		if _, isNamed := plain[found.Path]; isNamed {
+			continue
+		}
+		c.Deny(agent.BuiltIn("Codex keeps "+name+" read-only in a writable folder"), c.Tree(inside), agent.Write)
+		if name == ".git" && found.Exists && found.Vnode == policy.RegularFile {
+			c.Trap(p.key, agent.UnmodelledKey, diag.Quote(inside)+" is a file, and Codex also keeps the folder that it names read-only, which is not modelled",
+				`if that folder is in a writable one, give it "read" in a profile`)
+		}
+	}
+}
+
+func addAncestors(set map[string]bool, names ...string) {
+	for _, name := range names {
+		for name != "/" {
+			name = path.Dir(name)
+			set[name] = true
+		}
+	}
+}
+
+// allowPassage lets a program look at the denied folders that lead to a granted one, though not into them.
+func (c *compiler) allowPassage(folders map[string]bool) {
+	if len(folders) == 0 {
+		return
+	}
+	key := agent.BuiltIn("a folder that leads to a granted path can be passed through")
+	c.Allow(key, agent.Files(slices.Sorted(maps.Keys(folders))...), "file-read-metadata")
+	if c.OS() == "macos" {
+		c.Allow(agent.BuiltIn("no program starts on a Mac unless it can read /"), agent.Files("/"), "file-read-data")
+	}
+}
+
+// checkBraces reports a deny whose braces Codex takes as part of a name.
+func (c *compiler) checkBraces(e entry, plainPath string) {
+	if e.access == deny && strings.Contains(plainPath, "{") && strings.Contains(plainPath, ",") && !c.Resolve(plainPath).Exists {
+		c.skip(e, "Codex expands braces only after the first * of a glob", "write a line for each name")
+	}
+}

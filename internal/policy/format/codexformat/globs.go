@@ -1,0 +1,106 @@
+package codexformat
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/format/agent"
+)
+
+// addGlobs denies what each glob matches, and all that is below that.
+func (c *compiler) addGlobs(globs []place, plain places) {
+	if len(globs) > 0 && c.OS() == "linux" {
+		c.Trap(globs[0].key, globAtLaunch, "on Linux, Codex hides only the files that match a glob as a command starts: not later ones, and not what is in a folder that matches",
+			"deny a secret or its folder by its exact path too")
+	}
+	room := mostPaths
+	for _, g := range globs {
+		start, wild := agent.SplitGlob(g.written, g.below)
+		c.checkBraces(g.entry, start)
+		if start == "/" && c.OS() == "linux" {
+			c.Warn(g.key, cannotStart, g.key.Text+" would search the whole disk, and on Linux Codex then fails to start any command", "start the glob in a folder, such as ~/")
+		}
+		patterns, isExact := simplify(wild)
+		if room -= len(patterns); room < 0 {
+			c.tooManyPaths(g.key)
+			return
+		}
+		var matches policy.Any
+		for _, pattern := range patterns {
+			matches = append(matches, c.Glob(g.key, start, pattern, true))
+		}
+		var filter policy.Filter = matches
+		if !isExact {
+			const why = "a set that starts with ! or ^, a backslash and braces within braces are not modelled"
+			filter = agent.Perhaps(start+"/"+wild, why, matches)
+			c.Warn(g.key, agent.UnmodelledKey, g.key.Text+": "+why+", so what it may match is unknown, and is denied", "write the glob with *, ?, [a-z] and {a,b}")
+		}
+		c.Deny(g.key, filter, agent.Read, agent.Write)
+		if wild == "**" {
+			c.findShadowed(g, c.Resolve(start).Path, plain)
+		}
+	}
+}
+
+// findShadowed reports the grants in a folder that a glob denies whole.
+func (c *compiler) findShadowed(glob place, folder string, plain places) {
+	var inside []string
+	for physical := range maps.Keys(plain) {
+		if physical != folder && policy.Within(physical, folder) && plain[physical].access != deny {
+			inside = append(inside, physical)
+		}
+	}
+	if len(inside) > 0 {
+		grant := plain[slices.Min(inside)].key
+		c.Trap(grant, shadowedRule, fmt.Sprintf("%s gives nothing: a denied glob beats a longer path, and there is %s", grant.Text, glob.key.Text),
+			"deny the folder without /**")
+	}
+}
+
+// mostAlternatives is how many patterns the braces of one glob may stand for.
+const mostAlternatives = 64
+
+// simplify rewrites a glob as patterns with no braces. If they are not exact, they match more than it does.
+func simplify(glob string) (patterns []string, isExact bool) {
+	patterns = []string{""}
+	appendEach := func(endings ...string) {
+		var longer []string
+		for _, pattern := range patterns {
+			for _, ending := range endings {
+				longer = append(longer, pattern+ending)
+			}
+		}
+		patterns = longer
+	}
+	for {
+		at := firstOf(glob, "{", `\`, "[!", "[^", "[]")
+		if appendEach(glob[:at]); at == len(glob) {
+			return patterns, true
+		}
+		inner, rest, isClosed := strings.Cut(glob[at+1:], "}")
+		choices := strings.Split(inner, ",")
+		isInSet := strings.LastIndex(glob[:at], "[") > strings.LastIndex(glob[:at], "]")
+		if isInSet {
+			return []string{"**"}, false
+		}
+		if glob[at] != '{' || !isClosed || strings.ContainsAny(inner, `{\[`) || len(patterns)*len(choices) > mostAlternatives {
+			appendEach("**")
+			return patterns, false
+		}
+		appendEach(choices...)
+		glob = rest
+	}
+}
+
+// firstOf returns where the first of some marks is in a text, or else its length.
+func firstOf(text string, marks ...string) int {
+	for at := range len(text) {
+		if slices.ContainsFunc(marks, func(mark string) bool { return strings.HasPrefix(text[at:], mark) }) {
+			return at
+		}
+	}
+	return len(text)
+}
