@@ -4,11 +4,14 @@ package codexformat
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/document"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/format/agent"
+	"github.com/sandwitness/sandwitness/internal/spelling"
 )
 
 // Format is the format.
@@ -46,6 +49,14 @@ type compiler struct {
 func compile(p *format.Policy) error {
 	if len(p.Document.Sources) == 0 {
 		return diag.Errorf(diag.BadPolicy, diag.Position{}, "the policy has no text").WithHint("name Codex's config.toml as its file")
+	}
+	// A misspelt parameter would leave another profile in force.
+	for _, name := range slices.Sorted(maps.Keys(p.Params)) {
+		if name != profileParam && spelling.Nearest(name, []string{profileParam, "PROFILE"}) != "" {
+			p.ParamMistyped = name
+			return diag.Errorf(diag.BadPolicy, diag.Position{File: p.Document.Sources[0].Name}, "Codex's settings have no parameter %s", diag.Quote(name)).
+				WithHint("did you mean " + profileParam + "?")
+		}
 	}
 	c := &compiler{Builder: agent.New(p), policy: p}
 	for _, file := range p.Document.Sources {

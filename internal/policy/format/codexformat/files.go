@@ -38,23 +38,28 @@ type place struct {
 // places holds the entry that wins at each physical path.
 type places map[string]place
 
-// around returns the entry that would decide a path if it had none of its own.
-func (p places) around(physical string) access {
-	for physical != "/" {
-		physical = path.Dir(physical)
-		if outer, found := p[physical]; found {
-			return outer.access
-		}
+// at returns the access of the longest entry that covers a path.
+func (p places) at(physical string) access {
+	if own, found := p[physical]; found {
+		return own.access
 	}
-	return deny
+	return p.around(physical)
+}
+
+// around returns the access that a path would have with no entry of its own.
+func (p places) around(physical string) access {
+	if physical == path.Dir(physical) {
+		return deny
+	}
+	return p.at(path.Dir(physical))
 }
 
 // addFiles adds the rules for files. The longest path wins, and a denied glob beats them all.
 func (c *compiler) addFiles(chosen sandbox) {
-	plain, globs := c.locate(chosen)
+	plain, globs, grants := c.locate(chosen)
 	c.Deny(chosen.key, nil, agent.Read, agent.Write)
 	c.AllowDevices()
-	if top, isNamed := plain["/"]; c.OS() == "linux" && (!isNamed || top.access == deny) {
+	if c.OS() == "linux" && plain.at("/") == deny {
 		c.Allow(agent.BuiltIn("Codex always mounts /proc"), agent.Below("/proc"), agent.Read)
 	}
 	// Codex protects nothing if nothing narrows a write to the whole disk.
@@ -62,7 +67,6 @@ func (c *compiler) addFiles(chosen sandbox) {
 	if top := plain["/"]; isOpen {
 		c.Warn(top.key, agent.NotConfined, top.key.Text+" lets commands write every file, even in .git and .codex", "grant the folders that they need")
 	}
-	onTheWay := map[string]bool{}
 	// A folder sorts before all that is in it.
 	for _, physical := range slices.Sorted(maps.Keys(plain)) {
 		p := plain[physical]
@@ -70,23 +74,20 @@ func (c *compiler) addFiles(chosen sandbox) {
 		if p.access == write && !isOpen {
 			c.protect(p, physical, plain)
 		}
-		if p.access != deny && physical != "/" && plain.around(physical) == deny {
-			addAncestors(onTheWay, physical, p.written)
-		}
 	}
-	c.allowPassage(onTheWay)
+	c.allowPassage(grants, plain)
 	c.addGlobs(globs, plain)
 }
 
-// locate gives each entry its paths.
-func (c *compiler) locate(chosen sandbox) (plain places, globs []place) {
+// locate gives each entry its paths. grants says how each path that is not denied is reached.
+func (c *compiler) locate(chosen sandbox) (plain places, globs []place, grants []policy.Resolution) {
 	plain = places{}
 	count := 0
 	for _, e := range chosen.entries {
 		for _, folder := range c.folders(e, chosen.roots) {
 			if count++; count > mostPaths {
 				c.tooManyPaths(e.key)
-				return nil, nil
+				return nil, nil, nil
 			}
 			p := place{e, folder.path}
 			if e.isGlob() {
@@ -97,13 +98,16 @@ func (c *compiler) locate(chosen sandbox) (plain places, globs []place) {
 				p.key = cmp.Or(folder.key, e.key)
 			}
 			c.checkBraces(p.entry, p.written)
-			physical := c.Resolve(p.written).Path
-			if rival, found := plain[physical]; !found || rival.access < p.access {
-				plain[physical] = p
+			resolved := c.Resolve(p.written)
+			if rival, found := plain[resolved.Path]; !found || rival.access < p.access {
+				plain[resolved.Path] = p
+			}
+			if p.access != deny {
+				grants = append(grants, resolved)
 			}
 		}
 	}
-	return plain, globs
+	return plain, globs, grants
 }
 
 func (c *compiler) tooManyPaths(key agent.Key) {
@@ -140,7 +144,7 @@ func (c *compiler) folders(e entry, extraRoots []root) (folders []root) {
 }
 
 func (c *compiler) addPlace(p place, physical string, around access, inDoubt bool) {
-	// A link to the path may be read, and is denied with it, but a grant does not let it be replaced.
+	// A link to the path is denied with it, but a grant does not let it be replaced.
 	withLink, target := c.Tree(p.written), agent.Below(physical)
 	if physical == "/" {
 		withLink, target = nil, nil
@@ -160,7 +164,7 @@ func (c *compiler) addPlace(p place, physical string, around access, inDoubt boo
 		c.Deny(p.key, withLink, agent.Write)
 	}
 	if around == deny {
-		c.Allow(p.key, withLink, agent.Read)
+		c.Allow(p.key, target, agent.Read)
 	}
 }
 
@@ -178,7 +182,7 @@ func (c *compiler) protect(p place, physical string, plain places) {
 		if _, isNamed := plain[found.Path]; isNamed {
 			continue
 		}
-		c.Deny(agent.BuiltIn("Codex keeps "+name+" read-only in a writable folder"), c.Tree(inside), agent.Write)
+		c.Deny(agent.Key{Pos: p.key.Pos, Text: p.key.Text + ", under which Codex keeps " + name + " read-only"}, c.Tree(inside), agent.Write)
 		if name == ".git" && found.Exists && found.Vnode == policy.RegularFile {
 			c.Trap(p.key, agent.UnmodelledKey, diag.Quote(inside)+" is a file, and Codex also keeps the folder that it names read-only, which is not modelled",
 				`if that folder is in a writable one, give it "read" in a profile`)
@@ -186,23 +190,22 @@ func (c *compiler) protect(p place, physical string, plain places) {
 	}
 }
 
-func addAncestors(set map[string]bool, names ...string) {
-	for _, name := range names {
-		for name != "/" {
-			name = path.Dir(name)
-			set[name] = true
+// allowPassage lets a program look at the denied folders and links that lead to a granted path, though not into them.
+func (c *compiler) allowPassage(grants []policy.Resolution, plain places) {
+	folders := map[string]bool{}
+	for _, grant := range grants {
+		for _, link := range append(grant.Links, policy.Link{Path: path.Dir(grant.Path)}) {
+			for name := link.Path; !folders[name] && plain.at(name) == deny; name = path.Dir(name) {
+				folders[name] = true
+			}
 		}
 	}
-}
-
-// allowPassage lets a program look at the denied folders that lead to a granted one, though not into them.
-func (c *compiler) allowPassage(folders map[string]bool) {
 	if len(folders) == 0 {
 		return
 	}
 	key := agent.BuiltIn("a folder that leads to a granted path can be passed through")
 	c.Allow(key, agent.Files(slices.Sorted(maps.Keys(folders))...), "file-read-metadata")
-	if c.OS() == "macos" {
+	if c.OS() == "macos" && folders["/"] {
 		c.Allow(agent.BuiltIn("no program starts on a Mac unless it can read /"), agent.Files("/"), "file-read-data")
 	}
 }
