@@ -3,6 +3,7 @@ package format
 import (
 	"fmt"
 	"path"
+	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/review"
@@ -43,19 +44,22 @@ func (p *Policy) Prove(claim review.Claim) review.Proof {
 	case p.Model != nil && p.Format.Prove != nil:
 		return p.Format.Prove(p, claim)
 	case p.Model != nil && p.Format.Operation == nil:
-		return p.doubtUnmodelled(review.Prove(p.Model, claim))
+		return p.noteUnmodelled(review.Prove(p.Model, claim))
 	}
 	return review.Proof{Decision: policy.Decision{Verdict: policy.Unknown, Why: "there is no model of this policy"}}
 }
 
-// doubtUnmodelled withdraws a proof if a setting that no rule stands for may allow more.
-func (p *Policy) doubtUnmodelled(proof review.Proof) review.Proof {
+// noteUnmodelled has a proof name the settings that it leaves out and that may allow more, such as
+// commands that run outside the sandbox. A key that bears on what happens inside is in the model, as a doubt.
+func (p *Policy) noteUnmodelled(proof review.Proof) review.Proof {
+	var leftOut []string
 	for _, setting := range p.unmodelled() {
-		if proof.Verdict == policy.Deny && setting.Effect != Tightens {
-			proof.Decision = policy.Decision{
-				Verdict: policy.Unknown, Why: fmt.Sprintf("%s: %s may allow more than the model shows", setting.Pos, setting.Text),
-			}
+		if setting.Effect != Tightens {
+			leftOut = append(leftOut, setting.Text)
 		}
+	}
+	if proof.Verdict == policy.Deny && len(leftOut) > 0 {
+		proof.Why = "it holds for commands inside the sandbox, and leaves out " + strings.Join(leftOut, ", ")
 	}
 	return proof
 }

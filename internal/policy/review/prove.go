@@ -13,7 +13,7 @@ import (
 
 // A Proof is the answer to a [Claim]. Its verdict is Deny if the claim is proved, and Rule is then
 // one of those that deny. It is Allow if Rule allows Operation on Subject, which breaks the claim.
-// Otherwise Why says what stands in the way of a proof, and Rule may be nil.
+// Otherwise Why says what stands in the way of a proof, and Rule may be nil. Beside a proof, Why qualifies it.
 type Proof struct {
 	policy.Decision
 	Subject policy.Subject

@@ -24,10 +24,10 @@ func forLauncher(modelled *plugins.Sandbox, p *format.Policy, steps []*runnerv1.
 	return sandbox, nil
 }
 
-// withoutModel refuses the steps that only a model could answer.
+// withoutModel refuses the questions that only a model could answer. A claim is left unproved.
 func withoutModel(steps []*runnerv1.Step) (*plugins.Sandbox, error) {
 	for _, step := range steps {
-		if step.GetAttempt() == nil {
+		if step.GetAttempt() == nil && step.GetNever() == nil {
 			return nil, &plugins.Failure{Outcome: diag.BadRequest, Err: fmt.Errorf(
 				"step %q asks the model, and only its launcher understands this policy\nhint: attempt something, or add a policy.file in a known format", step.GetId())}
 		}

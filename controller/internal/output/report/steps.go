@@ -83,7 +83,7 @@ func remarks(step *evidence.Step) []span {
 		lines = append(lines, span{red, string(step.Mismatch)})
 	}
 	switch {
-	case step.Counterexample != nil:
+	case step.Counterexample != nil, step.Never != nil && step.Model != nil && step.Model.Note != "":
 		lines = append(lines, span{dim, step.Reason})
 	case step.Verdict.Definite(), step.IsAnsweredQuery():
 	case step.Model != nil && step.Attempt != nil && step.Verdict == evidence.Unsupported:

@@ -64,7 +64,7 @@ func (s *Step) judgeClaim(c circumstances) {
 		gap := c.unenforced[unenforced]
 		s.Verdict, s.Reason = Unknown, fmt.Sprintf("it holds on the model, but this run does not enforce %s: %s", gap.Operation, gap.Reason)
 	default:
-		s.Verdict, s.Reason = Deny, "proved on the model; nothing was attempted"
+		s.Verdict, s.Reason = Deny, "proved on the model; "+cmp.Or(answer.Note, "nothing was attempted")
 	}
 	s.Model = modelOf(answer)
 	switch {
