@@ -16,6 +16,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/plugins/internal/process"
+	"github.com/sandwitness/sandwitness/plugins/internal/tree"
 	"github.com/sandwitness/sandwitness/plugins/internal/wire"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
@@ -56,8 +57,12 @@ func (r *run) prepareLauncher() error {
 	if info, err := os.Stat(l.dir); err != nil || !info.IsDir() {
 		return badRequest(fmt.Errorf("the launcher starts in CWD, %q, which is not a folder\nhint: list it under fixtures.dirs", l.dir))
 	}
-	if _, err := exec.LookPath(command[0]); err != nil && !strings.Contains(command[0], "/") {
-		return asApplyFailure(fmt.Errorf("the launcher %q is not on PATH\nhint: install it, or give its path. Each argument is an item of its own in the list", command[0]))
+	if strings.Contains(command[0], "/") {
+		command[0] = tree.View{Dir: l.dir}.Abs(command[0])
+	}
+	if _, err := exec.LookPath(command[0]); err != nil {
+		return asApplyFailure(fmt.Errorf("the launcher cannot be run: %w\n"+
+			"hint: name a program on PATH, or give its path from CWD; each argument is an item of its own in the list", err))
 	}
 	r.launcher, r.sandbox = l, &Sandbox{
 		Fidelity: runnerv1.Fidelity_FIDELITY_NATIVE, Enforcement: &runnerv1.Enforcement{Mode: "launcher"},

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/specimens"
 )
@@ -53,7 +54,7 @@ func readPolicy(path, fallback string, formats []string) (policy *runnerv1.Polic
 	if policy, err = specimens.ParsePolicy(path, data, filepath.Dir(path)); err != nil {
 		return nil, err
 	}
-	if !slices.Contains(formats, policy.GetFormat()) {
+	if !slices.Contains(formats, policy.GetFormat()) && policy.GetFormat() != format.None {
 		return nil, fmt.Errorf("%s has the format %q, and the runner reads %q", path, policy.GetFormat(), formats)
 	}
 	return policy, nil

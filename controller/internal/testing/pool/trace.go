@@ -37,6 +37,9 @@ func RunTraced(ctx context.Context, r *launch.Runner, specimen *specimens.Specim
 	request := newRequest(specimen, Options{})
 	request.Options.ScratchDir = site.Scratch
 	request.Entitlements = r.Self.GetEntitlements()
+	if trace.Err = checkLauncher(request, r.Identify()); trace.Err != nil {
+		return trace
+	}
 	recorder := evidence.NewRecorder(specimen, request)
 	call, cancel := context.WithCancel(ctx)
 	defer cancel()
