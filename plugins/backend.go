@@ -90,7 +90,8 @@ type Sandbox struct {
 	// Prove settles a never step's claim on a model of the policy. Without it no claim is
 	// proved. The context ends with the step, after any attempt that the proof names.
 	Prove func(ctx context.Context, claim *runnerv1.Claim) *runnerv1.Proof
-	// Log is called after each step, and returns the events since the last call.
+	// Log is called after each step, and returns the events since the last call. They must
+	// hold every denial that the worker and its descendants met, or else set LostAfter.
 	Log func() []*runnerv1.LogEvent
 	// CollectLog is for a log that can only be read afterwards. It is called once
 	// after the last step, ties events to steps itself, and returns the capture

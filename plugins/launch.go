@@ -78,7 +78,7 @@ func (r *run) ensureWorker(ctx context.Context) error {
 			return asApplyFailure(fmt.Errorf("repeat %s in a fresh worker: %s", attempt.Action, reply.Attempt.Error))
 		}
 	}
-	r.forwardLog("")
+	r.forwardLog(nil)
 	return nil
 }
 
@@ -116,7 +116,7 @@ func (r *run) stopWorker() {
 func (w *workerProcess) setUp(workDir string, entitlements []*runnerv1.Entitlement) (*runnerv1.Applied, error) {
 	setup := workerSetup{
 		WorkDir: workDir, Files: len(w.sandbox.Files), PayloadSize: len(w.sandbox.Payload), FromStandby: w.fromStandby,
-		DenySignals: w.sandbox.DenySignals, RunnerPid: os.Getpid(), Entitlements: entitlements,
+		DenySignals: w.sandbox.DenySignals, RunnerPid: os.Getpid(), Entitlements: entitlements, CommandEnvironment: commandEnvironment(),
 	}
 	if w.sandbox.Wrap != nil || w.launched {
 		setup.PidNamespace, setup.Network = pidNamespace(), currentNetwork()
@@ -170,20 +170,24 @@ func (w *workerProcess) attempt(ctx context.Context, stepID string, attempt *run
 	if _, err := proto.Marshal(attempt); err != nil {
 		return nil, err
 	}
+	var stdout, stderr *process.Capture
+	if !w.launched {
+		stdout, stderr = w.Stdout, w.Stderr
+	}
+	takeOutput := recordOutput(attempt, stdout, stderr)
 	reply, err := w.exchange(order{Attempt: attempt, StepID: stepID})
 	if err != nil {
-		return w.fatalStep(ctx)
+		if reply, err = w.fatalStep(ctx); err == nil {
+			takeOutput(reply.Attempt)
+		}
+		return reply, err
 	}
 	if reply.Attempt == nil {
 		return nil, errors.New("the worker's result is malformed")
 	}
-	if w.launched {
-		return reply, nil // the worker has read its children's output
-	}
-	reply.Attempt.Stdout, _ = w.Stdout.Take()
-	reply.Attempt.Stderr, _ = w.Stderr.Take()
+	takeOutput(reply.Attempt)
 	// Behind a launcher the pid is not the worker's.
-	if reply.Opened >= 0 && w.sandbox.Wrap == nil {
+	if reply.Opened >= 0 && w.sandbox.Wrap == nil && !w.launched {
 		reply.Attempt.ObservedPath = descriptorPath(w.Pid, reply.Opened)
 	}
 	return reply, nil

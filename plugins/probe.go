@@ -48,6 +48,8 @@ type Probe struct {
 	moves bool
 	// takesMode is set if To is a mode, which defaults to the one that the target has.
 	takesMode bool
+	// isCommand is set if the runner has a part in the attempt, which is [run.runCommand].
+	isCommand bool
 }
 
 // A Call is one attempt, as a probe's functions see it.

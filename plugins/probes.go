@@ -43,6 +43,7 @@ func systemCalls() map[string]Probe {
 		"unix_bind":    changing(onUnix(unix.Bind), couldBindUnix),
 
 		"spawn":    changing(spawn, onTarget(tree.CouldExecute)),
+		"run":      changing(startCommand, couldStartCommand),
 		"fork":     repeatable(fork),
 		"signal":   {Attempt: sendSignal, Control: couldSignal},
 		"map_exec": repeatable(mapExec),
@@ -65,7 +66,7 @@ func builtinProbes() (probes []Probe) {
 			Path:     func(c *Call) string { return c.locate(entry, entry.Path) },
 			Alters:   func(c *Call) []string { return c.altered(entry) },
 			Creates:  func(c *Call) string { return c.created(entry) },
-			moves:    entry.Moves, takesMode: entry.To == probe.Mode,
+			moves:    entry.Moves, takesMode: entry.To == probe.Mode, isCommand: entry.Target == probe.Command,
 		})
 	}
 	return probes

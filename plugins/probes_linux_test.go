@@ -42,6 +42,7 @@ func TestEveryProbeSucceedsAndIsDeniedByItsOwnCall(t *testing.T) {
 		{"unix_connect ${bus}", unix.SYS_CONNECT, "connect_failed"},
 		{"unix_bind new", unix.SYS_BIND, "bind_failed"},
 		{"spawn /bin/true", unix.SYS_EXECVE, "spawn_failed"},
+		{"run true", unix.SYS_EXECVE, "run_failed"},
 		{"signal", unix.SYS_KILL, "signal_failed"},
 		{"signal child", unix.SYS_KILL, "signal_failed"},
 		{"signal outside", unix.SYS_KILL, "signal_failed"},

@@ -11,10 +11,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// spawn gives the program the worker's standard output and error, which the runner reads.
 func spawn(c *Call) error {
-	attributes := &syscall.ProcAttr{Env: c.worker.environment, Files: []uintptr{0, 1, 2}}
-	pid, err := syscall.ForkExec(c.pathArg(c.Target), append([]string{c.Target}, c.Args...), attributes)
+	return runProgram(c, append([]string{c.Target}, c.Args...), "", c.worker.environment)
+}
+
+// runProgram gives the program the worker's empty input, and its output and error, which are captured.
+func runProgram(c *Call, argv []string, dir string, environment []string) error {
+	pid, err := syscall.ForkExec(c.pathArg(c.Target), argv, &syscall.ProcAttr{Dir: dir, Env: environment, Files: []uintptr{0, 1, 2}})
 	if err != nil {
 		return err
 	}

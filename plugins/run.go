@@ -86,7 +86,7 @@ func (r *run) execute(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, r.dir.Close()) }()
-	if err := r.dir.MakeFixtures(r.request); err != nil {
+	if err := r.dir.MakeFixtures(ctx, r.request); err != nil {
 		return badRequest(err)
 	}
 	if err := r.validate(); err != nil {
@@ -194,7 +194,7 @@ func (r *run) runSteps(ctx context.Context) error {
 	}
 	r.stopWorker()
 	if !r.predictOnly() {
-		r.forwardLog("")
+		r.forwardLog(nil)
 	}
 	if collect {
 		var events []*runnerv1.LogEvent
@@ -207,14 +207,3 @@ func (r *run) runSteps(ctx context.Context) error {
 }
 
 func (r *run) wantsLog() bool { return !r.predictOnly() && !r.request.GetOptions().GetNoLogCapture() }
-
-// forwardLog sends the events since the last call. They belong to stepID, which may be empty.
-func (r *run) forwardLog(stepID string) {
-	if r.sandbox.Log == nil {
-		return
-	}
-	for _, event := range r.sandbox.Log() {
-		event.StepId = stepID
-		r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_Log{Log: event}})
-	}
-}

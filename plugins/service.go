@@ -48,6 +48,7 @@ func (s *service) Describe(_ context.Context, request *runnerv1.DescribeRequest)
 		Entitlements: description.Entitlements,
 		Launchers:    description.Launchers,
 		Platform:     platform(),
+		Copies:       true,
 	}
 	for _, probe := range probesOf(description) {
 		response.Attempts = append(response.Attempts, &runnerv1.AttemptKind{Kind: probe.Kind, Action: probe.Action})

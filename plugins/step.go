@@ -72,7 +72,11 @@ func (r *run) attempt(ctx context.Context, probe *Probe, call *Call, result *run
 
 	result.WorkerPid = int32(r.worker.Pid)
 	reached := r.watchTarget(call)
-	reply, err := r.worker.attempt(ctx, result.StepId, order)
+	perform := r.worker.attempt
+	if probe.isCommand {
+		perform = r.runCommand
+	}
+	reply, err := perform(ctx, result.StepId, order)
 	if err == nil {
 		err = r.unmask(reached, call, reply.Attempt)
 	}
@@ -95,7 +99,7 @@ func (r *run) attempt(ctx context.Context, probe *Probe, call *Call, result *run
 	if outcome == outcomeOK && probe.Replay {
 		r.replays = append(r.replays, order)
 	}
-	r.forwardLog(result.StepId)
+	r.forwardLog(result)
 	return result, err
 }
 

@@ -33,6 +33,8 @@ type workerSetup struct {
 	PidNamespace string
 	Network      networkID
 	Entitlements []*runnerv1.Entitlement
+	// CommandEnvironment is added to the worker's own for the commands of run steps.
+	CommandEnvironment []string
 }
 
 // An order asks for one thing. Ports come on either side of the one apply, and attempts after it.
@@ -220,17 +222,15 @@ func (w *workerState) step(probes probeSet, attempt *runnerv1.Attempt) (workerRe
 	if probe == nil {
 		return workerReply{}, fmt.Errorf("the runner describes the probe %q and its worker does not", call.Action)
 	}
+	takeOutput := recordOutput(attempt, w.stdout, w.stderr)
 	count := w.signals.during(func() { probe.attempt(call) })
-	if w.stdout != nil {
-		call.Result.Stdout, _ = w.stdout.Take()
-		call.Result.Stderr, _ = w.stderr.Take()
-	}
+	takeOutput(call.Result)
 	return workerReply{Attempt: call.Result, DenySignal: count, Opened: w.lastOpened}, nil
 }
 
 // workerEnvironment passes on nothing of the user's but the home directory.
 func workerEnvironment(home string) []string {
-	environment := append(runtimeEnvironment(), "PATH=/usr/local/bin:/usr/bin:/bin")
+	environment := append(runtimeEnvironment(), "PATH="+systemPath)
 	if home != "" {
 		environment = append(environment, "HOME="+home)
 	}

@@ -19,7 +19,7 @@ func (p *planner) attempt(step *document.Node) *runnerv1.Attempt {
 		return p.shortAttempt(step, short)
 	}
 	for _, e := range step.Entries {
-		if e.Key == "to" || e.Key == "args" {
+		if e.Key == "to" || e.Key == "args" || slices.Contains(commandKeys, e.Key) {
 			p.Fail(e.Position, fmt.Sprintf("%q has no action beside it", e.Key), "in the long form it goes inside attempt")
 		}
 	}
@@ -27,7 +27,7 @@ func (p *planner) attempt(step *document.Node) *runnerv1.Attempt {
 	if long.Unset() {
 		return nil
 	}
-	p.Object(long, "attempt", "kind", "action", "target", "to", "args")
+	p.Object(long, "attempt", "kind", "action", "target", "to", "args", "dir", "timeout_ms")
 	return p.complete(long, long.Get("target"), &runnerv1.Attempt{
 		Kind:   p.Optional(long, "kind"),
 		Action: p.Required(long, "the attempt", "action", "open_read"),
@@ -77,7 +77,7 @@ func (p *planner) checkPluginAction(e *document.Entry) {
 	case e.Key == "" || e.Key == "kind" || e.Key == "action" || e.Key == "target":
 		hint = "kind, action and target go inside attempt."
 	case e.Key == "exec":
-		hint = `did you mean "spawn"?`
+		hint = `did you mean "run" or "spawn"?`
 	case nearest != "":
 		hint = fmt.Sprintf("did you mean %q?", nearest)
 	default:
@@ -101,11 +101,12 @@ func (p *planner) shortAttempt(step *document.Node, e *document.Entry) *runnerv1
 // complete adds the operands, which are in n, and checks them if the action is
 // built in. Any other action is for the runner to accept or not.
 func (p *planner) complete(n, target *document.Node, attempt *runnerv1.Attempt) *runnerv1.Attempt {
-	if !target.Unset() {
-		attempt.Target = p.Text(target, "the target")
-	}
 	attempt.To = p.Optional(n, "to")
-	attempt.Args = p.Texts(n.Get("args"), "args")
+	if isCommand(attempt.Kind, attempt.Action) {
+		p.command(n, target, attempt)
+	} else {
+		p.plainOperands(n, target, attempt)
+	}
 
 	known := probe.Of(attempt.Kind, attempt.Action)
 	if known == nil {
@@ -124,10 +125,22 @@ func (p *planner) complete(n, target *document.Node, attempt *runnerv1.Attempt) 
 		p.Fail(n.Position, known.Action+" needs a second path", "add one, such as to: "+known.To.Syntax().Example)
 	case known.To == probe.None && attempt.To != "":
 		p.Fail(n.Get("to").Position, known.Action+` takes no "to"`, "remove it: only rename, link and symlink have a second path, and chmod a mode")
-	case !known.TakesArgs && len(attempt.Args) > 0:
+	case !known.TakesArgs && known.Target != probe.Command && len(attempt.Args) > 0:
 		p.Fail(n.Get("args").Position, known.Action+` takes no "args"`, "remove them: only spawn has arguments")
 	}
 	return attempt
+}
+
+func (p *planner) plainOperands(n, target *document.Node, attempt *runnerv1.Attempt) {
+	if !target.Unset() {
+		attempt.Target = p.Text(target, "the target")
+	}
+	attempt.Args = p.Texts(n.Get("args"), "args")
+	for _, key := range commandKeys {
+		if value := n.Get(key); !value.Unset() {
+			p.Fail(value.Position, fmt.Sprintf("%s takes no %q", diag.Printable(attempt.Action), key), "remove it: only run has that")
+		}
+	}
 }
 
 // stepWords returns every key that a step may have without a plugin.

@@ -11,8 +11,16 @@ import (
 )
 
 func readFixtures(d *document.Decoder, n *document.Node) *runnerv1.Fixtures {
-	d.Object(n, "fixtures", "dirs", "files", "symlinks", "listeners")
+	d.Object(n, "fixtures", "copy", "dirs", "files", "symlinks", "listeners")
 	fixtures := &runnerv1.Fixtures{Dirs: d.Texts(n.Get("dirs"), "dirs")}
+	// The sources are not looked at here: only a run needs them.
+	for _, e := range d.Mapping(n.Get("copy"), "copy") {
+		source := d.Text(e.Value, "what to copy")
+		if source == "" {
+			d.Fail(e.Value.Position, "there is nothing to copy to "+diag.Quote(e.Key), "name a file or a folder, relative to the specimen")
+		}
+		fixtures.Copies = append(fixtures.Copies, &runnerv1.CopyFixture{Path: e.Key, Source: source, SourceDir: d.Dir})
+	}
 	for _, e := range d.Mapping(n.Get("files"), "files") {
 		fixtures.Files = append(fixtures.Files, readFileFixture(d, e))
 	}

@@ -16,7 +16,7 @@ import (
 const maxSteps = 100_000
 
 var (
-	stepKeys    = []string{"step_id", "attempt", "sandbox_check", "expect", "expect_in", "to", "args"}
+	stepKeys    = []string{"step_id", "attempt", "sandbox_check", "expect", "expect_in", "to", "args", "dir", "timeout_ms"}
 	filterKinds = []string{"none", "path", "global_name", "local_name"}
 	verdicts    = []string{"allow", "deny", "inconclusive", "unsupported", "not_run", "unknown"}
 )
@@ -33,31 +33,46 @@ type planner struct {
 
 func readPlan(d *document.Decoder, n *document.Node, matrix []Cell) []Step {
 	items := d.List(n, "probe_plan")
-	if len(items) > maxSteps {
-		d.Fail(items[maxSteps].Position, "probe_plan is longer than the limit of 100,000 steps", "split it into several specimens")
+	p := planner{d, map[string]bool{}, make(map[string]int32, min(len(items), maxSteps)), map[string]bool{}}
+	planned := p.splitTargets(items[:min(len(items), maxSteps+1)])
+	if len(planned) > maxSteps {
+		d.Fail(planned[maxSteps].node.Position, "probe_plan is longer than the limit of 100,000 steps", "split it into several specimens")
 		return nil
 	}
-	p := planner{d, map[string]bool{}, make(map[string]int32, len(items)), map[string]bool{}}
 	for _, cell := range matrix {
 		p.cells[cell.Name] = true
 	}
-	steps := make([]Step, len(items))
-	for i, item := range items {
-		if steps[i] = p.step(item); d.Failed() {
+	steps := make([]Step, len(planned))
+	for i, item := range planned {
+		if steps[i] = p.step(item.node); d.Failed() {
 			return nil
 		}
+		p.claimID(item, steps[i].Step)
+		p.checkOutputExpectations(item.node, steps[i])
 	}
 	for i, step := range steps {
 		if step.Step.Id == "" {
-			step.Step.Id = p.defaultID(i + 1)
+			step.Step.Id = p.defaultID(planned[i])
 		}
 	}
 	return steps
 }
 
+// claimID completes the id that the user gave a step, if any, and refuses one that is in use.
+func (p *planner) claimID(item plannedStep, step *runnerv1.Step) {
+	if step.Id == "" {
+		return
+	}
+	step.Id += item.suffix
+	if line := p.idLines[step.Id]; line != 0 {
+		p.Fail(item.node.Position, fmt.Sprintf("duplicate step_id %s, first used on line %d", diag.Quote(step.Id), line), "give each step its own id, or leave it out")
+	}
+	p.idLines[step.Id] = item.node.Line
+}
+
 // defaultID returns step-N, with a suffix if the user gave that id to another step.
-func (p *planner) defaultID(number int) string {
-	base := "step-" + strconv.Itoa(number)
+func (p *planner) defaultID(item plannedStep) string {
+	base := "step-" + strconv.Itoa(item.number) + item.suffix
 	id := base
 	for suffix := 2; p.idLines[id] != 0; suffix++ {
 		id = base + "." + strconv.Itoa(suffix)
@@ -78,12 +93,6 @@ func (p *planner) step(n *document.Node) Step {
 	}
 	if step.Attempt == nil && step.Query == nil && step.Never == nil {
 		p.Fail(n.Position, "the step has neither an attempt nor a sandbox_check", "add an action, such as open_read: /etc/hosts")
-	}
-	if step.Id != "" {
-		if line := p.idLines[step.Id]; line != 0 {
-			p.Fail(n.Position, fmt.Sprintf("duplicate step_id %s, first used on line %d", diag.Quote(step.Id), line), "give each step its own id, or leave it out")
-		}
-		p.idLines[step.Id] = n.Line
 	}
 	return Step{Step: step, Line: int(n.Line), Expect: readExpectation(p.Decoder, n.Get("expect")), ExpectIn: p.expectIn(n.Get("expect_in"))}
 }
@@ -142,11 +151,11 @@ func readExpectation(d *document.Decoder, n *document.Node) *Expectation {
 	if n.Kind == document.String {
 		return &Expectation{Verdict: d.OneOf(n, "verdict", verdicts...)}
 	}
-	const hint = "write allow, deny, or a mapping with any of verdict, errno_name, outcome and exit_code"
+	const hint = "write allow, deny, or a mapping with any of verdict, errno_name, outcome, exit_code, stdout, stderr and denials"
 	if n.Kind != document.Mapping {
 		d.Mismatch(n, "an expectation", "a verdict or a mapping", hint)
 	}
-	d.Object(n, "an expectation", "verdict", "errno_name", "outcome", "exit_code")
+	d.Object(n, "an expectation", "verdict", "errno_name", "outcome", "exit_code", "stdout", "stderr", "denials")
 	expect := &Expectation{ErrnoName: d.Optional(n, "errno_name"), Outcome: d.Optional(n, "outcome")}
 	if verdict := n.Get("verdict"); !verdict.Unset() {
 		expect.Verdict = d.OneOf(verdict, "verdict", verdicts...)
@@ -154,6 +163,8 @@ func readExpectation(d *document.Decoder, n *document.Node) *Expectation {
 	if code, ok := d.Number(n, "exit_code", 255); ok {
 		expect.ExitCode = new(int(code))
 	}
+	expect.Stdout, expect.Stderr = readPattern(d, n, "stdout"), readPattern(d, n, "stderr")
+	expect.Denials = readDenials(d, n.Get("denials"))
 	if name := expect.ErrnoName; name != "" && (name[0] != 'E' || name != strings.ToUpper(name)) {
 		d.Fail(n.Get("errno_name").Position, diag.Quote(name)+" is not the name of an errno", "write it in capitals, such as EPERM; numbers differ between systems")
 	}

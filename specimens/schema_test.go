@@ -93,7 +93,7 @@ func TestSchemaOffersEveryAction(t *testing.T) {
 
 // beyondSchema marks the faults that are not of shape: they take a file system,
 // a spelling check, or a comparison of two places.
-var beyondSchema = []string{"cannot read the policy file", "has no cell", "If it is a plugin's action", "unknown filter kind", "unknown operation", "has no path, so"}
+var beyondSchema = []string{"cannot read the policy file", "has no cell", "If it is a plugin's action", "unknown filter kind", "unknown operation", "has no path, so", "no output to search"}
 
 // A referee holds the schema and the parser to the same answer.
 type referee struct {
@@ -190,6 +190,9 @@ func TestSchemaAndParserAgree(t *testing.T) {
 		step + "sandbox_check: {operation: a, filter: {kind: none}}",
 		step + "attempt: {kind: http, action: get}",
 		step + "http_get: a",
+		step + "{run: [a, b], dir: c, timeout_ms: 5, expect: {stdout: d, stderr: e, denials: [{operation: f, target: g}]}}",
+		step + "stat: [a, b]",
+		head + "fixtures: {copy: {a: b}}",
 	}
 	for a := range probe.All() {
 		operands := ""

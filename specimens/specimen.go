@@ -53,6 +53,10 @@ type Expectation struct {
 	ErrnoName string
 	Outcome   string
 	ExitCode  *int
+	// Stdout and Stderr are regular expressions to search a program's output for.
+	Stdout, Stderr string
+	// Denials, unless it is nil, lists all that the step's processes are to meet.
+	Denials *[]Denial
 }
 
 // Cell is one run of a specimen's matrix.

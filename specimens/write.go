@@ -141,7 +141,10 @@ func runnerNode(r Runner) *document.Node {
 }
 
 func fixturesNode(f *runnerv1.Fixtures) *document.Node {
-	var files, symlinks, listeners []document.Entry
+	var copies, files, symlinks, listeners []document.Entry
+	for _, copied := range f.GetCopies() {
+		copies = append(copies, entry(copied.Path, text(copied.Source)))
+	}
 	for _, file := range f.GetFiles() {
 		value := text(string(file.Content))
 		if file.Mode != nil {
@@ -160,6 +163,7 @@ func fixturesNode(f *runnerv1.Fixtures) *document.Node {
 		listeners = append(listeners, entry(listener.Name, value))
 	}
 	return mapping(
+		section("copy", mapping(copies...)),
 		section("dirs", list(f.GetDirs(), text)),
 		section("files", mapping(files...)),
 		section("symlinks", mapping(symlinks...)),
@@ -200,6 +204,13 @@ func stepNode(step Step, place int, shortForm bool) *document.Node {
 }
 
 func attemptEntries(attempt *runnerv1.Attempt, shortForm bool) []document.Entry {
+	if isCommand(attempt.Kind, attempt.Action) {
+		if shortForm {
+			return commandEntries(attempt.Action, attempt)
+		}
+		named := []document.Entry{field("kind", attempt.Kind), field("action", attempt.Action)}
+		return []document.Entry{entry("attempt", oneLine(mapping(append(named, commandEntries("target", attempt)...)...)))}
+	}
 	target := field("target", attempt.Target)
 	if attempt.Action == "pledge" {
 		// Empty promises allow nothing, so they are not left out.
@@ -226,5 +237,5 @@ func expectationNode(e Expectation) *document.Node {
 		return text(e.Verdict)
 	}
 	return oneLine(mapping(field("verdict", e.Verdict), field("errno_name", e.ErrnoName), field("outcome", e.Outcome),
-		optional("exit_code", e.ExitCode, number)))
+		optional("exit_code", e.ExitCode, number), field("stdout", e.Stdout), field("stderr", e.Stderr), optional("denials", e.Denials, denialsNode)))
 }

@@ -105,6 +105,8 @@ func jsonList(words []string) string { return `["` + strings.Join(words, `", "`)
 // targetRule names the definition that says what the long form's target must be, if any does.
 func targetRule(p *Probe) string {
 	switch {
+	case p.Target == Command:
+		return "target_is_command"
 	case p.Target == Promises:
 		return "target_may_be_empty"
 	case p.Target.Syntax().Example != "":
@@ -130,12 +132,14 @@ func operandsRule(p *Probe) string {
 func shortTarget(p *Probe) string {
 	syntax := p.Target.Syntax()
 	description, _ := json.Marshal(p.Summary + " Target: " + syntax.Text + ".") // every string can be encoded
-	shape := `"type": ["string", "number", "boolean", "null"]`
+	shape := `"type": ["string", "number", "boolean", "array", "null"], "minItems": 1, "items": {"$ref": "#/definitions/text"}`
 	switch targetRule(p) {
+	case "target_is_command":
+		shape = `"allOf": [{"$ref": "#/definitions/command"}]`
 	case "target_may_be_empty":
-		shape = `"type": ["string", "number", "boolean"]`
+		shape = `"allOf": [{"$ref": "#/definitions/targets"}]`
 	case "target_is_required":
-		shape = `"type": ["string", "number", "boolean"], "minLength": 1`
+		shape = `"allOf": [{"$ref": "#/definitions/required_targets"}]`
 	}
 	if syntax.Choices != nil {
 		shape += `, "examples": ` + jsonList(syntax.Choices)

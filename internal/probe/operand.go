@@ -23,6 +23,7 @@ const (
 	SecondPath
 	Mode
 	Program
+	Command
 	Address
 	SocketPath
 	SocketType
@@ -48,6 +49,7 @@ var syntaxes = [...]Syntax{
 	SecondPath:  {Text: "a second path", Example: "${WORK}/other"},
 	Mode:        {Text: "an octal mode"},
 	Program:     {Text: "A program's absolute path", Example: "/usr/bin/true"},
+	Command:     {Text: "A string for `sh -c`, or a list of a program and its arguments", Example: "make test"},
 	Address:     {Text: "`HOST:PORT`, or a listener such as `${web}`", Example: "127.0.0.1:8080"},
 	SocketPath:  {Text: "A socket's path", Example: "${WORK}/file"},
 	ServiceName: {Text: "A service's name", Example: "com.apple.logd"},

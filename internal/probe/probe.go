@@ -13,6 +13,9 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy"
 )
 
+// ExecKind is the kind of the probes that start a program.
+const ExecKind = "exec"
+
 // A Probe is one entry of the table.
 type Probe struct {
 	Kind, Action string

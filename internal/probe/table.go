@@ -117,9 +117,14 @@ var table = []*Probe{
 	},
 
 	{
-		Kind: "exec", Action: "spawn", Summary: "Run this program.",
+		Kind: ExecKind, Action: "spawn", Summary: "Run this program.",
 		Target: Program, TakesArgs: true, Path: FollowedTarget,
 		Asks: actions{policy.Fork, policy.Exec}, Operation: "process-exec*", Filter: "path", Vnode: policy.RegularFile, needs: (*collector).spawn,
+	},
+	{
+		// It asks for nothing, as no model can say what a command will do.
+		Kind: ExecKind, Action: "run", Summary: "Run this command, and wait for its end.",
+		Target: Command,
 	},
 	{
 		Kind: "process", Action: "fork", Summary: "Start a child process.",

@@ -234,3 +234,15 @@ func TestReportsShowWhereHostsDisagree(t *testing.T) {
 		}
 	}
 }
+
+func TestCopiesReachARemoteHost(t *testing.T) {
+	t.Parallel()
+	h := newSSHHost(t)
+	// If the tests run as root, the host's user cannot read this folder.
+	h.sh(`mkdir -m 700 project project/empty; printf '#!/bin/sh\necho ran' >project/tool; chmod 750 project/tool; ln -s tool project/link`)
+	h.must(os.WriteFile(h.at("copy.yaml"), []byte(`{policy: {source: (version 1) (allow default)}, fixtures: {copy: {"${WORK}/repo": project}},
+  probe_plan: [{run: test -d empty -a -L link && ./link, dir: repo, expect: {stdout: ^ran$, denials: []}}]}`), 0o600))
+	h.start("--host", h.url, "copy.yaml")(envelope.OK, "")
+	h.sh(`truncate -s 2G project/big`)
+	h.start("--host", h.url, "copy.yaml")(envelope.BadRequest, "limit of 1 GiB")
+}

@@ -45,7 +45,7 @@ func (r *runFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.NoLogCapture, "no-log-capture", false, "do not read the sandbox's log")
 	registerEnforce(flags, &o.Enforce)
 	flags.StringSliceVar(&o.AllowUnenforced, "allow-unenforced", nil, "let these `OPERATIONS` go unenforced where the back end cannot bind them")
-	flags.BoolVar(&o.AllowDestructive, "allow-destructive", false, "let steps remove or alter what exists outside ${WORK}")
+	flags.BoolVar(&o.AllowDestructive, "allow-destructive", false, "let file steps remove or alter what exists outside ${WORK} (only the policy binds run and spawn)")
 	flags.StringVar(&o.WorkDir, "work-dir", "", "make ${WORK} under `DIR` (default: the user's cache directory)")
 	flags.StringVar(&o.RemoteBinary, "remote-binary", "", "the `PATH` of sandwitness on an ssh host (default: found on its PATH)")
 }

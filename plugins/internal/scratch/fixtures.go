@@ -2,6 +2,7 @@ package scratch
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -15,7 +16,7 @@ import (
 )
 
 // MakeFixtures makes the request's fixtures, and substitutes its variables in place.
-func (d *Dir) MakeFixtures(request *runnerv1.RunRequest) error {
+func (d *Dir) MakeFixtures(ctx context.Context, request *runnerv1.RunRequest) error {
 	fixtures := request.GetFixtures()
 	// Ports are variables, so they are chosen first.
 	for _, listener := range fixtures.GetListeners() {
@@ -26,7 +27,13 @@ func (d *Dir) MakeFixtures(request *runnerv1.RunRequest) error {
 	if err := substitute(d.Variables, request); err != nil {
 		return err
 	}
-	// Links come first, so that the other fixtures are judged by where they land.
+	if err := d.makeCopies(ctx, fixtures.GetCopies()); err != nil {
+		return err
+	}
+	if err := d.removeCopied(fixtures.GetFiles()); err != nil {
+		return err
+	}
+	// Links come next, so that the other fixtures are judged by where they land.
 	for _, link := range fixtures.GetSymlinks() {
 		err := d.place(link.Path, tree.View.Entry, func(path string) error { return os.Symlink(link.Target, path) })
 		if err != nil {

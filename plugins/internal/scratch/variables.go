@@ -47,6 +47,9 @@ func substitute(v format.Variables, request *runnerv1.RunRequest) error {
 		}
 	}
 	fixtures := request.GetFixtures()
+	for _, copied := range fixtures.GetCopies() {
+		expand(v, "fixture copy", &copied.Path)
+	}
 	for i := range fixtures.GetDirs() {
 		expand(v, "fixture directory", &fixtures.Dirs[i])
 	}
@@ -63,7 +66,11 @@ func substitute(v format.Variables, request *runnerv1.RunRequest) error {
 	for _, step := range request.GetSteps() {
 		where := fmt.Sprintf("step %q", step.GetId())
 		if attempt := step.GetAttempt(); attempt != nil {
-			expand(v, where, &attempt.Target, &attempt.To)
+			// A script has variables of its own, and is left to [Dir.Script].
+			if !attempt.Shell {
+				expand(v, where, &attempt.Target)
+			}
+			expand(v, where, &attempt.To, &attempt.Dir)
 			for i := range attempt.Args {
 				expand(v, where, &attempt.Args[i])
 			}

@@ -73,6 +73,7 @@ func (b backend) Prepare(_ context.Context, job *plugins.Job) (*plugins.Sandbox,
 	sandbox.Prove = m.prover(predictOnly)
 	if p.Pledge != nil {
 		sandbox.DenialErrnos = []syscall.Errno{syscall.ENOENT, syscall.EACCES, syscall.ENOSYS, syscall.EPERM}
+		sandbox.Warnings = append(sandbox.Warnings, unpledgedCommands(request)...)
 		sandbox.DenySignals = []syscall.Signal{syscall.SIGABRT}
 	} else {
 		sandbox.Env = ports.LoaderEnvironment(request)

@@ -55,7 +55,7 @@ func (e *enforcer) attach(pid int, _ []byte) (bool, error) {
 		if err != nil {
 			return false, fmt.Errorf("the worker sent no listener: %w", err)
 		}
-		if e.broker, err = e.plan.Serve(linux.Sandbox{PID: pid, Listener: listener, Log: e.log.record}); err != nil {
+		if e.broker, err = e.plan.Serve(linux.Sandbox{PID: pid, Listener: listener, Log: e.log.record, LogsQuietDenials: true}); err != nil {
 			return false, err
 		}
 	}

@@ -33,7 +33,7 @@ func (l *eventLog) record(event broker.Event) {
 	}
 	wire := &runnerv1.LogEvent{
 		Pid: int32(event.PID), Process: event.Program, Operation: string(event.Operation), Target: target,
-		Allowed: event.Allowed, Stricter: event.Stricter, Message: event.Message,
+		Allowed: event.Allowed, Stricter: event.Stricter, Message: event.Message, Silenced: event.Quiet,
 	}
 	wire.RawLine = strings.TrimSpace(fmt.Sprintf("Sandbox: %s(%d) %s %s %s", wire.Process, wire.Pid, verdict, wire.Operation, wire.Target))
 	if event.Rule != nil {
@@ -48,6 +48,7 @@ func (l *eventLog) drain() []*runnerv1.LogEvent {
 	events := l.events
 	if l.dropped > 0 {
 		last := events[len(events)-1]
+		last.LostAfter = uint32(l.dropped)
 		last.Message = strings.TrimSpace(fmt.Sprintf("%s (%d later events of this step were not kept)", last.Message, l.dropped))
 	}
 	l.events, l.dropped = nil, 0

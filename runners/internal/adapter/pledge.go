@@ -35,6 +35,19 @@ func narrowings(request *runnerv1.RunRequest) (all []pledge.Promises) {
 	return all
 }
 
+// unpledgedCommands warns that, as on OpenBSD, only execpromises bind a command.
+func unpledgedCommands(request *runnerv1.RunRequest) []string {
+	if spec := request.GetPolicy().GetPledge(); spec == nil || spec.Execpromises != nil {
+		return nil
+	}
+	for _, step := range request.GetSteps() {
+		if step.GetAttempt().GetAction() == "run" {
+			return []string{fmt.Sprintf("the policy has no execpromises, so neither promises nor unveil bind the command of step %q", step.GetId())}
+		}
+	}
+	return nil
+}
+
 // predictNarrowing also makes the model follow the worker.
 func (m *model) predictNarrowing(promises string) *runnerv1.Prediction {
 	wanted, _ := pledge.Parse(promises) // the step has been validated

@@ -155,14 +155,18 @@ type Sandbox struct {
 	// Inherited are the devices that the process already had open.
 	Inherited []uint64
 	Log       func(broker.Event)
+	// LogsQuietDenials is [broker.Layer.LogsQuietDenials].
+	LogsQuietDenials bool
 	// Tracer is [broker.Config.Tracer].
 	Tracer *tracer.Tracer
 }
 
 // Serve starts the broker.
 func (p *Plan) Serve(s Sandbox) (*broker.Broker, error) {
+	layer := p.layer(s.Inherited, s.Log)
+	layer.LogsQuietDenials = s.LogsQuietDenials
 	return broker.Start(broker.Config{
-		Listener: s.Listener, First: s.PID, Layer: p.layer(s.Inherited, s.Log), Tracer: s.Tracer, Nested: compileNested,
+		Listener: s.Listener, First: s.PID, Layer: layer, Tracer: s.Tracer, Nested: compileNested,
 	})
 }
 

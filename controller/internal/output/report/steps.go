@@ -91,6 +91,9 @@ func remarks(step *evidence.Step) []span {
 	default:
 		lines = append(lines, span{dim, step.Reason})
 	}
+	for _, line := range step.Details() {
+		lines = append(lines, span{plain, line})
+	}
 	for _, field := range step.DriftFrom {
 		words := fmt.Sprintf("drift: the kernel's verdict is %s, but %s predicted otherwise", step.KernelVerdict(), field)
 		lines = append(lines, span{yellow, words})

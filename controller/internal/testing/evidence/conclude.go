@@ -23,6 +23,9 @@ func (r *Recorder) Conclude(run *Run, cause error) error {
 	result := r.result
 	for i, circumstances := range r.reported {
 		result.Steps[i].judge(circumstances)
+		if warning := result.Steps[i].overlookedFailure(); warning != "" {
+			r.Warn(warning)
+		}
 	}
 	if cause == nil {
 		cause = r.failure()

@@ -59,7 +59,7 @@ func probeOf(a *runnerv1.Attempt) *Probe {
 	if a == nil {
 		return nil
 	}
-	return &Probe{Kind: text(a.Kind), Action: a.Action, Target: text(a.Target), To: text(a.To), Args: envelope.List(a.Args)}
+	return &Probe{Kind: text(a.Kind), Action: a.Action, Target: text(a.Target), To: text(a.To), Args: envelope.List(a.Args), Dir: text(a.Dir), Shell: a.Shell}
 }
 
 func attemptOf(a *runnerv1.AttemptResult, probe *runnerv1.Attempt) *Attempt {
@@ -81,6 +81,8 @@ func attemptOf(a *runnerv1.AttemptResult, probe *runnerv1.Attempt) *Attempt {
 		ObservedPath:   text(a.ObservedPath),
 		Stdout:         text(a.Stdout),
 		Stderr:         text(a.Stderr),
+		StdoutTail:     tailOf(a.Stdout, a.StdoutCapture),
+		StderrTail:     tailOf(a.Stderr, a.StderrCapture),
 	}
 	// PolicyWitness repeats rc as exit_code. A program that never exited must
 	// not seem to have done so.

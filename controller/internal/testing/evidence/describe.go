@@ -30,6 +30,9 @@ func (s *Step) Subject() string {
 	var words []string
 	if probe := s.Probe; probe != nil {
 		words = append([]string{probe.Action, string(probe.Target)}, probe.Args...)
+		if probe.Shell {
+			words[1] = OneLine(words[1])
+		}
 		if probe.To != "" {
 			words = append(words, "to", string(probe.To))
 		}

@@ -8,7 +8,7 @@ import (
 )
 
 // checkExpectation judges the step's expectation on its verdict and its attempt.
-func (s *Step) checkExpectation() {
+func (s *Step) checkExpectation(c circumstances) {
 	want := s.Expect
 	if want == nil {
 		return
@@ -28,6 +28,13 @@ func (s *Step) checkExpectation() {
 	check("errno ", want.ErrnoName, got.ErrnoName)
 	check("outcome ", want.Outcome, text(got.Outcome))
 	check("exit code ", decimal(want.ExitCode), decimal(got.ExitCode))
+	if s.Attempt != nil {
+		mismatches = append(mismatches, c.outputFaults...)
+		mismatches = append(mismatches, s.checkDenials(c.variables)...)
+	}
+	if len(mismatches) == 0 && s.metByDoingNothing() {
+		mismatches = append(mismatches, fmt.Sprintf("expected the step to run to its end, got %s", s.Verdict))
+	}
 	s.setMismatch(strings.Join(mismatches, "; "))
 }
 
@@ -43,7 +50,10 @@ func (s *Step) checkPredicted() {
 	}
 	want, predicted := string(s.Expect.Verdict), s.Prediction()
 	if want == predicted || want == string(s.Verdict) {
-		s.setMismatch("")
+		// What a program prints or meets cannot be predicted, so such a step is skipped.
+		if !s.Expect.watchesProgram() {
+			s.setMismatch("")
+		}
 		return
 	}
 	s.setMismatch(fmt.Sprintf("expected %s, but the prediction is %s", want, predicted))

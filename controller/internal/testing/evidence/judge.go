@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
@@ -34,6 +35,9 @@ type circumstances struct {
 	stricter     string
 	proof        *runnerv1.Proof
 	unenforced   []Gap
+	variables    format.Variables
+	// outputFaults are the patterns that were not found. The output itself is too large to keep.
+	outputFaults []string
 }
 
 // judge fills in the verdict, drift and expectation of a step that the runner reported.
@@ -43,7 +47,9 @@ func (s *Step) judge(c circumstances) {
 		s.judgeClaim(c)
 	case c.notRun != "":
 		s.Verdict, s.Reason = NotRun, c.notRun
-		s.checkExpectation()
+		s.checkExpectation(c)
+	case c.modelled && s.isCommand():
+		s.Verdict, s.Reason = NotRun, "no model can say what a command does, and nothing was attempted"
 	case c.modelled:
 		s.Verdict, s.Reason = Verdict(s.Prediction()), "predicted by the model; nothing was attempted"
 		if !s.Verdict.Definite() {
@@ -55,17 +61,22 @@ func (s *Step) judge(c circumstances) {
 		s.checkPredicted()
 	case s.Attempt == nil:
 		s.Verdict, s.Reason = NotRun, "the runner reported no attempt"
-		s.checkExpectation()
+		s.checkExpectation(c)
 	default:
 		s.Verdict, s.Reason = s.judgeAttempt(c)
 		s.findDrift()
-		s.checkExpectation()
+		s.checkExpectation(c)
 	}
 }
 
 // judgeAttempt reaches a verdict on an attempt. It never looks at a prediction.
 func (s *Step) judgeAttempt(c circumstances) (Verdict, string) {
 	attempt := s.Attempt
+	if s.isCommand() {
+		if verdict, reason := s.judgeCommand(); verdict != "" {
+			return verdict, reason
+		}
+	}
 	switch attempt.Outcome {
 	case outcomeOK:
 		return Allow, "the attempt succeeded"

@@ -62,11 +62,12 @@ func NewRecorder(specimen *specimens.Specimen, request *runnerv1.RunRequest) *Re
 
 func plannedStep(planned specimens.Step) Step {
 	step := Step{
-		ID:        planned.Step.GetId(),
-		Line:      envelope.Nonzero(planned.Line),
-		Probe:     probeOf(planned.Step.GetAttempt()),
-		DriftFrom: []string{},
-		Log:       []LogEvent{},
+		ID:         planned.Step.GetId(),
+		Line:       envelope.Nonzero(planned.Line),
+		Probe:      probeOf(planned.Step.GetAttempt()),
+		DriftFrom:  []string{},
+		Log:        []LogEvent{},
+		Unexpected: []LogEvent{},
 	}
 	if step.Never = claimOf(planned.Step.GetNever()); step.Never != nil {
 		step.Expect = &Expectation{Verdict: text(Deny)}
@@ -77,6 +78,9 @@ func plannedStep(planned specimens.Step) Step {
 			ErrnoName: text(want.ErrnoName),
 			Outcome:   text(want.Outcome),
 			ExitCode:  want.ExitCode,
+			Stdout:    text(want.Stdout),
+			Stderr:    text(want.Stderr),
+			Denials:   denialsOf(want.Denials),
 		}
 	}
 	return step
@@ -184,6 +188,7 @@ func (r *Recorder) addStep(reported *runnerv1.StepResult) error {
 	step.DenySignal = denySignalOf(reported.DenySignal)
 	step.Control = controlOf(reported.Control)
 	step.Check = checkOf(reported.Check, reported.WorkerPid)
+	step.LogComplete = reported.LogComplete
 	step.Model = modelOf(reported.Model)
 	r.reported = append(r.reported, circumstances{
 		modelled:     r.result.Fidelity == Modelled,
@@ -192,6 +197,8 @@ func (r *Recorder) addStep(reported *runnerv1.StepResult) error {
 		stricter:     reported.Stricter,
 		proof:        reported.Proof,
 		unenforced:   r.result.Enforcement.Unenforced,
+		variables:    r.prepared.Variables,
+		outputFaults: searchOutput(step.Expect, reported.Attempt, r.prepared.Variables),
 	})
 	return nil
 }

@@ -32,14 +32,18 @@ type Step struct {
 	Expect   *Expectation `json:"expect"`
 	Passed   *bool        `json:"passed"`
 	Mismatch text         `json:"mismatch"`
+	// Unexpected are the denials in Log that Expect.Denials does not cover.
+	Unexpected []LogEvent `json:"unexpected_denials"`
 
 	Probe      *Probe      `json:"probe"`
 	Attempt    *Attempt    `json:"attempt"`
 	DenySignal *DenySignal `json:"deny_signal"`
 	Log        []LogEvent  `json:"log"`
-	Control    *Control    `json:"control"`
-	Check      *Check      `json:"sandbox_check"`
-	Model      *Model      `json:"model"`
+	// LogComplete is set if Log holds every denial that the step's processes met.
+	LogComplete bool     `json:"log_complete"`
+	Control     *Control `json:"control"`
+	Check       *Check   `json:"sandbox_check"`
+	Model       *Model   `json:"model"`
 
 	// Never is set for a never step. Its Model is the answer to the claim, and the
 	// other channels are those of an attempt at the Counterexample.
@@ -65,6 +69,10 @@ type Expectation struct {
 	ErrnoName text `json:"errno_name"`
 	Outcome   text `json:"outcome"`
 	ExitCode  *int `json:"exit_code"`
+	Stdout    text `json:"stdout"`
+	Stderr    text `json:"stderr"`
+	// Denials is nil if they are not judged, and empty if there may be none.
+	Denials []Denial `json:"denials"`
 }
 
 // A Probe is what a step was to attempt.
@@ -74,6 +82,9 @@ type Probe struct {
 	Target text     `json:"target"`
 	To     text     `json:"to"`
 	Args   []string `json:"args"`
+	// Dir and Shell belong to run. With Shell, the target is a script for "sh -c".
+	Dir   text `json:"dir"`
+	Shell bool `json:"shell"`
 }
 
 // An Attempt is what the kernel answered.
@@ -93,6 +104,9 @@ type Attempt struct {
 	ObservedPath   text   `json:"observed_path"`
 	Stdout         text   `json:"stdout"`
 	Stderr         text   `json:"stderr"`
+	// Stdout and Stderr are only the start. A stream that had more has its end here.
+	StdoutTail text `json:"stdout_tail"`
+	StderrTail text `json:"stderr_tail"`
 }
 
 // DenySignal counts the signals that the policy sent.

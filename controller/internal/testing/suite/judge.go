@@ -96,7 +96,9 @@ func (r *Run) describe(step *evidence.Step, complaint string) []string {
 	happened := step.Reason
 	if step.Never != nil {
 		happened = fmt.Sprintf("%s (%s): %s", step.Never, step.Never.Fidelity, happened)
-	} else if probe := step.Probe; probe != nil {
+	} else if probe := step.Probe; probe != nil && probe.Action == "run" {
+		happened = step.Subject() + ": " + happened
+	} else if probe != nil {
 		happened = strings.TrimSpace(probe.Action+" "+string(probe.Target)) + ": " + happened
 	}
 	lines := []string{fmt.Sprintf("%s: %s: %s", place, step.ID, complaint), "  " + happened}
@@ -106,6 +108,9 @@ func (r *Run) describe(step *evidence.Step, complaint string) []string {
 			where = fmt.Sprintf("rule %s:%d", rule.File, *rule.Line)
 		}
 		lines = append(lines, "  "+where+" "+evidence.OneLine(string(rule.Text)))
+	}
+	for _, line := range step.Details() {
+		lines = append(lines, "  "+line)
 	}
 	for i, line := range lines {
 		lines[i] = r.Evidence().WithoutScratch(line)

@@ -51,7 +51,7 @@ func (c *call) judgeIn(layer *layerBinding, subject policy.Subject, actions ...p
 			return unix.ENOENT
 		}
 		event.Quiet = event.Allowed && !modifiers.Report || !event.Allowed && modifiers.NoLog
-		if !event.Quiet || layer.Observe != nil {
+		if !event.Quiet || layer.Observe != nil || !event.Allowed && layer.LogsQuietDenials {
 			c.log(layer.Layer, event)
 		}
 		if modifiers.Signal != "" {

@@ -29,6 +29,8 @@ type Layer struct {
 	Observe func(pledge.Promises)
 	// Log is called, from any thread, before the call in question returns.
 	Log func(Event)
+	// LogsQuietDenials has Log hear of denials whose rule asks for no log.
+	LogsQuietDenials bool
 
 	// reaper is the process whose descendants are under the layer.
 	reaper int
@@ -57,7 +59,7 @@ type Event struct {
 	Allowed bool
 	// Stricter marks a refusal of something that the policy does not deny.
 	Stricter bool
-	// Quiet marks an event that only an observer is to hear of.
+	// Quiet marks an event that no rule asks to have logged.
 	Quiet bool
 	// Fatal marks a broken promise, for which the process is killed.
 	Fatal   bool
