@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"os/user"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -23,6 +25,10 @@ func TestLaunchers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			tool, _, _ := strings.Cut(name, "-")
+			testenv.Program(t, "bwrap") // most of the tools use it
+			if account, err := user.LookupId(strconv.Itoa(os.Getuid())); tool == "firejail" && (err != nil || account.Username == "nobody") {
+				t.Skip("firejail refuses the user nobody, and one who has no account")
+			}
 			home := testenv.Dir(t)
 			work := filepath.Join(home, "w")
 			command := []string{filepath.Join(testenv.Bin(t), "sandwitness"), "run", "--work-dir", work, file}
