@@ -67,7 +67,7 @@ func (r *run) prepareLauncher() error {
 	r.launcher, r.sandbox = l, &Sandbox{
 		Fidelity: runnerv1.Fidelity_FIDELITY_NATIVE, Enforcement: &runnerv1.Enforcement{Mode: "launcher"},
 		DenialErrnos: launcherErrnos, DenySignals: []syscall.Signal{syscall.SIGSYS},
-		Warnings: r.sandbox.Warnings, Rules: r.sandbox.Rules, Predict: r.sandbox.Predict,
+		Warnings: r.sandbox.Warnings, Rules: r.sandbox.Rules, Predict: r.sandbox.Predict, Prove: r.sandbox.Prove,
 	}
 	if options.GetEnforce() != "" {
 		r.sandbox.Warnings = append(r.sandbox.Warnings, "--enforce has no effect on a launcher")
