@@ -67,7 +67,7 @@ func TestPolicyWitnessSpecimensKeepTheirMeaning(t *testing.T) {
 			same(t, want.ID, got.ID)
 			same(t, want.Runner, got.Runner)
 			same(t, want.Policy.Source, string(got.Policy.Sources[0].Text))
-			same(t, want.Instrumentation.Ports, got.Ports)
+			same(t, want.Instrumentation.Ports, wirePorts(got.Ports))
 			same(t, len(want.Plan), len(got.Steps))
 			for i, step := range want.Plan {
 				query := &runnerv1.Query{Operation: step.Check.Operation, FilterKind: step.Check.Filter.Kind, FilterValue: step.Check.Filter.Value}
@@ -84,4 +84,11 @@ func TestTheManualIsCurrent(t *testing.T) {
 			t.Errorf("the manual does not mention %s", word)
 		}
 	}
+}
+
+func wirePorts(ports []Port) (wire []*runnerv1.Port) {
+	for _, port := range ports {
+		wire = append(wire, port.Port)
+	}
+	return wire
 }

@@ -47,8 +47,8 @@ func ParsePolicy(name string, data []byte, dir string) (*runnerv1.Policy, error)
 }
 
 // ParseInstrumentation reads what a specimen has under "instrumentation".
-func ParseInstrumentation(name string, data []byte) ([]*runnerv1.Port, error) {
-	return document.Decode(name, data, "", readInstrumentation)
+func ParseInstrumentation(name string, data []byte) ([]Port, error) {
+	return document.Decode(name, data, "", func(d *document.Decoder, root *document.Node) []Port { return readInstrumentation(d, root, nil) })
 }
 
 func unreadable(name string, err error) *diag.Diagnostic {

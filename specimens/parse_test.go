@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"google.golang.org/protobuf/testing/protocmp"
 
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
@@ -28,7 +29,7 @@ func mustParse(t *testing.T, name, text string) *Specimen {
 
 func same[T any](t *testing.T, want, got T, options ...cmp.Option) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, append(options, protocmp.Transform(), cmpopts.EquateEmpty())...); diff != "" {
+	if diff := cmp.Diff(want, got, append(options, protocmp.Transform(), cmpopts.EquateEmpty(), cmpopts.IgnoreFields(Port{}, "Line"))...); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
@@ -94,11 +95,11 @@ func fullSpecimen(firstLine, secondLine int) *Specimen {
 			Symlinks:  []*runnerv1.SymlinkFixture{{Path: "${WORK}/c", Target: "a"}},
 			Listeners: []*runnerv1.ListenerFixture{{Name: "web", Network: "tcp"}, {Name: "agent", Network: "unix", Path: "${WORK}/s"}},
 		},
-		Ports: []*runnerv1.Port{{Kind: "novel", Phase: "later", SleepMs: new(uint64(0))}},
+		Ports: []Port{{Port: &runnerv1.Port{Kind: "novel", Phase: "later", SleepMs: new(uint64(0))}}},
 		Matrix: []Cell{
-			{Name: "z", Runner: &Runner{Mode: "debuggable"}, Params: map[string]string{"MODE": "1"}},
-			{Name: "a", Runner: &Runner{ID: "mine"}},
-			{Name: "m"},
+			{Cell: load.Cell{Name: "z", Params: map[string]string{"MODE": "1"}}, Runner: &Runner{Mode: "debuggable"}},
+			{Cell: load.Cell{Name: "a"}, Runner: &Runner{ID: "mine"}},
+			{Cell: load.Cell{Name: "m"}},
 		},
 		Steps: []Step{{
 			Step:     &runnerv1.Step{Id: "step-1", Attempt: &runnerv1.Attempt{Kind: "file", Action: "open_read", Target: "${WORK}/données"}},
@@ -215,7 +216,7 @@ func TestParseInstrumentation(t *testing.T) {
 		{Kind: "dylib_load", Path: "a.so", Symbol: "f"},
 		{Kind: "dyld_env", Keys: []string{"A"}},
 		{Kind: "execmem_probe", SizeBytes: 16},
-	}, got)
+	}, wirePorts(got))
 }
 
 func write(t *testing.T, path, text string) {

@@ -2,7 +2,6 @@ package specimens
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,7 +23,7 @@ var (
 // planner holds what the steps of one plan share.
 type planner struct {
 	*document.Decoder
-	cells map[string]bool
+	cells cellNames
 	// idLines has the line of each step id in use.
 	idLines map[string]int32
 	// pluginActions have been through the spelling check, which is slow.
@@ -33,14 +32,11 @@ type planner struct {
 
 func readPlan(d *document.Decoder, n *document.Node, matrix []Cell) []Step {
 	items := d.List(n, "probe_plan")
-	p := planner{d, map[string]bool{}, make(map[string]int32, min(len(items), maxSteps)), map[string]bool{}}
+	p := planner{d, namesOf(matrix), make(map[string]int32, min(len(items), maxSteps)), map[string]bool{}}
 	planned := p.splitTargets(items[:min(len(items), maxSteps+1)])
 	if len(planned) > maxSteps {
 		d.Fail(planned[maxSteps].node.Position, "probe_plan is longer than the limit of 100,000 steps", "split it into several specimens")
 		return nil
-	}
-	for _, cell := range matrix {
-		p.cells[cell.Name] = true
 	}
 	steps := make([]Step, len(planned))
 	for i, item := range planned {
@@ -94,7 +90,7 @@ func (p *planner) step(n *document.Node) Step {
 	if step.Attempt == nil && step.Query == nil && step.Never == nil {
 		p.Fail(n.Position, "the step has neither an attempt nor a sandbox_check", "add an action, such as open_read: /etc/hosts")
 	}
-	return Step{Step: step, Line: int(n.Line), Expect: readExpectation(p.Decoder, n.Get("expect")), ExpectIn: p.expectIn(n.Get("expect_in"))}
+	return Step{Step: step, Line: int(n.Line), Expect: readExpectation(p.Decoder, n.Get("expect")), ExpectIn: readExpectIn(p.Decoder, n.Get("expect_in"), p.cells, readExpectation)}
 }
 
 func readQuery(d *document.Decoder, n *document.Node) *runnerv1.Query {
@@ -120,29 +116,6 @@ func readQuery(d *document.Decoder, n *document.Node) *runnerv1.Query {
 	return query
 }
 
-func (p *planner) expectIn(n *document.Node) map[string]*Expectation {
-	entries := p.Mapping(n, "expect_in")
-	if len(entries) == 0 {
-		return nil
-	}
-	expectations := make(map[string]*Expectation, len(entries))
-	for _, e := range entries {
-		if !p.cells[e.Key] {
-			p.Fail(e.Position, "the matrix has no cell "+diag.Quote(e.Key), p.cellHint(e.Key))
-			return nil
-		}
-		expectations[e.Key] = readExpectation(p.Decoder, e.Value)
-	}
-	return expectations
-}
-
-func (p *planner) cellHint(name string) string {
-	if len(p.cells) == 0 {
-		return "add a matrix to the specimen, or use expect"
-	}
-	return diag.Printable(document.Suggest(name, slices.Sorted(maps.Keys(p.cells))))
-}
-
 // readExpectation refuses one that is empty, as it could never fail.
 func readExpectation(d *document.Decoder, n *document.Node) *Expectation {
 	if n == nil {
@@ -156,7 +129,7 @@ func readExpectation(d *document.Decoder, n *document.Node) *Expectation {
 		d.Mismatch(n, "an expectation", "a verdict or a mapping", hint)
 	}
 	d.Object(n, "an expectation", "verdict", "errno_name", "outcome", "exit_code", "stdout", "stderr", "denials")
-	expect := &Expectation{ErrnoName: d.Optional(n, "errno_name"), Outcome: d.Optional(n, "outcome")}
+	expect := &Expectation{ErrnoName: readErrnoName(d, n), Outcome: d.Optional(n, "outcome")}
 	if verdict := n.Get("verdict"); !verdict.Unset() {
 		expect.Verdict = d.OneOf(verdict, "verdict", verdicts...)
 	}
@@ -165,11 +138,16 @@ func readExpectation(d *document.Decoder, n *document.Node) *Expectation {
 	}
 	expect.Stdout, expect.Stderr = readPattern(d, n, "stdout"), readPattern(d, n, "stderr")
 	expect.Denials = readDenials(d, n.Get("denials"))
-	if name := expect.ErrnoName; name != "" && (name[0] != 'E' || name != strings.ToUpper(name)) {
-		d.Fail(n.Get("errno_name").Position, diag.Quote(name)+" is not the name of an errno", "write it in capitals, such as EPERM; numbers differ between systems")
-	}
 	if *expect == (Expectation{}) {
 		d.Fail(n.Position, "the expectation is empty", hint)
 	}
 	return expect
+}
+
+func readErrnoName(d *document.Decoder, expectation *document.Node) string {
+	name := d.Optional(expectation, "errno_name")
+	if name != "" && (name[0] != 'E' || name != strings.ToUpper(name)) {
+		d.Fail(expectation.Get("errno_name").Position, diag.Quote(name)+" is not the name of an errno", "write it in capitals, such as EPERM; numbers differ between systems")
+	}
+	return name
 }

@@ -6,7 +6,10 @@
 // error in reading names the file, line and column, and gives a hint.
 package specimens
 
-import runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+import (
+	"github.com/sandwitness/sandwitness/internal/policy/load"
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+)
 
 // Specimen is a validated specimen, with its policy files read.
 type Specimen struct {
@@ -22,9 +25,13 @@ type Specimen struct {
 	// Fixtures is never nil.
 	Fixtures *runnerv1.Fixtures
 	Steps    []Step
-	Ports    []*runnerv1.Port
+	Ports    []Port
 	// Matrix holds the cells in the order of the file.
 	Matrix []Cell
+
+	// OS and Entitlements are a cell's, so only [Specimen.In] sets them.
+	OS           string
+	Entitlements load.Entitlements
 }
 
 // Runner says which runner a specimen asks for. The zero value asks for none.
@@ -57,13 +64,4 @@ type Expectation struct {
 	Stdout, Stderr string
 	// Denials, unless it is nil, lists all that the step's processes are to meet.
 	Denials *[]Denial
-}
-
-// Cell is one run of a specimen's matrix.
-type Cell struct {
-	Name string
-	// Runner is nil when the cell uses the specimen's runner.
-	Runner *Runner
-	// Params are laid over the policy's own.
-	Params map[string]string
 }

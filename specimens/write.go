@@ -78,9 +78,9 @@ func (s *Specimen) tree(policyFiles []string, shortForm bool) (*document.Node, e
 	if err != nil {
 		return nil, err
 	}
-	var cells []document.Entry
-	for _, cell := range s.Matrix {
-		cells = append(cells, entry(cell.Name, mapping(optional("runner", cell.Runner, runnerNode), section("params", sortedMapping(cell.Params, text)))))
+	matrix, err := matrixNode(s.Matrix)
+	if err != nil {
+		return nil, err
 	}
 	plan := &document.Node{Kind: document.List}
 	for i, step := range s.Steps {
@@ -93,7 +93,7 @@ func (s *Specimen) tree(policyFiles []string, shortForm bool) (*document.Node, e
 		entry("policy", policy),
 		section("runner", runnerNode(s.Runner)),
 		section("fixtures", fixturesNode(s.Fixtures)),
-		section("matrix", mapping(cells...)),
+		section("matrix", matrix),
 		section("instrumentation", mapping(section("ports", list(s.Ports, portNode)))),
 		entry("probe_plan", plan),
 	)
@@ -169,21 +169,6 @@ func fixturesNode(f *runnerv1.Fixtures) *document.Node {
 		section("symlinks", mapping(symlinks...)),
 		section("listeners", mapping(listeners...)),
 	)
-}
-
-func portNode(port *runnerv1.Port) *document.Node {
-	entries := []document.Entry{
-		field("kind", port.Kind), field("phase", port.Phase), field("label", port.Label),
-		field("path", port.Path), field("symbol", port.Symbol), optional("sleep_ms", port.SleepMs, number),
-		section("keys", oneLine(list(port.Keys, text))), section("expected", sortedMapping(port.Expected, text)),
-	}
-	if port.SizeBytes != 0 {
-		entries = append(entries, entry("size_bytes", number(port.SizeBytes)))
-	}
-	if port.RevealValues {
-		entries = append(entries, entry("reveal_values", &document.Node{Kind: document.Boolean, Text: "true"}))
-	}
-	return mapping(entries...)
 }
 
 // stepNode writes the step that is at place in the plan, counting from 1.

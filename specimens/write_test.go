@@ -14,7 +14,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/sandwitness/sandwitness/internal/document"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/policywire"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
@@ -97,6 +100,23 @@ func (d drawer) attempt() *runnerv1.Attempt {
 	}[d.upTo(9)]
 }
 
+func (d drawer) portExpectation() PortExpectation {
+	return []PortExpectation{{Verdict: "deny"}, {Status: "killed"}, {Verdict: "allow", Status: "ok"}, {ErrnoName: "EPERM"}}[d.upTo(3)]
+}
+
+func (d drawer) cell(name string) load.Cell {
+	policy := policywire.Decode(d.policy())
+	policy.HasVariables, policy.Launcher = true, nil
+	cell := load.Cell{Name: name, Params: d.pairs(), Policy: maybe(d, policy), OS: []string{"", "macos"}[d.upTo(1)]}
+	cell.Launcher = [][]string{nil, {}, {"env", "--"}}[d.upTo(2)]
+	cell.Entitlements = []load.Entitlements{nil, {}, {
+		"flag":   {Entitlement: sbpl.Entitlement{Flag: d.upTo(1) == 1}},
+		"string": {Entitlement: sbpl.Entitlement{Values: []string{d.text()}}, IsString: true},
+		"list":   {Entitlement: sbpl.Entitlement{Values: []string{d.text()}}},
+	}}[d.upTo(2)]
+	return cell
+}
+
 func (d drawer) specimen() *Specimen {
 	s := &Specimen{ID: d.word(), Description: d.text(), RunKind: d.text(), Policy: d.policy(), Runner: d.runner(), Fixtures: &runnerv1.Fixtures{Dirs: d.texts()}}
 	for i, name := range d.texts() {
@@ -104,10 +124,11 @@ func (d drawer) specimen() *Specimen {
 		f.Files = append(f.Files, &runnerv1.FileFixture{Path: name, Content: []byte(d.text()), Mode: maybe(d, uint32(d.upTo(0o7777)))})
 		f.Symlinks = append(f.Symlinks, &runnerv1.SymlinkFixture{Path: name, Target: d.text()})
 		f.Listeners = append(f.Listeners, &runnerv1.ListenerFixture{Name: fmt.Sprint(i), Network: "unix", Path: d.text()})
-		s.Ports = append(s.Ports, &runnerv1.Port{Kind: d.word(), Phase: d.text(), Label: d.text(), Path: d.text(), Symbol: d.text(), Keys: d.texts(),
-			Expected: d.pairs(), SleepMs: maybe(d, uint64(d.upTo(9))), SizeBytes: uint64(d.upTo(9)), RevealValues: d.upTo(1) == 1})
+		s.Ports = append(s.Ports, Port{Expect: maybe(d, d.portExpectation()), Port: &runnerv1.Port{Kind: d.word(), Phase: d.text(), Label: d.text(), Path: d.text(), Symbol: d.text(), Keys: d.texts(),
+			Expected: d.pairs(), SleepMs: maybe(d, uint64(d.upTo(9))), SizeBytes: uint64(d.upTo(9)), RevealValues: d.upTo(1) == 1}})
 		if name != "" {
-			s.Matrix = append(s.Matrix, Cell{Name: name, Runner: maybe(d, d.runner()), Params: d.pairs()})
+			s.Matrix = append(s.Matrix, Cell{Cell: d.cell(name), Runner: maybe(d, d.runner())})
+			s.Ports[i].ExpectIn = map[string]*PortExpectation{name: new(d.portExpectation())}
 		}
 	}
 	for i := range d.upTo(3) {
@@ -125,6 +146,8 @@ func (d drawer) specimen() *Specimen {
 // meaning compares what was written, and not where.
 var meaning = cmp.Options{
 	protocmp.Transform(), cmpopts.EquateEmpty(), cmpopts.IgnoreFields(Specimen{}, "Path"), cmpopts.IgnoreFields(Step{}, "Line"),
+	cmpopts.IgnoreFields(Port{}, "Line"), cmpopts.IgnoreFields(sbpl.Source{}, "Name"),
+	cmpopts.IgnoreFields(pledge.Spec{}, "File", "Line"), cmpopts.IgnoreFields(pledge.Path{}, "Line"),
 	protocmp.IgnoreFields(&runnerv1.Source{}, "name"), protocmp.IgnoreFields(&runnerv1.Pledge{}, "file", "line"), protocmp.IgnoreFields(&runnerv1.Unveil{}, "line"),
 }
 

@@ -246,3 +246,17 @@ func TestCopiesReachARemoteHost(t *testing.T) {
 	h.sh(`truncate -s 2G project/big`)
 	h.start("--host", h.url, "copy.yaml")(envelope.BadRequest, "limit of 1 GiB")
 }
+
+func TestRemoteCellHasItsEntitlementsAndItsSystem(t *testing.T) {
+	h := newSSHHost(t)
+	h.must(os.WriteFile(h.at("cells.yaml"), []byte(`
+policy: {source: '(version 1) (allow default) (deny file-read-data (require-all (literal "/etc/passwd") (require-entitlement "shy")))'}
+matrix: {linux: {os: linux, entitlements: {shy: true}}, openbsd: {os: openbsd, entitlements: {shy: true}}}
+probe_plan: [{open_read: /etc/passwd, expect: deny}, {open_read: /etc/group, expect: allow}]`), 0o600))
+	for cell, want := range map[string]evidence.Fidelity{"linux": evidence.Emulated, "openbsd": evidence.Modelled} {
+		run := h.start("--host", h.url, "--cell", cell, "cells.yaml")(envelope.OK, "")
+		if run.Result.Fidelity != want || run.Provenance.Origin != evidence.ForCell {
+			t.Errorf("%s: the fidelity is %s, and the provenance %+v", cell, run.Result.Fidelity, run.Provenance)
+		}
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
 	"github.com/sandwitness/sandwitness/controller/internal/reviewing/audit"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 )
 
 func (a *app) auditCommand() *cobra.Command {
@@ -34,7 +35,7 @@ for bad usage.`,
 			if info, err := os.Stat(output); err == nil && !info.IsDir() {
 				return fmt.Errorf("-o: %s is not a folder", output)
 			}
-			variants, err := flags.loadVariants(command, args)
+			variants, err := flags.loadVariants(command, args, load.Variants)
 			if err != nil {
 				return err
 			}

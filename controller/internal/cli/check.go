@@ -14,6 +14,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policywire"
 )
 
@@ -26,8 +27,9 @@ func (a *app) checkCommand() *cobra.Command {
 		Use:   "check {POLICY | DIR}",
 		Short: "Compile and lint a policy, and say how this machine would enforce it",
 		Long: `Compile a policy, and list its errors, likely mistakes, parameters and imports.
-POLICY is a profile or a specimen. Unless it is for another system or other
-entitlements, also apply it to an idle process, and say which layer enforces what.
+POLICY is a profile, or a specimen with every cell of its matrix. Unless it is
+for another system or other entitlements, also apply it to an idle process, and
+say which layer enforces what.
 
 With DIR, check every policy and specimen below it, from the model alone.
 
@@ -45,16 +47,20 @@ finding or DIR holds no policy, and 2 for bad usage.`,
 			if len(args) == 1 && len(flags.files) == 0 && isFolder(args[0]) {
 				return a.checkFolder(command, args[0], &flags, strict, sarif)
 			}
-			loaded, _, err := flags.load(command, args, 0, 0)
-			if loaded == nil {
+			variants, err := flags.loadVariants(command, args, load.AllVariants)
+			if err != nil {
+				return err
+			}
+			checkup, variant := inspect.CheckVariants(variants)
+			loaded, err := variant.Policy, variant.Fault()
+			if checkup == nil {
 				return err
 			}
 			if err != nil && !a.wantsJSON(command) {
 				// The view shows the error in full.
 				err = envelope.OutcomeOf(err).Errorf("the policy does not compile")
 			}
-			checkup := inspect.Check(loaded)
-			if err == nil && loaded.Environment.OS == host.OS() && flags.entitlements == "" {
+			if err == nil && loaded.Environment.OS == host.OS() && flags.entitlements == "" && len(loaded.Environment.Entitlements) == 0 {
 				dryRun(checkup, loaded, &flags, mode)
 			}
 			if strict && err == nil && len(checkup.Findings) > 0 {

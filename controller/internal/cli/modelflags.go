@@ -69,7 +69,7 @@ func (m *modelFlags) load(command *cobra.Command, args []string, least, most int
 }
 
 // loadVariants is load for a command that takes no other argument, and looks into each cell of a matrix.
-func (m *modelFlags) loadVariants(command *cobra.Command, args []string) ([]load.Variant, error) {
+func (m *modelFlags) loadVariants(command *cobra.Command, args []string, read func([]string, format.Environment) ([]load.Variant, error)) ([]load.Variant, error) {
 	paths, _, err := m.policyPaths(command, args, 0, 0)
 	if err != nil {
 		return nil, err
@@ -78,7 +78,7 @@ func (m *modelFlags) loadVariants(command *cobra.Command, args []string) ([]load
 	if err != nil {
 		return nil, err
 	}
-	return load.Variants(paths, options)
+	return read(paths, options)
 }
 
 // policyPaths returns the policy's files and the other arguments.

@@ -14,7 +14,6 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
 	"github.com/sandwitness/sandwitness/internal/document"
 	"github.com/sandwitness/sandwitness/internal/host"
-	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/specimens"
 )
 
@@ -83,7 +82,7 @@ func (r *runFlags) options() (pool.Options, error) {
 	return o, err
 }
 
-func (r *runFlags) ports() ([]*runnerv1.Port, error) {
+func (r *runFlags) ports() ([]specimens.Port, error) {
 	if r.instrumentation == "" {
 		return nil, nil
 	}
@@ -97,7 +96,7 @@ func (r *runFlags) ports() ([]*runnerv1.Port, error) {
 	}
 	ports, err := specimens.ParseInstrumentation(name, data)
 	// Even an empty list replaces the specimen's.
-	return append([]*runnerv1.Port{}, ports...), err
+	return append([]specimens.Port{}, ports...), err
 }
 
 func registerEnforce(flags *pflag.FlagSet, mode *string) {

@@ -2,11 +2,13 @@ package load
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
 
 // A Variant is one of the policies that a program may get from a file.
@@ -14,11 +16,32 @@ type Variant struct {
 	// Cell names a cell of a specimen's matrix. It is empty for the policy outside any.
 	Cell   string
 	Policy *format.Policy
+	// Err is what [Compile] gave beside the policy, which is nil if its format has no model.
+	Err error
 }
 
-// Variants is [Files] for the policy outside any cell, as "exec -f" takes it, and then in each.
+// Fault is Err, with the cell that it comes from.
+func (v Variant) Fault() error {
+	if v.Err == nil || v.Cell == "" {
+		return v.Err
+	}
+	return fmt.Errorf("in the cell %s: %w", diag.Quote(v.Cell), v.Err)
+}
+
+// Variants is [AllVariants], but fails unless each compiles.
+func Variants(paths []string, env format.Environment) ([]Variant, error) {
+	variants, err := AllVariants(paths, env)
+	for _, v := range variants {
+		if v.Err != nil {
+			return nil, v.Fault()
+		}
+	}
+	return variants, err
+}
+
+// AllVariants is [Files] for the policy outside any cell, as "exec -f" takes it, and then in each.
 // The first is left out if it lacks parameters that cells supply, and so is one that repeats another.
-func Variants(paths []string, env format.Environment) (variants []Variant, err error) {
+func AllVariants(paths []string, env format.Environment) (variants []Variant, err error) {
 	files, err := readFiles(paths)
 	if err != nil {
 		return nil, err
@@ -34,19 +57,19 @@ func Variants(paths []string, env format.Environment) (variants []Variant, err e
 			return nil, err
 		}
 	}
-	if p, err := Compile(written, env); err == nil {
-		variants = append(variants, Variant{Policy: p})
-	} else if len(cells) == 0 || p == nil || len(p.ParamsMissing) == 0 {
-		return nil, err
+	if p, err := Compile(written, env); err == nil || len(cells) == 0 || p == nil || len(p.ParamsMissing) == 0 {
+		variants = append(variants, Variant{Policy: p, Err: err})
 	}
 	for _, cell := range cells {
-		p, err := Compile(cell.Apply(written), env)
-		if err != nil {
-			return nil, fmt.Errorf("in the cell %s: %w", diag.Quote(cell.Name), err)
-		}
-		if !slices.ContainsFunc(variants, func(v Variant) bool { return reflect.DeepEqual(v.Policy.Document, p.Document) }) {
-			variants = append(variants, Variant{cell.Name, p})
+		p, err := Compile(cell.Apply(written, env))
+		if p == nil || !slices.ContainsFunc(variants, func(v Variant) bool { return v.Policy != nil && sameInputs(v.Policy, p) }) {
+			variants = append(variants, Variant{cell.Name, p, err})
 		}
 	}
 	return variants, nil
+}
+
+func sameInputs(a, b *format.Policy) bool {
+	return reflect.DeepEqual(a.Document, b.Document) && a.Environment.OS == b.Environment.OS &&
+		maps.EqualFunc(a.Environment.Entitlements, b.Environment.Entitlements, func(a, b sbpl.Entitlement) bool { return reflect.DeepEqual(a, b) })
 }

@@ -1,6 +1,8 @@
 package sbpl
 
 import (
+	"maps"
+
 	"slices"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -43,6 +45,9 @@ type compiler struct {
 	// again is set when a fallback has been supplied, and the evaluation must start over.
 	again bool
 
+	// tested holds the entitlements that were asked about.
+	tested map[string]bool
+
 	unknowns []*unknown
 	// noSlips holds the unknown names that are not near a known one.
 	noSlips map[string]bool
@@ -62,7 +67,7 @@ func Compile(sources []Source, options Options) (*Profile, error) {
 	for {
 		c := &compiler{
 			compilation: shared, asked: map[string]scheme.Span{}, missing: map[string]bool{},
-			noSlips: map[string]bool{}, warned: map[warningKey]bool{},
+			noSlips: map[string]bool{}, warned: map[warningKey]bool{}, tested: map[string]bool{},
 		}
 		c.profile.Texts = map[string]string{}
 		c.in = scheme.New(c, &shared.budget)
@@ -76,6 +81,7 @@ func Compile(sources []Source, options Options) (*Profile, error) {
 		case failure != nil || len(c.missing) > 0:
 			return nil, c.refusal(failure)
 		default:
+			c.profile.Entitlements = slices.Sorted(maps.Keys(c.tested))
 			return c.finish(), nil
 		}
 	}

@@ -37,6 +37,7 @@ type holding struct {
 }
 
 func (c *compiler) holding(name string) holding {
+	c.tested[name] = true
 	if trial := c.options.Trial; trial != nil {
 		if entitlement, ok := trial.Entitlements[name]; ok {
 			return holding{*cmp.Or(entitlement, &Entitlement{}), name, entitlement != nil, true}

@@ -54,6 +54,8 @@ type Profile struct {
 	// Params are those in effect: the given ones, and the implicit ones and
 	// fallbacks that the profile used.
 	Params map[string]string
+	// Entitlements are the names of those that the profile tests, sorted.
+	Entitlements []string
 	// Trace is the argument of (trace "file").
 	Trace string
 }

@@ -125,7 +125,7 @@ func TestPageInChromium(t *testing.T) {
 		"expected allow, got deny",
 		"open_failed EPERM",
 		"deny file-read-data ${WORK}/a/<img src=x> matrix.yaml#policy.sbpl_source:2 (deny default) succeeded",
-		"Step inside passed <img src=cell> failed step" + markup + " allow deny FAIL",
+		"Step inside passed <img src=cell> failed Signer nobody (built in) nobody (built in) Entitlements none none step" + markup + " allow deny FAIL",
 		"1 (version 1) ; source" + markup,
 		"2 decided 1 (deny default)",
 		"4 never decided (allow file-write*",

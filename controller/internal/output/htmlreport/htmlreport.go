@@ -87,6 +87,7 @@ func pageOf(result *suite.Report, cause error) page {
 	for _, r := range runs {
 		summary := r.Evidence().Summary
 		p.Steps.Steps += summary.Steps
+		p.Steps.Ports += summary.Ports
 		p.Steps.Add(summary.Basis)
 		p.Steps.Passed += summary.Passed
 		p.Steps.Failed += summary.Failed

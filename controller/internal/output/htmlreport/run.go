@@ -45,11 +45,46 @@ func (r *run) Problem() string {
 // Facts say where the evidence came from.
 func (r *run) Facts() string {
 	facts := []string{r.Evidence().PolicyFormat, string(r.Evidence().Fidelity)}
+	if r.ModelledFor != "" {
+		facts[1] += " for " + string(r.ModelledFor)
+	}
 	if r.Data != nil && r.Data.Provenance != nil {
 		from := r.Data.Provenance
 		facts = append(facts, "runner "+from.Name, fmt.Sprintf("%s %s %s", from.Platform, from.Arch, from.Kernel))
 	}
 	return strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), " · ")
+}
+
+// Signer says who vouches for the runner's entitlements. It is empty if no runner was reached.
+func (r *run) Signer() string {
+	if r.Data == nil || r.Data.Provenance == nil {
+		return ""
+	}
+	switch from := r.Data.Provenance; {
+	case from.Origin == evidence.Reattached:
+		return "nobody (reattached)"
+	case from.Origin == evidence.BuiltIn:
+		return "nobody (built in)"
+	case from.Signer == "":
+		return "nobody (modelled)"
+	case from.Origin == evidence.ForCell:
+		return string(from.Signer) + " (for this cell)"
+	default:
+		return string(from.Signer)
+	}
+}
+
+// Entitlements are those that the run had, each with its value unless that is true.
+func (r *run) Entitlements() []string {
+	return envelope.Map(r.Evidence().Entitlements, func(e evidence.Entitlement) string {
+		switch {
+		case len(e.Values) > 0:
+			return fmt.Sprintf("%s: %s", e.Name, strings.Join(e.Values, ", "))
+		case e.Flag == nil || !*e.Flag:
+			return e.Name + ": false"
+		}
+		return e.Name
+	})
 }
 
 // Warnings include what the kernel could not enforce.
@@ -65,7 +100,12 @@ func (r *run) Warnings() []string {
 
 // Listed are the steps to show, in their order. Failed ones are the last to be left out.
 func (r *run) Listed() (listed []*evidence.Step) {
-	spare := mostSteps - r.Evidence().Summary.Failed
+	spare := mostSteps
+	for i := range r.Evidence().Steps {
+		if r.Evidence().Steps[i].Failed() {
+			spare--
+		}
+	}
 	for i := 0; i < len(r.Evidence().Steps) && len(listed) < mostSteps; i++ {
 		step := &r.Evidence().Steps[i]
 		if !step.Failed() {

@@ -17,6 +17,9 @@ const shortHash = 12
 func (t *Terminal) Check(c *inspect.Checkup) {
 	for _, finding := range c.Findings {
 		t.diagnostic(finding.Diagnostic)
+		if finding.Cell != "" {
+			t.line(span{dim, "  in the cell " + diag.Quote(finding.Cell)})
+		}
 		t.line()
 	}
 	t.compiles(strings.Join(c.Files, " + "), c)
@@ -63,11 +66,7 @@ func (t *Terminal) Folder(c *inspect.FolderCheckup) {
 		t.line()
 	}
 	for _, p := range c.Policies {
-		name := p.Files[0]
-		if p.Cell != "" {
-			name += " in the cell " + diag.Quote(p.Cell)
-		}
-		t.compiles(name, p)
+		t.compiles(p.Files[0], p)
 	}
 	for _, skipped := range c.Skipped {
 		t.line(span{bold, skipped.File}, span{dim, " is skipped: " + skipped.Reason})
@@ -77,6 +76,9 @@ func (t *Terminal) Folder(c *inspect.FolderCheckup) {
 }
 
 func (t *Terminal) compiles(policy string, c *inspect.Checkup) {
+	if c.Cell != "" {
+		policy += " in the cell " + diag.Quote(c.Cell)
+	}
 	name := span{bold, policy}
 	switch {
 	case c.Rules == nil:

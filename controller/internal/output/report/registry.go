@@ -29,6 +29,8 @@ func origin(p *evidence.Provenance) string {
 	switch p.Origin {
 	case evidence.Installed:
 		return ", " + signedBy(string(p.Signer))
+	case evidence.ForCell:
+		return strings.TrimRight(", with the cell's entitlements, "+string(p.Signer), ", ")
 	case evidence.Reattached:
 		return ", reattached (not verified)"
 	}

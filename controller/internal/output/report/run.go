@@ -38,7 +38,11 @@ func setting(run *evidence.Run) string {
 	}
 	switch fidelity := run.Result.Fidelity; fidelity {
 	case evidence.Modelled:
-		parts = append(parts, "modelled (nothing was attempted)")
+		modelled := "modelled"
+		if system := run.Result.ModelledFor; system != "" {
+			modelled += " for " + string(system)
+		}
+		parts = append(parts, modelled+" (nothing was attempted)")
 	case evidence.Emulated, evidence.Native:
 		parts = append(parts, string(fidelity))
 	}
@@ -52,10 +56,16 @@ func (t *Terminal) caveats(result *evidence.RunnerResult) {
 	}
 	t.warnings(result.Warnings)
 	t.shortfalls(result.Enforcement)
-	if result.Instrumentation != nil {
-		for _, port := range result.Instrumentation.Ports {
-			words := fmt.Sprintf("port %s (%s): %s  %s %s", port.Kind, port.Phase, port.Status, port.Error, port.Detail)
-			t.line(span{plain, words})
+	for _, port := range result.Ports() {
+		var mark span
+		if port.Failed() {
+			mark = span{red, "FAIL  "}
+		} else if port.Passed != nil {
+			mark = span{green, "ok    "}
+		}
+		t.line(mark, span{plain, "port " + port.Happened()})
+		if port.Failed() {
+			t.line(span{red, "        " + string(port.Mismatch)})
 		}
 	}
 }
@@ -70,6 +80,9 @@ func (t *Terminal) totals(result *evidence.RunnerResult) {
 		status = span{red, "FAIL"}
 	}
 	parts := []string{count(summary.Steps, "step")}
+	if summary.Ports > 0 {
+		parts[0] += " and " + count(summary.Ports, "port")
+	}
 	add := func(n int, what string) {
 		if n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, what))
@@ -80,7 +93,7 @@ func (t *Terminal) totals(result *evidence.RunnerResult) {
 	add(summary.Skipped, "skipped")
 	// Otherwise "3 steps, 2 as expected" reads as if one had failed.
 	if judged := summary.Passed + summary.Failed + summary.Skipped; judged > 0 {
-		add(summary.Steps-judged, "with no expectation")
+		add(summary.Steps+summary.Ports-judged, "with no expectation")
 	}
 	add(summary.Drifted, "drifted")
 	totals := strings.Join(parts, ", ")

@@ -19,7 +19,11 @@ func (t *Terminal) Specimen(specimen *suite.Specimen) {
 		if run.StepsSkipped > 0 {
 			skipped = span{yellow, "  " + count(run.StepsSkipped, "step") + " skipped"}
 		}
-		t.line(mark, span{plain, run.Label()}, span{dim, "  " + run.Path}, skipped)
+		var modelled span
+		if run.ModelledFor != "" {
+			modelled = span{yellow, "  modelled for " + string(run.ModelledFor)}
+		}
+		t.line(mark, span{plain, run.Label()}, span{dim, "  " + run.Path}, modelled, skipped)
 		for _, remark := range run.Remarks {
 			t.line(span{plain, "      " + remark})
 		}

@@ -2,7 +2,7 @@ package inspect
 
 import (
 	"fmt"
-	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -11,6 +11,7 @@ import (
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
+	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/internal/policy/review"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
@@ -52,14 +53,6 @@ func (s side) blame(err error) error {
 	return fmt.Errorf("at %s: %w", s.revision.Name, err)
 }
 
-func (s side) in(cell load.Cell) format.Document {
-	d := s.document
-	d.Params = map[string]string{}
-	maps.Copy(d.Params, s.document.Params)
-	maps.Copy(d.Params, cell.Params)
-	return d
-}
-
 // variants are the policy outside any cell, as "exec -f" takes it, and then in each. The first
 // is left out if it lacks parameters that cells supply.
 func (s side) variants(env format.Environment) []load.Cell {
@@ -72,13 +65,70 @@ func (s side) variants(env format.Environment) []load.Cell {
 }
 
 // counterpart picks the old variant that a new one is compared with: the one of its name, or else
-// one that has its parameters and so was only renamed, or else the first.
+// one that sets the same and so was only renamed, or else the first.
 func counterpart(cell load.Cell, old []load.Cell) load.Cell {
 	i := slices.IndexFunc(old, func(other load.Cell) bool { return other.Name == cell.Name })
 	if i < 0 {
-		i = slices.IndexFunc(old, func(other load.Cell) bool { return maps.Equal(other.Params, cell.Params) })
+		i = slices.IndexFunc(old, func(other load.Cell) bool { return reflect.DeepEqual(anonymous(other), anonymous(cell)) })
 	}
 	return old[max(i, 0)]
+}
+
+// anonymous returns a cell without the names that tell where it was written.
+func anonymous(cell load.Cell) load.Cell {
+	cell.Name = ""
+	if len(cell.Params) == 0 {
+		cell.Params = nil
+	}
+	if cell.Policy != nil {
+		cell.Policy = new(withoutNames(*cell.Policy))
+	}
+	return cell
+}
+
+func withoutNames(d format.Document) format.Document {
+	d.Files, d.Sources = nil, slices.Clone(d.Sources)
+	for i := range d.Sources {
+		d.Sources[i].Name = ""
+	}
+	if d.Pledge != nil {
+		d.Pledge = &pledge.Spec{Promises: d.Pledge.Promises, ExecPromises: d.Pledge.ExecPromises, Unveil: slices.Clone(d.Pledge.Unveil)}
+		for i := range d.Pledge.Unveil {
+			d.Pledge.Unveil[i].Line = 0
+		}
+	}
+	return d
+}
+
+// exploreCell compares the old side in one cell with the new side in another.
+func exploreCell(comparer *review.Comparer, sides [2]side, cells [2]load.Cell, env format.Environment) (*review.Difference, error) {
+	var documents [2]format.Document
+	var envs [2]format.Environment
+	for i, cell := range cells {
+		documents[i], envs[i] = cell.Apply(sides[i].document, env)
+	}
+	// What two systems spell differently is no change of the policy.
+	envs[0].OS = envs[1].OS
+	found := &review.Difference{}
+	if documents[0].Format != format.None && documents[1].Format != format.None {
+		var err error
+		if found, err = explore(comparer, sides, documents, envs); err != nil {
+			return nil, err
+		}
+	} else if !reflect.DeepEqual(withoutNames(documents[0]), withoutNames(documents[1])) {
+		found.Doubt("%s, a policy that only its launcher understands has changed", placeOf(cells[1]))
+	}
+	if !slices.Equal(documents[0].Launcher, documents[1].Launcher) {
+		found.Doubt("%s, the launcher has changed, and only a run shows what it allows", placeOf(cells[1]))
+	}
+	return found, nil
+}
+
+func placeOf(cell load.Cell) string {
+	if cell.Name == "" {
+		return "outside the matrix"
+	}
+	return "in the cell " + diag.Quote(cell.Name)
 }
 
 // exploreCells compares each variant of the new side with its counterpart. A change that all
@@ -92,7 +142,7 @@ func exploreCells(before, after side, env format.Environment) (*review.Differenc
 			all.Doubt("the matrix is too large to compare in full, from the cell %q on", cell.Name)
 			break
 		}
-		found, err := explore(comparer, [2]side{before, after}, [2]format.Document{before.in(counterpart(cell, old)), after.in(cell)}, env)
+		found, err := exploreCell(comparer, [2]side{before, after}, [2]load.Cell{counterpart(cell, old), cell}, env)
 		if err != nil {
 			return nil, err
 		}
@@ -100,16 +150,12 @@ func exploreCells(before, after side, env format.Environment) (*review.Differenc
 			all.Doubt("%s", doubt)
 		}
 		all.Assumed = append(all.Assumed, found.Assumed...)
-		place := "in the cell " + diag.Quote(cell.Name)
-		if cell.Name == "" {
-			place = "outside the matrix"
-		}
 		for _, change := range found.Changes {
 			key := keyOf(change)
 			if cellsWith[key] == nil {
 				all.Changes = append(all.Changes, change)
 			}
-			cellsWith[key] = append(cellsWith[key], place)
+			cellsWith[key] = append(cellsWith[key], placeOf(cell))
 		}
 	}
 	for i, change := range all.Changes {

@@ -5,11 +5,13 @@ package inspect
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
 
@@ -18,7 +20,7 @@ type text = envelope.Text
 // A Checkup is the data of a "check" envelope.
 type Checkup struct {
 	Files []string `json:"files"`
-	// Cell is set only in a folder, for a cell of a specimen's matrix.
+	// Cell is set if this is a cell of a specimen's matrix.
 	Cell   string `json:"cell,omitempty"`
 	Format string `json:"format"`
 	OS     string `json:"os"`
@@ -47,6 +49,8 @@ type Finding struct {
 	Message  string `json:"message"`
 	Hint     text   `json:"hint"`
 	Excerpt  text   `json:"excerpt"`
+	// Cell is the first other cell that has it, if the checkup's own policy does not.
+	Cell string `json:"cell,omitempty"`
 
 	// Diagnostic is what the other fields were taken from.
 	Diagnostic diag.Diagnostic `json:"-"`
@@ -82,6 +86,40 @@ func Check(p *format.Policy) *Checkup {
 		checkup.Rules = new(len(p.Model.Rules()))
 	}
 	return checkup
+}
+
+// CheckVariants reports on the first variant that does not compile, or else the first with a model,
+// and adds what is found only in the others. It returns that variant too, and nil if none has a model.
+func CheckVariants(variants []load.Variant) (*Checkup, load.Variant) {
+	modelled := slices.DeleteFunc(slices.Clone(variants), func(v load.Variant) bool { return v.Policy == nil })
+	if len(modelled) == 0 {
+		return nil, variants[0]
+	}
+	chosen := modelled[max(0, slices.IndexFunc(modelled, func(v load.Variant) bool { return v.Err != nil }))]
+	checkup := Check(chosen.Policy)
+	checkup.Cell = chosen.Cell
+	type key struct {
+		code string
+		at   diag.Position
+	}
+	// A message may quote a parameter, so one mistake is known by its place.
+	seen := map[key]bool{}
+	for _, f := range checkup.Findings {
+		seen[key{f.Code, f.Diagnostic.Pos}] = true
+	}
+	for _, v := range modelled {
+		if v.Policy == chosen.Policy {
+			continue
+		}
+		for _, d := range v.Policy.Lint() {
+			if k := (key{d.Code, d.Pos}); !seen[k] {
+				f := finding(d)
+				f.Cell, seen[k] = v.Cell, true
+				checkup.Findings = append(checkup.Findings, f)
+			}
+		}
+	}
+	return checkup, chosen
 }
 
 func finding(f diag.Diagnostic) Finding {

@@ -24,7 +24,7 @@ type exploration struct {
 	comparer  *review.Comparer
 	sides     [2]side
 	documents [2]format.Document
-	env       format.Environment
+	envs      [2]format.Environment
 	// usual is the old policy with no input set.
 	usual *format.Policy
 	// variesFallbacks is not set for a format that looks its paths up, and so needs real ones.
@@ -56,14 +56,14 @@ func keyOf(c review.Change) changeKey {
 }
 
 // explore fails if either policy does not compile with no input set.
-func explore(comparer *review.Comparer, sides [2]side, documents [2]format.Document, env format.Environment) (*review.Difference, error) {
-	e := &exploration{comparer: comparer, sides: sides, documents: documents, env: env, byKey: map[changeKey]*sighting{}, general: map[changeKey][]*sighting{}}
+func explore(comparer *review.Comparer, sides [2]side, documents [2]format.Document, envs [2]format.Environment) (*review.Difference, error) {
+	e := &exploration{comparer: comparer, sides: sides, documents: documents, envs: envs, byKey: map[changeKey]*sighting{}, general: map[changeKey][]*sighting{}}
 	for i, document := range documents {
-		p, err := sides[i].compile(document, env)
+		p, err := sides[i].compile(document, envs[i])
 		if err != nil {
 			return nil, err
 		}
-		e.Assumed = append(e.Assumed, assumptions(document, p, env.Params)...)
+		e.Assumed = append(e.Assumed, assumptions(document, p, envs[i].Params)...)
 		e.usual, e.variesFallbacks = cmp.Or(e.usual, p), p.Format.Name == format.SBPL
 	}
 	if before, after := documents[0].Launcher, documents[1].Launcher; !slices.Equal(before, after) {
@@ -95,7 +95,11 @@ func (e *exploration) try(c inputCase) (next []inputCase, err error) {
 	var faults [2]error
 	trials := []*sbpl.Trial{c.trial(), c.trial()}
 	for i, trial := range trials {
-		env := e.env
+		env := e.envs[i]
+		// One side's cell may fix an entitlement that is varied for the other.
+		for name := range env.Entitlements {
+			delete(trial.Entitlements, name)
+		}
 		env.Trial = trial
 		if e.variesFallbacks {
 			env.Fallbacks = trial.Fallbacks

@@ -70,28 +70,23 @@ func (c *folderCheck) add(path string, env format.Environment) {
 		c.addFailure(path, env, err)
 		return
 	}
-	written, err := load.ReadAs(env.Format, []string{path})
+	variants, err := load.AllVariants([]string{path}, env)
 	if err != nil {
 		c.addFailure(path, env, err)
 		return
 	}
-	if !slices.Contains(load.Names(), written.Format) {
-		c.Skipped = append(c.Skipped, SkippedFile{path, "there is no model of its format, " + diag.Quote(written.Format)})
-		return
-	}
-	variants, err := load.Variants([]string{path}, env)
-	if err != nil {
-		// Where the fault is not a cell's, the policy also says which parameters it lacks.
-		if p, fault := load.Compile(written, env); p != nil && fault != nil && fault.Error() == err.Error() {
-			c.Policies = append(c.Policies, Check(p))
-		} else {
-			c.addFailure(path, env, err)
-		}
-	}
 	for _, variant := range variants {
+		if variant.Policy == nil {
+			reason, _, _ := strings.Cut(variant.Fault().Error(), "\n") // without its hint
+			c.Skipped = append(c.Skipped, SkippedFile{path, reason})
+			continue
+		}
 		checkup := Check(variant.Policy)
 		checkup.Files, checkup.Cell = []string{path}, variant.Cell
 		c.Policies = append(c.Policies, checkup)
+		if variant.Err != nil {
+			continue
+		}
 		for _, source := range variant.Policy.Document.Sources {
 			c.wholes[physicalOrEmpty(source.Name)] = path
 		}
@@ -106,7 +101,6 @@ func (c *folderCheck) addFailure(path string, env format.Environment, err error)
 	fault := *diag.Errorf(diag.BadRequest, diag.Position{}, "%v", err)
 	if cause, ok := errors.AsType[*diag.Diagnostic](err); ok {
 		fault = *cause
-		fault.Message = strings.TrimSuffix(err.Error(), cause.Error()) + cause.Message // such as "in the cell ...: "
 	}
 	fault.Pos.File = cmp.Or(fault.Pos.File, path)
 	c.Policies = append(c.Policies, &Checkup{

@@ -39,14 +39,19 @@ func (r *Recorder) Conclude(run *Run, cause error) error {
 		result.Steps[i].abandon(reason)
 	}
 	result.PolicySHA256, result.PolicyClosureSHA256 = digests(r.request.GetPolicy())
+	result.Entitlements = envelope.Map(r.request.GetEntitlements(), entitlementOf)
 	result.DenySignalTotal = totalDenySignals(result.Steps)
 	result.Summary = summarize(result.Steps, result.Fidelity)
+	ports := result.Ports()
+	for i := range ports {
+		ports[i].judge(result.Fidelity == Modelled)
+	}
+	result.Summary.addPorts(ports)
 	run.Result, run.LogCapture = result, r.logCapture()
 
-	if first := slices.IndexFunc(result.Steps, func(s Step) bool { return s.Failed() }); cause == nil && first >= 0 {
-		summary, step := result.Summary, result.Steps[first]
-		return envelope.ExpectationFailed.Errorf("%d of %d expectations failed, first at step %q: %s",
-			summary.Failed, summary.Failed+summary.Passed+summary.Skipped, step.ID, step.Mismatch)
+	if summary := result.Summary; cause == nil && summary.Failed > 0 {
+		return envelope.ExpectationFailed.Errorf("%d of %d expectations failed, first at %s",
+			summary.Failed, summary.Failed+summary.Passed+summary.Skipped, result.firstMismatch())
 	}
 	if cause == nil && result.NothingJudged() {
 		if result.Summary.Skipped == 0 {
@@ -55,6 +60,19 @@ func (r *Recorder) Conclude(run *Run, cause error) error {
 		return envelope.NothingJudged.Errorf("every expectation was skipped, so nothing was judged\nhint: %s", WhySkipped)
 	}
 	return cause
+}
+
+// firstMismatch names a step that failed, or else a port, and says how.
+func (r *RunnerResult) firstMismatch() string {
+	if i := slices.IndexFunc(r.Steps, func(s Step) bool { return s.Failed() }); i >= 0 {
+		return fmt.Sprintf("step %q: %s", r.Steps[i].ID, r.Steps[i].Mismatch)
+	}
+	for _, port := range r.Ports() {
+		if port.Failed() {
+			return fmt.Sprintf("%s: %s", port.Name(), port.Mismatch)
+		}
+	}
+	return ""
 }
 
 // failure returns what the runner's own events say went wrong.

@@ -50,8 +50,8 @@ func NewRecorder(specimen *specimens.Specimen, request *runnerv1.RunRequest) *Re
 		Warnings:      []string{},
 		Steps:         envelope.Map(specimen.Steps, plannedStep),
 	}
-	if len(request.Ports) > 0 {
-		result.Instrumentation = &Instrumentation{Version: 1, Ports: envelope.Map(request.Ports, plannedPort)}
+	if len(specimen.Ports) > 0 {
+		result.Instrumentation = &Instrumentation{Version: 1, Ports: envelope.Map(specimen.Ports, plannedPort)}
 	}
 	indexOf := make(map[string]int, len(result.Steps))
 	for i := range result.Steps {
@@ -84,10 +84,6 @@ func plannedStep(planned specimens.Step) Step {
 		}
 	}
 	return step
-}
-
-func plannedPort(port *runnerv1.Port) Port {
-	return Port{Kind: port.GetKind(), Phase: cmp.Or(port.GetPhase(), "pre_sandbox"), Label: text(port.GetLabel()), Status: string(NotRun)}
 }
 
 // Warn adds a warning of the controller's own.
@@ -146,6 +142,12 @@ func (r *Recorder) addPrepared(prepared *runnerv1.Prepared) error {
 	r.result.Rules = envelope.Map(prepared.Rules, ruleOf)
 	if r.result.Fidelity == Modelled && !r.request.GetOptions().GetPredictOnly() {
 		return errors.New("it offered predictions where attempts were asked for")
+	}
+	// Attempts made here must not pass for evidence about another system.
+	if system := r.request.GetOptions().GetPredictOs(); system != "" && r.result.Fidelity != Modelled {
+		return fmt.Errorf("it offered attempts where predictions for %s were asked for", system)
+	} else if r.result.Fidelity == Modelled {
+		r.result.ModelledFor = text(system)
 	}
 	return nil
 }
@@ -220,7 +222,7 @@ func (r *Recorder) addLog(reported *runnerv1.LogEvent) error {
 }
 
 func (r *Recorder) addPort(reported *runnerv1.PortResult) error {
-	if uint64(reported.Index) >= uint64(len(r.request.Ports)) {
+	if uint64(reported.Index) >= uint64(len(r.result.Ports())) {
 		return fmt.Errorf("it reported port %d, which nobody asked for", reported.Index)
 	}
 	port := &r.result.Instrumentation.Ports[reported.Index]

@@ -63,6 +63,8 @@ const (
 	BuiltIn    Origin = "built_in"
 	Installed  Origin = "installed"
 	Reattached Origin = "reattached"
+	// ForCell is a built-in runner with the entitlements of a matrix cell.
+	ForCell Origin = "cell"
 )
 
 // An Entitlement is a flag, or else has values.
@@ -75,18 +77,20 @@ type Entitlement struct {
 // NewProvenance describes the binary at path by what it says of itself.
 func NewProvenance(path, sha256 string, self *runnerv1.DescribeResponse) *Provenance {
 	return &Provenance{
-		Name:    self.GetName(),
-		Version: text(self.GetVersion()),
-		Path:    path,
-		Origin:  BuiltIn,
-		SHA256:  text(sha256),
-		Entitlements: envelope.Map(self.GetEntitlements(), func(e *runnerv1.Entitlement) Entitlement {
-			return Entitlement{Name: e.GetName(), Flag: e.Flag, Values: envelope.List(e.GetValues())}
-		}),
-		Platform: text(self.GetPlatform().GetOs()),
-		Arch:     text(self.GetPlatform().GetArch()),
-		Kernel:   text(self.GetPlatform().GetKernel()),
+		Name:         self.GetName(),
+		Version:      text(self.GetVersion()),
+		Path:         path,
+		Origin:       BuiltIn,
+		SHA256:       text(sha256),
+		Entitlements: envelope.Map(self.GetEntitlements(), entitlementOf),
+		Platform:     text(self.GetPlatform().GetOs()),
+		Arch:         text(self.GetPlatform().GetArch()),
+		Kernel:       text(self.GetPlatform().GetKernel()),
 	}
+}
+
+func entitlementOf(e *runnerv1.Entitlement) Entitlement {
+	return Entitlement{Name: e.GetName(), Flag: e.Flag, Values: envelope.List(e.GetValues())}
 }
 
 // App identifies the controller that judged the evidence.
@@ -118,6 +122,7 @@ type RunnerResult struct {
 	Launcher            []string         `json:"launcher"`
 	SandboxedAfterApply *bool            `json:"sandboxed_after_apply"`
 	Fidelity            Fidelity         `json:"fidelity"`
+	ModelledFor         text             `json:"modelled_for"`
 	Enforcement         *Enforcement     `json:"enforcement"`
 	Hardening           []Hardening      `json:"hardening"`
 	WorkDir             text             `json:"work_dir"`
@@ -130,6 +135,8 @@ type RunnerResult struct {
 	// Variables and Rules serve reports, and are too bulky or private to print.
 	Variables map[string]string `json:"-"`
 	Rules     []*Rule           `json:"-"`
+	// Entitlements are the runner's, unless a prediction replaced them.
+	Entitlements []Entitlement `json:"-"`
 }
 
 // Fidelity says how close the evidence is to the system that defines the format.
@@ -142,9 +149,11 @@ const (
 	Modelled Fidelity = "modelled"
 )
 
-// Summary counts steps. Passed, Failed and Skipped count those with an expectation.
+// Summary counts steps. Passed, Failed and Skipped count the expectations, of steps and of ports.
 type Summary struct {
 	Steps int `json:"steps"`
+	// Ports counts only those with an expectation.
+	Ports int `json:"ports"`
 	Basis
 	Passed  int `json:"passed"`
 	Failed  int `json:"failed"`
@@ -155,7 +164,8 @@ type Summary struct {
 // NothingJudged reports whether there are expectations, of which none failed and none judged the policy.
 func (r *RunnerResult) NothingJudged() bool {
 	return r.Summary.Skipped+r.Summary.Passed > 0 && r.Summary.Failed == 0 &&
-		!slices.ContainsFunc(r.Steps, func(s Step) bool { return s.JudgesPolicy() })
+		!slices.ContainsFunc(r.Steps, func(s Step) bool { return s.JudgesPolicy() }) &&
+		!slices.ContainsFunc(r.Ports(), func(p Port) bool { return p.JudgesSandbox() })
 }
 
 // A Basis counts the steps that the kernel answered apart from those that have only a prediction.
@@ -200,24 +210,6 @@ type Hardening struct {
 	// Status is "enforced" or "unavailable".
 	Status string `json:"status"`
 	Detail text   `json:"detail"`
-}
-
-// Instrumentation has one entry for each port that the specimen asked for.
-type Instrumentation struct {
-	Version int    `json:"version"`
-	Ports   []Port `json:"ports"`
-}
-
-// A Port is what came of one piece of instrumentation.
-type Port struct {
-	Kind        string            `json:"kind"`
-	Phase       string            `json:"phase"`
-	Label       text              `json:"label"`
-	Status      string            `json:"status"`
-	Error       text              `json:"error"`
-	ErrnoName   text              `json:"errno_name"`
-	Detail      text              `json:"detail"`
-	Environment map[string]string `json:"environment"`
 }
 
 // LogCapture holds the denials that the out-of-band log reported.

@@ -25,6 +25,8 @@ type Binary struct {
 
 	// installed is nil for a built-in runner.
 	installed *registry.Runner
+	// signed, if set, is a copy of a built-in runner that runs in its place.
+	signed *registry.SignedCopy
 	// standby has the runner start a worker at once, as a run is about to need one.
 	standby bool
 }

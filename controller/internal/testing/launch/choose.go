@@ -8,7 +8,10 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/internal/host"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+	"github.com/sandwitness/sandwitness/signing"
 	"github.com/sandwitness/sandwitness/specimens"
 )
 
@@ -19,7 +22,13 @@ type Need struct {
 	Asked              specimens.Runner
 	Runner, RunnerMode string
 	Predict            *Prediction
+	// OS and Entitlements are those of the specimen's cell.
+	OS           string
+	Entitlements load.Entitlements
 }
+
+// isModelled reports whether a runner on this machine will attempt nothing.
+func (n Need) isModelled() bool { return n.Predict != nil || n.OS != "" && n.OS != host.OS() }
 
 // A Prediction says which process the model should answer for.
 type Prediction struct {
@@ -35,6 +44,8 @@ type Runners struct {
 	// Builtins are found beside the controller, if nil.
 	Builtins []Binary
 	launched map[string]*Runner
+	// codesign is nil where the kernel does not read entitlements from a binary.
+	codesign *signing.Codesign
 }
 
 // Close ends the runners.
@@ -63,8 +74,17 @@ func (rs *Runners) keep(key string, start func() (*Runner, error)) (*Runner, err
 	return runner, nil
 }
 
-// Choose returns the runner that is named, or else the one that reads the format.
+// Choose returns the runner that is named, or else the one that reads the format, with the
+// entitlements of the specimen's cell.
 func (rs *Runners) Choose(ctx context.Context, need Need) (*Runner, error) {
+	runner, err := rs.choose(ctx, need)
+	if err != nil || need.Entitlements == nil {
+		return runner, err
+	}
+	return rs.entitle(ctx, runner, need)
+}
+
+func (rs *Runners) choose(ctx context.Context, need Need) (*Runner, error) {
 	if rs.Builtins == nil {
 		var err error
 		if rs.Builtins, err = Builtins(); err != nil {
@@ -93,7 +113,7 @@ func (rs *Runners) Reattach(ctx context.Context, address string) (*Runner, error
 }
 
 func (rs *Runners) launch(ctx context.Context, binary Binary, need Need) (*Runner, error) {
-	binary.standby = need.Predict == nil
+	binary.standby = !need.isModelled()
 	return rs.keep(binary.Path, func() (*Runner, error) { return Start(ctx, binary) })
 }
 

@@ -95,6 +95,11 @@ func allInstalled() ([]Binary, error) {
 // prepare returns a runner that is ready to start: for an installed one, from a
 // copy that was verified as it was made.
 func prepare(binary Binary) (*Runner, error) {
+	if signed := binary.signed; signed != nil {
+		r := newRunner(binary, signed.Program, func() string { return signed.Manifest.Files[signed.Manifest.Executable].SHA256 })
+		r.discard = sync.OnceFunc(signed.Discard)
+		return r, nil
+	}
 	installed := binary.installed
 	if installed == nil {
 		return newRunner(binary, binary.Path, hashInBackground(binary.Path, workdir.CacheDir())), nil

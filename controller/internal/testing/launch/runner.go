@@ -38,6 +38,8 @@ type Runner struct {
 	// discard removes the copy that an installed runner runs from.
 	discard    func()
 	reattached bool
+	// forCell is set if its entitlements are a cell's, and adHoc if they are not only predicted for.
+	forCell, adHoc bool
 }
 
 // An Identity says which runner it is.
@@ -150,6 +152,11 @@ func (r *Runner) Provenance() *evidence.Provenance {
 		p.ManifestSHA256 = envelope.Text(installed.ManifestSHA256)
 	} else if r.reattached {
 		p.Origin = evidence.Reattached
+	} else if r.forCell {
+		p.Origin = evidence.ForCell
+	}
+	if r.adHoc {
+		p.Signer = registry.AdHoc
 	}
 	return p
 }

@@ -48,6 +48,7 @@ func (p *Pool) choose(ctx context.Context, specimen *specimens.Specimen, options
 	need := launch.Need{
 		Format: specimen.Policy.GetFormat(), Asked: specimen.Runner,
 		Runner: options.Runner, RunnerMode: options.RunnerMode, Predict: options.Predict,
+		OS: specimen.OS, Entitlements: specimen.Entitlements,
 	}
 	if need.Format == format.None {
 		need.Format = format.SBPL // the runner only starts the launcher, so the usual one will do
@@ -71,5 +72,5 @@ func (p *Pool) choose(ctx context.Context, specimen *specimens.Specimen, options
 		return nil, envelope.BadRequest.Errorf("runner %q does not read policies of format %q\nhint: it reads: %s",
 			who.Name, need.Format, cmp.Or(strings.Join(formats, ", "), "none on this machine"))
 	}
-	return chosen, nil
+	return chosen, checkEntitled(specimen, chosen)
 }

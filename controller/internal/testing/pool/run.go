@@ -33,7 +33,7 @@ type Options struct {
 	Params      map[string]string
 	ImportPaths []string
 	// Ports replace the specimen's unless they are nil.
-	Ports []*runnerv1.Port
+	Ports []specimens.Port
 	// Timeout covers launching and running. Zero is no limit.
 	Timeout time.Duration
 	// WorkDir is where ${WORK} is made. Empty is a per-user directory.
@@ -78,6 +78,10 @@ func (p *Pool) Run(ctx context.Context, specimen *specimens.Specimen, options Op
 		suspend = time.AfterFunc(options.Timeout, func() { cancel(late) }).Stop
 		defer suspend()
 	}
+	if options.Ports != nil {
+		specimen = new(*specimen)
+		specimen.Ports = options.Ports
+	}
 	run := newRun(specimen.Path, options)
 	request := newRequest(specimen, options)
 	recorder := evidence.NewRecorder(specimen, request)
@@ -87,6 +91,9 @@ func (p *Pool) Run(ctx context.Context, specimen *specimens.Specimen, options Op
 	runner, err := p.choose(ctx, specimen, options)
 	if err == nil {
 		who := runner.Identify()
+		if options.Predict = predictionIn(specimen, who.Self.GetPlatform().GetOs(), options.Predict); options.Predict != nil {
+			request.Options.PredictOnly, request.Options.PredictOs = true, options.Predict.OS
+		}
 		run.Client = &evidence.Client{RunnerPID: who.PID, StartedAtUnixMS: time.Now().UnixMilli()}
 		request.Entitlements, err = launch.Entitlements(who.Name, who.Self.GetEntitlements(), specimen.Runner.RequiredEntitlements, options.Predict)
 		if err == nil {
@@ -106,6 +113,9 @@ func (p *Pool) Run(ctx context.Context, specimen *specimens.Specimen, options Op
 		run.Provenance = runner.Provenance()
 	}
 	err = recorder.Conclude(run, err)
+	if result := run.Result; result.Outcome == envelope.OK {
+		result.Warnings = append(result.Warnings, idleEntitlements(specimen.Entitlements, request, result, string(run.Provenance.Platform))...)
+	}
 	return envelope.New("run", run, err)
 }
 
@@ -115,7 +125,7 @@ func newRequest(specimen *specimens.Specimen, options Options) *runnerv1.RunRequ
 		Policy:     proto.CloneOf(specimen.Policy),
 		Fixtures:   specimen.Fixtures,
 		Steps:      envelope.Map(specimen.Steps, func(step specimens.Step) *runnerv1.Step { return step.Step }),
-		Ports:      specimen.Ports,
+		Ports:      envelope.Map(specimen.Ports, func(port specimens.Port) *runnerv1.Port { return port.Port }),
 		Options: &runnerv1.RunOptions{
 			Enforce:          options.Enforce,
 			AllowUnenforced:  options.AllowUnenforced,
@@ -128,12 +138,6 @@ func newRequest(specimen *specimens.Specimen, options Options) *runnerv1.RunRequ
 	}
 	if remote.IsLocal(options.Host) {
 		request.Options.LoaderEnvironment = launch.LoaderEnvironment()
-	}
-	if options.Predict != nil {
-		request.Options.PredictOnly, request.Options.PredictOs = true, options.Predict.OS
-	}
-	if options.Ports != nil {
-		request.Ports = options.Ports
 	}
 	if request.Policy.Params == nil {
 		request.Policy.Params = map[string]string{}

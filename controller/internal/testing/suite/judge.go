@@ -16,6 +16,7 @@ const mostRemarks = 40
 func (r *Run) judge(result evidence.Envelope, options *Options) {
 	r.Result, r.Data, r.Status = result.Result, result.Data, Passed
 	r.Basis, r.Warnings = r.Evidence().Summary.Basis, r.Evidence().Warnings
+	r.ModelledFor = r.Evidence().ModelledFor
 	nothingFailed := r.Result.OK || r.Result.Outcome == envelope.NothingJudged
 	if !nothingFailed {
 		r.Status = Failed
@@ -59,6 +60,13 @@ func (r *Run) judge(result evidence.Envelope, options *Options) {
 	if omitted > 0 {
 		r.Remarks = append(r.Remarks, fmt.Sprintf("and %d more steps", omitted))
 	}
+	for _, port := range r.Evidence().Ports() {
+		judged = judged || port.JudgesSandbox()
+		if port.Failed() && (complete || port.Verdict != evidence.NotRun) && len(r.Remarks) < 2*mostRemarks {
+			r.Remarks = append(r.Remarks, fmt.Sprintf("%s: %s: %s", r.place(port.Line), port.Name(), port.Mismatch),
+				"  "+r.Evidence().WithoutScratch(port.Happened()))
+		}
+	}
 	if r.Status == Passed && !judged {
 		r.Status, r.Remarks = Skipped, []string{whyUnjudged(steps)}
 		if options.FailOnSkip {
@@ -87,12 +95,15 @@ func whyUnjudged(steps []evidence.Step) string {
 	return "no step has an expectation"
 }
 
+func (r *Run) place(line *int) string {
+	if line == nil {
+		return r.Path
+	}
+	return fmt.Sprintf("%s:%d", r.Path, *line)
+}
+
 // describe says what was expected of a step, what happened, and by which rule.
 func (r *Run) describe(step *evidence.Step, complaint string) []string {
-	place := r.Path
-	if step.Line != nil {
-		place = fmt.Sprintf("%s:%d", r.Path, *step.Line)
-	}
 	happened := step.Reason
 	if step.Never != nil {
 		happened = fmt.Sprintf("%s (%s): %s", step.Never, step.Never.Fidelity, happened)
@@ -101,7 +112,7 @@ func (r *Run) describe(step *evidence.Step, complaint string) []string {
 	} else if probe != nil {
 		happened = strings.TrimSpace(probe.Action+" "+string(probe.Target)) + ": " + happened
 	}
-	lines := []string{fmt.Sprintf("%s: %s: %s", place, step.ID, complaint), "  " + happened}
+	lines := []string{fmt.Sprintf("%s: %s: %s", r.place(step.Line), step.ID, complaint), "  " + happened}
 	if rule := step.DecidingRule(); rule != nil {
 		where := "rule"
 		if rule.Line != nil {

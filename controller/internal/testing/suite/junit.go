@@ -37,6 +37,7 @@ type junitCase struct {
 	Time    string     `xml:"time,attr"`
 	Failure *junitNote `xml:"failure"`
 	Skipped *junitNote `xml:"skipped"`
+	Output  string     `xml:"system-out,omitempty"`
 }
 
 type junitNote struct {
@@ -52,6 +53,9 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 		c := junitCase{Name: run.Label(), Class: run.Path, File: run.Path, Time: fmt.Sprintf("%.3f", run.Elapsed.Seconds())}
 		remarks := strings.Join(run.Remarks, "\n")
 		first, _, _ := strings.Cut(remarks, "\n")
+		if run.ModelledFor != "" {
+			c.Output = fmt.Sprintf("modelled for %s: nothing was attempted", run.ModelledFor)
+		}
 		switch run.Status {
 		case Failed:
 			c.Failure = &junitNote{first, remarks + "\nrerun: " + run.Rerun}

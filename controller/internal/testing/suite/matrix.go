@@ -2,11 +2,8 @@ package suite
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
@@ -27,20 +24,7 @@ func InCell(specimen *specimens.Specimen, name string) (*specimens.Specimen, err
 		return nil, fmt.Errorf("%s has a matrix\nhint: \"sandwitness test\" runs every cell, and --cell one of: %s",
 			specimen.Path, strings.Join(cellsOf(specimen), ", "))
 	}
-	cell, variant := specimen.Matrix[i], *specimen
-	variant.Matrix, variant.Policy, variant.Steps = nil, proto.CloneOf(specimen.Policy), slices.Clone(specimen.Steps)
-	if cell.Runner != nil {
-		variant.Runner = *cell.Runner
-	}
-	variant.Policy.Params = map[string]string{}
-	maps.Copy(variant.Policy.Params, specimen.Policy.Params)
-	maps.Copy(variant.Policy.Params, cell.Params)
-	for i, step := range variant.Steps {
-		if expectation, ok := step.ExpectIn[name]; ok {
-			variant.Steps[i].Expect = expectation
-		}
-	}
-	return &variant, nil
+	return specimen.In(specimen.Matrix[i]), nil
 }
 
 func cellsOf(specimen *specimens.Specimen) []string {
@@ -62,19 +46,27 @@ type Grid struct {
 type Column struct {
 	Cell envelope.Text `json:"cell"`
 	Host string        `json:"host"`
+	// Modelled is set if its verdicts are predictions.
+	Modelled bool `json:"modelled"`
 }
 
 // Label names a column, with its host only if the grid has several.
 func (g *Grid) Label(c Column) string {
-	if !slices.ContainsFunc(g.Columns, func(other Column) bool { return other.Host != c.Host }) {
-		return string(c.Cell)
+	label := string(c.Cell)
+	if slices.ContainsFunc(g.Columns, func(other Column) bool { return other.Host != c.Host }) {
+		label += " " + c.Host
 	}
-	return strings.TrimSpace(string(c.Cell) + " " + c.Host)
+	if c.Modelled {
+		label += " (modelled)"
+	}
+	return strings.TrimSpace(label)
 }
 
-// A Row is one step, with a square for each column.
+// A Row is one step, or one port that has an expectation, with a square for each column.
 type Row struct {
+	// StepID is a port's name if IsPort is set.
 	StepID  string   `json:"step_id"`
+	IsPort  bool     `json:"is_port"`
 	Squares []Square `json:"squares"`
 	// HostsDisagree is set if one host allowed what another denied, in the same cell.
 	HostsDisagree bool `json:"hosts_disagree"`
@@ -101,23 +93,51 @@ func (s Square) Failed() bool { return s.Passed != nil && !*s.Passed }
 
 func gridOf(specimen *specimens.Specimen, runs []*Run) *Grid {
 	grid := &Grid{Name: specimen.ID, Path: specimen.Path, Rows: []Row{}}
-	grid.Columns = envelope.Map(runs, func(run *Run) Column { return Column{run.Cell, run.Host} })
+	grid.Columns = envelope.Map(runs, func(run *Run) Column {
+		return Column{run.Cell, run.Host, run.Evidence().Fidelity == evidence.Modelled}
+	})
 	for i, step := range specimen.Steps {
-		row := Row{StepID: step.Step.GetId(), Modelled: step.Step.GetNever() != nil}
-		inCell := map[envelope.Text]evidence.Verdict{}
-		for _, run := range runs {
-			square := Square{Verdict: evidence.NotRun}
+		grid.add(Row{StepID: step.Step.GetId(), Modelled: step.Step.GetNever() != nil, Squares: envelope.Map(runs, func(run *Run) Square {
 			if steps := run.Evidence().Steps; i < len(steps) {
-				square = Square{steps[i].Verdict, steps[i].Passed}
+				return Square{steps[i].Verdict, steps[i].Passed}
 			}
-			if square.Verdict.Definite() {
-				earlier, seen := inCell[run.Cell]
-				row.HostsDisagree = row.HostsDisagree || seen && earlier != square.Verdict
-				inCell[run.Cell] = square.Verdict
-			}
-			row.Squares = append(row.Squares, square)
-		}
-		grid.Rows = append(grid.Rows, row)
+			return Square{Verdict: evidence.NotRun}
+		})})
 	}
+	grid.addPorts(runs)
 	return grid
+}
+
+// addPorts goes by the evidence, as --instrumentation may have replaced the specimen's ports.
+func (g *Grid) addPorts(runs []*Run) {
+	var ports []evidence.Port
+	for _, run := range runs {
+		if own := run.Evidence().Ports(); len(own) > 0 {
+			ports = own
+		}
+	}
+	for i := range ports {
+		squares := envelope.Map(runs, func(run *Run) Square {
+			if own := run.Evidence().Ports(); i < len(own) {
+				return Square{own[i].Verdict, own[i].Passed}
+			}
+			return Square{Verdict: evidence.NotRun}
+		})
+		if slices.ContainsFunc(squares, func(s Square) bool { return s.Passed != nil }) {
+			g.add(Row{StepID: ports[i].Name(), IsPort: true, Squares: squares})
+		}
+	}
+}
+
+// add adds a row, and finds whether its hosts disagree.
+func (g *Grid) add(row Row) {
+	inCell := map[envelope.Text]evidence.Verdict{}
+	for i, square := range row.Squares {
+		if cell := g.Columns[i].Cell; square.Verdict.Definite() {
+			earlier, seen := inCell[cell]
+			row.HostsDisagree = row.HostsDisagree || seen && earlier != square.Verdict
+			inCell[cell] = square.Verdict
+		}
+	}
+	g.Rows = append(g.Rows, row)
 }

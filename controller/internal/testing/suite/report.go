@@ -44,6 +44,8 @@ type Run struct {
 	Cell   envelope.Text `json:"cell"`
 	Host   string        `json:"host"`
 	Status Status        `json:"status"`
+	// ModelledFor is the system that the cell or --os names, if nothing was attempted.
+	ModelledFor envelope.Text `json:"modelled_for"`
 	// Remarks say why it failed or was skipped, a line each.
 	Remarks      []string `json:"remarks"`
 	StepsSkipped int      `json:"steps_skipped"`
