@@ -3,6 +3,7 @@ package lint
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
@@ -32,12 +33,26 @@ func (l *linter) checkDeadRules() {
 // reportShadowed blames the first of the rules that overshadow a rule and contradict it, if there is one.
 func (l *linter) reportShadowed(rule *policy.Rule, stronger []*policy.Rule) {
 	contradicts := func(other *policy.Rule) bool {
-		return other.Verdict != rule.Verdict && !l.revokes(other, rule, rule.Filter)
+		return other.Verdict != rule.Verdict && !needsEntitlement(other.Filter) && !l.revokes(other, rule, rule.Filter)
 	}
 	if i := slices.IndexFunc(stronger, contradicts); i >= 0 {
 		l.blame(stronger[i].Pos, rule, "", finding(shadowedRule,
 			"the rule can never decide: it is shadowed by the later "+cite(stronger[i]), "move it below that rule, or remove it"), remedy{})
 	}
+}
+
+// needsEntitlement reports whether a filter matches only for an entitled process. A rule with
+// such a filter makes an exception on purpose, and leaves the earlier rule to everyone else.
+func needsEntitlement(filter policy.Filter) bool {
+	switch filter := filter.(type) {
+	case policy.Fixed:
+		return strings.HasPrefix(filter.Text, "(require-entitlement ")
+	case policy.All:
+		return slices.ContainsFunc(filter, needsEntitlement)
+	case policy.Any:
+		return len(filter) > 0 && !slices.ContainsFunc(filter, func(part policy.Filter) bool { return !needsEntitlement(part) })
+	}
+	return false
 }
 
 // revokes reports whether a later file names just what an earlier one did, which is

@@ -121,7 +121,7 @@ func (l *linter) reportReopened(g guard, op policy.Operation, allow *policy.Rule
 	if _, known := g.revoked[allow]; !known {
 		g.revoked[allow] = l.revokes(allow, rule, g.Filter)
 	}
-	if !g.competes(allow, op) || g.revoked[allow] || op != rule.Operation && l.isException(allow, g) {
+	if !g.competes(allow, op) || g.revoked[allow] || needsEntitlement(allow.Filter) || op != rule.Operation && l.isException(allow, g) {
 		return
 	}
 	f, fix := finding(shadowedRule, "", ""), remedy{}
