@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -102,6 +103,8 @@ func startCommand(c *Call) error {
 	if dir == c.worker.WorkDir && !c.worker.adrift {
 		dir = ""
 	}
+	// A script's "kill 0" reaches the worker too. The worker ends with this step, so this is not undone.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
 	own := append([]string{"WORK=" + c.worker.WorkDir, "PWD=" + c.Dir}, c.worker.CommandEnvironment...)
 	err := runProgram(c, c.Args, dir, overlay(c.worker.environment, own))
 	// A pledge's SIGABRT cannot be caught, so on Linux a process that might catch it gets SIGKILL.

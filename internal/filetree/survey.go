@@ -4,38 +4,27 @@ package filetree
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 )
 
+const maxEntries = 300_000
+
 // A Budget is how much may be copied. Each [Survey] uses up some of it.
 type Budget struct {
-	maxEntries, entries int
-	maxBytes, bytes     int64
+	entries         int
+	maxBytes, bytes int64
 }
 
 // NewBudget returns the budget of one run, which is smaller if the copies go to another machine.
 func NewBudget(remote bool) *Budget {
 	if remote {
-		return &Budget{maxEntries: 300_000, maxBytes: 1 << 30}
+		return &Budget{maxBytes: 1 << 30}
 	}
-	return &Budget{maxEntries: 300_000, maxBytes: 4 << 30}
-}
-
-func (b *Budget) spend(info fs.FileInfo) error {
-	b.entries++
-	if info.Mode().IsRegular() {
-		b.bytes += info.Size()
-	}
-	switch {
-	case b.entries > b.maxEntries:
-		return fmt.Errorf("it is past the limit of %d files and folders", b.maxEntries)
-	case b.bytes > b.maxBytes:
-		return fmt.Errorf("it is past the limit of %d GiB", b.maxBytes>>30)
-	}
-	return nil
+	return &Budget{maxBytes: 4 << 30}
 }
 
 // A Tree lists what is to be copied.
@@ -49,7 +38,8 @@ type Tree struct {
 }
 
 // Survey lists source, which is relative to dir, and reads no file. Only source itself may be
-// reached through a link. The folder scratch, where copies go, is passed over.
+// reached through a link. The folder where copies go is passed over, if scratch is its
+// physical path and dir is absolute.
 func Survey(ctx context.Context, dir, source, scratch string, budget *Budget) (*Tree, error) {
 	if !filepath.IsAbs(source) && dir != "" {
 		// Not Join, which would cancel ".." against a name that may be a link.
@@ -59,28 +49,50 @@ func Survey(ctx context.Context, dir, source, scratch string, budget *Budget) (*
 	if err != nil {
 		return nil, err
 	}
-	scratchInfo, _ := os.Stat(scratch) // one that is not there yet needs no passing over
+	// Counting comes first because it is much the quicker, and may be enough for a refusal.
 	tree := &Tree{root: root}
-	return tree, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		info, err := entry.Info()
+	if err := tree.list(ctx, scratch, budget); err != nil {
+		return nil, err
+	}
+	return tree, tree.weigh(budget)
+}
+
+func (t *Tree) list(ctx context.Context, scratch string, budget *Budget) error {
+	return filepath.WalkDir(t.root, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case os.SameFile(info, scratchInfo):
+		case path == scratch:
 			return fs.SkipDir
-		case info.Mode().Type()&^(fs.ModeDir|fs.ModeSymlink) == 0:
-			name, _ := filepath.Rel(root, path) // path is below root
-			tree.names = append(tree.names, name)
-		case path == root:
+		case entry.Type()&^(fs.ModeDir|fs.ModeSymlink) == 0:
+			name, _ := filepath.Rel(t.root, path) // path is below the root
+			t.names = append(t.names, name)
+		case path == t.root:
 			return fmt.Errorf("%s is neither a file nor a folder", path)
 		default:
-			tree.LeftOut = append(tree.LeftOut, path)
+			t.LeftOut = append(t.LeftOut, path)
 		}
-		return budget.spend(info)
+		if budget.entries++; budget.entries > maxEntries {
+			return errors.New("it is past the limit of 300,000 files and folders")
+		}
+		return nil
 	})
+}
+
+func (t *Tree) weigh(budget *Budget) error {
+	for _, name := range t.names {
+		info, err := os.Lstat(filepath.Join(t.root, name))
+		if err != nil {
+			return err
+		}
+		if info.Mode().IsRegular() {
+			budget.bytes += info.Size()
+		}
+		if budget.bytes > budget.maxBytes {
+			return fmt.Errorf("it is past the limit of %d GiB", budget.maxBytes>>30)
+		}
+	}
+	return nil
 }
