@@ -26,3 +26,8 @@ probe_plan:
   - {open_read: project/absent, expect: inconclusive}
   - {create: beside, expect: deny}
   - {mkdir: project/.codex, expect: deny}
+  - run: cat file; cat .env; echo problem >&2; exit 4
+    dir: ${WORK}/project
+    expect: {exit_code: 4, stdout: "^data$", stderr: problem}
+  # A command ends its worker, and the next one is confined too.
+  - {create: project/keys/later, expect: deny}

@@ -22,3 +22,8 @@ probe_plan:
   - {udp_send: "${dns}", expect: deny}
   - {tcp_listen: "127.0.0.1:0", expect: deny}
   - {open_read: project/absent, expect: inconclusive}
+  - run: cat file; cat .env; echo problem >&2; exit 4
+    dir: ${WORK}/project
+    expect: {exit_code: 4, stdout: "^data$", stderr: problem}
+  # A command ends its worker, and the next one is confined too.
+  - {create: project/keys/later, expect: deny}

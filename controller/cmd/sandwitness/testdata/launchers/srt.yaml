@@ -31,3 +31,8 @@ probe_plan:
   - {create: project/.bashrc, expect: deny}
   - {mkdir: project/.vscode, expect: deny}
   - {open_read: project/.bashrc, expect: inconclusive}
+  - run: cat file; cat .env; echo problem >&2; exit 4
+    dir: ${WORK}/project
+    expect: {exit_code: 4, stdout: "^data$", stderr: problem}
+  # A command ends its worker, and the next one is confined too.
+  - {create: project/keys/later, expect: deny}
