@@ -35,7 +35,7 @@ func sample(p *probe.Probe, system string) *runnerv1.Attempt {
 		if network, isRemote := strings.CutPrefix(p.Filter, "remote_"); isRemote {
 			attempt.Target = "${" + network + "}"
 		}
-	case probe.Program:
+	case probe.Program, probe.Command:
 		attempt.Target, attempt.Args = "/bin/sh", []string{"-c", ":"}
 	case probe.SysctlName:
 		attempt.Target = "kern.ostype"
