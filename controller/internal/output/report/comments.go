@@ -62,7 +62,8 @@ func (c *Comment) Suite(r *suite.Report) {
 	section(c, "Hosts disagree", "specimen", where(r.Grids, func(grid *suite.Grid) bool { return slices.ContainsFunc(grid.Rows, hostsDisagree) }), (*Terminal).disagreements)
 	list("Skipped", func(run *suite.Run) bool { return run.Status == suite.Skipped })
 	list("Passed, with remarks", func(run *suite.Run) bool {
-		return run.Status == suite.Passed && cmp.Or(run.StepsSkipped, len(run.Warnings), len(run.Remarks)) > 0
+		isModelledCell := run.Cell != "" && run.ModelledFor != ""
+		return run.Status == suite.Passed && (isModelledCell || cmp.Or(run.StepsSkipped, len(run.Warnings), len(run.Remarks)) > 0)
 	})
 	if r.Coverage != nil {
 		c.paragraph(decided(r.Coverage) + ".")

@@ -109,17 +109,20 @@ func exploreCell(comparer *review.Comparer, sides [2]side, cells [2]load.Cell, e
 	}
 	// What two systems spell differently is no change of the policy.
 	envs[0].OS = envs[1].OS
-	found := &review.Difference{}
+	found, where := &review.Difference{}, ""
+	if cells[1].Name != "" {
+		where = placeOf(cells[1]) + ", "
+	}
 	if documents[0].Format != format.None && documents[1].Format != format.None {
 		var err error
 		if found, err = explore(comparer, sides, documents, envs); err != nil {
 			return nil, err
 		}
 	} else if !reflect.DeepEqual(withoutNames(documents[0]), withoutNames(documents[1])) {
-		found.Doubt("%s, a policy that only its launcher understands has changed", placeOf(cells[1]))
+		found.Doubt("%sa policy that only its launcher understands has changed", where)
 	}
-	if !slices.Equal(documents[0].Launcher, documents[1].Launcher) {
-		found.Doubt("%s, the launcher has changed, and only a run shows what it allows", placeOf(cells[1]))
+	if before, after := documents[0].Launcher, documents[1].Launcher; !slices.Equal(before, after) {
+		found.Doubt("%sthe launcher changed from %q to %q, and only a run shows what a launcher allows", where, before, after)
 	}
 	return found, nil
 }

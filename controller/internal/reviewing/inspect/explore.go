@@ -3,7 +3,6 @@ package inspect
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -65,9 +64,6 @@ func explore(comparer *review.Comparer, sides [2]side, documents [2]format.Docum
 		}
 		e.Assumed = append(e.Assumed, assumptions(document, p, envs[i].Params)...)
 		e.usual, e.variesFallbacks = cmp.Or(e.usual, p), p.Format.Name == format.SBPL
-	}
-	if before, after := documents[0].Launcher, documents[1].Launcher; !slices.Equal(before, after) {
-		e.Doubt("the launcher changed from %q to %q, and only a run shows what a launcher allows", before, after)
 	}
 	queue, seen := []inputCase{anyMachine()}, map[string]bool{"": true}
 	for i := 0; i < len(queue); i++ {

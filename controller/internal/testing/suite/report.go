@@ -90,7 +90,7 @@ func (r *Report) add(s *Specimen) {
 	}
 	for _, run := range s.Runs {
 		r.StepsSkipped += run.StepsSkipped
-		r.Basis.Add(run.Basis)
+		r.Add(run.Basis)
 	}
 	r.Runs = append(r.Runs, s.Runs...)
 	if s.Grid != nil {
