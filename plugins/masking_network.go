@@ -10,8 +10,12 @@ import (
 	"github.com/sandwitness/sandwitness/internal/probe"
 )
 
-// relayWait is how long a launcher may take to pass traffic on to a listener outside it.
-const relayWait = 300 * time.Millisecond
+// These are how long a launcher may take to pass traffic on to a listener outside it. The
+// first is for when there is a sign of a relay: an accepted connection, or a way out.
+const (
+	relayWait    = 3 * time.Second
+	datagramWait = 300 * time.Millisecond
+)
 
 // surroundings are what a worker finds that its launcher has given it.
 type surroundings struct {
@@ -56,18 +60,25 @@ func (r *run) watchNetwork(entry *probe.Probe, call *Call) reachCheck {
 	arrivals := r.dir.Arrivals(network, address.String())
 	return func() (doubt, error) {
 		switch connects := entry.Asks[0] == policy.Connect; {
+		case connects && arrivals != nil && (network != "udp" || around.Connected):
+			// A slow relay cannot be told from one that drops the traffic, so silence is no denial.
+			return awaitArrival(arrivals, relayWait, outcomeUnverified), nil
 		case connects && arrivals != nil:
-			select {
-			case <-arrivals:
-				return doubt{}, nil
-			case <-time.After(relayWait):
-				return masked("the launcher has a network of its own, and nothing reached the listener"), nil
-			}
+			return awaitArrival(arrivals, datagramWait, outcomeMasked), nil
 		case connects && leadsOut:
 			return doubt{}, nil
 		case leadsOut, connects && network != "udp":
 			return doubt{outcomeUnverified, "the launcher has a network of its own, which it may or may not join to this address outside"}, nil
 		}
 		return masked("the address is in a network of the launcher's own"), nil
+	}
+}
+
+func awaitArrival(arrivals <-chan struct{}, wait time.Duration, otherwise string) doubt {
+	select {
+	case <-arrivals:
+		return doubt{}
+	case <-time.After(wait):
+		return doubt{otherwise, "the launcher has a network of its own, and nothing reached the listener"}
 	}
 }

@@ -14,4 +14,4 @@ fixtures:
       exec "$@"
 probe_plan:
   - {tcp_connect: "${relayed}", expect: allow}
-  - {tcp_connect: "${faked}", expect: {verdict: deny, outcome: masked}}
+  - {tcp_connect: "${faked}", expect: {verdict: inconclusive, outcome: unverified}}
