@@ -120,3 +120,13 @@ func Dir(tb testing.TB) string {
 	}
 	return physical
 }
+
+// OwnTmp returns more arguments for [Offline]: an empty /tmp that has only the checkout and the given
+// folders. It is for Codex, which makes /tmp/.git while it runs, to the surprise of other tests' git.
+func OwnTmp(folders ...string) []string {
+	arguments := []string{"--tmpfs", "/tmp"}
+	for _, folder := range append(folders, Root()) {
+		arguments = append(arguments, "--bind", folder, folder)
+	}
+	return arguments
+}

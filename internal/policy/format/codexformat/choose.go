@@ -58,8 +58,8 @@ func (c *compiler) choose() sandbox {
 		return c.profile(c.selector.text, c.selector.key())
 	}
 	c.warnIgnored(c.config.get("default_permissions"))
-	for _, unchosen := range profiles {
-		c.warnIgnored(unchosen)
+	if len(profiles) > 0 {
+		c.warnIgnored(profiles[0])
 	}
 	if c.selector.is(workspaceMode) {
 		return c.workspaceWrite(c.selector.key())

@@ -74,6 +74,7 @@ func compile(p *format.Policy) error {
 	if c.checkConfig(); c.fault != nil {
 		return c.fault
 	}
+	c.addEnvironment()
 	if chosen := c.choose(); chosen.unconfined {
 		c.Unconfined(chosen.key)
 		c.Warn(chosen.key, agent.NotConfined, chosen.key.Text+" turns the sandbox off: nothing is confined",
@@ -83,7 +84,7 @@ func compile(p *format.Policy) error {
 		c.addNetwork(chosen)
 		c.noteEscapes()
 	}
-	if c.addEnvironment(); c.fault != nil {
+	if c.fault != nil {
 		return c.fault
 	}
 	return c.Finish()

@@ -65,6 +65,24 @@ func (c *compiler) addEnvironment() {
 	}
 }
 
+// checkTmpdir reports an entry for :tmpdir that Codex applies to another folder or to none. On
+// Linux it reads TMPDIR from the command's environment, after shell_environment_policy has changed that.
+func (c *compiler) checkTmpdir(e entry) {
+	table := c.config.get("shell_environment_policy")
+	replaced := table.get("set", "TMPDIR")
+	switch {
+	case c.OS() != "linux":
+	case replaced != nil:
+		c.Warn(replaced.key(), agent.UnmodelledKey, "on Linux, Codex takes "+tmpdir+" from "+replaced.key().Text, "give that folder as the parameter TMPDIR")
+	case c.Settings.HidesVariable("TMPDIR"):
+		report := c.Trap
+		if e.access == deny {
+			report = c.Warn
+		}
+		report(e.key, ignoredKey, "on Linux, Codex does not apply "+e.key.Text+" to $TMPDIR, which "+table.dotted()+" removes", "let TMPDIR through, or name the folder")
+	}
+}
+
 // matchesAny ignores case. Only * and ? are special in a pattern.
 func matchesAny(patterns []string, name string) bool {
 	quote := strings.NewReplacer(`\`, `\\`, "[", `\[`, "/", "\x00")

@@ -61,22 +61,41 @@ func (c *compiler) addFiles(chosen sandbox) {
 	c.AllowDevices()
 	if c.OS() == "linux" && plain.at("/") == deny {
 		c.Allow(agent.BuiltIn("Codex always mounts /proc"), agent.Below("/proc"), agent.Read)
+		c.Allow(agent.BuiltIn("these links lead into /proc"), agent.Files("/dev", "/dev/fd", "/dev/stdin", "/dev/stdout", "/dev/stderr"), "file-read-metadata")
 	}
 	// Codex protects nothing if nothing narrows a write to the whole disk.
 	isOpen := len(globs) == 0 && plain["/"].access == write && !slices.ContainsFunc(slices.Collect(maps.Values(plain)), func(p place) bool { return p.access != write })
 	if top := plain["/"]; isOpen {
 		c.Warn(top.key, agent.NotConfined, top.key.Text+" lets commands write every file, even in .git and .codex", "grant the folders that they need")
 	}
+	var guarded []string
 	// A folder sorts before all that is in it.
 	for _, physical := range slices.Sorted(maps.Keys(plain)) {
 		p := plain[physical]
 		c.addPlace(p, physical, plain.around(physical), chosen.inDoubt)
-		if p.access == write && !isOpen {
-			c.protect(p, physical, plain)
+		switch {
+		case p.access != write:
+			guarded = append(guarded, physical)
+		case !isOpen:
+			guarded = append(guarded, c.protect(p, physical, plain)...)
 		}
 	}
 	c.allowPassage(grants, plain)
-	c.addGlobs(globs, plain)
+	c.pin(append(guarded, c.addGlobs(globs, plain)...), plain)
+}
+
+// pin keeps the writable folders above guarded paths from being moved, which would take a path out from under its rule.
+func (c *compiler) pin(guarded []string, plain places) {
+	folders := map[string]bool{}
+	for _, name := range guarded {
+		for name = path.Dir(name); name != "/" && !folders[name]; name = path.Dir(name) {
+			folders[name] = true
+		}
+	}
+	maps.DeleteFunc(folders, func(name string, _ bool) bool { return plain.at(name) != write })
+	if len(folders) > 0 {
+		c.Deny(agent.BuiltIn("a folder that holds a protected path cannot be moved"), agent.Files(slices.Sorted(maps.Keys(folders))...), "file-write-unlink")
+	}
 }
 
 // locate gives each entry its paths. grants says how each path that is not denied is reached.
@@ -124,6 +143,7 @@ func (c *compiler) folders(e entry, extraRoots []root) (folders []root) {
 	case slashTmp:
 		return []root{{path: "/tmp"}}
 	case tmpdir:
+		c.checkTmpdir(e)
 		// The parameter falls back to /tmp if the variable is not set, and then Codex grants nothing.
 		isUnset := c.policy.Params["TMPDIR"] == "" && c.policy.Environment.Fallbacks["TMPDIR"] == c.Resolve("/tmp").Path
 		if isUnset && e.access != deny {
@@ -168,13 +188,13 @@ func (c *compiler) addPlace(p place, physical string, around access, inDoubt boo
 	}
 }
 
-// protect keeps the protected names in a writable folder read-only.
-func (c *compiler) protect(p place, physical string, plain places) {
+// protect keeps the protected names in a writable folder read-only, and returns their paths.
+func (c *compiler) protect(p place, physical string, plain places) (guarded []string) {
 	if found := c.Resolve(physical); found.Exists && found.Vnode != policy.Directory {
 		if c.OS() == "linux" && found.Vnode == policy.RegularFile {
 			c.Trap(p.key, cannotStart, p.key.Text+" names a file, and on Linux Codex then fails to start any command", "grant the folder that holds it")
 		}
-		return
+		return nil
 	}
 	for _, name := range protectedNames {
 		inside := path.Join(physical, name)
@@ -183,11 +203,13 @@ func (c *compiler) protect(p place, physical string, plain places) {
 			continue
 		}
 		c.Deny(agent.Key{Pos: p.key.Pos, Text: p.key.Text + ", under which Codex keeps " + name + " read-only"}, c.Tree(inside), agent.Write)
+		guarded = append(guarded, inside, found.Path)
 		if name == ".git" && found.Exists && found.Vnode == policy.RegularFile {
 			c.Trap(p.key, agent.UnmodelledKey, diag.Quote(inside)+" is a file, and Codex also keeps the folder that it names read-only, which is not modelled",
 				`if that folder is in a writable one, give it "read" in a profile`)
 		}
 	}
+	return guarded
 }
 
 // allowPassage lets a program look at the denied folders and links that lead to a granted path, though not into them.

@@ -2,7 +2,7 @@ package codexformat
 
 import (
 	"fmt"
-	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -10,8 +10,8 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy/format/agent"
 )
 
-// addGlobs denies what each glob matches, and all that is below that.
-func (c *compiler) addGlobs(globs []place, plain places) {
+// addGlobs denies what each glob matches, and all that is below that. It returns the globs as physical paths, to their first wildcards.
+func (c *compiler) addGlobs(globs []place, plain places) (guarded []string) {
 	if len(globs) > 0 && c.OS() == "linux" {
 		c.Trap(globs[0].key, globAtLaunch, "on Linux, Codex hides only the files that match a glob as a command starts: not later ones, and not what is in a folder that matches",
 			"deny a secret or its folder by its exact path too")
@@ -26,7 +26,7 @@ func (c *compiler) addGlobs(globs []place, plain places) {
 		patterns, isExact := simplify(wild)
 		if room -= len(patterns); room < 0 {
 			c.tooManyPaths(g.key)
-			return
+			return nil
 		}
 		var matches policy.Any
 		for _, pattern := range patterns {
@@ -39,16 +39,18 @@ func (c *compiler) addGlobs(globs []place, plain places) {
 			c.Warn(g.key, agent.UnmodelledKey, g.key.Text+": "+why+", so what it may match is unknown, and is denied", "write the glob with *, ?, [a-z] and {a,b}")
 		}
 		c.Deny(g.key, filter, agent.Read, agent.Write)
-		if wild == "**" {
-			c.findShadowed(g, c.Resolve(start).Path, plain)
+		folder := c.Resolve(start).Path
+		if guarded = append(guarded, path.Join(folder, "*")); wild == "**" {
+			c.findShadowed(g, folder, plain)
 		}
 	}
+	return guarded
 }
 
 // findShadowed reports the grants in a folder that a glob denies whole.
 func (c *compiler) findShadowed(glob place, folder string, plain places) {
 	var inside []string
-	for physical := range maps.Keys(plain) {
+	for physical := range plain {
 		if physical != folder && policy.Within(physical, folder) && plain[physical].access != deny {
 			inside = append(inside, physical)
 		}

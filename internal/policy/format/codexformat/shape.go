@@ -120,7 +120,11 @@ func (c *compiler) checkShape(s *setting, want shape) {
 		case want.strict:
 			c.refuse(child.key(), child.dotted()+" is not a key that it knows", "remove it")
 		default:
-			c.warnUnknown(child, document.Suggest(child.name, slices.Sorted(maps.Keys(want.fields))))
+			hint := document.Suggest(child.name, slices.Sorted(maps.Keys(want.fields)))
+			if strings.HasSuffix(child.name, "_domains") {
+				hint = `a profile lists hosts as network.domains = {"example.org" = "allow"}`
+			}
+			c.warnUnknown(child, hint)
 		}
 	}
 }
