@@ -43,7 +43,7 @@ func (c codexTrial) sandwitness(arguments ...string) ([]byte, error) {
 type codexStep struct {
 	Verdict string
 	Drift   bool
-	Attempt struct{ Target string }
+	Probe   struct{ Target string }
 }
 
 func (c codexTrial) run(specimen string) (steps []codexStep, output []byte) {
@@ -101,7 +101,7 @@ func TestCodexCorpusDoesNotDrift(t *testing.T) {
 					t.Fatalf("%d of %d steps drifted: %+v\n%.600s", len(drifted), len(steps), drifted, output)
 				}
 				for _, step := range drifted {
-					if !strings.Contains(step.Attempt.Target, with.driftsIn) || step.Verdict != "deny" {
+					if !strings.Contains(step.Probe.Target, with.driftsIn) || step.Verdict != "deny" {
 						t.Errorf("drift: %+v", step)
 					}
 				}

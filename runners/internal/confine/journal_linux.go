@@ -111,8 +111,8 @@ func (j *journal) killed(pid int) bool {
 	return slices.ContainsFunc(j.latest, func(event broker.Event) bool { return event.Fatal && event.PID == pid })
 }
 
-// summary is empty if nothing was denied.
-func (j *journal) summary(name string) string {
+// summary is empty if nothing was denied. A tool's settings get no remedies, as those are in SBPL.
+func (j *journal) summary(name string, withRemedies bool) string {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	if j.denials == 0 {
@@ -123,7 +123,7 @@ func (j *journal) summary(name string) string {
 		lines[0] = fmt.Sprintf("%s: the program failed after %d denials. The last were:", name, j.denials)
 	}
 	for _, event := range j.latest {
-		lines = append(lines, describe(event)...)
+		lines = append(lines, describe(event, withRemedies)...)
 	}
 	for i, line := range lines {
 		lines[i] = oneLine(line)
@@ -131,7 +131,7 @@ func (j *journal) summary(name string) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-func describe(event broker.Event) []string {
+func describe(event broker.Event, withRemedy bool) []string {
 	e := entryOf(event)
 	lines := []string{strings.TrimRight(fmt.Sprintf("  %s[%d] %s %s", e.Program, e.PID, e.Operation, e.Target), " ")}
 	if e.Message != "" {
@@ -144,7 +144,10 @@ func describe(event broker.Event) []string {
 	if e.Rule.Line != 0 {
 		where = fmt.Sprintf("denied by %s:%d", e.Rule.File, e.Rule.Line)
 	}
-	return append(lines, "    "+where+" "+e.Rule.Text, "    to allow it, "+remedy(event))
+	if lines = append(lines, "    "+where+" "+e.Rule.Text); !withRemedy {
+		return lines
+	}
+	return append(lines, "    to allow it, "+remedy(event))
 }
 
 // trouble says that the log is incomplete, if it is.

@@ -79,7 +79,7 @@ func (c *compiler) warnIgnored(s *setting) {
 // whether the project is trusted, and the answer may be in a file that we were not given.
 func (c *compiler) byTrust() sandbox {
 	for _, project := range c.config.get("projects").children() {
-		if level := project.get("trust_level"); level != nil && path.IsAbs(project.name) && c.Resolve(project.name).Path == c.Folder("CWD") {
+		if level := project.get("trust_level"); level != nil && len(project.name) <= longestPath && path.IsAbs(project.name) && c.Resolve(project.name).Path == c.Folder("CWD") {
 			return c.workspaceWrite(level.key())
 		}
 	}
@@ -154,9 +154,6 @@ func (c *compiler) profile(name string, key agent.Key) sandbox {
 	chosen.online, chosen.network = merged.get("network", "enabled"), merged.get("network")
 	return chosen
 }
-
-// mostAncestors bounds the work of merging, which copies every key for each ancestor.
-const mostAncestors = 100
 
 // lineage returns a profile and its ancestors, nearest first, and the entries of the built-in one that they end in.
 func (c *compiler) lineage(name string, namedBy agent.Key) (lineage []*setting, builtIn []entry) {

@@ -43,7 +43,9 @@ type compiler struct {
 	config *setting
 	// selector is the sandbox_mode or the default_permissions that counts, if there is one.
 	selector *setting
-	fault    *diag.Diagnostic
+	// paths and pathBytes count towards the limits.
+	paths, pathBytes int
+	fault            *diag.Diagnostic
 }
 
 func compile(p *format.Policy) error {

@@ -129,7 +129,7 @@ func (c *compiler) readEntry(base, below string, s *setting) []entry {
 		}
 		e.access = read
 	}
-	if e.access == deny && strings.Contains(e.below, "$") {
+	if e.access == deny && strings.Contains(e.below, "$") && len(e.below) <= longestPath {
 		c.CheckSpelling(e.key, e.below)
 	}
 	return []entry{e}

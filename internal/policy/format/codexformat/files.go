@@ -25,9 +25,6 @@ var (
 	}
 )
 
-// mostPaths bounds the entries once each is repeated for every workspace root, and a glob for every alternative.
-const mostPaths = 2_000
-
 // A place is an entry at one path.
 type place struct {
 	entry
@@ -35,15 +32,22 @@ type place struct {
 	written string
 }
 
-// places holds the entry that wins at each physical path.
-type places map[string]place
+// places knows the access at each physical path, globs aside.
+type places struct {
+	// named holds the entry that wins at each path that has one, and inherited remembers the answers for others.
+	named     map[string]place
+	inherited map[string]access
+}
 
 // at returns the access of the longest entry that covers a path.
 func (p places) at(physical string) access {
-	if own, found := p[physical]; found {
+	if own, found := p.named[physical]; found {
 		return own.access
 	}
-	return p.around(physical)
+	if _, isKnown := p.inherited[physical]; !isKnown {
+		p.inherited[physical] = p.around(physical)
+	}
+	return p.inherited[physical]
 }
 
 // around returns the access that a path would have with no entry of its own.
@@ -64,14 +68,14 @@ func (c *compiler) addFiles(chosen sandbox) {
 		c.Allow(agent.BuiltIn("these links lead into /proc"), agent.Files("/dev", "/dev/fd", "/dev/stdin", "/dev/stdout", "/dev/stderr"), "file-read-metadata")
 	}
 	// Codex protects nothing if nothing narrows a write to the whole disk.
-	isOpen := len(globs) == 0 && plain["/"].access == write && !slices.ContainsFunc(slices.Collect(maps.Values(plain)), func(p place) bool { return p.access != write })
-	if top := plain["/"]; isOpen {
+	isOpen := len(globs) == 0 && plain.named["/"].access == write && !slices.ContainsFunc(slices.Collect(maps.Values(plain.named)), func(p place) bool { return p.access != write })
+	if top := plain.named["/"]; isOpen {
 		c.Warn(top.key, agent.NotConfined, top.key.Text+" lets commands write every file, even in .git and .codex", "grant the folders that they need")
 	}
 	var guarded []string
 	// A folder sorts before all that is in it.
-	for _, physical := range slices.Sorted(maps.Keys(plain)) {
-		p := plain[physical]
+	for _, physical := range slices.Sorted(maps.Keys(plain.named)) {
+		p := plain.named[physical]
 		c.addPlace(p, physical, plain.around(physical), chosen.inDoubt)
 		switch {
 		case p.access != write:
@@ -100,15 +104,13 @@ func (c *compiler) pin(guarded []string, plain places) {
 
 // locate gives each entry its paths. grants says how each path that is not denied is reached.
 func (c *compiler) locate(chosen sandbox) (plain places, globs []place, grants []policy.Resolution) {
-	plain = places{}
-	count := 0
+	plain = places{map[string]place{}, map[string]access{}}
 	for _, e := range chosen.entries {
 		for _, folder := range c.folders(e, chosen.roots) {
-			if count++; count > mostPaths {
-				c.tooManyPaths(e.key)
-				return nil, nil, nil
-			}
 			p := place{e, folder.path}
+			if !c.fits(e.key, folder.path+e.below) {
+				return plain, nil, nil
+			}
 			if e.isGlob() {
 				globs = append(globs, p)
 				continue
@@ -118,8 +120,8 @@ func (c *compiler) locate(chosen sandbox) (plain places, globs []place, grants [
 			}
 			c.checkBraces(p.entry, p.written)
 			resolved := c.Resolve(p.written)
-			if rival, found := plain[resolved.Path]; !found || rival.access < p.access {
-				plain[resolved.Path] = p
+			if rival, found := plain.named[resolved.Path]; !found || rival.access < p.access {
+				plain.named[resolved.Path] = p
 			}
 			if p.access != deny {
 				grants = append(grants, resolved)
@@ -127,10 +129,6 @@ func (c *compiler) locate(chosen sandbox) (plain places, globs []place, grants [
 		}
 	}
 	return plain, globs, grants
-}
-
-func (c *compiler) tooManyPaths(key agent.Key) {
-	c.fault = cmp.Or(c.fault, diag.Errorf(diag.PolicyTooLarge, key.Pos, "the settings name more than the limit of 2,000 paths"))
 }
 
 // folders returns what an entry's base stands for.
@@ -199,7 +197,7 @@ func (c *compiler) protect(p place, physical string, plain places) (guarded []st
 	for _, name := range protectedNames {
 		inside := path.Join(physical, name)
 		found := c.Resolve(inside)
-		if _, isNamed := plain[found.Path]; isNamed {
+		if _, isNamed := plain.named[found.Path]; isNamed {
 			continue
 		}
 		c.Deny(agent.Key{Pos: p.key.Pos, Text: p.key.Text + ", under which Codex keeps " + name + " read-only"}, c.Tree(inside), agent.Write)

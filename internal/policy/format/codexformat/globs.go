@@ -16,7 +16,6 @@ func (c *compiler) addGlobs(globs []place, plain places) (guarded []string) {
 		c.Trap(globs[0].key, globAtLaunch, "on Linux, Codex hides only the files that match a glob as a command starts: not later ones, and not what is in a folder that matches",
 			"deny a secret or its folder by its exact path too")
 	}
-	room := mostPaths
 	for _, g := range globs {
 		start, wild := agent.SplitGlob(g.written, g.below)
 		c.checkBraces(g.entry, start)
@@ -24,12 +23,11 @@ func (c *compiler) addGlobs(globs []place, plain places) (guarded []string) {
 			c.Warn(g.key, cannotStart, g.key.Text+" would search the whole disk, and on Linux Codex then fails to start any command", "start the glob in a folder, such as ~/")
 		}
 		patterns, isExact := simplify(wild)
-		if room -= len(patterns); room < 0 {
-			c.tooManyPaths(g.key)
-			return nil
-		}
 		var matches policy.Any
-		for _, pattern := range patterns {
+		for i, pattern := range patterns {
+			if i > 0 && !c.fits(g.key, start+pattern) {
+				return nil
+			}
 			matches = append(matches, c.Glob(g.key, start, pattern, true))
 		}
 		var filter policy.Filter = matches
@@ -50,13 +48,13 @@ func (c *compiler) addGlobs(globs []place, plain places) (guarded []string) {
 // findShadowed reports the grants in a folder that a glob denies whole.
 func (c *compiler) findShadowed(glob place, folder string, plain places) {
 	var inside []string
-	for physical := range plain {
-		if physical != folder && policy.Within(physical, folder) && plain[physical].access != deny {
+	for physical := range plain.named {
+		if physical != folder && policy.Within(physical, folder) && plain.named[physical].access != deny {
 			inside = append(inside, physical)
 		}
 	}
 	if len(inside) > 0 {
-		grant := plain[slices.Min(inside)].key
+		grant := plain.named[slices.Min(inside)].key
 		c.Trap(grant, shadowedRule, fmt.Sprintf("%s gives nothing: a denied glob beats a longer path, and there is %s", grant.Text, glob.key.Text),
 			"deny the folder without /**")
 	}

@@ -265,6 +265,8 @@ func TestLimits(t *testing.T) {
 	for want, text := range map[string]string{
 		"2,000 paths": bare + files + lines(2001, "'/%d/%d' = 'write'\n"),
 		"100 others":  bare + "extends = '0'\n" + lines(200, "[permissions.%d]\nextends = '%d'\n"),
+		"1,024 bytes": bare + files + "'" + strings.Repeat("/a", 600) + "' = 'deny'",
+		"256 KiB":     bare + files + lines(300, "'/%d/%d"+strings.Repeat("/a", 490)+"' = 'read'\n"),
 		"1 MiB":       strings.Repeat("#", 1<<20+1),
 	} {
 		if p, err := compileOn("linux", nil, text); err == nil || p.Diagnostics[0].Code != diag.PolicyTooLarge || !strings.Contains(err.Error(), want) {

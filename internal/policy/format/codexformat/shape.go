@@ -149,14 +149,16 @@ func (c *compiler) findMisplaced(known shape) {
 		}
 	}
 	for _, s := range c.config.children() {
-		c.findBuriedSelectors(s)
+		c.findBuriedSelectors(s, deepestTable)
 	}
 }
 
 // findBuriedSelectors reports a top-level key that was written after a table's header, and so is in that table.
-func (c *compiler) findBuriedSelectors(table *setting) {
+func (c *compiler) findBuriedSelectors(table *setting, depth int) {
 	for _, s := range table.children() {
-		c.findBuriedSelectors(s)
+		if depth > 1 {
+			c.findBuriedSelectors(s, depth-1)
+		}
 		isThisOne := func(d diag.Diagnostic) bool { return d.Pos == s.pos }
 		switch {
 		case s.name != "sandbox_mode" && s.name != "default_permissions" || slices.ContainsFunc(c.policy.Diagnostics, isThisOne):
