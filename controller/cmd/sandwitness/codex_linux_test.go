@@ -34,7 +34,7 @@ func (c codexTrial) write(name, text string) {
 
 func (c codexTrial) sandwitness(arguments ...string) ([]byte, error) {
 	bin := testenv.Bin(c)
-	argv := slices.Concat(testenv.Offline(c), testenv.OwnTmp(c.dir, bin), []string{filepath.Join(bin, "sandwitness")}, arguments)
+	argv := slices.Concat(testenv.Offline(c), []string{"--tmpfs", "/var/tmp"}, testenv.OwnTmp(c.dir, bin), []string{filepath.Join(bin, "sandwitness")}, arguments)
 	cmd := exec.CommandContext(c.Context(), argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = c.dir, []string{"HOME=" + c.dir, "PATH=" + filepath.Dir(testenv.Program(c, "codex")) + ":" + os.Getenv("PATH")}
 	return cmd.Output()
@@ -47,7 +47,8 @@ type codexStep struct {
 }
 
 func (c codexTrial) run(specimen string) (steps []codexStep, output []byte) {
-	output, _ = c.sandwitness("run", specimen) // a step that drifts may fail it
+	// The fixtures stay out of /tmp, which most of these settings have a rule for. A step that drifts may fail the run.
+	output, _ = c.sandwitness("run", "--work-dir", "/var/tmp", specimen)
 	var envelope struct {
 		Data struct {
 			Run struct{ Steps []codexStep } `json:"runner_result"`
