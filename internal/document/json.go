@@ -20,10 +20,28 @@ type jsonReader struct {
 	at     Position
 	offset int
 	values int
+	// keepsRepeats is set if a key may be written twice.
+	keepsRepeats bool
 }
 
-func parseJSON(text []byte) (*Node, *diag.Diagnostic) {
-	r := jsonReader{tokens: json.NewDecoder(bytes.NewReader(text)), text: text, at: Position{1, 1}}
+// StrictJSON reads another program's JSON as JavaScript would: nothing but JSON is taken, and a
+// key may be repeated. Each of its entries is kept. The error's position has no file.
+func StrictJSON(text []byte) (*Node, *diag.Diagnostic) {
+	switch {
+	case len(text) > MaxBytes:
+		return nil, tooLarge()
+	case len(bytes.TrimSpace(text)) == 0:
+		return nil, Position{1, 1}.Fault("it is empty", "write the settings as a JSON object")
+	case !json.Valid(text):
+		return nil, jsonSyntaxError(text)
+	}
+	return (&jsonReader{keepsRepeats: true}).read(text)
+}
+
+func parseJSON(text []byte) (*Node, *diag.Diagnostic) { return new(jsonReader).read(text) }
+
+func (r *jsonReader) read(text []byte) (*Node, *diag.Diagnostic) {
+	r.tokens, r.text, r.at = json.NewDecoder(bytes.NewReader(text)), text, Position{1, 1}
 	r.tokens.UseNumber()
 	return r.value(1)
 }
@@ -83,6 +101,9 @@ func (r *jsonReader) members(n *Node, depth int) *diag.Diagnostic {
 		}
 	}
 	r.next()
+	if r.keepsRepeats {
+		return nil
+	}
 	return checkUnique(n.Entries)
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy/format/codexformat"
 	"github.com/sandwitness/sandwitness/internal/policy/format/pledgeformat"
 	"github.com/sandwitness/sandwitness/internal/policy/format/sbplformat"
+	"github.com/sandwitness/sandwitness/internal/policy/format/srtformat"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
 
@@ -15,6 +16,8 @@ var formats = []*format.Format{
 	&sbplformat.Format,
 	&pledgeformat.Format,
 	&codexformat.Format,
+	&srtformat.SRT,
+	&srtformat.Claude,
 }
 
 // Names lists the formats that have a model.

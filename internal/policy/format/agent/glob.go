@@ -22,6 +22,24 @@ func SplitGlob(folder, pattern string) (start, wild string) {
 	return path.Join(folder, pattern[:cut]), pattern[cut:]
 }
 
+// Sample returns a name that a glob most likely matches.
+func Sample(glob string) string {
+	var name strings.Builder
+	for glob = strings.ReplaceAll(glob, "**/", ""); glob != ""; {
+		_, length := setOrByte(glob)
+		switch {
+		case length > 1:
+			name.WriteRune([]rune(glob[1:length])[0])
+		case glob[0] == '*' || glob[0] == '?':
+			name.WriteByte('x')
+		default:
+			name.WriteByte(glob[0])
+		}
+		glob = glob[length:]
+	}
+	return name.String()
+}
+
 func quote(text string) string { return syntax.QuoteRegex(text) }
 
 // globRegex translates a glob: * and ? stop at a slash, ** does not, and [a-z] is a set.
