@@ -107,7 +107,10 @@ func (p *plan) survey() {
 			case policy.Address:
 				namedPorts[f.Port] = true
 			case policy.Text:
-				p.addFolderOf(f)
+				// What a tool protects by itself gets no step, and so needs no folder.
+				if p.Settings == nil || rule.Pos.Line != 0 {
+					p.addFolderOf(f)
+				}
 			}
 		}
 	}
