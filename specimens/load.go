@@ -1,6 +1,7 @@
 package specimens
 
 import (
+	"cmp"
 	"io"
 	"path/filepath"
 
@@ -33,7 +34,11 @@ func Read(name string, r io.Reader, dir string) (*Specimen, error) {
 // Parse reads a specimen in JSON or YAML. Messages call it name, and
 // policy.file is relative to dir.
 func Parse(name string, data []byte, dir string) (*Specimen, error) {
-	return document.Decode(name, data, dir, readSpecimen)
+	specimen, err := document.Decode(name, data, dir, readSpecimen)
+	if err != nil {
+		return nil, cmp.Or(load.RefusePolicy(name, data), err)
+	}
+	return specimen, nil
 }
 
 // ParsePolicy reads the policy of a specimen, or a document that holds only

@@ -54,7 +54,7 @@ func (p *Policy) Prove(claim review.Claim) review.Proof {
 func (p *Policy) noteUnmodelled(proof review.Proof) review.Proof {
 	var leftOut []string
 	for _, setting := range p.unmodelled() {
-		if setting.Effect != Tightens {
+		if setting.Effect != Tightens && !setting.Beside {
 			leftOut = append(leftOut, setting.Text)
 		}
 	}

@@ -17,6 +17,8 @@ type Settings struct {
 	Dead []diag.Diagnostic
 	// Unmodelled are the keys that bear on confinement and that no rule stands for.
 	Unmodelled []Unmodelled
+	// Unconfined is set if there is no sandbox at all.
+	Unconfined bool
 	// HidesVariable, if set, reports whether a variable is kept from the program's environment.
 	HidesVariable func(name string) bool
 }
@@ -27,6 +29,8 @@ type Unmodelled struct {
 	// Text has the key and the value. Two settings with the same text mean the same.
 	Text   string
 	Effect Effect
+	// Beside is set if it bears on what the agent does, and not on what a confined program can do.
+	Beside bool
 }
 
 // An Effect is what an unmodelled setting does to the sandbox.
@@ -48,10 +52,13 @@ func (p *Policy) unmodelled() []Unmodelled {
 
 // compareUnmodelled doubts a comparison if an unmodelled setting has changed, unless that can only tighten.
 func compareUnmodelled(before, after *Policy, found *review.Difference) {
+	// Whatever a new sandbox's keys are, it allows no more than having none did.
+	startsConfining := before.Settings != nil && before.Settings.Unconfined && (after.Settings == nil || !after.Settings.Unconfined)
 	note := func(settings, others []Unmodelled, what string, harmless Effect) {
 		for _, s := range settings {
 			switch {
 			case slices.ContainsFunc(others, func(other Unmodelled) bool { return other.Text == s.Text }):
+			case startsConfining && !s.Beside:
 			case s.Effect == harmless:
 				found.Assumed = append(found.Assumed, fmt.Sprintf("nothing new is allowed because %s %s", s.Text, what))
 			default:

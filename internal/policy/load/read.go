@@ -90,6 +90,16 @@ func ParseIn(tree host.Files, formatName string, files ...sbpl.Source) (format.D
 	return written, err
 }
 
+// RefusePolicy fails for a file that a format claims, as a specimen is wanted in its place.
+func RefusePolicy(name string, text []byte) error {
+	formatName := recognise(sbpl.Source{Name: name, Text: text})
+	if formatName == "" {
+		return nil
+	}
+	return diag.Errorf(diag.BadRequest, diag.Position{File: name}, "this is a policy in the format %s, and not a specimen", formatName).
+		WithHint(`"sandwitness init" writes a specimen for it`)
+}
+
 func formatOf(files []sbpl.Source) string {
 	if len(files) == 0 {
 		return format.SBPL

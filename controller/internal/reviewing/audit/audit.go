@@ -88,6 +88,12 @@ func tryWays(ctx context.Context, runners *pool.Pool, variant load.Variant, firs
 	var failed []failure
 	judged := map[protectionKey]bool{}
 	for _, plan := range plans {
+		if isToolsOwnPattern(loaded, plan.Rule) {
+			if !slices.ContainsFunc(report.NotTried, func(skip Skip) bool { return string(skip.Rule.Text) == plan.Rule.Text }) {
+				report.NotTried = append(report.NotTried, Skip{Cell: variant.Cell, Rule: evidence.Cite(plan.Rule), Reason: toolsOwnPattern})
+			}
+			continue
+		}
 		id := fmt.Sprintf("%02d-%s-by-%s", first+len(report.Findings), plan.goal.name, plan.way.name)
 		var specimen *specimens.Specimen
 		text, err := plan.specimen(id, profile)
@@ -154,6 +160,9 @@ func (r *Report) outcome() error {
 		dead := r.DeadDenies[0].Diagnostic
 		if dead.Pos.Line == 0 {
 			return deadDenyFound.Errorf("a deny protects nothing")
+		}
+		if !r.DeadDenies[0].inProfile {
+			return deadDenyFound.Errorf("what is written at %s protects nothing", dead.Pos)
 		}
 		return deadDenyFound.Errorf("the deny at %s protects nothing\nhint: mend it, or put \"; sandwitness:ignore %s\" above it", dead.Pos, dead.Code)
 	case len(r.Held) == 0:

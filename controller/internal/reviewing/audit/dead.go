@@ -19,6 +19,8 @@ type DeadDeny struct {
 
 	// Diagnostic is what the other fields were taken from.
 	Diagnostic diag.Diagnostic `json:"-"`
+	// inProfile is set if a comment can silence it.
+	inProfile bool
 }
 
 // deadDenies includes those of which exec only warns: a policy may run with them, but is not shown to hold.
@@ -33,7 +35,9 @@ func deadDenies(v load.Variant) (dead []DeadDeny) {
 	}
 	for _, d := range found {
 		d.Severity = diag.Error
-		dead = append(dead, DeadDeny{Cell: v.Cell, Code: d.Code, File: d.Pos.File, Line: d.Pos.Line, Message: d.Message, Hint: d.Hint, Diagnostic: d})
+		dead = append(dead, DeadDeny{
+			Cell: v.Cell, Code: d.Code, File: d.Pos.File, Line: d.Pos.Line, Message: d.Message, Hint: d.Hint, Diagnostic: d, inProfile: v.Policy.Profile != nil,
+		})
 	}
 	return dead
 }

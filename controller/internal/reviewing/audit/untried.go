@@ -6,6 +6,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
@@ -20,6 +21,14 @@ func keyOf(p policy.Protection) protectionKey {
 		return protectionKey{pos: p.Rule.Pos}
 	}
 	return protectionKey{p.Rule.Pos, syntax.Printer{KeepFixed: true}.Filter(p.Filter)}
+}
+
+const toolsOwnPattern = "the tool adds this pattern itself; moving a folder may get round it, and no setting can change that"
+
+// isToolsOwnPattern reports whether a rule is one that would fail every audit of a tool's settings.
+func isToolsOwnPattern(p *format.Policy, rule *policy.Rule) bool {
+	_, isPattern := rule.Filter.(*policy.Regex)
+	return isPattern && p.Settings != nil && rule.Pos.Line == 0
 }
 
 // A failure is a plan that got no verdict from the kernel.

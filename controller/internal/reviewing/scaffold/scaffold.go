@@ -88,6 +88,9 @@ func specimenFor(compiled *format.Policy, dir string) ([]byte, error) {
 	for _, name := range slices.Sorted(maps.Keys(p.Params)) {
 		p.addRoot(p.Params[name])
 	}
+	if p.Settings != nil && p.Settings.Unconfined {
+		p.notes = append(p.notes, "These settings confine nothing, so no step here shows that anything is protected.")
+	}
 	p.survey()
 	p.addSteps()
 	return p.write(dir)

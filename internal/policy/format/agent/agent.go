@@ -100,7 +100,7 @@ func (b *Builder) Unmodelled(key Key, effect format.Effect) {
 
 // Unconfined drops the rules so far and allows everything. The caller must add a finding that says so.
 func (b *Builder) Unconfined(key Key) {
-	b.rules = nil
+	b.rules, b.Settings.Unconfined = nil, true
 	b.Allow(key, nil, "default", "file-write-setugid", "job-creation")
 }
 

@@ -55,7 +55,20 @@ func (b *Builder) Glob(key Key, folder, pattern string, subtrees bool) policy.Fi
 	if subtrees {
 		end = "(/.*)?$"
 	}
-	regex, err := policy.NewRegex(policy.PathKey, "^"+quote(strings.TrimSuffix(b.Resolve(start).Path, "/"))+globRegex(path.Clean("/"+wild))+end)
+	return b.regexFrom(key, start, globRegex(path.Clean("/"+wild))+end)
+}
+
+// Anywhere matches these names at any depth under a folder, and all below them.
+func (b *Builder) Anywhere(key Key, folder string, names []string) policy.Filter {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = quote(name)
+	}
+	return b.regexFrom(key, folder, "/(.*/)?("+strings.Join(quoted, "|")+")(/.*)?$")
+}
+
+func (b *Builder) regexFrom(key Key, folder, rest string) policy.Filter {
+	regex, err := policy.NewRegex(policy.PathKey, "^"+quote(strings.TrimSuffix(b.Resolve(folder).Path, "/"))+rest)
 	if err != nil {
 		b.fail(diag.Errorf(diag.BadPolicy, key.Pos, "%s cannot be modelled: %v", key.Text, err).WithHint("write a simpler glob"))
 		return policy.Any{}

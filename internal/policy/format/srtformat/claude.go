@@ -3,6 +3,7 @@ package srtformat
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -94,11 +95,10 @@ func (c *compiler) scopes(p *format.Policy) ([]string, error) {
 		}
 	}
 	// As a parameter, what was found here goes with the policy to a runner or into a specimen.
-	found := ""
-	if slices.ContainsFunc(scopes, func(scope string) bool { return scope != projectScope }) {
-		found = strings.Join(scopes, ",")
+	if p.Params["SCOPE"] == "" && slices.ContainsFunc(scopes, func(scope string) bool { return scope != projectScope }) {
+		p.Params["SCOPE"] = strings.Join(scopes, ",")
 	}
-	param := c.Param("SCOPE", found)
+	param := c.Param("SCOPE")
 	if param == "" {
 		return scopes, nil
 	}
@@ -226,7 +226,7 @@ func (c *compiler) isIgnored(v value) bool {
 		return false
 	}
 	if v.isTrue() {
-		c.Unmodelled(v.key(), format.Changes)
+		c.noteBeside(v.key(), format.Changes)
 		c.Trap(v.key(), ignoredKey, "Claude Code ignores "+v.path+" in "+v.file.scope+" settings", "move it, or say what the file is with -D SCOPE=user or managed")
 	}
 	return true
@@ -242,22 +242,36 @@ func (c *compiler) noteEscapes(sandbox layers, enabled value) {
 		c.Trap(excluded[0].key(), escape, "Claude Code runs the commands in sandbox.excludedCommands with no sandbox, so no answer here is about them",
 			"allow the paths and hosts that they need instead")
 	}
-	unlessSet := func(name, safe, message string) {
-		v := sandbox.strongest(name)
-		if v.text() == safe {
-			return
-		}
-		key := agent.Key{Pos: enabled.position(), Text: v.path + ": " + map[string]string{"true": "false", "false": "true"}[safe]}
-		if v.isSet() {
-			key.Pos = v.position()
-		}
-		if c.Unmodelled(key, format.Loosens); message != "" {
-			c.Trap(key, escape, message, `set "`+name+`": `+safe+` under "sandbox"`)
+	for _, s := range []struct {
+		name string
+		safe bool
+		risk string
+	}{
+		{"allowUnsandboxedCommands", false, "Claude Code may retry a denied command with no sandbox"},
+		{"failIfUnavailable", true, "Claude Code runs commands with no sandbox where it cannot start one"},
+	} {
+		if key, isRisky := unlessSet(sandbox.strongest(s.name), s.safe, enabled); isRisky {
+			c.Unmodelled(key, format.Loosens)
+			c.Trap(key, escape, s.risk, fmt.Sprintf(`set %q: %t under "sandbox"`, s.name, s.safe))
 		}
 	}
-	unlessSet("allowUnsandboxedCommands", "false", "Claude Code may retry a denied command with no sandbox")
-	unlessSet("failIfUnavailable", "true", "Claude Code runs commands with no sandbox where it cannot start one")
-	unlessSet("autoAllowBashIfSandboxed", "false", "")
+	if key, isRisky := unlessSet(sandbox.strongest("autoAllowBashIfSandboxed"), false, enabled); isRisky {
+		c.noteBeside(key, format.Loosens)
+	}
+}
+
+// unlessSet is for a switch whose default is the risky value. Its key reads the same whether or not it is written.
+func unlessSet(v value, safe bool, enabled value) (key agent.Key, isRisky bool) {
+	key = agent.Key{Pos: enabled.position(), Text: fmt.Sprintf("%s: %t", v.path, !safe)}
+	if v.isSet() {
+		key.Pos = v.position()
+	}
+	return key, !v.isSet() || v.isTrue() != safe
+}
+
+// noteBeside has "diff" see a setting that changes nothing for a confined command.
+func (c *compiler) noteBeside(key agent.Key, effect format.Effect) {
+	c.Settings.Unmodelled = append(c.Settings.Unmodelled, format.Unmodelled{Pos: key.Pos, Text: key.Text, Effect: effect, Beside: true})
 }
 
 // noteOtherKeys has "diff" see a change to hooks, plugins and all else that acts outside the sandbox.
@@ -271,7 +285,7 @@ func (c *compiler) noteOtherKeys(files layers) {
 	for _, layer := range slices.Concat(files, files.in("permissions")) {
 		for _, v := range layer.members {
 			if !slices.Contains(harmless, v.path) && !slices.Contains(read, v.path) {
-				c.Unmodelled(v.key(), format.Changes)
+				c.noteBeside(v.key(), format.Changes)
 			}
 		}
 	}

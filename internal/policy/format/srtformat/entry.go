@@ -68,6 +68,11 @@ func (c *compiler) patternEntry(key agent.Key, folder, pattern string, how use) 
 	}
 	e := entry{key: key, filter: c.Glob(key, folder, pattern, isTree || how == denying), start: c.Resolve(start).Path, glob: path.Clean(pattern)}
 	e.sample = path.Join(e.start, agent.Sample(wild))
+	if isTree && how == denying {
+		// What is meant is the folder with all that is in it, and not a file of the same name.
+		e.filter = policy.Any{c.Glob(key, folder, pattern+"/*", true), policy.All{c.Glob(key, folder, pattern, false), policy.VnodeIs{Vnode: policy.Directory}}}
+		e.sample += "/x"
+	}
 	// A name such as app/[id] is taken both ways, if there is a file that has it.
 	if c.Resolve(plain).Exists {
 		literal := c.plainEntry(key, plain, how)

@@ -47,16 +47,10 @@ func (c *compiler) protectedNames(allowGitConfig value) (protected []entry) {
 	if !allowGitConfig.isTrue() {
 		names = append(names, ".git/config")
 	}
-	cwd := c.Folder("CWD")
+	cwd, key := c.Folder("CWD"), agent.BuiltIn("start-up files, and git's hooks and config, are never writable under the working directory")
+	protected = []entry{{key: key, filter: c.Anywhere(key, cwd, names), start: cwd}}
 	for _, name := range names {
-		key := agent.BuiltIn(name + " is never writable under the working directory")
-		e := c.plainEntry(key, path.Join(cwd, name), denying)
-		if anywhere := c.Glob(key, cwd, "**/"+name, true); e.start == path.Join(cwd, name) {
-			e.filter = anywhere
-		} else {
-			e.filter = policy.Any{e.filter, anywhere}
-		}
-		protected = append(protected, e)
+		protected = append(protected, c.plainEntry(agent.BuiltIn(name+" is never writable"), path.Join(cwd, name), denying))
 	}
 	return protected
 }

@@ -24,9 +24,11 @@ func (c *compiler) addNetwork(settings layers, allowed, denied []value) {
 	if binding := network.strongest("allowLocalBinding"); binding.isTrue() {
 		c.Allow(binding.key(), agent.AnyPort, agent.Serve)
 		c.Allow(binding.key(), agent.Loopback, agent.Connect)
+		c.checkLoopback(binding)
 	}
 	for _, port := range network.all("allowLocalPorts") {
 		c.Allow(port.key(), policy.Address{Remote: true, Protocol: "ip", Localhost: true, Port: int(port.number())}, agent.Connect)
+		c.checkLoopback(port)
 	}
 	c.addUnixSockets(network)
 	for _, service := range network.all("allowMachLookup") {
@@ -38,10 +40,17 @@ func (c *compiler) addNetwork(settings layers, allowed, denied []value) {
 	}
 }
 
+func (c *compiler) checkLoopback(v value) {
+	if c.OS() != macOS {
+		c.Trap(v.key(), ignoredKey, c.tool+" ignores "+v.path+" on Linux, where the sandbox has a loopback of its own",
+			"start the server and its client in one command")
+	}
+}
+
 func (c *compiler) addHosts(allowed, denied []value) {
 	// The same name in either list is the same condition, so that "diff" sees a deny cancel an allow.
 	filter := func(host value) policy.Filter {
-		return throughProxy(host.key(), "the host is "+quoted(strings.ToLower(hostName(host))))
+		return throughProxy(host.key(), "host "+quoted(strings.ToLower(hostName(host))))
 	}
 	for _, host := range allowed {
 		c.Allow(host.key(), filter(host), agent.Connect)

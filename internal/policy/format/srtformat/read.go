@@ -82,7 +82,7 @@ func (c *compiler) reportStray(s stray, top *shape) {
 	case near != "":
 		meant, hint = near, "did you mean "+near+"?"
 	}
-	c.Unmodelled(s.key(), format.Changes)
+	c.Unmodelled(s.key(), format.Changes) // A newer version of the tool may act on it.
 	c.reportDropped(s.value, meant, agent.UnknownKey, fmt.Sprintf("%s drops the unknown key %s without a word", c.tool, s.path), hint)
 }
 
