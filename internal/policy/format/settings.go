@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/review"
 )
 
@@ -53,12 +54,13 @@ func (p *Policy) unmodelled() []Unmodelled {
 // compareUnmodelled doubts a comparison if an unmodelled setting has changed, unless that can only tighten.
 func compareUnmodelled(before, after *Policy, found *review.Difference) {
 	// Whatever a new sandbox's keys are, it allows no more than having none did.
+	// A setting that now has a rule is not gone.
 	startsConfining := before.Settings != nil && before.Settings.Unconfined && (after.Settings == nil || !after.Settings.Unconfined)
 	note := func(settings, others []Unmodelled, what string, harmless Effect) {
 		for _, s := range settings {
 			switch {
 			case slices.ContainsFunc(others, func(other Unmodelled) bool { return other.Text == s.Text }):
-			case startsConfining && !s.Beside:
+			case startsConfining && (!s.Beside || slices.ContainsFunc(after.Model.Rules(), func(r *policy.Rule) bool { return r.Text == s.Text })):
 			case s.Effect == harmless:
 				found.Assumed = append(found.Assumed, fmt.Sprintf("nothing new is allowed because %s %s", s.Text, what))
 			default:

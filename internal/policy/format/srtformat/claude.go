@@ -72,6 +72,9 @@ func compileClaude(p *format.Policy) error {
 		files = append(files, root)
 	}
 	c.noteOtherKeys(files)
+	if key, isRisky := unlessSet(files.strongest("sandbox", "autoAllowBashIfSandboxed"), false, files[0]); isRisky {
+		c.noteBeside(key, format.Loosens)
+	}
 	if enabled := files.strongest("sandbox", "enabled"); enabled.isTrue() {
 		c.addClaudeSandbox(files, enabled)
 	} else {
@@ -255,14 +258,11 @@ func (c *compiler) noteEscapes(sandbox layers, enabled value) {
 			c.Trap(key, escape, s.risk, fmt.Sprintf(`set %q: %t under "sandbox"`, s.name, s.safe))
 		}
 	}
-	if key, isRisky := unlessSet(sandbox.strongest("autoAllowBashIfSandboxed"), false, enabled); isRisky {
-		c.noteBeside(key, format.Loosens)
-	}
 }
 
 // unlessSet is for a switch whose default is the risky value. Its key reads the same whether or not it is written.
-func unlessSet(v value, safe bool, enabled value) (key agent.Key, isRisky bool) {
-	key = agent.Key{Pos: enabled.position(), Text: fmt.Sprintf("%s: %t", v.path, !safe)}
+func unlessSet(v value, safe bool, near value) (key agent.Key, isRisky bool) {
+	key = agent.Key{Pos: near.position(), Text: fmt.Sprintf("%s: %t", v.path, !safe)}
 	if v.isSet() {
 		key.Pos = v.position()
 	}

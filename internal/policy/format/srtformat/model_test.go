@@ -190,7 +190,7 @@ func TestDiffSeesEveryLoosening(t *testing.T) {
 		{claude("", `"deny":["Read(./a)"]`), claude("", "")},
 		{claude(`"filesystem":{"denyRead":["a"]}`, `"deny":["Read(./a)"]`), claude(`"filesystem":{"denyRead":["a"]}`, "")},
 		{`{"permissions":{"deny":["Read(./a)"]}}`, `{"permissions":{}}`},
-		{claude("", ""), strings.Replace(claude("", ""), `"enabled":true`, `"enabled":false`, 1)},
+		{`{"sandbox":{"enabled":true},"permissions":{"deny":["Read(./a)"]}}`, `{"permissions":{"deny":["Read(./a)"]}}`},
 	} {
 		if passes(t, pair[0], pair[1]) || !passes(t, pair[1], pair[0]) {
 			t.Errorf("%s is not seen as tighter than %s", pair[0], pair[1])
