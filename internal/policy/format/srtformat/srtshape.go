@@ -101,7 +101,7 @@ func (r *review) checkSRT(root value, system string) {
 	}
 	for _, deny := range denies {
 		name := deny.text()
-		if strings.HasSuffix(name, "/") && agent.IsGlob(name) && strings.Contains("/~", name[:1]) && !root.get("filesystem", "disabled").isTrue() {
+		if strings.HasSuffix(name, "/") && agent.IsGlob(name) && (name[0] == '/' || name[0] == '~') && !root.get("filesystem", "disabled").isTrue() {
 			r.refuse(deny, "has the glob %s, which ends in a slash and so matches nothing", deny.brief())
 		}
 	}
@@ -175,6 +175,5 @@ func isURL(text string) bool {
 }
 
 func isVariableName(name string) bool {
-	const digits = "0123456789"
-	return name != "" && !strings.Contains(digits, name[:1]) && strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz_"+digits) == ""
+	return name != "" && name[0] > '9' && strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz_0123456789") == ""
 }
