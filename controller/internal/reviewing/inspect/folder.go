@@ -114,7 +114,7 @@ func (c *folderCheck) skipParts() {
 	delete(c.wholes, "")
 	c.Policies = slices.DeleteFunc(c.Policies, func(p *Checkup) bool {
 		whole, isPart := c.wholes[physicalOrEmpty(p.Files[0])]
-		if p.Rules != nil || !isPart {
+		if p.Rules != nil || p.Cell != "" || !isPart {
 			return false
 		}
 		c.Skipped = append(c.Skipped, SkippedFile{p.Files[0], fmt.Sprintf("it does not compile alone, and was checked as part of %s", whole)})
