@@ -28,6 +28,9 @@ type Format struct {
 	Name string
 	// Recognises reports whether a file is in this format.
 	Recognises func(file sbpl.Source) bool
+	// Telltale, if set, is a regular expression for what other tools' files do not say. A file that
+	// the user did not name, but that was found in a folder, must match it too.
+	Telltale string
 	// Compile fills in the policy's Model, and whatever else it learns, from the
 	// Document and the Environment. Its error should be a [*diag.Diagnostic].
 	Compile func(p *Policy) error

@@ -50,7 +50,10 @@ func Identify(path string) (formatName string, isPolicy bool) {
 		return "", errors.Is(err, fs.ErrPermission) // It may be one, so it fails as one.
 	}
 	file := sbpl.Source{Name: path, Text: text}
-	return "", recognise(file) != "" || hasSpecimenKeys(file)
+	if f := named(recognise(file)); f != nil {
+		return "", regexp.MustCompile(f.Telltale).Match(asUTF8(text))
+	}
+	return "", hasSpecimenKeys(file)
 }
 
 // startsAsProfile asks for a rule too, as other languages also start with (version 1).

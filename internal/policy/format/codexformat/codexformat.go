@@ -15,7 +15,7 @@ import (
 )
 
 // Format is the format.
-var Format = format.Format{Name: "codex", Recognises: recognises, Compile: compile}
+var Format = format.Format{Name: "codex", Recognises: recognises, Telltale: sandboxKeys, Compile: compile}
 
 // The parameters, besides CWD, HOME and TMPDIR.
 const (

@@ -15,6 +15,9 @@ var telltales = []string{
 	"approvals_reviewer", "model_reasoning_effort", "model_provider", "model_providers", "mcp_servers",
 }
 
+// sandboxKeys leaves out keys such as "model", which other tools' TOML has too.
+const sandboxKeys = `\b(sandbox_mode|sandbox_workspace_write|default_permissions|approval_policy)\b|\[permissions\.[^\]]+\.(filesystem|network)\b`
+
 // recognises goes by lines, so that a file with a syntax error is still known, and gets TOML's message.
 func recognises(file sbpl.Source) bool {
 	if path.Base(path.Dir(file.Name)) == ".codex" && strings.HasSuffix(file.Name, "config.toml") {

@@ -9,6 +9,10 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
 
+// telltale is needed as many other files have a key "permissions", "network" or "hooks".
+const telltale = `"((allow|deny)(Read|Write)|(allowed|denied)Domains|excludedCommands|allowUnsandboxedCommands|autoAllowBashIfSandboxed)"\s*:` +
+	`|"(Read|Edit|Write|Bash|WebFetch)\(|"sandbox"\s*:\s*\{\s*"enabled"|claude-code-settings`
+
 // dialectOf names the format of a file, or returns "". It does not parse the file, so that
 // a broken one is still known for what it is. Its name counts only where its keys say nothing.
 func dialectOf(source sbpl.Source) string {

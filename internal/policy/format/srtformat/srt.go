@@ -22,8 +22,8 @@ const (
 
 // The two formats.
 var (
-	SRT    = format.Format{Name: srtName, Recognises: isSRT, Compile: compileSRT}
-	Claude = format.Format{Name: claudeName, Recognises: isClaude, Compile: compileClaude}
+	SRT    = format.Format{Name: srtName, Recognises: isSRT, Telltale: telltale, Compile: compileSRT}
+	Claude = format.Format{Name: claudeName, Recognises: isClaude, Telltale: telltale, Compile: compileClaude}
 )
 
 func isSRT(source sbpl.Source) bool    { return dialectOf(source) == srtName }
