@@ -98,6 +98,11 @@ func (b *Builder) Unmodelled(key Key, effect format.Effect) {
 	b.Settings.Unmodelled = append(b.Settings.Unmodelled, format.Unmodelled{Pos: key.Pos, Text: key.Text, Effect: effect})
 }
 
+// Beside has "diff" see a setting that changes nothing in a confined command's rules, and that holds with no sandbox too.
+func (b *Builder) Beside(key Key, effect format.Effect) {
+	b.Settings.Unmodelled = append(b.Settings.Unmodelled, format.Unmodelled{Pos: key.Pos, Text: key.Text, Effect: effect, Beside: true})
+}
+
 // Unconfined drops the rules so far and allows everything. The caller must add a finding that says so.
 func (b *Builder) Unconfined(key Key) {
 	b.rules, b.Settings.Unconfined = nil, true

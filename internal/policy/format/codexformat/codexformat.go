@@ -31,7 +31,9 @@ const (
 	noSandboxChosen = "no_sandbox_chosen"
 	relativePath    = "relative_path"
 	cannotStart     = "tool_cannot_start"
-	globAtLaunch    = "glob_expanded_once"
+	globAtLaunch    = "only_at_launch"
+	escape          = "escape"
+	symlinkedPath   = "symlinked_path"
 	shadowedRule    = "shadowed_rule"
 	neverMatches    = "never_matches"
 )
@@ -77,6 +79,7 @@ func compile(p *format.Policy) error {
 		return c.fault
 	}
 	c.addEnvironment()
+	c.notePrograms()
 	if chosen := c.choose(); chosen.unconfined {
 		c.Unconfined(chosen.key)
 		c.Warn(chosen.key, agent.NotConfined, chosen.key.Text+" turns the sandbox off: nothing is confined",

@@ -21,13 +21,13 @@ func (c *compiler) addEnvironment() {
 	var excluded, included []string
 	exclude := func(s *setting, patterns ...string) {
 		excluded = append(excluded, patterns...)
-		c.Unmodelled(s.key(), format.Tightens)
+		c.Beside(s.key(), format.Tightens)
 	}
 	include := func(s *setting, pattern string) {
 		if included = append(included, pattern); len(included) == 1 {
-			c.Unmodelled(agent.Key{Pos: s.pos, Text: "the list of variables to include"}, format.Tightens)
+			c.Beside(agent.Key{Pos: s.pos, Text: "the list of variables to include"}, format.Tightens)
 		}
-		c.Unmodelled(s.key(), format.Loosens)
+		c.Beside(s.key(), format.Loosens)
 	}
 	inherit := table.get("inherit")
 	if inherit.is("none") {
@@ -53,7 +53,7 @@ func (c *compiler) addEnvironment() {
 	}
 	replaced := table.get("set")
 	for _, s := range replaced.children() {
-		c.Unmodelled(s.digestKey(), format.Changes)
+		c.Beside(s.digestKey(), format.Changes)
 	}
 	if len(replaced.children()) > 0 {
 		c.Trap(replaced.key(), agent.UnmodelledKey, "Sandwitness does not set the variables of "+replaced.dotted(), "set them in the command, as with env NAME=VALUE")

@@ -1,11 +1,8 @@
 package codexformat
 
-import (
-	"github.com/sandwitness/sandwitness/internal/policy/format"
-	"github.com/sandwitness/sandwitness/internal/policy/format/agent"
-)
+import "github.com/sandwitness/sandwitness/internal/policy/format"
 
-// noteEscapes lets "diff" see a change in what may run outside the sandbox. None of it is ever run.
+// noteEscapes lets "diff" see a change in how a command may leave the sandbox.
 func (c *compiler) noteEscapes() {
 	approval := c.config.get("approval_policy")
 	switch {
@@ -19,16 +16,8 @@ func (c *compiler) noteEscapes() {
 		if instructions := c.config.get("auto_review"); instructions != nil {
 			c.Unmodelled(instructions.digestKey(), format.Changes)
 		}
-		c.Trap(reviewer.key(), agent.UnmodelledKey, reviewer.key().Text+" lets a model approve running a command outside the sandbox",
+		c.Trap(reviewer.key(), escape, reviewer.key().Text+" lets a model approve running a command outside the sandbox",
 			`the answers here are for commands inside it; approval_policy = "never" keeps them all there`)
-	}
-	for _, name := range []string{"hooks", "mcp_servers", "plugins"} {
-		for _, s := range c.config.get(name).children() {
-			c.Unmodelled(s.digestKey(), format.Loosens)
-		}
-	}
-	if notify := c.config.get("notify"); len(notify.children()) > 0 {
-		c.Unmodelled(notify.digestKey(), format.Loosens)
 	}
 	// A trusted project's own .codex/config.toml overrides this file.
 	for _, project := range c.config.get("projects").children() {
@@ -38,5 +27,17 @@ func (c *compiler) noteEscapes() {
 	}
 	if legacy := c.config.get("features", "use_legacy_landlock"); legacy.isTrue() && c.OS() == "linux" {
 		c.Warn(legacy.key(), cannotStart, "with "+legacy.key().Text+", Codex fails to start any command", "remove the line")
+	}
+}
+
+// notePrograms lets "diff" see a change in what Codex itself starts, with no sandbox. None of it is ever run.
+func (c *compiler) notePrograms() {
+	for _, name := range []string{"hooks", "mcp_servers", "plugins"} {
+		for _, s := range c.config.get(name).children() {
+			c.Beside(s.digestKey(), format.Loosens)
+		}
+	}
+	if notify := c.config.get("notify"); len(notify.children()) > 0 {
+		c.Beside(notify.digestKey(), format.Loosens)
 	}
 }

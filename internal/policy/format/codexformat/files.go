@@ -30,6 +30,8 @@ type place struct {
 	entry
 	// written is absolute, and may lead through links.
 	written string
+	// resolved is where that leads, unless it is a glob.
+	resolved policy.Resolution
 }
 
 // places knows the access at each physical path, globs aside.
@@ -37,6 +39,16 @@ type places struct {
 	// named holds the entry that wins at each path that has one, and inherited remembers the answers for others.
 	named     map[string]place
 	inherited map[string]access
+}
+
+func newPlaces(all []place) places {
+	p := places{map[string]place{}, map[string]access{}}
+	for _, one := range all {
+		if rival, found := p.named[one.resolved.Path]; !found || rival.access < one.access {
+			p.named[one.resolved.Path] = one
+		}
+	}
+	return p
 }
 
 // at returns the access of the longest entry that covers a path.
@@ -60,7 +72,9 @@ func (p places) around(physical string) access {
 
 // addFiles adds the rules for files. The longest path wins, and a denied glob beats them all.
 func (c *compiler) addFiles(chosen sandbox) {
-	plain, globs, grants := c.locate(chosen)
+	located, globs := c.locate(chosen)
+	located = c.withoutPlantedLinks(located)
+	plain := newPlaces(located)
 	c.Deny(chosen.key, nil, agent.Read, agent.Write)
 	c.AllowDevices()
 	if c.OS() == "linux" && plain.at("/") == deny {
@@ -84,7 +98,7 @@ func (c *compiler) addFiles(chosen sandbox) {
 			guarded = append(guarded, c.protect(p, physical, plain)...)
 		}
 	}
-	c.allowPassage(grants, plain)
+	c.allowPassage(located, plain)
 	c.pin(append(guarded, c.addGlobs(globs, plain)...), plain)
 }
 
@@ -102,14 +116,13 @@ func (c *compiler) pin(guarded []string, plain places) {
 	}
 }
 
-// locate gives each entry its paths. grants says how each path that is not denied is reached.
-func (c *compiler) locate(chosen sandbox) (plain places, globs []place, grants []policy.Resolution) {
-	plain = places{map[string]place{}, map[string]access{}}
+// locate gives each entry its paths.
+func (c *compiler) locate(chosen sandbox) (located, globs []place) {
 	for _, e := range chosen.entries {
 		for _, folder := range c.folders(e, chosen.roots) {
-			p := place{e, folder.path}
+			p := place{entry: e, written: folder.path}
 			if !c.fits(e.key, folder.path+e.below) {
-				return plain, nil, nil
+				return nil, nil
 			}
 			if e.isGlob() {
 				globs = append(globs, p)
@@ -119,16 +132,26 @@ func (c *compiler) locate(chosen sandbox) (plain places, globs []place, grants [
 				p.key = cmp.Or(folder.key, e.key)
 			}
 			c.checkBraces(p.entry, p.written)
-			resolved := c.Resolve(p.written)
-			if rival, found := plain.named[resolved.Path]; !found || rival.access < p.access {
-				plain.named[resolved.Path] = p
-			}
-			if p.access != deny {
-				grants = append(grants, resolved)
-			}
+			p.resolved = c.Resolve(p.written)
+			located = append(located, p)
 		}
 	}
-	return plain, globs, grants
+	return located, globs
+}
+
+// withoutPlantedLinks drops a grant that leads through a link in a writable folder, as an earlier command could have made that link.
+func (c *compiler) withoutPlantedLinks(located []place) []place {
+	plain := newPlaces(located)
+	return slices.DeleteFunc(located, func(p place) bool {
+		i := slices.IndexFunc(p.resolved.Links, func(link policy.Link) bool { return plain.around(link.Path) == write })
+		around := plain.around(p.resolved.Path)
+		if widens := p.access == write && around != write || p.access == read && around == deny; i < 0 || !widens {
+			return false
+		}
+		c.Warn(p.key, symlinkedPath, p.key.Text+" is not applied: it leads through "+diag.Quote(p.resolved.Links[i].Path)+", a link that a command could replace",
+			"name the folder that it leads to")
+		return true
+	})
 }
 
 // folders returns what an entry's base stands for.
@@ -211,10 +234,13 @@ func (c *compiler) protect(p place, physical string, plain places) (guarded []st
 }
 
 // allowPassage lets a program look at the denied folders and links that lead to a granted path, though not into them.
-func (c *compiler) allowPassage(grants []policy.Resolution, plain places) {
+func (c *compiler) allowPassage(located []place, plain places) {
 	folders := map[string]bool{}
-	for _, grant := range grants {
-		for _, link := range append(grant.Links, policy.Link{Path: path.Dir(grant.Path)}) {
+	for _, p := range located {
+		if p.access == deny {
+			continue
+		}
+		for _, link := range append(p.resolved.Links, policy.Link{Path: path.Dir(p.resolved.Path)}) {
 			for name := link.Path; !folders[name] && plain.at(name) == deny; name = path.Dir(name) {
 				folders[name] = true
 			}

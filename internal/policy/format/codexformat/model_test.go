@@ -29,13 +29,17 @@ const (
 	environment   = workspaceMode + "[shell_environment_policy]\n"
 )
 
-// lookup is a machine with two links and a file.
+// lookup is a machine with three links and a file.
 func lookup(path string) (policy.Vnode, string, error) {
 	switch path {
 	case "/lib":
 		return policy.Symlink, "usr/lib", nil
 	case "/link":
 		return policy.Symlink, "data", nil
+	case "/w":
+		return policy.Directory, "", nil
+	case "/w/planted":
+		return policy.Symlink, "/h", nil
 	case "/file":
 		return policy.RegularFile, "", nil
 	}
@@ -105,6 +109,7 @@ func TestAccess(t *testing.T) {
 		{readOnly + files + "'/a' = 'deny'\n'/a/b' = 'write'\n'/a/b/c' = 'read'\n'/a-b' = 'write'", "/a/x= /a/b/x=rw /a/b/c/x=r /a-b/x=rw"},
 		{readOnly + files + "'/data' = 'write'\n'/link' = 'deny'\n'/b' = 'read'\n'/b/' = 'write'", "/data/a= /b/a=rw"},
 		{readOnly + files + "'/a/**' = 'deny'\n'/a/b' = 'write'\n'/dev/tty' = 'deny'", "/a/b/c= /a=r /dev/tty="},
+		{workspace + inRoots + "planted = 'write'", "/w/a=rw /h/a=r"},
 		{readOnly + files + "':root' = 'write'", "/.git=rw"},
 		{readOnly + files + "'~' = {'**/*.{pem,key}' = 'deny', 'k/[!a]' = 'deny'}", "/h/a/b.pem= /h/b.key= /h/b.txt=r /h/k/b=? /h/l/b=r"},
 		{bare + "extends = 'b'\nfilesystem = {'/a' = 'read'}\n[permissions.b]\nfilesystem = {'/a' = 'write', '/b' = 'write'}\nnetwork.enabled = true", "/a=r /b=rw " + host + "=c"},
@@ -175,12 +180,13 @@ func TestFindings(t *testing.T) {
 		{workspaceMode + "[sandbox_workspace_write]\nwritable_roots = [\n'a']", "4 relative_path"},
 		{workspace + files + "':cwd' = 'write'\n':home' = 'deny'", "5 ignored_key, 6 never_matches error"},
 		{workspace + inRoots + "'{a,b}' = 'deny'\n'$HOME/.ssh' = 'deny'", "5 never_matches error, 6 placeholder error"},
-		{workspace + files + "'/file' = 'write'\n'/**/a' = 'deny'", "5 tool_cannot_start, 6 tool_cannot_start, 6 glob_expanded_once"},
-		{workspace + files + "'/a/**' = 'deny'\n'/a/b' = 'read'", "5 glob_expanded_once, 6 shadowed_rule"},
+		{workspace + files + "'/file' = 'write'\n'/**/a' = 'deny'", "5 tool_cannot_start, 6 tool_cannot_start, 6 only_at_launch"},
+		{workspace + files + "'/a/**' = 'deny'\n'/a/b' = 'read'", "5 only_at_launch, 6 shadowed_rule"},
 		{online + "domains = {a = 'allow'}", "6 unmodelled_key"},
 		{workspace + "network.domains = {a = 'allow'}", "4 ignored_key"},
+		{workspace + inRoots + "planted = 'write'", "5 symlinked_path"},
 		{environment + "inherit = 'none'", "1 ignored_key"},
-		{workspaceMode + "approvals_reviewer = 'auto_review'", "2 unmodelled_key"},
+		{workspaceMode + "approvals_reviewer = 'auto_review'", "2 escape"},
 	} {
 		var got []string
 		for _, d := range compile(t, c.text).Lint() {
@@ -226,6 +232,7 @@ func TestAChangeThatIsNotModelledIsDoubted(t *testing.T) {
 		{environment + "include_only = ['A']", environment, false},
 		{workspaceMode + "approval_policy = 'never'", workspaceMode, false},
 		{workspaceMode + "notify = ['a']", workspaceMode + "notify = ['b']", false},
+		{workspaceMode + "mcp_servers.a.command = 'a'", "sandbox_mode = 'workspace-write'\n[mcp_servers.a]\ncommand = 'a'", true},
 		{workspaceMode + "model = 'a'", workspaceMode + "model = 'b'", true},
 	} {
 		found := compile(t, c.before).Compare(compile(t, c.after), review.NewComparer())

@@ -73,7 +73,7 @@ func compileClaude(p *format.Policy) error {
 	}
 	c.noteOtherKeys(files)
 	if key, isRisky := unlessSet(files.strongest("sandbox", "autoAllowBashIfSandboxed"), false, files[0]); isRisky {
-		c.noteBeside(key, format.Loosens)
+		c.Beside(key, format.Loosens)
 	}
 	if enabled := files.strongest("sandbox", "enabled"); enabled.isTrue() {
 		c.addClaudeSandbox(files, enabled)
@@ -229,7 +229,7 @@ func (c *compiler) isIgnored(v value) bool {
 		return false
 	}
 	if v.isTrue() {
-		c.noteBeside(v.key(), format.Changes)
+		c.Beside(v.key(), format.Changes)
 		c.Trap(v.key(), ignoredKey, "Claude Code ignores "+v.path+" in "+v.file.scope+" settings", "move it, or say what the file is with -D SCOPE=user or managed")
 	}
 	return true
@@ -269,11 +269,6 @@ func unlessSet(v value, safe bool, near value) (key agent.Key, isRisky bool) {
 	return key, !v.isSet() || v.isTrue() != safe
 }
 
-// noteBeside has "diff" see a setting that changes nothing for a confined command.
-func (c *compiler) noteBeside(key agent.Key, effect format.Effect) {
-	c.Settings.Unmodelled = append(c.Settings.Unmodelled, format.Unmodelled{Pos: key.Pos, Text: key.Text, Effect: effect, Beside: true})
-}
-
 // noteOtherKeys has "diff" see a change to hooks, plugins and all else that acts outside the sandbox.
 func (c *compiler) noteOtherKeys(files layers) {
 	harmless := []string{
@@ -285,7 +280,7 @@ func (c *compiler) noteOtherKeys(files layers) {
 	for _, layer := range slices.Concat(files, files.in("permissions")) {
 		for _, v := range layer.members {
 			if !slices.Contains(harmless, v.path) && !slices.Contains(read, v.path) {
-				c.noteBeside(v.key(), format.Changes)
+				c.Beside(v.key(), format.Changes)
 			}
 		}
 	}

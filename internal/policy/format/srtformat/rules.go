@@ -42,7 +42,7 @@ func (c *compiler) gatherRules(permissions layers, sandboxIsOn bool) (allowedHos
 		switch {
 		case sandboxIsOn && isHost && r.denies:
 			deniedHosts = append(deniedHosts, r.value)
-			c.noteBeside(r.key(), format.Tightens)
+			c.Beside(r.key(), format.Tightens)
 		case sandboxIsOn && isHost:
 			allowedHosts = append(allowedHosts, r.value)
 		case sandboxIsOn && isPath && r.tool == "Read" && r.denies:
@@ -52,17 +52,17 @@ func (c *compiler) gatherRules(permissions layers, sandboxIsOn bool) (allowedHos
 		case sandboxIsOn && isPath && r.tool == "Edit":
 			c.allowWrite = append(c.allowWrite, c.ruleEntry(r, "", allowingWrites))
 		case r.denies:
-			c.noteBeside(r.key(), format.Tightens)
+			c.Beside(r.key(), format.Tightens)
 		default:
-			c.noteBeside(r.key(), format.Loosens)
+			c.Beside(r.key(), format.Loosens)
 		}
 	}
 	for _, r := range c.rulesIn(permissions, "ask") {
-		c.noteBeside(r.key(), format.Tightens)
+		c.Beside(r.key(), format.Tightens)
 	}
 	if !sandboxIsOn {
 		for _, folder := range permissions.all("additionalDirectories") {
-			c.noteBeside(folder.key(), format.Loosens)
+			c.Beside(folder.key(), format.Loosens)
 		}
 	}
 	return allowedHosts, deniedHosts
@@ -89,7 +89,7 @@ func (c *compiler) denyEntries(r rule, listed []entry) []entry {
 	entries := []entry{c.ruleEntry(r, "", denying)}
 	// The rule binds those tools too. If a list of the sandbox says the same, the model would not show its removal.
 	if slices.ContainsFunc(listed, func(e entry) bool { return c.overlaps(e, entries[0]) }) {
-		c.noteBeside(r.key(), format.Tightens)
+		c.Beside(r.key(), format.Tightens)
 	}
 	if name := strings.TrimSuffix(strings.TrimSuffix(r.argument, "/**"), "/"); !strings.Contains(name, "/") && !slices.Contains([]string{"", "~", ".", "..", "**"}, name) {
 		deeper := c.ruleEntry(r, "**/", denying)
