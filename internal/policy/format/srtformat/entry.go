@@ -142,10 +142,14 @@ func above(name string) (folders []string) {
 	return folders
 }
 
-// foldersAbove lists the folders that all of an entry's paths are in.
-func (e entry) foldersAbove() []string {
-	if e.glob != "" {
-		return above(e.start + "/name")
+// foldersAbove lists, once each, the folders that hold all of an entry's paths.
+func foldersAbove(entries []entry) (folders []string) {
+	for _, e := range entries {
+		if e.glob != "" && e.start != "/" {
+			folders = append(folders, e.start)
+		}
+		folders = append(folders, above(e.start)...)
 	}
-	return above(e.start)
+	slices.Sort(folders)
+	return slices.Compact(folders)
 }

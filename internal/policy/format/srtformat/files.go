@@ -109,15 +109,8 @@ func depth(name string) int { return strings.Count(strings.TrimSuffix(name, "/")
 
 // allowPassage lets a program look at the hidden folders above an allowed path, as realpath must.
 func (c *compiler) allowPassage() {
-	var hidden []string
-	for _, e := range slices.Concat(c.allowRead, c.allowWrite) {
-		for _, folder := range append(e.foldersAbove(), "/") {
-			if !slices.Contains(hidden, folder) && c.hiderOf(folder) != nil {
-				hidden = append(hidden, folder)
-			}
-		}
-	}
-	if hidden != nil {
+	folders := append(foldersAbove(slices.Concat(c.allowRead, c.allowWrite)), "/")
+	if hidden := slices.DeleteFunc(folders, func(folder string) bool { return c.hiderOf(folder) == nil }); len(hidden) > 0 {
 		c.Allow(agent.BuiltIn("a folder above an allowed path can be passed through"), agent.Files(hidden...), "file-read-metadata")
 	}
 	if c.OS() == macOS && c.hiderOf("/") != nil {
@@ -157,12 +150,8 @@ func (c *compiler) pinHidden(deny entry) {
 
 // pinFolders keeps the folders above denied paths in place. Renaming one would take a path from under its rule.
 func (c *compiler) pinFolders(denies []entry, operation policy.Operation) {
-	var folders []string
-	for _, e := range denies {
-		folders = append(folders, e.foldersAbove()...)
-	}
-	slices.Sort(folders)
-	if folders = slices.DeleteFunc(slices.Compact(folders), func(folder string) bool { return !c.anyCovers(c.allowWrite, folder) }); len(folders) > 0 {
+	folders := slices.DeleteFunc(foldersAbove(denies), func(folder string) bool { return !c.anyCovers(c.allowWrite, folder) })
+	if len(folders) > 0 {
 		c.Deny(agent.BuiltIn("a folder that holds a denied path cannot be moved or replaced"), agent.Files(folders...), operation)
 	}
 }

@@ -86,7 +86,11 @@ func TestTheRealSRTAgrees(t *testing.T) {
 		t.Skip("srt is run in a network namespace")
 	}
 	dir := testenv.Dir(t)
-	peers := filepath.Join(filepath.Dir(testenv.Program(t, "srt")), "peers")
+	program, err := filepath.EvalSymlinks(testenv.Program(t, "srt"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	peers := filepath.Join(filepath.Dir(program), "peers")
 	loader := filepath.Join(peers, "node_modules/@anthropic-ai/sandbox-runtime/dist/utils/config-loader.js")
 	if _, err := os.Stat(loader); err != nil {
 		testenv.Missing(t, "srt was not installed by .ci/peers")
