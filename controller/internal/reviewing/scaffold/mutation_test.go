@@ -61,6 +61,12 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// fillTemplate does what the launchers of some profiles do first. Until then their rules match no file.
+var fillTemplate = strings.NewReplacer(
+	`"__SAFEHOUSE_REPLACE_ME_WITH_ABSOLUTE_HOME_DIR__`, `"/Users/me`,
+	`"_HOME`, `"/Users/me`, `"_PROJECT_DIR`, `"/Users/me/project`, `"_TMPDIR`, `"/Users/me/tmp`,
+)
+
 // mutants returns a seeded sample of the edits of every profile, or with a size of 0 all of them.
 func mutants(t *testing.T, size int) (all []mutant) {
 	corpus, root := filepath.Join(testenv.Corpus(t), "sbpl"), testenv.Dir(t)
@@ -76,7 +82,7 @@ func mutants(t *testing.T, size int) (all []mutant) {
 		}
 		for i, name := range append(strings.Fields(cells[6]), p.name) {
 			p.files = append(p.files, filepath.Join(p.dir, fmt.Sprint(i, "-", path.Base(name))))
-			p.text = string(must(os.ReadFile(filepath.Join(corpus, name))))
+			p.text = fillTemplate.Replace(string(must(os.ReadFile(filepath.Join(corpus, name)))))
 			p.save(t, p.text)
 		}
 		for _, e := range editsOf(p.text) {

@@ -221,7 +221,7 @@ func TestEnvelopeReadsBack(t *testing.T) {
 	if err := json.Unmarshal(buffer.Bytes(), &read); err != nil {
 		t.Fatal(err)
 	}
-	written.Data.Result.Rules, written.Result.Err = nil, nil
+	written.Data.Result.Rules, written.Data.Result.Entitlements, written.Result.Err = nil, nil, nil
 	if diff := cmp.Diff(written, read); diff != "" {
 		t.Error(diff)
 	}
