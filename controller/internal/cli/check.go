@@ -22,6 +22,7 @@ func (a *app) checkCommand() *cobra.Command {
 	var flags modelFlags
 	var mode string
 	var strict bool
+	var ignored []string
 	sarif := host.Output{Flag: "--sarif", Kind: inspect.SARIF}
 	command := &cobra.Command{
 		Use:   "check {POLICY | DIR}",
@@ -34,9 +35,11 @@ say which layer enforces what.
 With DIR, check every policy and specimen below it, from the model alone.
 
 The comment "; sandwitness:ignore CODE" on or above a line silences a finding.
+--ignore CODE silences all that have the code, in any format.
 
-The exit status is 0 if it compiles, 1 if it does not or if --strict meets a
-finding or DIR holds no policy, and 2 for bad usage.`,
+The exit status is 0 if it compiles, and 2 for bad usage. It is 1 if it does not
+compile, an agent's settings have an error, --strict meets a finding, or DIR
+holds no policy.`,
 		Example: `  sandwitness check -D WORKSPACE="$PWD" agent.sb
   sandwitness check --os macos -f base.sb -f net.sb
   sandwitness check --strict --sarif lint.sarif .`,
@@ -45,7 +48,7 @@ finding or DIR holds no policy, and 2 for bad usage.`,
 				return err
 			}
 			if len(args) == 1 && len(flags.files) == 0 && isFolder(args[0]) {
-				return a.checkFolder(command, args[0], &flags, strict, sarif)
+				return a.checkFolder(command, args[0], &flags, ignored, strict, sarif)
 			}
 			variants, err := flags.loadVariants(command, args, load.AllVariants)
 			if err != nil {
@@ -63,9 +66,7 @@ finding or DIR holds no policy, and 2 for bad usage.`,
 			if err == nil && loaded.Environment.OS == host.OS() && flags.entitlements == "" && len(loaded.Environment.Entitlements) == 0 {
 				dryRun(checkup, loaded, &flags, mode)
 			}
-			if strict && err == nil && len(checkup.Findings) > 0 {
-				err = envelope.ExpectationFailed.Errorf("the policy has findings, and --strict allows none")
-			}
+			err = cmp.Or(err, checkup.Judge(ignored, strict))
 			err = cmp.Or(sarif.Replace(checkup.WriteSARIF), err)
 			return show(a, command, (*report.Terminal).Check, checkup, err)
 		},
@@ -73,6 +74,7 @@ finding or DIR holds no policy, and 2 for bad usage.`,
 	flags.register(command.Flags())
 	registerEnforce(command.Flags(), &mode)
 	command.Flags().BoolVar(&strict, "strict", false, "exit with status 1 if there is any finding")
+	command.Flags().StringSliceVar(&ignored, "ignore", nil, "leave out the findings with this `CODE`; may be repeated")
 	command.Flags().StringVar(&sarif.Path, "sarif", "", "write the findings to `FILE` as SARIF, for code scanning")
 	return command
 }
@@ -82,7 +84,7 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-func (a *app) checkFolder(command *cobra.Command, folder string, flags *modelFlags, strict bool, sarif host.Output) error {
+func (a *app) checkFolder(command *cobra.Command, folder string, flags *modelFlags, ignored []string, strict bool, sarif host.Output) error {
 	for _, name := range []string{"enforce", "policy-format"} {
 		if command.Flags().Changed(name) {
 			return usageError(command, fmt.Errorf("--%s is for one policy, and %s is a folder", name, folder))
@@ -96,9 +98,7 @@ func (a *app) checkFolder(command *cobra.Command, folder string, flags *modelFla
 	if checkup == nil {
 		return err
 	}
-	if strict && err == nil && len(checkup.Findings()) > 0 {
-		err = envelope.ExpectationFailed.Errorf("the policies have findings, and --strict allows none")
-	}
+	err = cmp.Or(err, checkup.Judge(ignored, strict))
 	return show(a, command, (*report.Terminal).Folder, checkup, cmp.Or(sarif.Replace(checkup.WriteSARIF), err))
 }
 

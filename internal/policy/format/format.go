@@ -151,6 +151,7 @@ func (p *Policy) Compare(later *Policy, comparer *review.Comparer) *review.Diffe
 	switch {
 	case p.Format.Compare == nil && later.Format.Compare == nil:
 		found := comparer.Profiles(p.Model, later.Model)
+		compareKept(p, later, comparer, found)
 		compareUnmodelled(p, later, found)
 		return found
 	case p.Format == later.Format:

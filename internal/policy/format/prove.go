@@ -3,6 +3,7 @@ package format
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -44,22 +45,41 @@ func (p *Policy) Prove(claim review.Claim) review.Proof {
 	case p.Model != nil && p.Format.Prove != nil:
 		return p.Format.Prove(p, claim)
 	case p.Model != nil && p.Format.Operation == nil:
-		return p.noteUnmodelled(review.Prove(p.Model, claim))
+		return p.qualify(claim, review.Prove(p.Model, claim))
 	}
 	return review.Proof{Decision: policy.Decision{Verdict: policy.Unknown, Why: "there is no model of this policy"}}
 }
 
-// noteUnmodelled has a proof name the settings that it leaves out and that may allow more, such as
-// commands that run outside the sandbox. A key that bears on what happens inside is in the model, as a doubt.
-func (p *Policy) noteUnmodelled(proof review.Proof) review.Proof {
-	var leftOut []string
-	for _, setting := range p.unmodelled() {
-		if setting.Effect != Tightens && !setting.Beside {
+// qualify withdraws a proof that the tool would not keep to, and has any other name what it leaves out.
+func (p *Policy) qualify(claim review.Claim, proof review.Proof) review.Proof {
+	if proof.Verdict != policy.Deny || p.Settings == nil {
+		return proof
+	}
+	switch {
+	case len(p.Settings.Escapes) > 0:
+		proof.Verdict, proof.Why = policy.Unknown, "it holds inside the sandbox, which a command can leave by "+strings.Join(p.Settings.Escapes, ", ")
+	case p.Settings.Kept != nil && review.Prove(p.Settings.Kept, claim).Verdict != policy.Deny:
+		proof.Verdict, proof.Why = policy.Unknown, `it rests on a glob that the tool skips in whole or in part on this system, as "check" explains`
+	default:
+		proof.Why = p.Caveat()
+	}
+	return proof
+}
+
+// Caveat names the settings that every proof leaves out and that may allow more, or is empty.
+// A key that is known to bear on what happens inside the sandbox is in the model, as a doubt.
+func (p *Policy) Caveat() string {
+	if p.Settings == nil {
+		return ""
+	}
+	leftOut := slices.Clone(p.Settings.Outside)
+	for _, setting := range p.Settings.Unmodelled {
+		if setting.Effect != Tightens && !setting.Beside && !slices.Contains(p.Settings.Escapes, setting.Text) {
 			leftOut = append(leftOut, setting.Text)
 		}
 	}
-	if proof.Verdict == policy.Deny && len(leftOut) > 0 {
-		proof.Why = "it holds for commands inside the sandbox, and leaves out " + strings.Join(leftOut, ", ")
+	if len(leftOut) == 0 {
+		return ""
 	}
-	return proof
+	return "it holds for commands inside the sandbox, and leaves out " + strings.Join(leftOut, ", ")
 }

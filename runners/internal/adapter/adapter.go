@@ -70,7 +70,7 @@ func (b backend) Prepare(_ context.Context, job *plugins.Job) (*plugins.Sandbox,
 		return nil, err
 	}
 	sandbox := &plugins.Sandbox{Fidelity: runnerv1.Fidelity_FIDELITY_MODELLED, Warnings: m.warnings(), Rules: m.rules(), Predict: m.predict}
-	sandbox.Prove = m.prover(predictOnly)
+	sandbox.Prove, sandbox.Warnings = m.prover(predictOnly), append(sandbox.Warnings, m.claimWarnings(request.GetSteps())...)
 	if p.Pledge != nil {
 		sandbox.DenialErrnos = []syscall.Errno{syscall.ENOENT, syscall.EACCES, syscall.ENOSYS, syscall.EPERM}
 		sandbox.Warnings = append(sandbox.Warnings, unpledgedCommands(request)...)

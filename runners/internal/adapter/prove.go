@@ -3,6 +3,7 @@ package adapter
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -32,6 +33,15 @@ func (m *model) checkClaims(steps []*runnerv1.Step) error {
 		if _, err := m.claimOf(step.GetNever()); err != nil {
 			return &plugins.Failure{Outcome: diag.BadRequest, Err: fmt.Errorf("step %q: never: %w", step.GetId(), err)}
 		}
+	}
+	return nil
+}
+
+// claimWarnings says what a plan's proofs leave out, since a step that passes is not shown.
+func (m *model) claimWarnings(steps []*runnerv1.Step) []string {
+	hasClaim := slices.ContainsFunc(steps, func(step *runnerv1.Step) bool { return step.GetNever() != nil })
+	if caveat := m.Caveat(); hasClaim && caveat != "" {
+		return []string{"if a never step passes, " + caveat}
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
@@ -105,8 +106,12 @@ func idleRules(c *suite.Coverage) (cited []string) {
 // brief puts a rule on a part of one line.
 func brief(rule string) string {
 	text := []rune(evidence.OneLine(rule))
-	if len(text) > longestRule {
-		text = append(text[:longestRule-1], '…')
+	longest := longestRule
+	if !strings.HasPrefix(rule, "(") {
+		longest *= 3 // A setting's key comes first, and what tells it from the others last.
+	}
+	if len(text) > longest {
+		text = append(text[:longest-1], '…')
 	}
 	return string(text)
 }

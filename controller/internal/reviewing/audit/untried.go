@@ -77,6 +77,8 @@ func skipUnplanned(model *policy.Policy, plans []plan) (skips []Skip) {
 				reason = "it decides no reading, writing or connecting"
 			} else if rule.Filter == nil && len(plans) == 0 {
 				reason = "nothing is allowed beside what it denies"
+			} else if rule.Filter == nil && rule.Pos.Line == 0 {
+				reason = "it is only the default, and another rule decides each path that was tried"
 			}
 			if key.carveOut != "" {
 				reason = "the carve-out " + string(key.carveOut) + ": " + reason

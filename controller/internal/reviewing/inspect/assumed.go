@@ -24,7 +24,7 @@ func assumptions(document format.Document, p *format.Policy, given map[string]st
 	}
 	for name, value := range p.Environment.Variables() {
 		_, isGiven := given[name]
-		isVaried := name == "HOME" && p.Format.Name == format.SBPL
+		isVaried := name == "HOME" && (p.Format.Name == format.SBPL || p.Settings != nil && document.Params[name] == "")
 		isUsed := p.Params[name] == value || slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "${"+name+"}") })
 		if isUsed && !isGiven && !isVaried {
 			assumed = append(assumed, fmt.Sprintf("${%s} is %q", name, value))

@@ -20,6 +20,8 @@ import (
 type side struct {
 	document format.Document
 	cells    []load.Cell
+	// fixtures is equal for two specimens with the same fixtures.
+	fixtures string
 	// revision is what the side reads its files from. It is nil for the disk.
 	revision *git.Revision
 }
@@ -32,6 +34,10 @@ func readSide(file sbpl.Source, formatName string, revision *git.Revision) (s si
 	}
 	if s.document, err = load.ParseIn(tree, formatName, file); err == nil && s.document.HasVariables {
 		s.cells, err = load.MatrixIn(tree, file)
+		// Only then is a copied file read.
+		if len(s.document.Launcher) > 0 || slices.ContainsFunc(s.cells, func(cell load.Cell) bool { return len(cell.Launcher) > 0 }) {
+			s.fixtures = fixturesOf(tree, file)
+		}
 	}
 	return s, s.blame(err)
 }
@@ -123,6 +129,8 @@ func exploreCell(comparer *review.Comparer, sides [2]side, cells [2]load.Cell, e
 	}
 	if before, after := documents[0].Launcher, documents[1].Launcher; !slices.Equal(before, after) {
 		found.Doubt("%sthe launcher changed from %q to %q, and only a run shows what a launcher allows", where, before, after)
+	} else if len(after) > 0 && sides[0].fixtures != sides[1].fixtures {
+		found.Doubt("%sthe fixtures changed, and the launcher may read its policy from one", where)
 	}
 	return found, nil
 }

@@ -37,6 +37,9 @@ type Checkup struct {
 	// not asked, or if it cannot, and then EnforcementError says why.
 	Enforcement      *evidence.Enforcement `json:"enforcement"`
 	EnforcementError text                  `json:"enforcement_error"`
+
+	// isSettings is set for an agent's settings.
+	isSettings bool
 }
 
 // A Finding is an error or a warning.
@@ -81,6 +84,7 @@ func Check(p *format.Policy) *Checkup {
 		ParamsUnused:   envelope.List(p.ParamsUnused),
 		ParamsOptional: envelope.List(p.ParamsOptional),
 		Imports:        envelope.Map(p.Imports, hashed),
+		isSettings:     p.Settings != nil,
 	}
 	if p.Model != nil {
 		checkup.Rules = new(len(p.Model.Rules()))
@@ -120,6 +124,22 @@ func CheckVariants(variants []load.Variant) (*Checkup, load.Variant) {
 		}
 	}
 	return checkup, chosen
+}
+
+// Judge drops the findings that have an ignored code, and fails if what is left does not pass.
+// An error fails an agent's settings. A profile that compiles fails only if strict is set.
+func (c *Checkup) Judge(ignored []string, strict bool) error {
+	if c.Rules == nil {
+		return nil // Its error is no finding to ignore, and the caller has it.
+	}
+	c.Findings = slices.DeleteFunc(c.Findings, func(f Finding) bool { return slices.Contains(ignored, f.Code) })
+	switch {
+	case strict && len(c.Findings) > 0:
+		return envelope.ExpectationFailed.Errorf("the policy has findings, and --strict allows none")
+	case c.isSettings && slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Diagnostic.Severity == diag.Error }):
+		return envelope.ExpectationFailed.Errorf("the settings have an error")
+	}
+	return nil
 }
 
 func finding(f diag.Diagnostic) Finding {

@@ -57,6 +57,7 @@ func keyOf(c review.Change) changeKey {
 // explore fails if either policy does not compile with no input set.
 func explore(comparer *review.Comparer, sides [2]side, documents [2]format.Document, envs [2]format.Environment) (*review.Difference, error) {
 	e := &exploration{comparer: comparer, sides: sides, documents: documents, envs: envs, byKey: map[changeKey]*sighting{}, general: map[changeKey][]*sighting{}}
+	areSettings := true
 	for i, document := range documents {
 		p, err := sides[i].compile(document, envs[i])
 		if err != nil {
@@ -64,8 +65,12 @@ func explore(comparer *review.Comparer, sides [2]side, documents [2]format.Docum
 		}
 		e.Assumed = append(e.Assumed, assumptions(document, p, envs[i].Params)...)
 		e.usual, e.variesFallbacks = cmp.Or(e.usual, p), p.Format.Name == format.SBPL
+		areSettings = areSettings && p.Settings != nil
 	}
 	queue, seen := []inputCase{anyMachine()}, map[string]bool{"": true}
+	if areSettings {
+		queue = standInCases(envs[1].Params)
+	}
 	for i := 0; i < len(queue); i++ {
 		next, err := e.try(queue[i])
 		if err != nil {
@@ -99,6 +104,8 @@ func (e *exploration) try(c inputCase) (next []inputCase, err error) {
 		env.Trial = trial
 		if e.variesFallbacks {
 			env.Fallbacks = trial.Fallbacks
+		} else {
+			env.Params = withStandIns(env.Params, trial.Fallbacks, e.documents[i])
 		}
 		compiled[i], faults[i] = e.sides[i].compile(e.documents[i], env)
 		e.comparer.Spend(stepsPerSchemeStep*trial.Steps + sourceBytes(compiled[i]))

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/format/srtformat"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
 )
 
@@ -70,7 +73,7 @@ func (c *folderCheck) add(path string, env format.Environment) {
 		c.addFailure(path, env, err)
 		return
 	}
-	variants, err := load.AllVariants([]string{path}, env)
+	variants, err := load.AllVariants(layersOf(path, env.Format), env)
 	if err != nil {
 		c.addFailure(path, env, err)
 		return
@@ -94,6 +97,17 @@ func (c *folderCheck) add(path string, env format.Environment) {
 			c.wholes[physicalOrEmpty(imported.File)] = path
 		}
 	}
+}
+
+// layersOf returns the files that a tool reads as one: Claude Code lays its local settings over the shared ones beside them.
+func layersOf(path, formatName string) []string {
+	shared := filepath.Join(filepath.Dir(path), "settings.json")
+	if formatName == srtformat.Claude.Name && filepath.Base(path) == "settings.local.json" {
+		if info, err := os.Stat(shared); err == nil && info.Mode().IsRegular() {
+			return []string{shared, path}
+		}
+	}
+	return []string{path}
 }
 
 // addFailure reports a file that gave no policy, with its error as the finding.
@@ -120,6 +134,17 @@ func (c *folderCheck) skipParts() {
 		c.Skipped = append(c.Skipped, SkippedFile{p.Files[0], fmt.Sprintf("it does not compile alone, and was checked as part of %s", whole)})
 		return true
 	})
+}
+
+// Judge is [Checkup.Judge] for each policy.
+func (c *FolderCheckup) Judge(ignored []string, strict bool) (err error) {
+	for _, p := range c.Policies {
+		err = cmp.Or(err, p.Judge(ignored, false))
+	}
+	if strict && len(c.Findings()) > 0 {
+		return envelope.ExpectationFailed.Errorf("the policies have findings, and --strict allows none")
+	}
+	return err
 }
 
 // Broken counts the policies that do not compile.

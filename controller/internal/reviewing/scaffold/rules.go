@@ -47,8 +47,26 @@ func (p *plan) addStepsFor(rule *policy.Rule, ops []format.Operation) bool {
 		p.addRelatives(rule, alternatives)
 	} else if decides && rule.Filter != nil {
 		p.addAllowedNearby(rule, alternatives[0], ops)
+		p.addDeeper(rule, alternatives, ops)
 	}
 	return decides
+}
+
+// addDeeper tries a glob of an agent's settings one folder further down, which fails if it loses its **.
+func (p *plan) addDeeper(rule *policy.Rule, alternatives []*alternative, ops []format.Operation) {
+	isGlob := func(leaf policy.Leaf) bool { _, isRegex := leaf.Filter.(*policy.Regex); return isRegex }
+	if p.Settings == nil || rule.Pos.Line == 0 || !slices.ContainsFunc(policy.Leaves(rule.Filter), isGlob) {
+		return
+	}
+	deeper := func(op format.Operation) (targets []target) {
+		for _, t := range p.insideOf(alternatives...)(op) {
+			if t.kind == "path" {
+				targets = append(targets, target{t.kind, path.Join(path.Dir(t.value), "deeper", path.Base(t.value))})
+			}
+		}
+		return targets
+	}
+	p.addFirst(ops, deeper, func(c candidate) bool { return c.Rule == rule && c.Verdict == rule.Verdict }, cite(rule))
 }
 
 // A source gives the targets to ask an operation about.

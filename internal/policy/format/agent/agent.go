@@ -51,6 +51,8 @@ type Builder struct {
 
 	policy *format.Policy
 	rules  []*policy.Rule
+	// kept has, for a rule that the tool does not apply in full, what it does apply it to.
+	kept map[*policy.Rule]policy.Filter
 	// used holds the parameters that were asked for, and fault the first error.
 	used  map[string]string
 	fault *diag.Diagnostic
@@ -58,7 +60,7 @@ type Builder struct {
 
 // New starts a model in which a program can run, and has no file and no network.
 func New(p *format.Policy) *Builder {
-	b := &Builder{policy: p, used: map[string]string{}}
+	b := &Builder{policy: p, kept: map[*policy.Rule]policy.Filter{}, used: map[string]string{}}
 	b.addBaseline()
 	return b
 }
@@ -102,6 +104,9 @@ func (b *Builder) Unmodelled(key Key, effect format.Effect) {
 func (b *Builder) Beside(key Key, effect format.Effect) {
 	b.Settings.Unmodelled = append(b.Settings.Unmodelled, format.Unmodelled{Pos: key.Pos, Text: key.Text, Effect: effect, Beside: true})
 }
+
+// Escape notes a way for a command to run with no sandbox, so that no claim counts as proved.
+func (b *Builder) Escape(key Key) { b.Settings.Escapes = append(b.Settings.Escapes, key.Text) }
 
 // Unconfined drops the rules so far and allows everything. The caller must add a finding that says so.
 func (b *Builder) Unconfined(key Key) {
@@ -173,6 +178,7 @@ func (b *Builder) Finish() error {
 	}
 	maps.Copy(p.Params, b.used)
 	slices.SortStableFunc(b.Settings.Dead, func(x, y diag.Diagnostic) int { return cmp.Compare(x.Severity, y.Severity) })
+	b.Settings.Kept = b.keptModel()
 	p.Model, p.Settings = sbpl.Model(b.rules, b.OS()), &b.Settings
 	return nil
 }

@@ -79,7 +79,7 @@ func compile(p *format.Policy) error {
 		return c.fault
 	}
 	c.addEnvironment()
-	c.notePrograms()
+	c.noteOtherKeys()
 	if chosen := c.choose(); chosen.unconfined {
 		c.Unconfined(chosen.key)
 		c.Warn(chosen.key, agent.NotConfined, chosen.key.Text+" turns the sandbox off: nothing is confined",

@@ -1,6 +1,9 @@
 package codexformat
 
-import "github.com/sandwitness/sandwitness/internal/policy/format"
+import (
+	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/format/agent"
+)
 
 // noteEscapes lets "diff" see a change in how a command may leave the sandbox.
 func (c *compiler) noteEscapes() {
@@ -10,6 +13,9 @@ func (c *compiler) noteEscapes() {
 		c.Unmodelled(approval.key(), format.Tightens)
 	case approval.isTable():
 		c.Unmodelled(approval.digestKey(), format.Changes)
+	}
+	if !approval.is("never") {
+		c.Escape(agent.Key{Text: `approval, as approval_policy is not "never"`})
 	}
 	if reviewer := c.config.get("approvals_reviewer"); reviewer != nil && !reviewer.is("user") && !approval.is("never") {
 		c.Unmodelled(reviewer.key(), format.Loosens)
@@ -27,17 +33,5 @@ func (c *compiler) noteEscapes() {
 	}
 	if legacy := c.config.get("features", "use_legacy_landlock"); legacy.isTrue() && c.OS() == "linux" {
 		c.Warn(legacy.key(), cannotStart, "with "+legacy.key().Text+", Codex fails to start any command", "remove the line")
-	}
-}
-
-// notePrograms lets "diff" see a change in what Codex itself starts, with no sandbox. None of it is ever run.
-func (c *compiler) notePrograms() {
-	for _, name := range []string{"hooks", "mcp_servers", "plugins"} {
-		for _, s := range c.config.get(name).children() {
-			c.Beside(s.digestKey(), format.Loosens)
-		}
-	}
-	if notify := c.config.get("notify"); len(notify.children()) > 0 {
-		c.Beside(notify.digestKey(), format.Loosens)
 	}
 }

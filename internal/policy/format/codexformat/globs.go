@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/format/agent"
 )
@@ -23,12 +24,14 @@ func (c *compiler) addGlobs(globs []place, plain places) (guarded []string) {
 			c.Warn(g.key, cannotStart, g.key.Text+" would search the whole disk, and on Linux Codex then fails to start any command", "start the glob in a folder, such as ~/")
 		}
 		patterns, isExact := simplify(wild)
-		var matches policy.Any
+		var matches, files policy.Any
 		for i, pattern := range patterns {
 			if i > 0 && !c.fits(g.key, start+pattern) {
 				return nil
 			}
 			matches = append(matches, c.Glob(g.key, start, pattern, true))
+			files = append(files, c.Glob(g.key, start, pattern, false))
+			c.findOpenFolder(g, start, pattern, globs, plain)
 		}
 		var filter policy.Filter = matches
 		if !isExact {
@@ -36,13 +39,37 @@ func (c *compiler) addGlobs(globs []place, plain places) (guarded []string) {
 			filter = agent.Perhaps(start+"/"+wild, why, matches)
 			c.Warn(g.key, agent.UnmodelledKey, g.key.Text+": "+why+", so what it may match is unknown, and is denied", "write the glob with *, ?, [a-z] and {a,b}")
 		}
-		c.Deny(g.key, filter, agent.Read, agent.Write)
+		if c.OS() == "linux" {
+			kept := agent.Perhaps("it is a file as the command starts", "Codex hides only the files that match as a command starts", files)
+			if !isExact {
+				kept = policy.All{kept, filter}
+			}
+			c.DenyInPart(g.key, filter, kept, agent.Read, agent.Write)
+		} else {
+			c.Deny(g.key, filter, agent.Read, agent.Write)
+		}
 		folder := c.Resolve(start).Path
 		if guarded = append(guarded, path.Join(folder, "*")); wild == "**" {
 			c.findShadowed(g, folder, plain)
 		}
 	}
 	return guarded
+}
+
+// findOpenFolder reports a glob such as ~/.ssh*, which names a folder once its stars are taken out.
+func (c *compiler) findOpenFolder(glob place, start, pattern string, globs []place, plain places) {
+	if c.OS() != "linux" || strings.Trim(path.Base(pattern), "*") == "" {
+		return
+	}
+	name := path.Join(start, strings.NewReplacer("**/", "", "*", "").Replace(pattern))
+	hidesItsFiles := func(other place) bool {
+		written := path.Join(other.written, other.below)
+		return written == name+"/**" || written == path.Join(start, pattern, "**")
+	}
+	if found := c.Resolve(name); found.Exists && found.Vnode == policy.Directory && plain.at(found.Path) != deny && !slices.ContainsFunc(globs, hidesItsFiles) {
+		c.Dead(diag.Warning, glob.key, globAtLaunch, glob.key.Text+" protects nothing in the folder "+diag.Quote(name)+": on Linux, Codex hides only the files that match",
+			"deny the folder by its exact path")
+	}
 }
 
 // findShadowed reports the grants in a folder that a glob denies whole.

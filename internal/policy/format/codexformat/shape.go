@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/document"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/format/agent"
 	"github.com/sandwitness/sandwitness/internal/spelling"
 )
@@ -125,6 +126,7 @@ func (c *compiler) checkShape(s *setting, want shape) {
 				hint = `a profile lists hosts as network.domains = {"example.org" = "allow"}`
 			}
 			c.warnUnknown(child, hint)
+			c.Beside(child.digestKey(), format.Changes) // A newer Codex may act on it.
 		}
 	}
 }

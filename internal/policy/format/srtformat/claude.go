@@ -240,6 +240,7 @@ func (c *compiler) noteEscapes(sandbox layers, enabled value) {
 	excluded := sandbox.all("excludedCommands")
 	for _, command := range excluded {
 		c.Unmodelled(command.key(), format.Loosens)
+		c.Escape(command.key())
 	}
 	if len(excluded) > 0 {
 		c.Trap(excluded[0].key(), escape, "Claude Code runs the commands in sandbox.excludedCommands with no sandbox, so no answer here is about them",
@@ -255,6 +256,7 @@ func (c *compiler) noteEscapes(sandbox layers, enabled value) {
 	} {
 		if key, isRisky := unlessSet(sandbox.strongest(s.name), s.safe, enabled); isRisky {
 			c.Unmodelled(key, format.Loosens)
+			c.Escape(key)
 			c.Trap(key, escape, s.risk, fmt.Sprintf(`set %q: %t under "sandbox"`, s.name, s.safe))
 		}
 	}
@@ -281,6 +283,9 @@ func (c *compiler) noteOtherKeys(files layers) {
 		for _, v := range layer.members {
 			if !slices.Contains(harmless, v.path) && !slices.Contains(read, v.path) {
 				c.Beside(v.key(), format.Changes)
+				if layer.path == "" {
+					c.Settings.Outside = append(c.Settings.Outside, v.path)
+				}
 			}
 		}
 	}

@@ -220,7 +220,7 @@ func passes(t *testing.T, before, after string) bool {
 func TestAProofNamesOnlyTheEscapes(t *testing.T) {
 	p := mustCompile(t, "linux", claude(`"excludedCommands":["git"]`, `"allow":["Bash(ls)"],"defaultMode":"plan"`))
 	got := p.Prove(review.Claim{Operation: "file-write*", Under: []string{"/etc"}})
-	if got.Verdict != policy.Deny || !strings.HasSuffix(got.Why, `leaves out sandbox.excludedCommands: "git"`) {
+	if got.Verdict != policy.Unknown || !strings.HasSuffix(got.Why, `can leave by sandbox.excludedCommands: "git"`) {
 		t.Errorf("got %s: %s", got.Verdict, got.Why)
 	}
 }

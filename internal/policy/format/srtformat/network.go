@@ -110,6 +110,7 @@ func (c *compiler) addUnixSockets(network layers) {
 		key := socket.key()
 		c.UnixSockets(key, agent.Below(c.Resolve(c.Absolute(socket.Text, socket.file.base)).Path))
 		if name := path.Base(socket.Text); name == "docker.sock" || name == "podman.sock" {
+			c.Escape(key)
 			c.Trap(key, escape, key.Text+" lets a program start a container that can reach every file", "remove it")
 		}
 	}

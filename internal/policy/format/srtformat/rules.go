@@ -34,7 +34,6 @@ func (c *compiler) rulesIn(permissions layers, list string) (rules []rule) {
 
 // gatherRules adds the paths of the permission rules to the lists if the sandbox is on, and returns their hosts.
 func (c *compiler) gatherRules(permissions layers, sandboxIsOn bool) (allowedHosts, deniedHosts []value) {
-	listedReads, listedWrites := c.denyRead, c.denyWrite
 	rules := slices.Concat(c.rulesIn(permissions, "allow"), c.rulesIn(permissions, "deny"))
 	for _, r := range rules {
 		c.checkRule(r, rules)
@@ -42,18 +41,20 @@ func (c *compiler) gatherRules(permissions layers, sandboxIsOn bool) (allowedHos
 		switch {
 		case sandboxIsOn && isHost && r.denies:
 			deniedHosts = append(deniedHosts, r.value)
-			c.Beside(r.key(), format.Tightens)
 		case sandboxIsOn && isHost:
 			allowedHosts = append(allowedHosts, r.value)
+			continue
 		case sandboxIsOn && isPath && r.tool == "Read" && r.denies:
-			c.denyRead = append(c.denyRead, c.denyEntries(r, listedReads)...)
+			c.denyRead = append(c.denyRead, c.denyEntries(r)...)
 		case sandboxIsOn && isPath && r.tool == "Edit" && r.denies:
-			c.denyWrite = append(c.denyWrite, c.denyEntries(r, listedWrites)...)
+			c.denyWrite = append(c.denyWrite, c.denyEntries(r)...)
 		case sandboxIsOn && isPath && r.tool == "Edit":
 			c.allowWrite = append(c.allowWrite, c.ruleEntry(r, "", allowingWrites))
-		case r.denies:
+		}
+		// A rule binds Claude Code's own tools too, and the model is only of commands.
+		if r.denies {
 			c.Beside(r.key(), format.Tightens)
-		default:
+		} else {
 			c.Beside(r.key(), format.Loosens)
 		}
 	}
@@ -84,13 +85,9 @@ func (r rule) hasOneSlash() bool {
 }
 
 // denyEntries gives a bare name a second entry. Claude Code's own tools match that at any depth, as git would.
-func (c *compiler) denyEntries(r rule, listed []entry) []entry {
+func (c *compiler) denyEntries(r rule) []entry {
 	c.CheckSpelling(r.key(), r.argument)
 	entries := []entry{c.ruleEntry(r, "", denying)}
-	// The rule binds those tools too. If a list of the sandbox says the same, the model would not show its removal.
-	if slices.ContainsFunc(listed, func(e entry) bool { return c.overlaps(e, entries[0]) }) {
-		c.Beside(r.key(), format.Tightens)
-	}
 	if name := strings.TrimSuffix(strings.TrimSuffix(r.argument, "/**"), "/"); !strings.Contains(name, "/") && !slices.Contains([]string{"", "~", ".", "..", "**"}, name) {
 		deeper := c.ruleEntry(r, "**/", denying)
 		deeper.filter = agent.Perhaps("a bare name binds commands at any depth",

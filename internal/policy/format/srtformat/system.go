@@ -22,6 +22,9 @@ func (c *compiler) addSystem(settings layers) {
 			c.Allow(v.key(), nil, "appleevent-send", "lsopen")
 			c.Allow(v.key(), agent.Services("com.apple.coreservices.appleevents", "com.apple.CoreServices.coreservicesd",
 				"com.apple.coreservices.quarantine-resolver"), "mach-lookup")
+			if c.OS() == macOS {
+				c.Escape(v.key())
+			}
 			c.Trap(v.key(), escape, v.path+" lets a program on macOS start another outside the sandbox", "remove it")
 		}
 	}

@@ -71,7 +71,13 @@ func (c *compiler) checkLinux() {
 	const hint = "name each file or folder, as only a final /** is understood"
 	for _, e := range c.denyWrite {
 		if e.glob != "" && !e.isDoubtful {
+			c.Skipped(e.key)
 			c.Dead(diag.Warning, e.key, skippedGlob, fmt.Sprintf("%s protects nothing under %s on Linux, which skips a glob in a write list", e.key.Text, c.tool), hint)
+		}
+	}
+	for _, e := range c.allowWrite {
+		if e.glob != "" && e.key.Pos.Line != 0 {
+			c.Skipped(e.key)
 		}
 	}
 	c.trapAll(c.allowWrite, skippedGlob, "allows nothing under "+c.tool+" on Linux, which skips a glob in a write list", hint,
@@ -79,14 +85,14 @@ func (c *compiler) checkLinux() {
 	hidden := slices.Concat(c.denyRead, c.secrets)
 	for _, e := range hidden {
 		if e.glob != "" && e.start == "/" && !e.isDoubtful {
+			c.Skipped(e.key)
 			c.Dead(diag.Warning, e.key, skippedGlob, fmt.Sprintf("%s protects nothing under %s on Linux, which skips a glob that starts at the root", e.key.Text, c.tool),
 				"start it from a folder, such as ~/")
 		}
 	}
-	c.trapAll(hidden, onlyAtLaunch, "hides only what exists when the command starts, under "+c.tool+" on Linux", "deny a folder that exists, and keep such files in it",
-		func(e entry) bool {
-			return e.glob != "" && e.start != "/" || e.glob == "" && c.anyCovers(c.allowWrite, e.start) && !c.Resolve(e.start).Exists
-		})
+	c.trapAll(hidden, onlyAtLaunch, "hides only what exists when the command starts, under "+c.tool+" on Linux",
+		"deny a folder that exists, and keep such files in it; or accept this with --ignore "+onlyAtLaunch,
+		func(e entry) bool { return e.glob != "" && e.start != "/" })
 	c.trapAll(c.allowWrite, writeReopensRead, "can be read too under "+c.tool+" on Linux, though it is inside a path that may not be",
 		"add it to allowRead if that is meant, or else move it", func(e entry) bool { return e.glob == "" && c.hiderOf(e.start) != nil })
 }
