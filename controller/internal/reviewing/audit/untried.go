@@ -73,11 +73,12 @@ func skipUnplanned(model *policy.Policy, plans []plan) (skips []Skip) {
 			}
 			listed[key] = true
 			reason := "no file or unix socket was found that it is certain to deny"
-			if !guards[rule.Pos] {
+			switch {
+			case !guards[rule.Pos]:
 				reason = "it decides no reading, writing or connecting"
-			} else if rule.Filter == nil && len(plans) == 0 {
+			case rule.Filter == nil && len(plans) == 0:
 				reason = "nothing is allowed beside what it denies"
-			} else if rule.Filter == nil && rule.Pos.Line == 0 {
+			case rule.Filter == nil && rule.Pos.Line == 0:
 				reason = "it is only the default, and another rule decides each path that was tried"
 			}
 			if key.carveOut != "" {
