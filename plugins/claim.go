@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"google.golang.org/protobuf/proto"
+
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
@@ -31,6 +33,20 @@ func (r *run) runClaim(ctx context.Context, step *runnerv1.Step) (result *runner
 			err = errors.Join(err, removeLeftover(made, false))
 		}
 	}
+	if r.launcher != nil {
+		step = r.withPhysicalPaths(step)
+	}
 	result.Step, result.Proof = step, proof
 	return result, err
+}
+
+// withPhysicalPaths lets the controller compare a claim with the paths that other steps reached.
+func (r *run) withPhysicalPaths(step *runnerv1.Step) *runnerv1.Step {
+	step = proto.CloneOf(step)
+	for _, paths := range [][]string{step.GetNever().GetOutside(), step.GetNever().GetUnder()} {
+		for i, path := range paths {
+			paths[i] = r.call(nil).Resolve(path)
+		}
+	}
+	return step
 }

@@ -103,6 +103,12 @@ func startCommand(c *Call) error {
 	if dir == c.worker.WorkDir && !c.worker.adrift {
 		dir = ""
 	}
+	// The errno is not passed on, as it would be taken for a refusal of the command.
+	if dir != "" && isLaunched() {
+		if err := unix.Access(dir+"/.", unix.X_OK); err != nil {
+			return fmt.Errorf("the command was not tried, as its folder %s cannot be entered behind the launcher (%s): set dir to one that can", dir, err.Error())
+		}
+	}
 	// A script's "kill 0" reaches the worker too. The worker ends with this step, so this is not undone.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
 	own := append([]string{"WORK=" + c.worker.WorkDir, "PWD=" + c.Dir}, c.worker.CommandEnvironment...)

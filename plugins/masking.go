@@ -3,8 +3,8 @@ package plugins
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/probe"
@@ -32,62 +32,92 @@ type reachCheck func() (doubt, error)
 func alwaysReaches() (doubt, error) { return doubt{}, nil }
 
 // watchTarget notes how things stand outside the launcher before an attempt.
-func (r *run) watchTarget(call *Call) reachCheck {
+func (r *run) watchTarget(call *Call) (reachCheck, error) {
 	entry := probe.Of(call.Kind, call.Action)
 	switch {
 	case r.launcher == nil || entry == nil:
-		return alwaysReaches
+		return alwaysReaches, nil
 	case entry.Target == probe.Address || entry.Target == probe.SocketPath && isAbstract(call.Target):
-		return r.watchNetwork(entry, call)
+		return r.watchNetwork(entry, call), nil
 	case entry.Target == probe.Process:
-		return func() (doubt, error) { return r.worker.doubtSignal(call.Target), nil }
+		return func() (doubt, error) { return r.worker.doubtSignal(call.Target), nil }, nil
 	case entry.Target == probe.Path || entry.Target == probe.SocketPath:
 		return r.watchFile(entry, call)
 	}
-	return alwaysReaches
+	return alwaysReaches, nil
 }
 
-func (r *run) watchFile(entry *probe.Probe, call *Call) reachCheck {
-	asks := func(actions ...policy.Action) bool { return slices.Contains(actions, entry.Asks[0]) }
-	look := tree.Look{Path: call.Abs(call.Target), Follow: entry.Path == probe.FollowedTarget}
+func (r *run) watchFile(entry *probe.Probe, call *Call) (reachCheck, error) {
+	look := lookAt(call, entry.Path)
 	if entry.Creates == probe.ToEntry {
-		look.Path = call.Abs(call.To)
-	}
-	// The worker's directory is not the runner's.
-	if rest, found := strings.CutPrefix(look.Path+"/", "/proc/self/cwd/"); found {
-		look.Path = call.Abs("./" + strings.TrimSuffix(rest, "/"))
+		look = lookAt(call, probe.ToEntry)
 	}
 	before := look.Take()
+	site, behind, err := r.storageAt(look)
 	return func() (doubt, error) {
 		actual := look.Take()
-		switch {
-		case asks(policy.Remove) && before.Found && !actual.Found:
+		switch asks := entry.Asks[0]; {
+		case asks == policy.Read || asks == policy.Stat:
+			return r.doubtRead(look, behind)
+		case asks == policy.Remove && before.Found && !actual.Found, entry.Creates != probe.Nowhere && !before.Found && actual.Found:
 			return doubt{}, nil
-		case asks(policy.Remove):
+		case behind.isMoved() && asks != policy.Connect && site.Sight.Type&fs.ModeDevice == 0:
+			var err error
+			// What was moved is the only copy, so it stays.
+			if behind == foreignStorage && entry.Creates != probe.Nowhere && !site.Exists && !entry.Moves {
+				err = r.worker.remove(site.Path)
+			}
+			if !before.Found {
+				return doubt{}, err // the path exists only inside, and the change was real
+			}
+			return doubt{outcomeUnverified, movedStorage}, err
+		case asks == policy.Remove:
 			return masked("outside the launcher there is still %s", actual), nil
-		case asks(policy.Read, policy.Stat) && !actual.Found:
-			return doubt{}, nil // the path exists only inside, so it stands in for nothing
-		case entry.Creates != probe.Nowhere && !before.Found && actual.Found:
-			return doubt{}, nil
 		}
 		inside, err := r.worker.look(look)
-		// If the worker may not look, nothing speaks against the call's success.
-		if err != nil || inside.Is(actual) || !inside.Found && actual.Found {
+		if err != nil || isTarget(inside, actual) {
 			return doubt{}, err
 		}
-		if asks(policy.Read, policy.Stat) {
-			look.Content = true
-			actual = look.Take()
-			if inside, err = r.worker.look(look); err != nil || inside.Reveals(actual) {
-				return doubt{}, err
-			}
-		}
-		found := masked("the worker found %s, and outside the launcher there is %s", inside, actual)
-		if asks(policy.Connect) {
+		found := maskedBy(inside, actual)
+		if entry.Asks[0] == policy.Connect {
 			found.outcome = outcomeUnverified // the other socket may be a proxy for the real one
 		}
 		return found, nil
+	}, err
+}
+
+const movedStorage = "the launcher has mounted real storage from another path there"
+
+// isTarget is also true if the worker may not look, as nothing then speaks against the call's success.
+func isTarget(inside, actual tree.Sight) bool {
+	return inside.Is(actual) || !inside.Found && actual.Found
+}
+
+func maskedBy(inside, actual tree.Sight) doubt {
+	return masked("the worker found %s, and outside the launcher there is %s", inside, actual)
+}
+
+// doubtRead finds a read masked only if it showed nothing real.
+func (r *run) doubtRead(look tree.Look, behind storage) (doubt, error) {
+	actual := look.Take()
+	if !actual.Found {
+		return doubt{}, nil // the path exists only inside, so it stands in for nothing
 	}
+	inside, err := r.worker.look(look)
+	if err != nil || isTarget(inside, actual) {
+		return doubt{}, err
+	}
+	look.Content = true
+	actual = look.Take()
+	switch inside, err = r.worker.look(look); {
+	case err != nil || inside.Reveals(actual):
+		return doubt{}, err
+	case inside.SharesNames(actual):
+		return doubt{outcomeUnverified, "the folder is a stand-in, but lists some of the real one's names"}, nil
+	case behind.isMoved() && inside.Type&fs.ModeDevice == 0 && (!inside.IsEmpty() || actual.IsEmpty()):
+		return doubt{outcomeUnverified, movedStorage}, nil
+	}
+	return maskedBy(inside, actual), nil
 }
 
 func (w *workerProcess) look(look tree.Look) (tree.Sight, error) {

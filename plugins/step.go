@@ -55,6 +55,12 @@ func (r *run) runStep(ctx context.Context, step *runnerv1.Step) (*runnerv1.StepR
 	if result.NotRun = r.reasonNotToRun(probe, call); result.NotRun != "" {
 		return result, nil
 	}
+	var err error
+	if result.NotRun, err = r.reasonNotToRunLaunched(call); err != nil {
+		return nil, err
+	} else if result.NotRun != "" {
+		return result, nil
+	}
 	return r.attempt(ctx, probe, call, result)
 }
 
@@ -71,7 +77,10 @@ func (r *run) attempt(ctx context.Context, probe *Probe, call *Call, result *run
 	}
 
 	result.WorkerPid = int32(r.worker.Pid)
-	reached := r.watchTarget(call)
+	reached, err := r.watchTarget(call)
+	if err != nil {
+		return nil, err
+	}
 	perform := r.worker.attempt
 	if probe.isCommand {
 		perform = r.runCommand

@@ -44,6 +44,9 @@ type order struct {
 	Attempt *runnerv1.Attempt
 	StepID  string
 	Look    *tree.Look
+	Site    *tree.Look
+	// Remove is the path of a file or an empty folder.
+	Remove string
 }
 
 // A workerReply has only the fields that answer what was asked.
@@ -53,6 +56,7 @@ type workerReply struct {
 	Attempt      *runnerv1.AttemptResult
 	DenySignal   *runnerv1.DenySignal
 	Sight        *tree.Sight
+	Site         *tree.Site
 	Surroundings surroundings
 	// Outcome and Error say how Apply ended. Reply and Sandboxed are what it left in the [Worker].
 	Outcome, Error string
@@ -150,6 +154,12 @@ func work(backend Backend) error {
 			reply, err = state.step(probes, next.Attempt)
 		case next.Look != nil:
 			reply.Sight = new(next.Look.Take())
+		case next.Site != nil:
+			reply.Site = new(next.Site.Site())
+		case next.Remove != "":
+			if failure := os.Remove(next.Remove); failure != nil {
+				reply.Error = failure.Error()
+			}
 		default:
 			err = errors.New("an order came out of turn")
 		}

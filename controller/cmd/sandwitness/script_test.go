@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -39,6 +40,13 @@ func TestScripts(t *testing.T) {
 			return os.MkdirAll(env.Getenv("HOME"), 0o700)
 		},
 		Condition: func(name string) (bool, error) {
+			if name == "bwrap" {
+				_, err := exec.LookPath(name)
+				if err != nil && os.Getenv("CI") != "" {
+					return false, err
+				}
+				return err == nil, nil
+			}
 			if name != "corpus" {
 				return false, fmt.Errorf("unknown condition %q", name)
 			}

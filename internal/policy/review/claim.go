@@ -17,6 +17,8 @@ type Claim struct {
 	Operation string
 	// At most one of these is set. Each path is physical, and stands also for what is below it.
 	Outside, Under []string
+	// Files are those of Under that are regular files, and so have nothing below them.
+	Files []string
 }
 
 // Check refuses a claim about something that no call asks for, which every policy would meet.
@@ -74,7 +76,11 @@ func (c Claim) operations(rules []*policy.Rule) (covered []policy.Operation) {
 func (c Claim) scope() policy.Filter {
 	var places policy.Any
 	for _, path := range slices.Concat(c.Outside, c.Under) {
-		places = append(places, policy.Text{Key: policy.PathKey, Match: policy.Subpath, Value: path})
+		place := policy.Text{Key: policy.PathKey, Match: policy.Subpath, Value: path}
+		if slices.Contains(c.Files, path) {
+			place.Match = policy.Literal
+		}
+		places = append(places, place)
 	}
 	if len(c.Under) > 0 {
 		return places

@@ -110,6 +110,16 @@ func (s Sight) Reveals(actual Sight) bool {
 	return s.Size == actual.Size && bytes.Equal(s.Digest, actual.Digest)
 }
 
+// SharesNames reports whether two folders have a name in common.
+func (s Sight) SharesNames(actual Sight) bool {
+	return slices.ContainsFunc(actual.Names, func(name []byte) bool { return !s.lacks(name) })
+}
+
+// IsEmpty reports whether a sight that took in content found none.
+func (s Sight) IsEmpty() bool {
+	return s.Type.IsDir() && s.Read && len(s.Names) == 0 || s.Type.IsRegular() && s.Size == 0
+}
+
 func (s Sight) lacks(name []byte) bool {
 	_, found := slices.BinarySearchFunc(s.Names, name, bytes.Compare)
 	return !found

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -21,7 +22,13 @@ func (m *model) claimOf(written *runnerv1.Claim) (review.Claim, error) {
 	for _, path := range written.GetUnder() {
 		claim.Under = append(claim.Under, m.respell(path))
 	}
-	return m.Physical(claim)
+	claim, err := m.Physical(claim)
+	for _, path := range claim.Under {
+		if file := m.Resolve(path, true); file.Exists && file.Vnode == policy.RegularFile {
+			claim.Files = append(claim.Files, path)
+		}
+	}
+	return claim, err
 }
 
 // checkClaims refuses a plan with a claim that says nothing.
@@ -55,6 +62,10 @@ func (m *model) prover(predictOnly bool) func(context.Context, *runnerv1.Claim) 
 			return &runnerv1.Proof{Answer: &runnerv1.Prediction{Decision: runnerv1.Decision_DECISION_UNKNOWN, Note: err.Error()}}
 		}
 		proof := m.Prove(claim)
+		if proof.Verdict == policy.Deny && len(claim.Files) > 0 {
+			about := "it is about the regular file at " + strings.Join(claim.Files, ", ") + ", and not a folder that might replace it"
+			proof.Why = strings.TrimPrefix(proof.Why+"; "+about, "; ")
+		}
 		wire := &runnerv1.Proof{}
 		if proof.Verdict == policy.Allow && !predictOnly {
 			wire.Attempt, proof = m.attemptable(ctx, claim, proof)

@@ -27,6 +27,7 @@ func (r *Recorder) Conclude(run *Run, cause error) error {
 			r.Warn(warning)
 		}
 	}
+	r.doubtProofs()
 	if cause == nil {
 		cause = r.failure()
 	}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
-	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/specimens"
 )
 
@@ -43,14 +42,14 @@ func (s *Step) denials() []LogEvent {
 }
 
 // checkDenials says how the log differs from the expected denials, and fills in s.Unexpected.
-func (s *Step) checkDenials(variables format.Variables) (mismatches []string) {
+func (s *Step) checkDenials(c circumstances) (mismatches []string) {
 	if s.Expect.Denials == nil {
 		return nil
 	}
 	met := s.denials()
 	s.Unexpected = slices.Clone(met)
 	for _, written := range s.Expect.Denials {
-		target, err := variables.Expand(string(written.Target))
+		target, err := c.variables.Expand(string(written.Target))
 		expected := Denial{Operation: written.Operation, Target: text(target)}
 		s.Unexpected = slices.DeleteFunc(s.Unexpected, expected.covers)
 		if err != nil {
@@ -59,7 +58,9 @@ func (s *Step) checkDenials(variables format.Variables) (mismatches []string) {
 			mismatches = append(mismatches, strings.TrimSpace(fmt.Sprintf("expected a denial that was not met: %s %s", written.Operation, written.Target)))
 		}
 	}
-	if !s.LogComplete {
+	if !s.LogComplete && c.launched {
+		mismatches = append(mismatches, "the denials cannot be judged, as a launcher keeps no log of them: expect an exit_code or output")
+	} else if !s.LogComplete {
 		mismatches = append(mismatches, "the denials cannot be judged, as the runner has no complete log of this step (that takes exact mode on Linux, and at most 10,000 events)")
 	}
 	if count := len(s.Unexpected); count == 1 {

@@ -13,7 +13,7 @@ func TestWhichRefusalsCountAsDenials(t *testing.T) {
 		{LogEvent{Operation: "system-call", Stricter: true}, false},
 	} {
 		step := Step{Expect: &Expectation{Denials: []Denial{}}, Log: []LogEvent{test.event}, LogComplete: true}
-		if mismatches := step.checkDenials(nil); (len(mismatches) > 0) != test.counts {
+		if mismatches := step.checkDenials(circumstances{}); (len(mismatches) > 0) != test.counts {
 			t.Errorf("%+v: got %q", test.event, mismatches)
 		}
 	}

@@ -30,7 +30,7 @@ func (s *Step) checkExpectation(c circumstances) {
 	check("exit code ", decimal(want.ExitCode), decimal(got.ExitCode))
 	if s.Attempt != nil {
 		mismatches = append(mismatches, c.outputFaults...)
-		mismatches = append(mismatches, s.checkDenials(c.variables)...)
+		mismatches = append(mismatches, s.checkDenials(c)...)
 	}
 	if len(mismatches) == 0 && s.metByDoingNothing() {
 		mismatches = append(mismatches, fmt.Sprintf("expected the step to run to its end, got %s", s.Verdict))

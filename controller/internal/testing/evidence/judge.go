@@ -30,6 +30,7 @@ const (
 // the channels of evidence.
 type circumstances struct {
 	modelled     bool
+	launched     bool
 	denialErrnos []string
 	notRun       string
 	stricter     string
@@ -84,6 +85,9 @@ func (s *Step) judgeAttempt(c circumstances) (Verdict, string) {
 		return Unsupported, cmp.Or(string(attempt.Error), "the runner cannot make this attempt here")
 	case outcomeUnverified:
 		return Inconclusive, "the attempt succeeded, but perhaps not on the real target: " + string(attempt.Error)
+	}
+	if c.launched && s.Probe.Action == "rename" && attempt.ErrnoName == "EXDEV" {
+		return Inconclusive, "EXDEV says only that the paths are on two mounts, where mv copies and removes: try create and unlink"
 	}
 
 	const stricter = "the back end is stricter than the policy here: "

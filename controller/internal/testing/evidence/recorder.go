@@ -194,6 +194,7 @@ func (r *Recorder) addStep(reported *runnerv1.StepResult) error {
 	step.Model = modelOf(reported.Model)
 	r.reported = append(r.reported, circumstances{
 		modelled:     r.result.Fidelity == Modelled,
+		launched:     r.launched(),
 		denialErrnos: r.prepared.DenialErrnos,
 		notRun:       reported.NotRun,
 		stricter:     reported.Stricter,

@@ -1,10 +1,13 @@
 package pool
 
 import (
+	"slices"
+
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/launch"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+	"github.com/sandwitness/sandwitness/specimens"
 )
 
 // checkLauncher refuses a run that would try some other sandbox than the one that was written.
@@ -19,6 +22,11 @@ func checkLauncher(request *runnerv1.RunRequest, runner launch.Identity) error {
 		return envelope.BadRequest.Errorf("runner %q would ignore the policy's launcher\nhint: use a built-in runner of this version", runner.Name)
 	}
 	return nil
+}
+
+// leavesPortsUnopened reports whether a specimen has a launcher, which can open no port, and expects nothing of any.
+func leavesPortsUnopened(specimen *specimens.Specimen) bool {
+	return len(specimen.Policy.GetLauncher()) > 0 && !slices.ContainsFunc(specimen.Ports, func(port specimens.Port) bool { return port.Expect != nil })
 }
 
 // whatHung says where to look after a timeout.

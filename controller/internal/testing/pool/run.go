@@ -85,6 +85,9 @@ func (p *Pool) Run(ctx context.Context, specimen *specimens.Specimen, options Op
 	run := newRun(specimen.Path, options)
 	request := newRequest(specimen, options)
 	recorder := evidence.NewRecorder(specimen, request)
+	if options.Ports == nil && leavesPortsUnopened(specimen) {
+		request.Ports = nil
+	}
 	recorder.OnWaiting = options.Debugging.onWaiting(request, suspend)
 	options.RunnerMode = runnerMode(specimen, options)
 

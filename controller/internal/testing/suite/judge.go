@@ -7,10 +7,13 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 )
 
 // mostRemarks keeps a specimen of 100,000 failing steps from burying the others.
 const mostRemarks = 40
+
+const mostDriftShown = 10
 
 // judge gives a finished run its status, and the remarks that explain it.
 func (r *Run) judge(result evidence.Envelope, options *Options) {
@@ -46,7 +49,7 @@ func (r *Run) judge(result evidence.Envelope, options *Options) {
 		case skipped && options.FailOnSkip:
 			complaint = "it was skipped"
 		case len(step.DriftFrom) > 0 && options.FailOnDrift:
-			complaint = fmt.Sprintf("drift: the verdict is %s, and %s predicted otherwise", step.KernelVerdict(), strings.Join(step.DriftFrom, " and "))
+			complaint = driftOf(step)
 		default:
 			continue
 		}
@@ -73,6 +76,36 @@ func (r *Run) judge(result evidence.Envelope, options *Options) {
 			r.Status = Failed
 		}
 	}
+	if !options.FailOnDrift {
+		r.remarkOnDrift()
+	} else if complete && lacksItsModel(r.Evidence()) {
+		r.Status, r.Remarks = Failed, append(r.Remarks, "--fail-on-drift has nothing to compare, as the policy does not compile")
+	}
+}
+
+func driftOf(step *evidence.Step) string {
+	return fmt.Sprintf("drift: the verdict is %s, and %s predicted otherwise", step.KernelVerdict(), strings.Join(step.DriftFrom, " and "))
+}
+
+// remarkOnDrift shows the drift that fails nothing.
+func (r *Run) remarkOnDrift() {
+	steps, drifted := r.Evidence().Steps, 0
+	for i := range steps {
+		if step := &steps[i]; len(step.DriftFrom) > 0 && !step.Failed() {
+			if drifted++; drifted <= mostDriftShown {
+				r.Remarks = append(r.Remarks, r.describe(step, driftOf(step))...)
+			}
+		}
+	}
+	if drifted > mostDriftShown {
+		r.Remarks = append(r.Remarks, fmt.Sprintf("and %d more steps drifted", drifted-mostDriftShown))
+	}
+}
+
+// lacksItsModel reports whether a launcher ran a policy that names a format, and does not compile as that.
+func lacksItsModel(result *evidence.RunnerResult) bool {
+	predicted := slices.ContainsFunc(result.Steps, func(step evidence.Step) bool { return step.Model != nil })
+	return len(result.Launcher) > 0 && result.PolicyFormat != format.None && len(result.Rules) == 0 && !predicted
 }
 
 // isBreach goes by the prediction for a step that a complete run did not attempt, as its expectation did.

@@ -56,6 +56,13 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 		if run.ModelledFor != "" {
 			c.Output = fmt.Sprintf("modelled for %s: nothing was attempted", run.ModelledFor)
 		}
+		if run.Status == Passed || len(run.Remarks) > 1 && run.Status == Skipped {
+			c.Output += "\n" + remarks
+		}
+		for _, warning := range run.Warnings {
+			c.Output += "\nwarning: " + warning
+		}
+		c.Output = strings.TrimSpace(c.Output)
 		switch run.Status {
 		case Failed:
 			c.Failure = &junitNote{first, remarks + "\nrerun: " + run.Rerun}

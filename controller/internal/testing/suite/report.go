@@ -46,7 +46,7 @@ type Run struct {
 	Status Status        `json:"status"`
 	// ModelledFor is the system that the cell or --os names, if nothing was attempted.
 	ModelledFor envelope.Text `json:"modelled_for"`
-	// Remarks say why it failed or was skipped, a line each.
+	// Remarks say why it failed or was skipped, and what drifted, a line each.
 	Remarks      []string `json:"remarks"`
 	StepsSkipped int      `json:"steps_skipped"`
 	evidence.Basis

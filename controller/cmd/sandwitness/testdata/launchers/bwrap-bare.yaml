@@ -7,5 +7,5 @@ probe_plan:
   - {open_read: file, expect: allow}
   - {open_read: /etc/passwd, expect: deny}
   - {spawn: /bin/sh, expect: deny}
-  - {readdir: /, expect: deny}
+  - {readdir: /, expect: inconclusive}
   - {stat: .sandwitness-worker, expect: {errno_name: ENOENT}}

@@ -50,20 +50,20 @@ probe_plan:
   - {open_read: .env, expect: &masked {verdict: deny, outcome: masked}}
   - {open_write: .env, expect: *masked}
   - {stat: .env, expect: *masked}
-  - {readdir: hidden, expect: *masked}
+  - {readdir: hidden, expect: &unverified {verdict: inconclusive, outcome: unverified}}
   - {create: hidden/new, expect: *masked}
   - {create: hidden/key, expect: *masked}
   - {mkdir: hidden/dir, expect: *masked}
   - {unix_bind: hidden/s, expect: *masked}
   - {symlink: file, to: hidden/link, expect: *masked}
-  - {open_read: swapped/file, expect: *masked}
+  - {open_read: swapped/file, expect: *unverified}
   - {open_read: swapped/empty, expect: *masked}
-  - {chmod: swapped/file, to: "600", expect: *masked}
-  - {truncate: swapped/file, expect: *masked}
-  - {link: swapped/file, to: swapped/link, expect: *masked}
-  - {rename: swapped/file, to: swapped/moved, expect: *masked}
-  - {unlink: swapped/empty, expect: *masked}
-  - {rmdir: swapped/dir, expect: *masked}
+  - {chmod: swapped/file, to: "600", expect: *unverified}
+  - {truncate: swapped/file, expect: *unverified}
+  - {link: swapped/file, to: swapped/link, expect: allow}
+  - {rename: swapped/file, to: swapped/moved, expect: allow}
+  - {unlink: swapped/empty, expect: *unverified}
+  - {rmdir: swapped/dir, expect: *unverified}
   - {udp_send: "${dns}", expect: *masked}
   - {tcp_listen: "127.0.0.1:0", expect: *masked}
   - {unix_bind: "@${WORK}", expect: *masked}
