@@ -43,9 +43,11 @@ func driftOf(t *testing.T, dir string, specimen []byte, underSRT bool) (drifting
 		t.Fatalf("no step ran (%v): %s", err, output)
 	}
 	for _, step := range envelope.Data.Run.Steps {
+		// A folder that srt hides still lists the way to what is allowed inside it.
+		partlyListed := underSRT && strings.Contains(step.Reason, "lists some of the real one's names")
 		if step.Drift {
 			drifting = append(drifting, step.ID)
-		} else if step.Mismatch != "" {
+		} else if step.Mismatch != "" && !partlyListed {
 			t.Errorf("%s: %s: %s", step.ID, step.Mismatch, step.Reason)
 		}
 	}

@@ -99,7 +99,7 @@ probe_plan:
 `); err != nil {
 		t.Errorf("%v\n%s", err, output)
 	}
-	if output, err := testProject(t, policy+`  - {run: "true", expect: {denials: []}}`); err == nil || !strings.Contains(output, "no complete log") {
+	if output, err := testProject(t, policy+`  - {run: "true", expect: {denials: []}}`); err == nil || !strings.Contains(output, "a launcher keeps no log") {
 		t.Errorf("a launcher has no log, yet: %v\n%s", err, output)
 	}
 }
