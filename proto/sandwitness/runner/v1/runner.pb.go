@@ -195,7 +195,9 @@ type DescribeResponse struct {
 	// It makes Fixtures.copies. No other runner is sent any.
 	Copies bool `protobuf:"varint,14,opt,name=copies,proto3" json:"copies,omitempty"`
 	// It honours Policy.launcher. No other runner is sent a policy that has one.
-	Launchers     bool `protobuf:"varint,15,opt,name=launchers,proto3" json:"launchers,omitempty"`
+	Launchers bool `protobuf:"varint,15,opt,name=launchers,proto3" json:"launchers,omitempty"`
+	// It honours Fixtures.hosts, or refuses the run. No other runner is sent any.
+	Hosts         bool `protobuf:"varint,16,opt,name=hosts,proto3" json:"hosts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -296,6 +298,13 @@ func (x *DescribeResponse) GetCopies() bool {
 func (x *DescribeResponse) GetLaunchers() bool {
 	if x != nil {
 		return x.Launchers
+	}
+	return false
+}
+
+func (x *DescribeResponse) GetHosts() bool {
+	if x != nil {
+		return x.Hosts
 	}
 	return false
 }
@@ -1001,6 +1010,7 @@ type Fixtures struct {
 	Listeners []*ListenerFixture     `protobuf:"bytes,4,rep,name=listeners,proto3" json:"listeners,omitempty"`
 	// These are made first.
 	Copies        []*CopyFixture `protobuf:"bytes,5,rep,name=copies,proto3" json:"copies,omitempty"`
+	Hosts         []*HostFixture `protobuf:"bytes,6,rep,name=hosts,proto3" json:"hosts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1070,6 +1080,68 @@ func (x *Fixtures) GetCopies() []*CopyFixture {
 	return nil
 }
 
+func (x *Fixtures) GetHosts() []*HostFixture {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
+// HostFixture makes a name lead, on every port, to a tcp listener, as if that
+// were on another machine. No resolver is asked about the name.
+type HostFixture struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The listener's name.
+	Listener      string `protobuf:"bytes,2,opt,name=listener,proto3" json:"listener,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HostFixture) Reset() {
+	*x = HostFixture{}
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HostFixture) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HostFixture) ProtoMessage() {}
+
+func (x *HostFixture) ProtoReflect() protoreflect.Message {
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HostFixture.ProtoReflect.Descriptor instead.
+func (*HostFixture) Descriptor() ([]byte, []int) {
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *HostFixture) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *HostFixture) GetListener() string {
+	if x != nil {
+		return x.Listener
+	}
+	return ""
+}
+
 type FileFixture struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Path    string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -1082,7 +1154,7 @@ type FileFixture struct {
 
 func (x *FileFixture) Reset() {
 	*x = FileFixture{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[13]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1094,7 +1166,7 @@ func (x *FileFixture) String() string {
 func (*FileFixture) ProtoMessage() {}
 
 func (x *FileFixture) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[13]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1107,7 +1179,7 @@ func (x *FileFixture) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileFixture.ProtoReflect.Descriptor instead.
 func (*FileFixture) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{13}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *FileFixture) GetPath() string {
@@ -1148,7 +1220,7 @@ type CopyFixture struct {
 
 func (x *CopyFixture) Reset() {
 	*x = CopyFixture{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[14]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1160,7 +1232,7 @@ func (x *CopyFixture) String() string {
 func (*CopyFixture) ProtoMessage() {}
 
 func (x *CopyFixture) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[14]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1173,7 +1245,7 @@ func (x *CopyFixture) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CopyFixture.ProtoReflect.Descriptor instead.
 func (*CopyFixture) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{14}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *CopyFixture) GetPath() string {
@@ -1214,7 +1286,7 @@ type SymlinkFixture struct {
 
 func (x *SymlinkFixture) Reset() {
 	*x = SymlinkFixture{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[15]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1226,7 +1298,7 @@ func (x *SymlinkFixture) String() string {
 func (*SymlinkFixture) ProtoMessage() {}
 
 func (x *SymlinkFixture) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[15]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1239,7 +1311,7 @@ func (x *SymlinkFixture) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SymlinkFixture.ProtoReflect.Descriptor instead.
 func (*SymlinkFixture) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{15}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SymlinkFixture) GetPath() string {
@@ -1269,7 +1341,7 @@ type ListenerFixture struct {
 
 func (x *ListenerFixture) Reset() {
 	*x = ListenerFixture{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[16]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1281,7 +1353,7 @@ func (x *ListenerFixture) String() string {
 func (*ListenerFixture) ProtoMessage() {}
 
 func (x *ListenerFixture) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[16]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1294,7 +1366,7 @@ func (x *ListenerFixture) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListenerFixture.ProtoReflect.Descriptor instead.
 func (*ListenerFixture) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{16}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListenerFixture) GetName() string {
@@ -1331,7 +1403,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[17]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1343,7 +1415,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[17]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1356,7 +1428,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{17}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Step) GetId() string {
@@ -1411,7 +1483,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[18]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1423,7 +1495,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[18]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1436,7 +1508,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{18}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Attempt) GetKind() string {
@@ -1515,7 +1587,7 @@ type Query struct {
 
 func (x *Query) Reset() {
 	*x = Query{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[19]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1527,7 +1599,7 @@ func (x *Query) String() string {
 func (*Query) ProtoMessage() {}
 
 func (x *Query) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[19]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1540,7 +1612,7 @@ func (x *Query) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Query.ProtoReflect.Descriptor instead.
 func (*Query) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{19}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Query) GetOperation() string {
@@ -1580,7 +1652,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[20]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1592,7 +1664,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[20]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1605,7 +1677,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{20}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Claim) GetOperation() string {
@@ -1660,7 +1732,7 @@ type RunOptions struct {
 
 func (x *RunOptions) Reset() {
 	*x = RunOptions{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[21]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1672,7 +1744,7 @@ func (x *RunOptions) String() string {
 func (*RunOptions) ProtoMessage() {}
 
 func (x *RunOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[21]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1685,7 +1757,7 @@ func (x *RunOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunOptions.ProtoReflect.Descriptor instead.
 func (*RunOptions) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{21}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RunOptions) GetEnforce() string {
@@ -1787,7 +1859,7 @@ type Port struct {
 
 func (x *Port) Reset() {
 	*x = Port{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[22]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1799,7 +1871,7 @@ func (x *Port) String() string {
 func (*Port) ProtoMessage() {}
 
 func (x *Port) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[22]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1812,7 +1884,7 @@ func (x *Port) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Port.ProtoReflect.Descriptor instead.
 func (*Port) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{22}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Port) GetKind() string {
@@ -1907,7 +1979,7 @@ type RunResponse struct {
 
 func (x *RunResponse) Reset() {
 	*x = RunResponse{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[23]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1919,7 +1991,7 @@ func (x *RunResponse) String() string {
 func (*RunResponse) ProtoMessage() {}
 
 func (x *RunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[23]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1932,7 +2004,7 @@ func (x *RunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunResponse.ProtoReflect.Descriptor instead.
 func (*RunResponse) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{23}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RunResponse) GetEvent() isRunResponse_Event {
@@ -2085,7 +2157,7 @@ type Prepared struct {
 
 func (x *Prepared) Reset() {
 	*x = Prepared{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[24]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2097,7 +2169,7 @@ func (x *Prepared) String() string {
 func (*Prepared) ProtoMessage() {}
 
 func (x *Prepared) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[24]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2110,7 +2182,7 @@ func (x *Prepared) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prepared.ProtoReflect.Descriptor instead.
 func (*Prepared) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{24}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Prepared) GetWorkDir() string {
@@ -2179,7 +2251,7 @@ type Enforcement struct {
 
 func (x *Enforcement) Reset() {
 	*x = Enforcement{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[25]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2191,7 +2263,7 @@ func (x *Enforcement) String() string {
 func (*Enforcement) ProtoMessage() {}
 
 func (x *Enforcement) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[25]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2204,7 +2276,7 @@ func (x *Enforcement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Enforcement.ProtoReflect.Descriptor instead.
 func (*Enforcement) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{25}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Enforcement) GetMode() string {
@@ -2255,7 +2327,7 @@ type Layer struct {
 
 func (x *Layer) Reset() {
 	*x = Layer{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[26]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2267,7 +2339,7 @@ func (x *Layer) String() string {
 func (*Layer) ProtoMessage() {}
 
 func (x *Layer) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[26]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2280,7 +2352,7 @@ func (x *Layer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Layer.ProtoReflect.Descriptor instead.
 func (*Layer) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{26}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Layer) GetOperation() string {
@@ -2314,7 +2386,7 @@ type Gap struct {
 
 func (x *Gap) Reset() {
 	*x = Gap{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[27]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2326,7 +2398,7 @@ func (x *Gap) String() string {
 func (*Gap) ProtoMessage() {}
 
 func (x *Gap) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[27]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2339,7 +2411,7 @@ func (x *Gap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gap.ProtoReflect.Descriptor instead.
 func (*Gap) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{27}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Gap) GetOperation() string {
@@ -2365,7 +2437,7 @@ type WorkerStarted struct {
 
 func (x *WorkerStarted) Reset() {
 	*x = WorkerStarted{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[28]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2377,7 +2449,7 @@ func (x *WorkerStarted) String() string {
 func (*WorkerStarted) ProtoMessage() {}
 
 func (x *WorkerStarted) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[28]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2390,7 +2462,7 @@ func (x *WorkerStarted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerStarted.ProtoReflect.Descriptor instead.
 func (*WorkerStarted) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{28}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *WorkerStarted) GetPid() int32 {
@@ -2412,7 +2484,7 @@ type Applied struct {
 
 func (x *Applied) Reset() {
 	*x = Applied{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[29]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2424,7 +2496,7 @@ func (x *Applied) String() string {
 func (*Applied) ProtoMessage() {}
 
 func (x *Applied) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[29]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2437,7 +2509,7 @@ func (x *Applied) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Applied.ProtoReflect.Descriptor instead.
 func (*Applied) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{29}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Applied) GetPid() int32 {
@@ -2476,7 +2548,7 @@ type Hardening struct {
 
 func (x *Hardening) Reset() {
 	*x = Hardening{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[30]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2488,7 +2560,7 @@ func (x *Hardening) String() string {
 func (*Hardening) ProtoMessage() {}
 
 func (x *Hardening) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[30]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2501,7 +2573,7 @@ func (x *Hardening) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hardening.ProtoReflect.Descriptor instead.
 func (*Hardening) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{30}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Hardening) GetEntitlement() string {
@@ -2569,7 +2641,7 @@ type StepResult struct {
 
 func (x *StepResult) Reset() {
 	*x = StepResult{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[31]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2581,7 +2653,7 @@ func (x *StepResult) String() string {
 func (*StepResult) ProtoMessage() {}
 
 func (x *StepResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[31]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2594,7 +2666,7 @@ func (x *StepResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepResult.ProtoReflect.Descriptor instead.
 func (*StepResult) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{31}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *StepResult) GetStepId() string {
@@ -2716,7 +2788,7 @@ type AttemptResult struct {
 
 func (x *AttemptResult) Reset() {
 	*x = AttemptResult{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[32]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2728,7 +2800,7 @@ func (x *AttemptResult) String() string {
 func (*AttemptResult) ProtoMessage() {}
 
 func (x *AttemptResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[32]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2741,7 +2813,7 @@ func (x *AttemptResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptResult.ProtoReflect.Descriptor instead.
 func (*AttemptResult) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{32}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *AttemptResult) GetOutcome() string {
@@ -2864,7 +2936,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[33]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2876,7 +2948,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[33]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2889,7 +2961,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{33}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Output) GetSize() uint64 {
@@ -2927,7 +2999,7 @@ type Control struct {
 
 func (x *Control) Reset() {
 	*x = Control{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[34]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2939,7 +3011,7 @@ func (x *Control) String() string {
 func (*Control) ProtoMessage() {}
 
 func (x *Control) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[34]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2952,7 +3024,7 @@ func (x *Control) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Control.ProtoReflect.Descriptor instead.
 func (*Control) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{34}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Control) GetOk() bool {
@@ -2995,7 +3067,7 @@ type Rule struct {
 
 func (x *Rule) Reset() {
 	*x = Rule{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[35]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3007,7 +3079,7 @@ func (x *Rule) String() string {
 func (*Rule) ProtoMessage() {}
 
 func (x *Rule) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[35]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3020,7 +3092,7 @@ func (x *Rule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rule.ProtoReflect.Descriptor instead.
 func (*Rule) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{35}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Rule) GetFile() string {
@@ -3059,7 +3131,7 @@ type Prediction struct {
 
 func (x *Prediction) Reset() {
 	*x = Prediction{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[36]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3071,7 +3143,7 @@ func (x *Prediction) String() string {
 func (*Prediction) ProtoMessage() {}
 
 func (x *Prediction) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[36]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3084,7 +3156,7 @@ func (x *Prediction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prediction.ProtoReflect.Descriptor instead.
 func (*Prediction) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{36}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Prediction) GetDecision() Decision {
@@ -3138,7 +3210,7 @@ type Proof struct {
 
 func (x *Proof) Reset() {
 	*x = Proof{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[37]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3150,7 +3222,7 @@ func (x *Proof) String() string {
 func (*Proof) ProtoMessage() {}
 
 func (x *Proof) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[37]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3163,7 +3235,7 @@ func (x *Proof) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proof.ProtoReflect.Descriptor instead.
 func (*Proof) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{37}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Proof) GetAnswer() *Prediction {
@@ -3206,7 +3278,7 @@ type CheckResult struct {
 
 func (x *CheckResult) Reset() {
 	*x = CheckResult{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[38]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3218,7 +3290,7 @@ func (x *CheckResult) String() string {
 func (*CheckResult) ProtoMessage() {}
 
 func (x *CheckResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[38]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3231,7 +3303,7 @@ func (x *CheckResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckResult.ProtoReflect.Descriptor instead.
 func (*CheckResult) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{38}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *CheckResult) GetQuery() *Query {
@@ -3309,7 +3381,7 @@ type PathDiagnostics struct {
 
 func (x *PathDiagnostics) Reset() {
 	*x = PathDiagnostics{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[39]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3321,7 +3393,7 @@ func (x *PathDiagnostics) String() string {
 func (*PathDiagnostics) ProtoMessage() {}
 
 func (x *PathDiagnostics) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[39]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3334,7 +3406,7 @@ func (x *PathDiagnostics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PathDiagnostics.ProtoReflect.Descriptor instead.
 func (*PathDiagnostics) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{39}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *PathDiagnostics) GetInput() string {
@@ -3377,7 +3449,7 @@ type DenySignal struct {
 
 func (x *DenySignal) Reset() {
 	*x = DenySignal{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[40]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3389,7 +3461,7 @@ func (x *DenySignal) String() string {
 func (*DenySignal) ProtoMessage() {}
 
 func (x *DenySignal) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[40]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3402,7 +3474,7 @@ func (x *DenySignal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DenySignal.ProtoReflect.Descriptor instead.
 func (*DenySignal) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{40}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *DenySignal) GetSignal() string {
@@ -3444,14 +3516,16 @@ type LogEvent struct {
 	// How many events after this one were lost.
 	LostAfter uint32 `protobuf:"varint,11,opt,name=lost_after,json=lostAfter,proto3" json:"lost_after,omitempty"`
 	// The rule asks not to be logged, so the event is sent only for run and spawn.
-	Silenced      bool `protobuf:"varint,12,opt,name=silenced,proto3" json:"silenced,omitempty"`
+	Silenced bool `protobuf:"varint,12,opt,name=silenced,proto3" json:"silenced,omitempty"`
+	// The name that was looked up, or by which the target was reached.
+	Host          string `protobuf:"bytes,13,opt,name=host,proto3" json:"host,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LogEvent) Reset() {
 	*x = LogEvent{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[41]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3463,7 +3537,7 @@ func (x *LogEvent) String() string {
 func (*LogEvent) ProtoMessage() {}
 
 func (x *LogEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[41]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3476,7 +3550,7 @@ func (x *LogEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEvent.ProtoReflect.Descriptor instead.
 func (*LogEvent) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{41}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *LogEvent) GetStepId() string {
@@ -3563,6 +3637,13 @@ func (x *LogEvent) GetSilenced() bool {
 	return false
 }
 
+func (x *LogEvent) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
 type PortResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The port's index in the request.
@@ -3582,7 +3663,7 @@ type PortResult struct {
 
 func (x *PortResult) Reset() {
 	*x = PortResult{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[42]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3594,7 +3675,7 @@ func (x *PortResult) String() string {
 func (*PortResult) ProtoMessage() {}
 
 func (x *PortResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[42]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3607,7 +3688,7 @@ func (x *PortResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PortResult.ProtoReflect.Descriptor instead.
 func (*PortResult) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{42}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *PortResult) GetIndex() uint32 {
@@ -3682,7 +3763,7 @@ type Waiting struct {
 
 func (x *Waiting) Reset() {
 	*x = Waiting{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[43]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3694,7 +3775,7 @@ func (x *Waiting) String() string {
 func (*Waiting) ProtoMessage() {}
 
 func (x *Waiting) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[43]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3707,7 +3788,7 @@ func (x *Waiting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Waiting.ProtoReflect.Descriptor instead.
 func (*Waiting) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{43}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Waiting) GetPid() int32 {
@@ -3751,7 +3832,7 @@ type Finished struct {
 
 func (x *Finished) Reset() {
 	*x = Finished{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[44]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3763,7 +3844,7 @@ func (x *Finished) String() string {
 func (*Finished) ProtoMessage() {}
 
 func (x *Finished) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[44]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3776,7 +3857,7 @@ func (x *Finished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finished.ProtoReflect.Descriptor instead.
 func (*Finished) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{44}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Finished) GetOutcome() string {
@@ -3806,7 +3887,7 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\n" +
 	"\"sandwitness/runner/v1/runner.proto\x12\x15sandwitness.runner.v1\"-\n" +
 	"\x0fDescribeRequest\x12\x1a\n" +
-	"\bdiagnose\x18\x01 \x01(\bR\bdiagnose\"\xac\x03\n" +
+	"\bdiagnose\x18\x01 \x01(\bR\bdiagnose\"\xc2\x03\n" +
 	"\x10DescribeResponse\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x18\n" +
@@ -3819,7 +3900,8 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"facilities\x18\b \x03(\v2\x1f.sandwitness.runner.v1.FacilityR\n" +
 	"facilities\x12\x16\n" +
 	"\x06copies\x18\x0e \x01(\bR\x06copies\x12\x1c\n" +
-	"\tlaunchers\x18\x0f \x01(\bR\tlaunchers\"9\n" +
+	"\tlaunchers\x18\x0f \x01(\bR\tlaunchers\x12\x14\n" +
+	"\x05hosts\x18\x10 \x01(\bR\x05hosts\"9\n" +
 	"\vAttemptKind\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\"F\n" +
@@ -3876,13 +3958,17 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\x06Unveil\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12 \n" +
 	"\vpermissions\x18\x02 \x01(\tR\vpermissions\x12\x12\n" +
-	"\x04line\x18\x03 \x01(\x05R\x04line\"\x9d\x02\n" +
+	"\x04line\x18\x03 \x01(\x05R\x04line\"\xd7\x02\n" +
 	"\bFixtures\x12\x12\n" +
 	"\x04dirs\x18\x01 \x03(\tR\x04dirs\x128\n" +
 	"\x05files\x18\x02 \x03(\v2\".sandwitness.runner.v1.FileFixtureR\x05files\x12A\n" +
 	"\bsymlinks\x18\x03 \x03(\v2%.sandwitness.runner.v1.SymlinkFixtureR\bsymlinks\x12D\n" +
 	"\tlisteners\x18\x04 \x03(\v2&.sandwitness.runner.v1.ListenerFixtureR\tlisteners\x12:\n" +
-	"\x06copies\x18\x05 \x03(\v2\".sandwitness.runner.v1.CopyFixtureR\x06copies\"]\n" +
+	"\x06copies\x18\x05 \x03(\v2\".sandwitness.runner.v1.CopyFixtureR\x06copies\x128\n" +
+	"\x05hosts\x18\x06 \x03(\v2\".sandwitness.runner.v1.HostFixtureR\x05hosts\"=\n" +
+	"\vHostFixture\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
+	"\blistener\x18\x02 \x01(\tR\blistener\"]\n" +
 	"\vFileFixture\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\fR\acontent\x12\x17\n" +
@@ -4098,7 +4184,7 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\x06signal\x18\x01 \x01(\tR\x06signal\x12!\n" +
 	"\fcount_before\x18\x02 \x01(\rR\vcountBefore\x12\x1f\n" +
 	"\vcount_after\x18\x03 \x01(\rR\n" +
-	"countAfter\"\xdc\x02\n" +
+	"countAfter\"\xf0\x02\n" +
 	"\bLogEvent\x12\x17\n" +
 	"\astep_id\x18\x01 \x01(\tR\x06stepId\x12\x10\n" +
 	"\x03pid\x18\x02 \x01(\x05R\x03pid\x12\x18\n" +
@@ -4113,7 +4199,8 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	" \x01(\bR\bstricter\x12\x1d\n" +
 	"\n" +
 	"lost_after\x18\v \x01(\rR\tlostAfter\x12\x1a\n" +
-	"\bsilenced\x18\f \x01(\bR\bsilenced\"\xc7\x02\n" +
+	"\bsilenced\x18\f \x01(\bR\bsilenced\x12\x12\n" +
+	"\x04host\x18\r \x01(\tR\x04host\"\xc7\x02\n" +
 	"\n" +
 	"PortResult\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12\x12\n" +
@@ -4165,7 +4252,7 @@ func file_sandwitness_runner_v1_runner_proto_rawDescGZIP() []byte {
 }
 
 var file_sandwitness_runner_v1_runner_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_sandwitness_runner_v1_runner_proto_msgTypes = make([]protoimpl.MessageInfo, 49)
+var file_sandwitness_runner_v1_runner_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
 var file_sandwitness_runner_v1_runner_proto_goTypes = []any{
 	(Fidelity)(0),            // 0: sandwitness.runner.v1.Fidelity
 	(Decision)(0),            // 1: sandwitness.runner.v1.Decision
@@ -4182,42 +4269,43 @@ var file_sandwitness_runner_v1_runner_proto_goTypes = []any{
 	(*Pledge)(nil),           // 12: sandwitness.runner.v1.Pledge
 	(*Unveil)(nil),           // 13: sandwitness.runner.v1.Unveil
 	(*Fixtures)(nil),         // 14: sandwitness.runner.v1.Fixtures
-	(*FileFixture)(nil),      // 15: sandwitness.runner.v1.FileFixture
-	(*CopyFixture)(nil),      // 16: sandwitness.runner.v1.CopyFixture
-	(*SymlinkFixture)(nil),   // 17: sandwitness.runner.v1.SymlinkFixture
-	(*ListenerFixture)(nil),  // 18: sandwitness.runner.v1.ListenerFixture
-	(*Step)(nil),             // 19: sandwitness.runner.v1.Step
-	(*Attempt)(nil),          // 20: sandwitness.runner.v1.Attempt
-	(*Query)(nil),            // 21: sandwitness.runner.v1.Query
-	(*Claim)(nil),            // 22: sandwitness.runner.v1.Claim
-	(*RunOptions)(nil),       // 23: sandwitness.runner.v1.RunOptions
-	(*Port)(nil),             // 24: sandwitness.runner.v1.Port
-	(*RunResponse)(nil),      // 25: sandwitness.runner.v1.RunResponse
-	(*Prepared)(nil),         // 26: sandwitness.runner.v1.Prepared
-	(*Enforcement)(nil),      // 27: sandwitness.runner.v1.Enforcement
-	(*Layer)(nil),            // 28: sandwitness.runner.v1.Layer
-	(*Gap)(nil),              // 29: sandwitness.runner.v1.Gap
-	(*WorkerStarted)(nil),    // 30: sandwitness.runner.v1.WorkerStarted
-	(*Applied)(nil),          // 31: sandwitness.runner.v1.Applied
-	(*Hardening)(nil),        // 32: sandwitness.runner.v1.Hardening
-	(*StepResult)(nil),       // 33: sandwitness.runner.v1.StepResult
-	(*AttemptResult)(nil),    // 34: sandwitness.runner.v1.AttemptResult
-	(*Output)(nil),           // 35: sandwitness.runner.v1.Output
-	(*Control)(nil),          // 36: sandwitness.runner.v1.Control
-	(*Rule)(nil),             // 37: sandwitness.runner.v1.Rule
-	(*Prediction)(nil),       // 38: sandwitness.runner.v1.Prediction
-	(*Proof)(nil),            // 39: sandwitness.runner.v1.Proof
-	(*CheckResult)(nil),      // 40: sandwitness.runner.v1.CheckResult
-	(*PathDiagnostics)(nil),  // 41: sandwitness.runner.v1.PathDiagnostics
-	(*DenySignal)(nil),       // 42: sandwitness.runner.v1.DenySignal
-	(*LogEvent)(nil),         // 43: sandwitness.runner.v1.LogEvent
-	(*PortResult)(nil),       // 44: sandwitness.runner.v1.PortResult
-	(*Waiting)(nil),          // 45: sandwitness.runner.v1.Waiting
-	(*Finished)(nil),         // 46: sandwitness.runner.v1.Finished
-	nil,                      // 47: sandwitness.runner.v1.Policy.ParamsEntry
-	nil,                      // 48: sandwitness.runner.v1.Port.ExpectedEntry
-	nil,                      // 49: sandwitness.runner.v1.Prepared.VariablesEntry
-	nil,                      // 50: sandwitness.runner.v1.PortResult.EnvironmentEntry
+	(*HostFixture)(nil),      // 15: sandwitness.runner.v1.HostFixture
+	(*FileFixture)(nil),      // 16: sandwitness.runner.v1.FileFixture
+	(*CopyFixture)(nil),      // 17: sandwitness.runner.v1.CopyFixture
+	(*SymlinkFixture)(nil),   // 18: sandwitness.runner.v1.SymlinkFixture
+	(*ListenerFixture)(nil),  // 19: sandwitness.runner.v1.ListenerFixture
+	(*Step)(nil),             // 20: sandwitness.runner.v1.Step
+	(*Attempt)(nil),          // 21: sandwitness.runner.v1.Attempt
+	(*Query)(nil),            // 22: sandwitness.runner.v1.Query
+	(*Claim)(nil),            // 23: sandwitness.runner.v1.Claim
+	(*RunOptions)(nil),       // 24: sandwitness.runner.v1.RunOptions
+	(*Port)(nil),             // 25: sandwitness.runner.v1.Port
+	(*RunResponse)(nil),      // 26: sandwitness.runner.v1.RunResponse
+	(*Prepared)(nil),         // 27: sandwitness.runner.v1.Prepared
+	(*Enforcement)(nil),      // 28: sandwitness.runner.v1.Enforcement
+	(*Layer)(nil),            // 29: sandwitness.runner.v1.Layer
+	(*Gap)(nil),              // 30: sandwitness.runner.v1.Gap
+	(*WorkerStarted)(nil),    // 31: sandwitness.runner.v1.WorkerStarted
+	(*Applied)(nil),          // 32: sandwitness.runner.v1.Applied
+	(*Hardening)(nil),        // 33: sandwitness.runner.v1.Hardening
+	(*StepResult)(nil),       // 34: sandwitness.runner.v1.StepResult
+	(*AttemptResult)(nil),    // 35: sandwitness.runner.v1.AttemptResult
+	(*Output)(nil),           // 36: sandwitness.runner.v1.Output
+	(*Control)(nil),          // 37: sandwitness.runner.v1.Control
+	(*Rule)(nil),             // 38: sandwitness.runner.v1.Rule
+	(*Prediction)(nil),       // 39: sandwitness.runner.v1.Prediction
+	(*Proof)(nil),            // 40: sandwitness.runner.v1.Proof
+	(*CheckResult)(nil),      // 41: sandwitness.runner.v1.CheckResult
+	(*PathDiagnostics)(nil),  // 42: sandwitness.runner.v1.PathDiagnostics
+	(*DenySignal)(nil),       // 43: sandwitness.runner.v1.DenySignal
+	(*LogEvent)(nil),         // 44: sandwitness.runner.v1.LogEvent
+	(*PortResult)(nil),       // 45: sandwitness.runner.v1.PortResult
+	(*Waiting)(nil),          // 46: sandwitness.runner.v1.Waiting
+	(*Finished)(nil),         // 47: sandwitness.runner.v1.Finished
+	nil,                      // 48: sandwitness.runner.v1.Policy.ParamsEntry
+	nil,                      // 49: sandwitness.runner.v1.Port.ExpectedEntry
+	nil,                      // 50: sandwitness.runner.v1.Prepared.VariablesEntry
+	nil,                      // 51: sandwitness.runner.v1.PortResult.EnvironmentEntry
 }
 var file_sandwitness_runner_v1_runner_proto_depIdxs = []int32{
 	4,  // 0: sandwitness.runner.v1.DescribeResponse.attempts:type_name -> sandwitness.runner.v1.AttemptKind
@@ -4226,67 +4314,68 @@ var file_sandwitness_runner_v1_runner_proto_depIdxs = []int32{
 	7,  // 3: sandwitness.runner.v1.DescribeResponse.facilities:type_name -> sandwitness.runner.v1.Facility
 	9,  // 4: sandwitness.runner.v1.RunRequest.policy:type_name -> sandwitness.runner.v1.Policy
 	14, // 5: sandwitness.runner.v1.RunRequest.fixtures:type_name -> sandwitness.runner.v1.Fixtures
-	19, // 6: sandwitness.runner.v1.RunRequest.steps:type_name -> sandwitness.runner.v1.Step
-	23, // 7: sandwitness.runner.v1.RunRequest.options:type_name -> sandwitness.runner.v1.RunOptions
-	24, // 8: sandwitness.runner.v1.RunRequest.ports:type_name -> sandwitness.runner.v1.Port
+	20, // 6: sandwitness.runner.v1.RunRequest.steps:type_name -> sandwitness.runner.v1.Step
+	24, // 7: sandwitness.runner.v1.RunRequest.options:type_name -> sandwitness.runner.v1.RunOptions
+	25, // 8: sandwitness.runner.v1.RunRequest.ports:type_name -> sandwitness.runner.v1.Port
 	6,  // 9: sandwitness.runner.v1.RunRequest.entitlements:type_name -> sandwitness.runner.v1.Entitlement
 	10, // 10: sandwitness.runner.v1.Policy.sources:type_name -> sandwitness.runner.v1.Source
 	11, // 11: sandwitness.runner.v1.Policy.imports:type_name -> sandwitness.runner.v1.Import
-	47, // 12: sandwitness.runner.v1.Policy.params:type_name -> sandwitness.runner.v1.Policy.ParamsEntry
+	48, // 12: sandwitness.runner.v1.Policy.params:type_name -> sandwitness.runner.v1.Policy.ParamsEntry
 	12, // 13: sandwitness.runner.v1.Policy.pledge:type_name -> sandwitness.runner.v1.Pledge
 	10, // 14: sandwitness.runner.v1.Import.source:type_name -> sandwitness.runner.v1.Source
 	13, // 15: sandwitness.runner.v1.Pledge.unveil:type_name -> sandwitness.runner.v1.Unveil
-	15, // 16: sandwitness.runner.v1.Fixtures.files:type_name -> sandwitness.runner.v1.FileFixture
-	17, // 17: sandwitness.runner.v1.Fixtures.symlinks:type_name -> sandwitness.runner.v1.SymlinkFixture
-	18, // 18: sandwitness.runner.v1.Fixtures.listeners:type_name -> sandwitness.runner.v1.ListenerFixture
-	16, // 19: sandwitness.runner.v1.Fixtures.copies:type_name -> sandwitness.runner.v1.CopyFixture
-	20, // 20: sandwitness.runner.v1.Step.attempt:type_name -> sandwitness.runner.v1.Attempt
-	21, // 21: sandwitness.runner.v1.Step.query:type_name -> sandwitness.runner.v1.Query
-	22, // 22: sandwitness.runner.v1.Step.never:type_name -> sandwitness.runner.v1.Claim
-	48, // 23: sandwitness.runner.v1.Port.expected:type_name -> sandwitness.runner.v1.Port.ExpectedEntry
-	26, // 24: sandwitness.runner.v1.RunResponse.prepared:type_name -> sandwitness.runner.v1.Prepared
-	30, // 25: sandwitness.runner.v1.RunResponse.worker_started:type_name -> sandwitness.runner.v1.WorkerStarted
-	31, // 26: sandwitness.runner.v1.RunResponse.applied:type_name -> sandwitness.runner.v1.Applied
-	33, // 27: sandwitness.runner.v1.RunResponse.step:type_name -> sandwitness.runner.v1.StepResult
-	43, // 28: sandwitness.runner.v1.RunResponse.log:type_name -> sandwitness.runner.v1.LogEvent
-	44, // 29: sandwitness.runner.v1.RunResponse.port:type_name -> sandwitness.runner.v1.PortResult
-	45, // 30: sandwitness.runner.v1.RunResponse.waiting:type_name -> sandwitness.runner.v1.Waiting
-	46, // 31: sandwitness.runner.v1.RunResponse.finished:type_name -> sandwitness.runner.v1.Finished
-	0,  // 32: sandwitness.runner.v1.Prepared.fidelity:type_name -> sandwitness.runner.v1.Fidelity
-	27, // 33: sandwitness.runner.v1.Prepared.enforcement:type_name -> sandwitness.runner.v1.Enforcement
-	49, // 34: sandwitness.runner.v1.Prepared.variables:type_name -> sandwitness.runner.v1.Prepared.VariablesEntry
-	37, // 35: sandwitness.runner.v1.Prepared.rules:type_name -> sandwitness.runner.v1.Rule
-	29, // 36: sandwitness.runner.v1.Enforcement.stricter:type_name -> sandwitness.runner.v1.Gap
-	29, // 37: sandwitness.runner.v1.Enforcement.unenforced:type_name -> sandwitness.runner.v1.Gap
-	28, // 38: sandwitness.runner.v1.Enforcement.layers:type_name -> sandwitness.runner.v1.Layer
-	32, // 39: sandwitness.runner.v1.Applied.hardening:type_name -> sandwitness.runner.v1.Hardening
-	19, // 40: sandwitness.runner.v1.StepResult.step:type_name -> sandwitness.runner.v1.Step
-	34, // 41: sandwitness.runner.v1.StepResult.attempt:type_name -> sandwitness.runner.v1.AttemptResult
-	36, // 42: sandwitness.runner.v1.StepResult.control:type_name -> sandwitness.runner.v1.Control
-	38, // 43: sandwitness.runner.v1.StepResult.model:type_name -> sandwitness.runner.v1.Prediction
-	40, // 44: sandwitness.runner.v1.StepResult.check:type_name -> sandwitness.runner.v1.CheckResult
-	42, // 45: sandwitness.runner.v1.StepResult.deny_signal:type_name -> sandwitness.runner.v1.DenySignal
-	39, // 46: sandwitness.runner.v1.StepResult.proof:type_name -> sandwitness.runner.v1.Proof
-	35, // 47: sandwitness.runner.v1.AttemptResult.stdout_capture:type_name -> sandwitness.runner.v1.Output
-	35, // 48: sandwitness.runner.v1.AttemptResult.stderr_capture:type_name -> sandwitness.runner.v1.Output
-	1,  // 49: sandwitness.runner.v1.Prediction.decision:type_name -> sandwitness.runner.v1.Decision
-	37, // 50: sandwitness.runner.v1.Prediction.rule:type_name -> sandwitness.runner.v1.Rule
-	38, // 51: sandwitness.runner.v1.Proof.answer:type_name -> sandwitness.runner.v1.Prediction
-	20, // 52: sandwitness.runner.v1.Proof.attempt:type_name -> sandwitness.runner.v1.Attempt
-	21, // 53: sandwitness.runner.v1.CheckResult.query:type_name -> sandwitness.runner.v1.Query
-	1,  // 54: sandwitness.runner.v1.CheckResult.decision:type_name -> sandwitness.runner.v1.Decision
-	41, // 55: sandwitness.runner.v1.CheckResult.path_diagnostics:type_name -> sandwitness.runner.v1.PathDiagnostics
-	37, // 56: sandwitness.runner.v1.LogEvent.rule:type_name -> sandwitness.runner.v1.Rule
-	50, // 57: sandwitness.runner.v1.PortResult.environment:type_name -> sandwitness.runner.v1.PortResult.EnvironmentEntry
-	2,  // 58: sandwitness.runner.v1.RunnerService.Describe:input_type -> sandwitness.runner.v1.DescribeRequest
-	8,  // 59: sandwitness.runner.v1.RunnerService.Run:input_type -> sandwitness.runner.v1.RunRequest
-	3,  // 60: sandwitness.runner.v1.RunnerService.Describe:output_type -> sandwitness.runner.v1.DescribeResponse
-	25, // 61: sandwitness.runner.v1.RunnerService.Run:output_type -> sandwitness.runner.v1.RunResponse
-	60, // [60:62] is the sub-list for method output_type
-	58, // [58:60] is the sub-list for method input_type
-	58, // [58:58] is the sub-list for extension type_name
-	58, // [58:58] is the sub-list for extension extendee
-	0,  // [0:58] is the sub-list for field type_name
+	16, // 16: sandwitness.runner.v1.Fixtures.files:type_name -> sandwitness.runner.v1.FileFixture
+	18, // 17: sandwitness.runner.v1.Fixtures.symlinks:type_name -> sandwitness.runner.v1.SymlinkFixture
+	19, // 18: sandwitness.runner.v1.Fixtures.listeners:type_name -> sandwitness.runner.v1.ListenerFixture
+	17, // 19: sandwitness.runner.v1.Fixtures.copies:type_name -> sandwitness.runner.v1.CopyFixture
+	15, // 20: sandwitness.runner.v1.Fixtures.hosts:type_name -> sandwitness.runner.v1.HostFixture
+	21, // 21: sandwitness.runner.v1.Step.attempt:type_name -> sandwitness.runner.v1.Attempt
+	22, // 22: sandwitness.runner.v1.Step.query:type_name -> sandwitness.runner.v1.Query
+	23, // 23: sandwitness.runner.v1.Step.never:type_name -> sandwitness.runner.v1.Claim
+	49, // 24: sandwitness.runner.v1.Port.expected:type_name -> sandwitness.runner.v1.Port.ExpectedEntry
+	27, // 25: sandwitness.runner.v1.RunResponse.prepared:type_name -> sandwitness.runner.v1.Prepared
+	31, // 26: sandwitness.runner.v1.RunResponse.worker_started:type_name -> sandwitness.runner.v1.WorkerStarted
+	32, // 27: sandwitness.runner.v1.RunResponse.applied:type_name -> sandwitness.runner.v1.Applied
+	34, // 28: sandwitness.runner.v1.RunResponse.step:type_name -> sandwitness.runner.v1.StepResult
+	44, // 29: sandwitness.runner.v1.RunResponse.log:type_name -> sandwitness.runner.v1.LogEvent
+	45, // 30: sandwitness.runner.v1.RunResponse.port:type_name -> sandwitness.runner.v1.PortResult
+	46, // 31: sandwitness.runner.v1.RunResponse.waiting:type_name -> sandwitness.runner.v1.Waiting
+	47, // 32: sandwitness.runner.v1.RunResponse.finished:type_name -> sandwitness.runner.v1.Finished
+	0,  // 33: sandwitness.runner.v1.Prepared.fidelity:type_name -> sandwitness.runner.v1.Fidelity
+	28, // 34: sandwitness.runner.v1.Prepared.enforcement:type_name -> sandwitness.runner.v1.Enforcement
+	50, // 35: sandwitness.runner.v1.Prepared.variables:type_name -> sandwitness.runner.v1.Prepared.VariablesEntry
+	38, // 36: sandwitness.runner.v1.Prepared.rules:type_name -> sandwitness.runner.v1.Rule
+	30, // 37: sandwitness.runner.v1.Enforcement.stricter:type_name -> sandwitness.runner.v1.Gap
+	30, // 38: sandwitness.runner.v1.Enforcement.unenforced:type_name -> sandwitness.runner.v1.Gap
+	29, // 39: sandwitness.runner.v1.Enforcement.layers:type_name -> sandwitness.runner.v1.Layer
+	33, // 40: sandwitness.runner.v1.Applied.hardening:type_name -> sandwitness.runner.v1.Hardening
+	20, // 41: sandwitness.runner.v1.StepResult.step:type_name -> sandwitness.runner.v1.Step
+	35, // 42: sandwitness.runner.v1.StepResult.attempt:type_name -> sandwitness.runner.v1.AttemptResult
+	37, // 43: sandwitness.runner.v1.StepResult.control:type_name -> sandwitness.runner.v1.Control
+	39, // 44: sandwitness.runner.v1.StepResult.model:type_name -> sandwitness.runner.v1.Prediction
+	41, // 45: sandwitness.runner.v1.StepResult.check:type_name -> sandwitness.runner.v1.CheckResult
+	43, // 46: sandwitness.runner.v1.StepResult.deny_signal:type_name -> sandwitness.runner.v1.DenySignal
+	40, // 47: sandwitness.runner.v1.StepResult.proof:type_name -> sandwitness.runner.v1.Proof
+	36, // 48: sandwitness.runner.v1.AttemptResult.stdout_capture:type_name -> sandwitness.runner.v1.Output
+	36, // 49: sandwitness.runner.v1.AttemptResult.stderr_capture:type_name -> sandwitness.runner.v1.Output
+	1,  // 50: sandwitness.runner.v1.Prediction.decision:type_name -> sandwitness.runner.v1.Decision
+	38, // 51: sandwitness.runner.v1.Prediction.rule:type_name -> sandwitness.runner.v1.Rule
+	39, // 52: sandwitness.runner.v1.Proof.answer:type_name -> sandwitness.runner.v1.Prediction
+	21, // 53: sandwitness.runner.v1.Proof.attempt:type_name -> sandwitness.runner.v1.Attempt
+	22, // 54: sandwitness.runner.v1.CheckResult.query:type_name -> sandwitness.runner.v1.Query
+	1,  // 55: sandwitness.runner.v1.CheckResult.decision:type_name -> sandwitness.runner.v1.Decision
+	42, // 56: sandwitness.runner.v1.CheckResult.path_diagnostics:type_name -> sandwitness.runner.v1.PathDiagnostics
+	38, // 57: sandwitness.runner.v1.LogEvent.rule:type_name -> sandwitness.runner.v1.Rule
+	51, // 58: sandwitness.runner.v1.PortResult.environment:type_name -> sandwitness.runner.v1.PortResult.EnvironmentEntry
+	2,  // 59: sandwitness.runner.v1.RunnerService.Describe:input_type -> sandwitness.runner.v1.DescribeRequest
+	8,  // 60: sandwitness.runner.v1.RunnerService.Run:input_type -> sandwitness.runner.v1.RunRequest
+	3,  // 61: sandwitness.runner.v1.RunnerService.Describe:output_type -> sandwitness.runner.v1.DescribeResponse
+	26, // 62: sandwitness.runner.v1.RunnerService.Run:output_type -> sandwitness.runner.v1.RunResponse
+	61, // [61:63] is the sub-list for method output_type
+	59, // [59:61] is the sub-list for method input_type
+	59, // [59:59] is the sub-list for extension type_name
+	59, // [59:59] is the sub-list for extension extendee
+	0,  // [0:59] is the sub-list for field type_name
 }
 
 func init() { file_sandwitness_runner_v1_runner_proto_init() }
@@ -4296,9 +4385,9 @@ func file_sandwitness_runner_v1_runner_proto_init() {
 	}
 	file_sandwitness_runner_v1_runner_proto_msgTypes[4].OneofWrappers = []any{}
 	file_sandwitness_runner_v1_runner_proto_msgTypes[10].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[13].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[22].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[23].OneofWrappers = []any{
+	file_sandwitness_runner_v1_runner_proto_msgTypes[14].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[23].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[24].OneofWrappers = []any{
 		(*RunResponse_Prepared)(nil),
 		(*RunResponse_WorkerStarted)(nil),
 		(*RunResponse_Applied)(nil),
@@ -4308,18 +4397,18 @@ func file_sandwitness_runner_v1_runner_proto_init() {
 		(*RunResponse_Waiting)(nil),
 		(*RunResponse_Finished)(nil),
 	}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[29].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[32].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[38].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[30].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[33].OneofWrappers = []any{}
 	file_sandwitness_runner_v1_runner_proto_msgTypes[39].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[43].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[40].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[44].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sandwitness_runner_v1_runner_proto_rawDesc), len(file_sandwitness_runner_v1_runner_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   49,
+			NumMessages:   50,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
