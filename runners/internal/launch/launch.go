@@ -8,6 +8,7 @@ package launch
 
 import (
 	"errors"
+	"net/netip"
 	"syscall"
 
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
@@ -25,6 +26,9 @@ type Options struct {
 	Narrowings []pledge.Promises
 	// Observe is set to learn a policy, which only Linux can do this way.
 	Observe func(pledge.Promises)
+	// FixedHosts leads each of these normalized names, on any port, to a listener on
+	// this machine, as if it were on another.
+	FixedHosts map[string]netip.AddrPort
 }
 
 // Exec becomes a program, as execvp does: a file with no #! line goes to the shell.

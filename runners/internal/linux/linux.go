@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -49,6 +50,9 @@ type Options struct {
 	// Observe, if set, has exact mode log every access, and is told each promise
 	// that a pledge would need.
 	Observe func(pledge.Promises)
+	// FixedHosts leads each of these normalized names, on any port, to a listener on
+	// this machine, as if it were on another.
+	FixedHosts map[string]netip.AddrPort
 }
 
 // A Plan is a policy made ready for this kernel.
