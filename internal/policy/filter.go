@@ -1,5 +1,7 @@
 package policy
 
+import "github.com/sandwitness/sandwitness/internal/policy/hosts"
+
 // A Filter narrows a rule to some subjects. The types in this file and *Regex
 // are all the filters there are, so other packages can walk one with a type switch.
 type Filter interface{ isFilter() }
@@ -47,6 +49,13 @@ type Address struct {
 	Port int
 }
 
+// Host is the whole filter of an entry in a host list. See [HostRule].
+type Host struct{ Pattern hosts.Pattern }
+
+// Elsewhere matches all that a host list decides or, with Internal, the part of it that goes to
+// an address that is not on the internet. Only the rules that a list implies have it.
+type Elsewhere struct{ Internal bool }
+
 // UnixSocket matches a unix socket, by its path unless Path is nil. An operation
 // on one has a single path, so Remote only records how the filter was written.
 type UnixSocket struct {
@@ -89,6 +98,8 @@ func (All) isFilter()        {}
 func (Any) isFilter()        {}
 func (Not) isFilter()        {}
 func (Address) isFilter()    {}
+func (Host) isFilter()       {}
+func (Elsewhere) isFilter()  {}
 func (UnixSocket) isFilter() {}
 func (VnodeIs) isFilter()    {}
 func (Target) isFilter()     {}

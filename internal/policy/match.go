@@ -57,6 +57,10 @@ func match(filter Filter, s *Subject, fold bool) (truth, string) {
 		return result.negated(), why
 	case Address:
 		return f.match(s.Socket)
+	case Host:
+		return truthOf(f.matches(s.Socket)), ""
+	case Elsewhere:
+		return truthOf(f.matches(s.Socket)), ""
 	case UnixSocket:
 		isUnix := s.Socket != nil && s.Socket.Domain == unixDomain
 		if !isUnix || f.Path == nil {

@@ -30,6 +30,9 @@ func (f Address) match(socket *Socket) (truth, string) {
 	if f.Port >= 0 && f.Port != int(address.Port()) {
 		return no, ""
 	}
+	if f.Remote && socket.Host != "" && !address.IsValid() {
+		return f.matchName()
+	}
 	host, why := f.matchHost(address.Addr())
 	switch {
 	case host == no || f.Family == 0:
@@ -41,6 +44,14 @@ func (f Address) match(socket *Socket) (truth, string) {
 	default:
 		return host, why
 	}
+}
+
+// matchName is for a peer that is known only by its name, and is taken to be another machine.
+func (f Address) matchName() (truth, string) {
+	if !f.Localhost && f.Family != 0 {
+		return maybe, "it is not known whether the name leads to an IPv4 or an IPv6 address"
+	}
+	return truthOf(!f.Localhost), ""
 }
 
 // carries reports whether the socket speaks the filter's protocol.

@@ -15,7 +15,7 @@ func (p *Policy) Overshadowed(budget int) map[*Rule][]*Rule {
 	dead, left := map[*Rule][]*Rule{}, &Budget{budget}
 	done := map[Operation]bool{}
 	for _, rule := range p.rules {
-		if !done[rule.Operation] {
+		if !done[rule.Operation] && p.lists[rule.Operation] != nil {
 			done[rule.Operation] = true
 			p.findOvershadowed(rule.Operation, left, dead)
 		}

@@ -11,6 +11,9 @@
 //  3. Otherwise its built-in verdict, if it has one, decides.
 //  4. Otherwise its parent is decided in the same way. A root denies.
 //
+// A host list stands above all that: if there is one, it alone decides the
+// outbound traffic that leaves the machine.
+//
 // A filter matches, does not match, or cannot be evaluated. The last makes the
 // verdict Unknown only if the rule's matching would change it.
 package policy
@@ -46,6 +49,9 @@ type Policy struct {
 	options    Options
 	rules      []*Rule
 	lists      map[Operation]*ruleList
+	// hostList is made of hostRules, which are in rules but not in lists. It is nil if there are none.
+	hostRules []*Rule
+	hostList  *ruleList
 
 	mutex  sync.Mutex
 	chains map[Operation]*chain
@@ -88,6 +94,10 @@ func (c *chain) rules(yield func(*Rule) bool) {
 func New(vocabulary Vocabulary, rules []*Rule, options Options) *Policy {
 	p := &Policy{vocabulary: vocabulary, options: options, rules: rules, lists: map[Operation]*ruleList{}, chains: map[Operation]*chain{}}
 	for _, rule := range rules {
+		if _, isEntry := rule.HostPattern(); isEntry {
+			p.hostRules = append(p.hostRules, rule)
+			continue
+		}
 		list := p.lists[rule.Operation]
 		if list == nil {
 			list = &ruleList{}
@@ -98,6 +108,9 @@ func New(vocabulary Vocabulary, rules []*Rule, options Options) *Policy {
 		} else {
 			list.filtered = append(list.filtered, rule)
 		}
+	}
+	if len(p.hostRules) > 0 {
+		p.hostList = newHostList(p.hostRules)
 	}
 	return p
 }
@@ -125,6 +138,9 @@ func (p *Policy) chainOf(op Operation) *chain {
 
 func (p *Policy) newChain(op Operation) *chain {
 	c := &chain{operation: op}
+	if op == Outbound && p.NamesHosts() {
+		c.lists = append(c.lists, p.hostList)
+	}
 	for {
 		if list := p.lists[op]; list != nil {
 			if len(list.filtered) > 0 {

@@ -71,7 +71,7 @@ func (r *region) fileTruths(filter Filter) truth {
 		return r.textTruths(f)
 	case *Regex:
 		return r.regexTruths(f)
-	case Address, Target:
+	case Address, Host, Elsewhere, Target:
 		return no
 	case UnixSocket:
 		if !r.sockets || f.Path == nil {

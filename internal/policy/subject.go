@@ -59,6 +59,9 @@ type Socket struct {
 	// Local is the zero value while the socket is unbound, and Remote while it
 	// has no peer.
 	Local, Remote netip.AddrPort
+	// Host is the normalized name by which Remote was reached, or empty. With a
+	// Host, Remote may have a port and no address.
+	Host string
 }
 
 // Relation is a set of ways in which one process stands to another.

@@ -14,6 +14,10 @@ func (p *Policy) AsProfile() Document {
 	var text strings.Builder
 	text.WriteString("(version 1)\n")
 	for _, rule := range p.Model.Rules() {
+		if pattern, isEntry := rule.HostPattern(); isEntry {
+			text.WriteString(policy.HostRule(rule.Verdict, pattern).Text + "\n")
+			continue
+		}
 		filter, canMatch := settle(rule.Filter, rule.Verdict != policy.Allow)
 		if !canMatch {
 			continue

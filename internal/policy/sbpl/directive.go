@@ -23,11 +23,13 @@ const finalizer = "%finalize"
 
 // directives is a function because a variable could not refer to code that
 // refers back to it. An array, unlike a slice, is returned without an allocation.
-func directives() [31]procedure {
+func directives() [33]procedure {
 	return [...]procedure{
 		{name: "version", min: 1, max: 1, run: (*compiler).version},
 		{name: "allow", max: scheme.Many, run: func(c *compiler, call scheme.Call) scheme.Value { return c.rule(call, policy.Allow) }},
 		{name: "deny", max: scheme.Many, run: func(c *compiler, call scheme.Call) scheme.Value { return c.rule(call, policy.Deny) }},
+		{name: "allow-host", max: scheme.Many, run: (*compiler).hostList},
+		{name: "deny-host", max: scheme.Many, run: (*compiler).hostList},
 		{name: "param", min: 1, max: 1, run: (*compiler).param},
 		{name: "getenv", min: 1, max: 1, run: (*compiler).param},
 		{name: "import", min: 1, max: 1, run: (*compiler).importFile},

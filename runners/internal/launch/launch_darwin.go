@@ -34,6 +34,9 @@ func Prepare(p *format.Policy, options Options) (*Plan, error) {
 	if err := options.refuseLinuxOptions("macOS"); err != nil {
 		return nil, err
 	}
+	if err := refuseHosts(p, "macOS"); err != nil {
+		return nil, err
+	}
 	program, err := seatbelt.Link(p)
 	if err != nil {
 		return nil, err

@@ -25,6 +25,9 @@ func Prepare(p *format.Policy, options Options) (*Plan, error) {
 	if err := p.Fault(); err != nil {
 		return nil, err
 	}
+	if err := refuseHosts(p, "OpenBSD"); err != nil {
+		return nil, err
+	}
 	if p.Pledge == nil {
 		return nil, badRequest("OpenBSD cannot enforce a policy in the format %s; give a pledge", p.Format.Name)
 	}
