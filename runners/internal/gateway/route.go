@@ -1,0 +1,113 @@
+package gateway
+
+import (
+	"cmp"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/policy/hosts"
+)
+
+// A Route is an allowed connection that is yet to be made.
+type Route struct {
+	// Dial is where to connect. It differs from the program's address for a fixed name.
+	Dial netip.AddrPort
+
+	to      destination
+	isProxy bool
+}
+
+// Governs reports whether a TCP connection to this address must go by Route and Relay: it leaves
+// the machine, or goes to a proxy that the environment names.
+func (g *Gateway) Governs(remote netip.AddrPort) bool {
+	return !hosts.IsLocal(remote.Addr()) || g.isProxy(remote)
+}
+
+// Route judges and records a TCP connection by the names that led to its address. A proxy that
+// the environment names is always reachable, since Relay judges what is asked of it.
+func (g *Gateway) Route(judge Judge, remote netip.AddrPort) (route Route, allowed bool) {
+	to := destination{address: hosts.Plain(remote.Addr()), port: remote.Port()}
+	if g.isProxy(remote) {
+		request := to.request()
+		request.ToProxy = true
+		if allowed = judge.Allows(request); !allowed {
+			judge.Record(request, false)
+		}
+		return Route{Dial: remote, to: to, isProxy: true}, allowed
+	}
+	to = g.withName(judge, to)
+	return Route{Dial: cmp.Or(g.listeners[to.address], remote), to: to}, decide(judge, to.request())
+}
+
+// Names returns the names that led to an address, the latest first.
+func (g *Gateway) Names(address netip.Addr) []string {
+	address = hosts.Plain(address)
+	return append(g.answers.names(address), g.hostsFile.current().names[address]...)
+}
+
+// withName picks the name by which an address is judged: one that is allowed, or else the latest.
+func (g *Gateway) withName(judge Judge, to destination) destination {
+	names := g.Names(to.address)
+	for _, to.name = range names {
+		if judge.Allows(to.request()) {
+			return to
+		}
+	}
+	if len(names) > 0 {
+		to.name = names[0]
+	}
+	return to
+}
+
+func (g *Gateway) isProxy(remote netip.AddrPort) bool {
+	address := hosts.Plain(remote.Addr())
+	// A proxy on this machine may well listen on every loopback address.
+	same := func(other netip.Addr) bool {
+		return other == address || hosts.IsLocal(other) && hosts.IsLocal(address)
+	}
+	return slices.ContainsFunc(g.proxies, func(proxy destination) bool {
+		switch {
+		case proxy.port != remote.Port():
+			return false
+		case proxy.name == "":
+			return same(proxy.address)
+		case proxy.name == "localhost":
+			return hosts.IsLocal(address)
+		}
+		return slices.Contains(g.answers.names(address), proxy.name) ||
+			slices.ContainsFunc(g.hostsFile.current().addresses[proxy.name], same)
+	})
+}
+
+// isProxyVariable takes a name in either case.
+func isProxyVariable(name string) bool {
+	name = strings.ToLower(name)
+	return name == "http_proxy" || name == "https_proxy" || name == "all_proxy"
+}
+
+func proxiesIn(env []string) (proxies []destination) {
+	for _, entry := range env {
+		if name, value, _ := strings.Cut(entry, "="); isProxyVariable(name) {
+			if _, proxy, err := parseProxy(value); err == nil {
+				proxies = append(proxies, proxy)
+			}
+		}
+	}
+	return proxies
+}
+
+// parseProxy reads the value of a proxy variable, in which the scheme is optional.
+func parseProxy(value string) (*url.URL, destination, error) {
+	if !strings.Contains(value, "://") {
+		value = "http://" + value
+	}
+	address, err := url.Parse(value)
+	if err != nil {
+		return nil, destination{}, err
+	}
+	const socksPort = 1080
+	proxy, err := parseAuthority(address.Host, cmp.Or(portOf(address.Scheme), socksPort))
+	return address, proxy, err
+}
