@@ -2,6 +2,7 @@ package plugins
 
 import (
 	"context"
+	"net/netip"
 	"os"
 	"os/exec"
 	"syscall"
@@ -32,6 +33,9 @@ type Description struct {
 	// format "none". The launcher then confines the worker: Harden and Apply are not called,
 	// and of the [Sandbox] only Warnings, Rules, Predict and Close are used.
 	Launchers bool
+	// Hosts says that Prepare honours [Job.Hosts], or else fails. The sandbox must answer each
+	// DNS query for such a name itself, wherever it is sent, and lead connections to the listener.
+	Hosts bool
 	// Probes are added to the SDK's own, and replace any of the same name.
 	Probes []Probe
 	// Entitlements are those that the runner has unless it is signed with others.
@@ -51,6 +55,8 @@ type Job struct {
 	Request *runnerv1.RunRequest
 	// WorkDir is the physical path of ${WORK}.
 	WorkDir string
+	// Hosts has the address of the listener for each name in fixtures.hosts. The names are normalized.
+	Hosts map[string]netip.AddrPort
 }
 
 // A Sandbox is a prepared policy. Every function in it is optional, and is

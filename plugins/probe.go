@@ -3,6 +3,7 @@ package plugins
 import (
 	"cmp"
 	"errors"
+	"net/netip"
 	"slices"
 	"syscall"
 
@@ -61,6 +62,8 @@ type Call struct {
 	Result *runnerv1.AttemptResult
 
 	view tree.View
+	// hosts is [Job.Hosts], in the runner.
+	hosts map[string]netip.AddrPort
 	// worker is nil in the runner.
 	worker *workerState
 }

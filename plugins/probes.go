@@ -34,7 +34,7 @@ func systemCalls() map[string]Probe {
 		"truncate":   changing(onTarget(truncate), onTarget(tree.CouldTruncate)),
 
 		"socket":      repeatable(openSocket),
-		"tcp_connect": repeatable(onInet(unix.SOCK_STREAM, connect)),
+		"tcp_connect": repeatable(connectTCP),
 		"tcp_bind":    repeatable(onInet(unix.SOCK_STREAM, unix.Bind)),
 		"tcp_listen":  repeatable(onInet(unix.SOCK_STREAM, listen)),
 		// Connecting a datagram socket finds the route and sends nothing.
@@ -62,7 +62,7 @@ func builtinProbes() (probes []Probe) {
 		probes = append(probes, Probe{
 			Kind: entry.Kind, Action: entry.Action, Failure: entry.Failure,
 			Attempt: call.Attempt, Control: call.Control, Method: call.Method,
-			Validate: func(c *Call) error { return entry.Validate(c.Target, c.To) },
+			Validate: func(c *Call) error { return c.validate(entry) },
 			Path:     func(c *Call) string { return c.locate(entry, entry.Path) },
 			Alters:   func(c *Call) []string { return c.altered(entry) },
 			Creates:  func(c *Call) string { return c.created(entry) },

@@ -3,6 +3,7 @@ package plugins
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"runtime"
 	"strings"
 	"time"
@@ -41,12 +42,16 @@ func onInet(kind int, do socketCall) func(*Call) error {
 		if err != nil {
 			return err
 		}
-		ip, port := address.Addr(), int(address.Port())
-		if ip.Is4() {
-			return withSocket(unix.AF_INET, kind, &unix.SockaddrInet4{Addr: ip.As4(), Port: port}, do)
-		}
-		return withSocket(unix.AF_INET6, kind, &unix.SockaddrInet6{Addr: ip.As16(), Port: port}, do)
+		return atAddress(address, kind, do)
 	}
+}
+
+func atAddress(address netip.AddrPort, kind int, do socketCall) error {
+	ip, port := address.Addr(), int(address.Port())
+	if ip.Is4() {
+		return withSocket(unix.AF_INET, kind, &unix.SockaddrInet4{Addr: ip.As4(), Port: port}, do)
+	}
+	return withSocket(unix.AF_INET6, kind, &unix.SockaddrInet6{Addr: ip.As16(), Port: port}, do)
 }
 
 func onUnix(do socketCall) func(*Call) error {
@@ -90,20 +95,27 @@ func connect(fd int, address unix.Sockaddr) error {
 	if !errors.Is(err, unix.EINPROGRESS) {
 		return err
 	}
-	for deadline := time.Now().Add(connectTimeout); time.Now().Before(deadline); {
+	if err := await(fd, unix.POLLOUT, connectTimeout); err != nil {
+		return err
+	}
+	errno, err := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_ERROR)
+	if err == nil && errno != 0 {
+		return unix.Errno(errno)
+	}
+	return err
+}
+
+// await waits until a socket is ready for events, or has an error to report.
+func await(fd int, events int16, timeout time.Duration) error {
+	for deadline := time.Now().Add(timeout); time.Now().Before(deadline); {
 		wait := int(time.Until(deadline).Milliseconds())
-		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLOUT}}, max(wait, 1))
+		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: events}}, max(wait, 1))
 		if err != nil && !errors.Is(err, unix.EINTR) {
 			return err
 		}
-		if ready <= 0 {
-			continue
+		if ready > 0 {
+			return nil
 		}
-		errno, err := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_ERROR)
-		if err == nil && errno != 0 {
-			return unix.Errno(errno)
-		}
-		return err
 	}
 	return unix.ETIMEDOUT
 }

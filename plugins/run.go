@@ -79,6 +79,11 @@ func (r *run) execute(ctx context.Context) (err error) {
 		return badRequest(fmt.Errorf("runner %s does not read the policy format %q: it reads %s",
 			r.description.Name, name, strings.Join(r.description.Formats, ", ")))
 	}
+	if hasHosts := len(r.request.GetFixtures().GetHosts()) > 0; hasHosts && !r.description.Hosts {
+		return badRequest(fmt.Errorf("runner %s cannot honour fixtures.hosts", r.description.Name))
+	} else if hasHosts && launches {
+		return badRequest(errors.New("fixtures.hosts cannot go with a launcher, which would ask a real resolver for the names"))
+	}
 	if err := r.checkDebugging(); err != nil {
 		return err
 	}
@@ -92,7 +97,7 @@ func (r *run) execute(ctx context.Context) (err error) {
 	if err := r.validate(); err != nil {
 		return badRequest(err)
 	}
-	if r.sandbox, err = r.backend.Prepare(ctx, &Job{Request: r.request, WorkDir: r.dir.Path}); err != nil {
+	if r.sandbox, err = r.backend.Prepare(ctx, &Job{Request: r.request, WorkDir: r.dir.Path, Hosts: r.dir.Hosts}); err != nil {
 		return asApplyFailure(err)
 	}
 	if r.sandbox == nil {
@@ -120,7 +125,7 @@ func (r *run) call(attempt *runnerv1.Attempt) *Call {
 	if r.worker != nil {
 		view.Pid = r.worker.Pid
 	}
-	return &Call{Attempt: attempt, Result: &runnerv1.AttemptResult{}, view: view}
+	return &Call{Attempt: attempt, Result: &runnerv1.AttemptResult{}, view: view, hosts: r.dir.Hosts}
 }
 
 // validate refuses a malformed step, and fills in each attempt's kind.

@@ -47,6 +47,7 @@ func (s *service) Describe(_ context.Context, request *runnerv1.DescribeRequest)
 		Formats:      description.Formats,
 		Entitlements: description.Entitlements,
 		Launchers:    description.Launchers,
+		Hosts:        description.Hosts,
 		Platform:     platform(),
 		Copies:       true,
 	}

@@ -14,6 +14,8 @@ import (
 // target that ends in * stands for all that start so. No target stands for any.
 type Denial struct {
 	Operation, Target string
+	// Host, if set, is a normalized name, or "*." and one.
+	Host string
 }
 
 // readPattern returns the regular expression under key, or "" if there is none.
@@ -42,15 +44,19 @@ func readDenials(d *document.Decoder, n *document.Node) *[]Denial {
 	}
 	denials := []Denial{}
 	for _, item := range d.List(n, "denials") {
-		d.Object(item, "a denial", "operation", "target")
-		denials = append(denials, Denial{Operation: d.Required(item, "a denial", "operation", "file-read*"), Target: d.Optional(item, "target")})
+		d.Object(item, "a denial", "operation", "target", "host")
+		denials = append(denials, Denial{
+			Operation: d.Required(item, "a denial", "operation", "file-read*"),
+			Target:    d.Optional(item, "target"),
+			Host:      readDeniedHost(d, item.Get("host")),
+		})
 	}
 	return &denials
 }
 
 func denialsNode(denials []Denial) *document.Node {
 	return list(denials, func(denial Denial) *document.Node {
-		return mapping(field("operation", denial.Operation), field("target", denial.Target))
+		return mapping(field("operation", denial.Operation), field("target", denial.Target), field("host", denial.Host))
 	})
 }
 

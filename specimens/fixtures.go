@@ -11,7 +11,7 @@ import (
 )
 
 func readFixtures(d *document.Decoder, n *document.Node) *runnerv1.Fixtures {
-	d.Object(n, "fixtures", "copy", "dirs", "files", "symlinks", "listeners")
+	d.Object(n, "fixtures", "copy", "dirs", "files", "symlinks", "listeners", "hosts")
 	fixtures := &runnerv1.Fixtures{Dirs: d.Texts(n.Get("dirs"), "dirs")}
 	// The sources are not looked at here: only a run needs them.
 	for _, e := range d.Mapping(n.Get("copy"), "copy") {
@@ -31,6 +31,7 @@ func readFixtures(d *document.Decoder, n *document.Node) *runnerv1.Fixtures {
 	for _, e := range d.Mapping(n.Get("listeners"), "listeners") {
 		fixtures.Listeners = append(fixtures.Listeners, readListener(d, e))
 	}
+	fixtures.Hosts = readHosts(d, n.Get("hosts"), fixtures.Listeners)
 	return fixtures
 }
 

@@ -93,7 +93,7 @@ func TestSchemaOffersEveryAction(t *testing.T) {
 
 // beyondSchema marks the faults that are not of shape: they take a file system,
 // a spelling check, or a comparison of two places.
-var beyondSchema = []string{"cannot read the policy file", "has no cell", "If it is a plugin's action", "unknown filter kind", "unknown operation", "has no path, so", "no output to search"}
+var beyondSchema = []string{"cannot read the policy file", "has no cell", "If it is a plugin's action", "unknown filter kind", "unknown operation", "has no path, so", "no output to search", "no tcp listener", "no host name"}
 
 // A referee holds the schema and the parser to the same answer.
 type referee struct {

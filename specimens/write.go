@@ -141,7 +141,7 @@ func runnerNode(r Runner) *document.Node {
 }
 
 func fixturesNode(f *runnerv1.Fixtures) *document.Node {
-	var copies, files, symlinks, listeners []document.Entry
+	var copies, files, symlinks, listeners, hosts []document.Entry
 	for _, copied := range f.GetCopies() {
 		copies = append(copies, entry(copied.Path, text(copied.Source)))
 	}
@@ -162,12 +162,16 @@ func fixturesNode(f *runnerv1.Fixtures) *document.Node {
 		}
 		listeners = append(listeners, entry(listener.Name, value))
 	}
+	for _, host := range f.GetHosts() {
+		hosts = append(hosts, entry(host.Name, text(host.Listener)))
+	}
 	return mapping(
 		section("copy", mapping(copies...)),
 		section("dirs", list(f.GetDirs(), text)),
 		section("files", mapping(files...)),
 		section("symlinks", mapping(symlinks...)),
 		section("listeners", mapping(listeners...)),
+		section("hosts", mapping(hosts...)),
 	)
 }
 

@@ -182,6 +182,10 @@ func (c *collector) socket() {
 }
 
 func (c *collector) internet() {
+	if name, port, isNamed := ParseNamed(c.Target); isNamed && c.probe.TakesName {
+		c.connectByName(name, port)
+		return
+	}
 	address, err := ParseAddress(c.Target)
 	if err != nil {
 		return
@@ -199,6 +203,14 @@ func (c *collector) internet() {
 		socket.Local = address
 	}
 	c.ask(policy.Subject{Socket: &socket}, c.probe.Asks...)
+}
+
+func (c *collector) connectByName(name string, port uint16) {
+	for _, protocol := range []string{"udp", "tcp"} {
+		unbound, _ := ParseSocket(protocol)
+		c.askOnTheWay(policy.Subject{Socket: unbound}, policy.OpenSocket)
+	}
+	c.ask(policy.Subject{Socket: policy.SocketTo(name, port)}, c.probe.Asks...)
 }
 
 func (c *collector) unixSocket() {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/hosts"
 )
 
 // An Operand is what a probe's target, or its "to", stands for.
@@ -124,6 +125,18 @@ func ParseAddress(text string) (netip.AddrPort, error) {
 	}
 	return address, nil
 }
+
+// ParseNamed reads a host's name and a port, for a probe with [Probe.TakesName]. The name is normalized.
+func ParseNamed(text string) (name string, port uint16, isNamed bool) {
+	pattern, err := hosts.Parse(text)
+	if err != nil || pattern.Wildcard || pattern.Name == "" || pattern.Name == "localhost" || pattern.Port == 0 {
+		return "", 0, false
+	}
+	return pattern.Name, pattern.Port, true
+}
+
+// Resolver is where a worker sends the query for a fixture's name, for the sandbox to answer.
+func Resolver() netip.AddrPort { return netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), 53) }
 
 // ParseSocket reads a [SocketType].
 func ParseSocket(name string) (*policy.Socket, error) {

@@ -26,7 +26,9 @@ type Probe struct {
 
 	// Target and To say what a step's target and "to" are.
 	Target, To Operand
-	TakesArgs  bool
+	// TakesName is set if an [Address] may also be the name of a fixture and a port.
+	TakesName bool
+	TakesArgs bool
 	// Failure is the outcome of a failed attempt, unless that is ACTION_failed.
 	Failure string
 	// InBackEnd is set if a back end supplies the system call, and the SDK does not.

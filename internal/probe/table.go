@@ -86,8 +86,8 @@ var table = []*Probe{
 		Asks:   actions{policy.OpenSocket}, needs: (*collector).socket,
 	},
 	{
-		Kind: "network", Action: "tcp_connect", Summary: "Connect to this address.",
-		Target: Address, Failure: "connect_failed",
+		Kind: "network", Action: "tcp_connect", Summary: "Connect to this address, or to a name in `fixtures.hosts`.",
+		Target: Address, TakesName: true, Failure: "connect_failed",
 		Asks: actions{policy.Connect}, Operation: "network-outbound", Filter: "remote_tcp", needs: (*collector).internet,
 	},
 	{

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/confining/apps"
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
+	"github.com/sandwitness/sandwitness/internal/startup"
 )
 
 type appFlags struct {
@@ -29,6 +30,8 @@ func (f *appFlags) confinement(flags *pflag.FlagSet) {
 	f.location(flags)
 	flags.StringArrayVar(&f.options.AllowRead, "allow-read", nil, "also allow reading `PATH` and what is below it")
 	flags.StringArrayVar(&f.options.AllowWrite, "allow-write", nil, "also allow writing `PATH` and what is below it")
+	flags.Var(&f.options.Hosts.Allow, "allow-host", "reach only hosts that match `PATTERN`, or that the profile names")
+	flags.Var(&f.options.Hosts.Deny, "deny-host", "never reach hosts that match `PATTERN`")
 	flags.BoolVar(&f.options.ClearEnv, "clear-env", false, "start the program with an empty environment")
 	flags.StringArrayVar(&f.options.KeepEnv, "keep-env", nil, "the same, but keep the variable `NAME`")
 }
@@ -71,7 +74,7 @@ func (a *app) appCommand() *cobra.Command {
 
 	command := group("app", "Run and patch programs that have a profile", list, show, run, patch, unpatch)
 	command.Long = `Run and patch programs that have a profile. NAME is a short name, or a profile's path.
-SBPL cannot limit the network by host name: a profile that allows a port allows it on every host.`
+A profile that names no host allows its ports on every host; --allow-host limits it.`
 	command.PersistentFlags().StringArrayVar(&f.library.Dirs, "profiles", nil, "look for profiles in `DIR` first")
 	command.PersistentFlags().StringVar(&f.library.PavoConfig, "pavo-config", "", "read pavo's configuration from `FILE`")
 	f.confinement(command.Flags())
@@ -124,13 +127,13 @@ func (a *app) appRunCommand(f *appFlags) *cobra.Command {
 			if err != nil {
 				return exitBadProfile, err
 			}
-			confined, err := profile.Arguments(f.options)
+			launch, err := profile.Launch(f.options)
 			if errors.Is(err, apps.ErrNoProgram) {
 				return exitCannotStart, err
 			} else if err != nil {
 				return exitBadProfile, err
 			}
-			return execConfined(command, append(confined, args[1:]...))
+			return execConfined(append(launch.Args, args[1:]...), launch.Environment(startup.Environment()))
 		}),
 	}
 	command.Flags().SetInterspersed(false)

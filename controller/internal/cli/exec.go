@@ -41,15 +41,17 @@ func (a *app) execCommand() *cobra.Command {
 which takes the same arguments and starts faster; "sandwitness exec --help" lists them.`,
 		DisableFlagParsing:    true,
 		DisableFlagsInUseLine: true,
-		RunE:                  exitWith(a, "cannot start sandwitness-exec", execConfined),
+		RunE: exitWith(a, "cannot start sandwitness-exec", func(_ *cobra.Command, args []string) (int, error) {
+			return execConfined(args, startup.Environment())
+		}),
 	}
 }
 
 // execConfined replaces this process with sandwitness-exec, and returns only if it cannot.
-func execConfined(_ *cobra.Command, args []string) (int, error) {
+func execConfined(args, environment []string) (int, error) {
 	path, err := sibling.Path("sandwitness-exec")
 	if err == nil {
-		err = startup.Exec(path, append([]string{"sandwitness-exec"}, args...), startup.Environment())
+		err = startup.Exec(path, append([]string{"sandwitness-exec"}, args...), environment)
 	}
 	return exitCannotStart, fmt.Errorf("%w\nhint: install sandwitness-exec beside sandwitness, as \"make install\" does", err)
 }

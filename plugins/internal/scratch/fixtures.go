@@ -24,6 +24,9 @@ func (d *Dir) MakeFixtures(ctx context.Context, request *runnerv1.RunRequest) er
 			return fmt.Errorf("listener %q: %w", listener.GetName(), err)
 		}
 	}
+	if err := d.nameListeners(fixtures); err != nil {
+		return err
+	}
 	if err := substitute(d.Variables, request); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/netip"
 	"os"
 	"path/filepath"
 
@@ -19,6 +20,8 @@ type Dir struct {
 	// Path is physical.
 	Path      string
 	Variables format.Variables
+	// Hosts has the address of the listener for each normalized name in fixtures.hosts.
+	Hosts map[string]netip.AddrPort
 
 	listeners []io.Closer
 	// arrivals has a channel for each listener, by its network and address.

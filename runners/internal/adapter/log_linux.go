@@ -32,7 +32,7 @@ func (l *eventLog) record(event broker.Event) {
 		verdict = "allow"
 	}
 	wire := &runnerv1.LogEvent{
-		Pid: int32(event.PID), Process: event.Program, Operation: string(event.Operation), Target: target,
+		Pid: int32(event.PID), Process: event.Program, Operation: string(event.Operation), Target: target, Host: event.Subject.HostName(),
 		Allowed: event.Allowed, Stricter: event.Stricter, Message: event.Message, Silenced: event.Quiet,
 	}
 	wire.RawLine = strings.TrimSpace(fmt.Sprintf("Sandbox: %s(%d) %s %s %s", wire.Process, wire.Pid, verdict, wire.Operation, wire.Target))

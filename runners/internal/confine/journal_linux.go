@@ -39,6 +39,7 @@ type entry struct {
 	Operation  string `json:"operation"`
 	Kind       string `json:"kind"`
 	Target     string `json:"target"`
+	Host       string `json:"host,omitempty"`
 	Rule       *rule  `json:"rule"`
 	Allowed    bool   `json:"allowed"`
 	Stricter   bool   `json:"stricter"`
@@ -82,20 +83,24 @@ func (j *journal) record(event broker.Event) {
 		return
 	}
 	j.denials++
-	_, target := event.Subject.Describe()
 	j.latest = append(slices.DeleteFunc(j.latest, func(earlier broker.Event) bool {
-		_, earlierTarget := earlier.Subject.Describe()
-		return earlier.Operation == event.Operation && earlierTarget == target
+		return earlier.Operation == event.Operation && nameOf(earlier) == nameOf(event)
 	}), event)
 	if len(j.latest) > remembered {
 		j.latest = slices.Delete(j.latest, 0, 1)
 	}
 }
 
+// nameOf is the same for all denials of one host, whatever its addresses.
+func nameOf(event broker.Event) string {
+	_, target := event.Subject.Describe()
+	return cmp.Or(event.Subject.HostName(), target)
+}
+
 func entryOf(event broker.Event) entry {
 	e := entry{
 		TimeUnixMS: time.Now().UnixMilli(), PID: event.PID, Program: event.Program, Operation: string(event.Operation),
-		Allowed: event.Allowed, Stricter: event.Stricter, Message: event.Message,
+		Allowed: event.Allowed, Stricter: event.Stricter, Message: event.Message, Host: event.Subject.HostName(),
 	}
 	e.Kind, e.Target = event.Subject.Describe()
 	if r := event.Rule; r != nil {
@@ -134,6 +139,9 @@ func (j *journal) summary(name string, withRemedies bool) string {
 func describe(event broker.Event, withRemedy bool) []string {
 	e := entryOf(event)
 	lines := []string{strings.TrimRight(fmt.Sprintf("  %s[%d] %s %s", e.Program, e.PID, e.Operation, e.Target), " ")}
+	if !strings.HasPrefix(e.Target, e.Host) {
+		lines[0] += " (" + e.Host + ")"
+	}
 	if e.Message != "" {
 		lines = append(lines, "    "+e.Message)
 	}
@@ -162,6 +170,9 @@ func (j *journal) trouble(name string) string {
 
 // remedy names the very operation, as that beats a rule on any wildcard over it.
 func remedy(event broker.Event) string {
+	if advice := hostRemedy(event); advice != "" {
+		return advice
+	}
 	operation := string(event.Operation)
 	if letter, ok := strings.CutPrefix(operation, "unveil-"); ok {
 		if len(letter) > 1 {

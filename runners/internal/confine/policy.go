@@ -65,6 +65,9 @@ func (r *request) compile(program string) (*format.Policy, error) {
 	if err != nil {
 		return nil, failure{exitBadProfile, err}
 	}
+	if document, err = r.hosts.AddTo(document); err != nil {
+		return nil, err
+	}
 	env := format.Environment{Params: r.params, ImportPaths: r.importPaths}
 	if document.Pledge != nil {
 		env.Programs = programAndInterpreters(program)

@@ -31,10 +31,10 @@ type recorder struct {
 }
 
 type access struct {
-	action       policy.Action
-	kind, target string
-	vnode        policy.Vnode
-	allowed      bool
+	action             policy.Action
+	kind, target, host string
+	vnode              policy.Vnode
+	allowed            bool
 }
 
 // A recordEntry is a line of the record.
@@ -104,7 +104,7 @@ func (r *recorder) note(event broker.Event) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	kind, target := event.Subject.Describe()
-	if event.Stricter || !r.isNew(access{event.Action, kind, target, event.Subject.Vnode, event.Allowed}) {
+	if event.Stricter || !r.isNew(access{event.Action, kind, target, event.Subject.HostName(), event.Subject.Vnode, event.Allowed}) {
 		return
 	}
 	line := recordEntry{entry: entryOf(event), Action: event.Action.String(), Type: event.Subject.Vnode.String()}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/internal/spelling"
 )
@@ -22,6 +23,7 @@ type request struct {
 	params              map[string]string
 	importPaths         []string
 	pledge              pledge.Spec
+	hosts               load.HostFlags
 
 	enforce         string
 	allowUnenforced []string
@@ -52,6 +54,8 @@ Run a program, and all that it starts, under a sandbox profile.
   -n NAME                  the profile NAME.sb, from --import-path or the system's
   -D KEY=VALUE             set a parameter of the profile
   --import-path DIR        also look for imports in DIR
+  --allow-host PATTERN     reach only such hosts, as example.org or *.example.org:443
+  --deny-host PATTERN      and never these; both may repeat, and take commas
   --promises WORDS         in place of a profile: pledge these, such as "stdio rpath"
   --unveil LETTERS:PATH    and show only these paths, such as r:/etc; it may repeat
   --enforce exact|kernel   on Linux: with the broker (the default), or without
@@ -89,6 +93,8 @@ func (r *request) options() []option {
 		{name: "-n", take: appendTo(&r.names)},
 		{name: "-D", take: r.define},
 		{name: "--import-path", take: appendTo(&r.importPaths)},
+		{name: "--allow-host", take: r.hosts.Allow.Set},
+		{name: "--deny-host", take: r.hosts.Deny.Set},
 		{name: "--promises", take: r.promise},
 		{name: "--unveil", take: r.addUnveil},
 		{name: "--enforce", take: r.setMode},

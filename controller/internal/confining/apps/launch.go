@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 )
 
 // ErrNoProgram means that the profile's program is not there to be run.
@@ -18,6 +20,7 @@ type Options struct {
 	// Program overrides the profile's.
 	Program               string
 	AllowRead, AllowWrite []string
+	Hosts                 load.HostFlags
 	ClearEnv              bool
 	KeepEnv               []string
 }
@@ -28,9 +31,9 @@ func (o Options) grants() ([]grant, error) {
 	return append(reads, writes...), errors.Join(readErr, writeErr)
 }
 
-// environment returns flags that "app run" and sandwitness-exec share.
-func (o Options) environment() []string {
-	var args []string
+// sharedFlags returns flags that "app run" and sandwitness-exec share.
+func (o Options) sharedFlags() []string {
+	args := o.Hosts.Arguments()
 	if o.ClearEnv {
 		args = append(args, "--clear-env")
 	}
@@ -53,8 +56,15 @@ func (p *Profile) locate(o Options) (string, error) {
 	return locate(cmp.Or(o.Program, p.Program, p.Name))
 }
 
-// Arguments returns those with which sandwitness-exec runs the profile's program.
-func (p *Profile) Arguments(o Options) ([]string, error) {
+// A Launch says how sandwitness-exec is to run a profile's program.
+type Launch struct {
+	Args []string
+	// Env holds variables to set, as NAME=VALUE.
+	Env []string
+}
+
+// Launch prepares a run of the profile's program.
+func (p *Profile) Launch(o Options) (*Launch, error) {
 	name, err := p.locate(o)
 	if err != nil {
 		return nil, err
@@ -68,11 +78,35 @@ func (p *Profile) Arguments(o Options) ([]string, error) {
 		// Programs such as git and busybox act on the name that they are called by.
 		name, moved = strings.TrimSuffix(program, movedSuffix), program
 	}
-	args, err := p.policy(o, moved)
+	launch := &Launch{}
+	var npm *npmSettings
+	if p.wantsNpmRegistries() {
+		if npm, err = askNpm(name, program); err != nil {
+			return nil, err
+		}
+		launch.Env = npm.environment()
+	}
+	if o.ClearEnv || len(o.KeepEnv) > 0 {
+		o.KeepEnv = slices.Concat(o.KeepEnv, envelope.Map(launch.Env, variableName))
+	}
+	args, err := p.policy(o, moved, npm)
 	if err != nil {
 		return nil, err
 	}
-	return append(append(args, o.environment()...), "--program", program, "--", name), nil
+	launch.Args = slices.Concat(args, o.sharedFlags(), []string{"--program", program, "--", name})
+	return launch, nil
+}
+
+// Environment returns the caller's variables, with those of the launch in place of any of their names.
+func (l *Launch) Environment(inherited []string) []string {
+	names := envelope.Map(l.Env, variableName)
+	kept := slices.DeleteFunc(slices.Clone(inherited), func(entry string) bool { return slices.Contains(names, variableName(entry)) })
+	return append(kept, l.Env...)
+}
+
+func variableName(entry string) string {
+	name, _, _ := strings.Cut(entry, "=")
+	return name
 }
 
 // unwrap returns the program behind any wrappers, which the profile may not let run.

@@ -24,7 +24,7 @@ type Change struct {
 // The program is linked to NAME-sandboxed before the wrapper replaces NAME, so that
 // NAME still works if we are killed part way.
 func (p *Profile) Patch(o Options, shimDir string) (*Change, error) {
-	if _, err := p.policy(o, ""); err != nil {
+	if _, err := p.policy(o, "", nil); err != nil {
 		return nil, err
 	}
 	path, err := p.locate(o)

@@ -1,6 +1,7 @@
 package apps
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,18 +18,22 @@ import (
 
 // policy returns the arguments that make sandwitness-exec enforce the profile and the grants.
 // moved is the program's path if it has been patched, which a profile must allow too.
-func (p *Profile) policy(o Options, moved string) ([]string, error) {
+// npm is set if its registries are to be allowed.
+func (p *Profile) policy(o Options, moved string, npm *npmSettings) ([]string, error) {
 	grants, err := o.grants()
 	if err != nil {
 		return nil, err
 	}
 	if p.Origin == builtin {
-		return profileArguments(p.Text, grants, moved)
+		return profileArguments(p.Text, grants, moved, npm)
 	}
 	if err := checkPrivate(p.File); err != nil {
 		return nil, err
 	}
 	if p.pavo != nil {
+		if _, err := o.Hosts.AddTo(format.Document{Format: format.Pledge}); err != nil {
+			return nil, err
+		}
 		spec, err := p.pavo.spec()
 		if err != nil {
 			return nil, err
@@ -39,9 +44,12 @@ func (p *Profile) policy(o Options, moved string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, err := o.Hosts.AddTo(document); err != nil {
+		return nil, err
+	}
 	if document.Format == format.SBPL && !document.HasVariables {
 		// An import keeps the file's name in denials, and fits in an argument.
-		return profileArguments(string(syntax.Form("import", syntax.String(p.File))), grants, moved)
+		return profileArguments(string(syntax.Form("import", syntax.String(p.File))), grants, moved, npm)
 	}
 	return p.otherArguments(document, grants)
 }
@@ -65,7 +73,7 @@ func compile(document format.Document) (*format.Policy, error) {
 // refuseDeadDenies refuses what sandwitness-exec would, so that no program is patched in vain.
 func refuseDeadDenies(compiled *format.Policy) error { return compiled.Refusal(compiled.DeadDenies()) }
 
-func profileArguments(text string, grants []grant, moved string) ([]string, error) {
+func profileArguments(text string, grants []grant, moved string, npm *npmSettings) ([]string, error) {
 	compiled, err := compile(load.Text(load.CommandLine, text))
 	if err != nil {
 		return nil, err
@@ -81,6 +89,13 @@ func profileArguments(text string, grants []grant, moved string) ([]string, erro
 	}
 	if err := refuseDeadDenies(compiled); err != nil {
 		return nil, err
+	}
+	if npm != nil {
+		rules, err := npm.rules()
+		if err = cmp.Or(npm.checkFiles(compiled.Model), err); err != nil {
+			return nil, err
+		}
+		text = syntax.Append(text, rules...)
 	}
 	if moved != "" {
 		target, err := host.Physical(moved)

@@ -90,7 +90,7 @@ func (p *Profile) command(program string, o Options) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	command := append([]string{self, "app", "run", "-a", program}, o.environment()...)
+	command := append([]string{self, "app", "run", "-a", program}, o.sharedFlags()...)
 	grants, err := o.grants()
 	for _, g := range grants {
 		command = append(command, g.flag, g.path)

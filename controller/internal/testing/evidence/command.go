@@ -114,7 +114,7 @@ func (s *Step) Details() []string {
 func describeDenials(label string, events []LogEvent) (lines []string) {
 	seen := map[string]bool{}
 	for _, event := range events {
-		line := strings.TrimSpace(fmt.Sprintf("%s: %s %s", label, event.Operation, event.Path))
+		line := label + ": " + describeAccess(event.Operation, event.Path, event.Host)
 		if seen[line] {
 			continue
 		}

@@ -178,6 +178,7 @@ func logEventOf(e *runnerv1.LogEvent) LogEvent {
 		Process:   text(e.Process),
 		Operation: text(e.Operation),
 		Path:      text(e.Target),
+		Host:      text(e.Host),
 		Allowed:   e.Allowed,
 		Stricter:  e.Stricter,
 		Rule:      ruleOf(e.Rule),

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/internal/policy/hosts"
 	"github.com/sandwitness/sandwitness/specimens"
 )
 
@@ -13,19 +14,36 @@ import (
 type Denial struct {
 	Operation string `json:"operation"`
 	Target    text   `json:"target"`
+	Host      text   `json:"host"`
 }
 
 func denialsOf(expected *[]specimens.Denial) []Denial {
 	if expected == nil {
 		return nil
 	}
-	return envelope.Map(*expected, func(d specimens.Denial) Denial { return Denial{Operation: d.Operation, Target: text(d.Target)} })
+	return envelope.Map(*expected, func(d specimens.Denial) Denial {
+		return Denial{Operation: d.Operation, Target: text(d.Target), Host: text(d.Host)}
+	})
 }
 
 // covers reports whether the event is one that d describes. The log spells one operation
 // with a star, process-exec*, and the expectation need not.
 func (d Denial) covers(event LogEvent) bool {
+	if d.Host != "" {
+		if pattern, err := hosts.Parse(string(d.Host)); err != nil || !pattern.MatchesName(string(event.Host)) {
+			return false
+		}
+	}
 	return matches(d.Operation, strings.TrimSuffix(string(event.Operation), "*")) && (d.Target == "" || matches(string(d.Target), string(event.Path)))
+}
+
+// describeAccess gives the host's name, unless the target starts with it.
+func describeAccess(operation, target, host text) string {
+	description := strings.TrimSpace(fmt.Sprintf("%s %s", operation, target))
+	if !strings.HasPrefix(string(target), string(host)) {
+		description += fmt.Sprintf(" to %s", host)
+	}
+	return description
 }
 
 func matches(pattern, value string) bool {
@@ -50,12 +68,12 @@ func (s *Step) checkDenials(c circumstances) (mismatches []string) {
 	s.Unexpected = slices.Clone(met)
 	for _, written := range s.Expect.Denials {
 		target, err := c.variables.Expand(string(written.Target))
-		expected := Denial{Operation: written.Operation, Target: text(target)}
+		expected := Denial{Operation: written.Operation, Target: text(target), Host: written.Host}
 		s.Unexpected = slices.DeleteFunc(s.Unexpected, expected.covers)
 		if err != nil {
 			mismatches = append(mismatches, "denials: "+err.Error())
 		} else if s.LogComplete && !slices.ContainsFunc(met, expected.covers) {
-			mismatches = append(mismatches, strings.TrimSpace(fmt.Sprintf("expected a denial that was not met: %s %s", written.Operation, written.Target)))
+			mismatches = append(mismatches, "expected a denial that was not met: "+describeAccess(text(written.Operation), written.Target, written.Host))
 		}
 	}
 	if !s.LogComplete && c.launched {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
@@ -112,7 +111,7 @@ func (s *Step) judgeAttempt(c circumstances) (Verdict, string) {
 func (s *Step) proofOfDenial(denialErrnos []string) string {
 	for _, event := range s.Log {
 		if !event.Allowed {
-			return strings.TrimSpace(fmt.Sprintf("the sandbox logged a denial: %s %s", event.Operation, event.Path))
+			return "the sandbox logged a denial: " + describeAccess(event.Operation, event.Path, event.Host)
 		}
 	}
 	attempt := s.Attempt

@@ -124,6 +124,7 @@ type LogEvent struct {
 	Process   text   `json:"process"`
 	Operation text   `json:"operation"`
 	Path      text   `json:"path"`
+	Host      text   `json:"host"`
 	Allowed   bool   `json:"allowed"`
 	Stricter  bool   `json:"stricter"`
 	Rule      *Rule  `json:"rule"`

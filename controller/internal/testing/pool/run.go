@@ -106,6 +106,9 @@ func (p *Pool) Run(ctx context.Context, specimen *specimens.Specimen, options Op
 			err = checkSteps(specimen, who, options.Predict != nil)
 		}
 		if err == nil {
+			err = checkHosts(request, who)
+		}
+		if err == nil {
 			err = prepareCopies(ctx, request, who, !remote.IsLocal(options.Host), recorder.Warn)
 		}
 		if err == nil {
