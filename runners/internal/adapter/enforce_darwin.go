@@ -14,7 +14,12 @@ import (
 )
 
 // observe adds what macOS itself says of each step.
-func observe(_ *launch.Plan, m *model, options *runnerv1.RunOptions, sandbox *plugins.Sandbox) error {
+func observe(plan *launch.Plan, m *model, options *runnerv1.RunOptions, sandbox *plugins.Sandbox) error {
+	if plan.Proxy != nil {
+		sandbox.Env, sandbox.Close = plan.Proxy.Environ(sandbox.Env), plan.Proxy.Close
+		sandbox.Warnings = append(sandbox.Warnings,
+			"on macOS the host list is enforced by a proxy, so a step that connects to another machine without it is denied")
+	}
 	library, err := launch.Library()
 	if err != nil {
 		return err

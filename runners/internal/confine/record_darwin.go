@@ -6,9 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"os/signal"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/sandwitness/sandwitness/runners/internal/seatbelt"
@@ -32,22 +30,9 @@ func (r *request) recordFromLog() (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	if err := child.Start(); err != nil {
+	status, err := runChild(child)
+	if err != nil {
 		return 0, err
-	}
-	go func() {
-		for received := range signals {
-			_ = child.Process.Signal(received) // It may have ended.
-		}
-	}()
-	if err := child.Wait(); child.ProcessState == nil {
-		return 0, err
-	}
-	status := child.ProcessState.ExitCode()
-	if wait, ok := child.ProcessState.Sys().(syscall.WaitStatus); ok && wait.Signaled() {
-		status = 128 + int(wait.Signal())
 	}
 	time.Sleep(logDelay)
 	return status, seatbelt.Record(context.Background(), seatbelt.LogProgram, seatbelt.LogStart(began, time.Now(), ""), tag, record)

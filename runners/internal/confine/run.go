@@ -35,20 +35,16 @@ func (r *request) prepare(observe observer) (*launch.Plan, string, error) {
 	return plan, program, nil
 }
 
-// become confines this very process, and executes the program. It returns only if that fails.
-func (r *request) become(observe observer) (int, error) {
-	plan, program, err := r.prepare(observe)
-	if err != nil {
-		return 0, err
-	}
+// enter confines this very process, and executes the program. It returns only if that fails.
+func (r *request) enter(plan *launch.Plan, program string) error {
 	var files []int
 	for _, file := range plan.Files {
 		files = append(files, int(file.Fd()))
 	}
 	environment := r.environment()
 	if _, err := plan.Apply(files); err != nil {
-		return 0, err
+		return err
 	}
 	runtime.KeepAlive(plan)
-	return 0, r.cannotStart(launch.Exec(program, r.command, environment))
+	return r.cannotStart(launch.Exec(program, r.command, environment))
 }

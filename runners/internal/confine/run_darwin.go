@@ -6,7 +6,13 @@ import (
 	"github.com/sandwitness/sandwitness/runners/internal/launch"
 )
 
-func asBroker([]string) (int, bool) { return 0, false }
+// asBroker takes the part of a process that this command started itself.
+func asBroker(args []string) (int, bool) {
+	if len(args) != 3 || args[1] != childFlag {
+		return 0, false
+	}
+	return complain("sandwitness-exec", obey(args[2])), true
+}
 
 func run(r *request) (int, error) {
 	switch {
@@ -15,7 +21,14 @@ func run(r *request) (int, error) {
 	case r.record != "":
 		return r.recordFromLog()
 	}
-	return r.become(nil)
+	plan, program, err := r.prepare(nil)
+	switch {
+	case err != nil:
+		return 0, err
+	case plan.Proxy != nil:
+		return r.runBehindProxy(plan, program)
+	}
+	return 0, r.enter(plan, program)
 }
 
 // describe has nothing to say, as macOS enforces the whole profile.

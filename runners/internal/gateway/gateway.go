@@ -3,7 +3,7 @@
 // checking which name they ask for. It never decrypts.
 //
 // On Linux the broker hands it the program's lookups and connections: see Answer, ServeLookups,
-// Route and Relay. On macOS the program is sent to it by proxy variables: see ServeProxy.
+// Route and Relay. On macOS the program is sent to it by proxy variables: see Listen.
 package gateway
 
 import (

@@ -7,6 +7,8 @@ import (
 	"strings"
 )
 
+const errNoHost = fault("a request to a proxy must name its host in the first line")
+
 // errSwitched says that a request may have changed the protocol, so the next bytes are looked at afresh.
 var errSwitched = errors.New("the protocol may have changed")
 
@@ -39,7 +41,7 @@ func (i *inspector) inspectHTTP(sent int) error {
 func (i *inspector) checkHead(h *head) error {
 	switch {
 	case h.hasPathAlone() && i.toProxy:
-		return fault("a request to a proxy must name its host in the first line")
+		return errNoHost
 	case h.hasPathAlone():
 		return i.checkHostFields(h)
 	}

@@ -1,7 +1,10 @@
 package gateway
 
 import (
+	"cmp"
+	"net"
 	"net/netip"
+	"strconv"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/hosts"
@@ -79,6 +82,10 @@ type destination struct {
 	name    string
 	address netip.Addr
 	port    uint16
+}
+
+func (d destination) String() string {
+	return net.JoinHostPort(cmp.Or(d.name, d.address.String()), strconv.Itoa(int(d.port)))
 }
 
 func (d destination) request() Request {

@@ -9,6 +9,7 @@ import (
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/runners/internal/gateway"
 	"github.com/sandwitness/sandwitness/runners/internal/seatbelt"
 	"github.com/sandwitness/sandwitness/runners/internal/seatbelt/libsandbox"
 )
@@ -21,20 +22,20 @@ type Plan struct {
 	Description
 	Files    []*os.File
 	Warnings []string
+	// Proxy is set if the policy names hosts. The preparing process must stay unconfined to
+	// serve it, give the confined one its variables, and close it.
+	Proxy *gateway.Proxy
 }
 
 // Library opens libsandbox.
 var Library = sync.OnceValues(libsandbox.Open)
 
 // Prepare has libsandbox judge the profile, whether or not the model could compile it.
-func Prepare(p *format.Policy, options Options) (*Plan, error) {
+func Prepare(p *format.Policy, options Options) (_ *Plan, err error) {
 	if p.Format.Name == format.Pledge {
 		return nil, badRequest("macOS cannot enforce a policy in the format %s; give a profile", p.Format.Name)
 	}
 	if err := options.refuseLinuxOptions("macOS"); err != nil {
-		return nil, err
-	}
-	if err := refuseHosts(p, "macOS"); err != nil {
 		return nil, err
 	}
 	program, err := seatbelt.Link(p)
@@ -44,6 +45,18 @@ func Prepare(p *format.Policy, options Options) (*Plan, error) {
 	library, err := Library()
 	if err != nil {
 		return nil, err
+	}
+	plan := &Plan{Description: Description{program}}
+	if p.Model != nil && p.Model.NamesHosts() {
+		if plan.Proxy, err = gateway.Listen(p.Model, gateway.Config{Fixed: options.FixedHosts, Env: os.Environ()}); err != nil {
+			return nil, err
+		}
+		defer func() {
+			if err != nil {
+				plan.Proxy.Close()
+			}
+		}()
+		program.ShutToProxy(plan.Proxy.Address.Port(), plan.Proxy.UserPorts)
 	}
 	profile, err := library.Compile(program)
 	switch fault := p.Fault(); {
@@ -55,7 +68,6 @@ func Prepare(p *format.Policy, options Options) (*Plan, error) {
 		return nil, err
 	}
 	library.Free(profile)
-	plan := &Plan{Description: Description{program}}
 	if p.Model == nil {
 		plan.Warnings = []string{"the model cannot compile this profile, so it is left to libsandbox: " + p.Fault().Error()}
 	}
