@@ -59,10 +59,12 @@ func (g *Gateway) records(ctx context.Context, judge Judge, question dnsmessage.
 		return nil, dnsmessage.RCodeNameError
 	}
 	var addresses []netip.Addr
-	if question.Type == dnsmessage.TypeA {
+	switch question.Type {
+	case dnsmessage.TypeA:
 		addresses, err = g.find(ctx, judge, "ip4", name)
-	} else if question.Type == dnsmessage.TypeAAAA {
+	case dnsmessage.TypeAAAA:
 		addresses, err = g.find(ctx, judge, "ip6", name)
+	default: // No other record is passed on.
 	}
 	if errors.Is(err, errNoSuchName) {
 		return nil, dnsmessage.RCodeNameError
