@@ -4,6 +4,8 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+
+	"github.com/sandwitness/sandwitness/internal/policy/hosts"
 )
 
 // A Budget bounds the search for classes, in states of an automaton.
@@ -52,6 +54,8 @@ type classifier struct {
 	sockets             []SocketIs
 	hasLocal, hasRemote bool
 	hasTarget           bool
+	hostPatterns        []hosts.Pattern
+	hasHostList         bool
 
 	seen        map[string]bool
 	budget      *Budget
@@ -71,6 +75,13 @@ func (c *classifier) note(filter Filter) {
 	case Address:
 		c.ports = append(c.ports, f.Port)
 		c.hasLocal, c.hasRemote = c.hasLocal || !f.Remote, c.hasRemote || f.Remote
+	case Host:
+		c.hostPatterns, c.hasHostList = append(c.hostPatterns, f.Pattern), true
+		if f.Pattern.Port != 0 {
+			c.ports = append(c.ports, int(f.Pattern.Port))
+		}
+	case Elsewhere:
+		c.hasHostList = true
 	case SocketIs:
 		c.sockets = append(c.sockets, f)
 	case Target:
@@ -129,26 +140,31 @@ func (c *classifier) addresses(op Operation) (subjects []Subject) {
 	slices.Sort(c.ports)
 	ports := append([]int{other}, slices.DeleteFunc(slices.Compact(c.ports), func(port int) bool { return port < 0 })...)
 	outbound := !op.startsWith("network-bind", "network-inbound")
+	destinations := c.destinations()
 	for _, family := range [...][3]string{{inetDomain, "127.0.0.1", "192.0.2.1"}, {inet6Domain, "::1", "2001:db8::1"}} {
-		var ends []netip.AddrPort
-		for _, host := range family[1:] {
-			for _, port := range ports {
-				ends = append(ends, netip.AddrPortFrom(netip.MustParseAddr(host), uint16(port)))
-			}
-		}
 		farEnds := []netip.AddrPort{{}}
 		if outbound && c.hasLocal || !outbound && c.hasRemote {
-			farEnds = append(farEnds, ends...)
+			for _, host := range family[1:] {
+				for _, port := range ports {
+					farEnds = append(farEnds, netip.AddrPortFrom(netip.MustParseAddr(host), uint16(port)))
+				}
+			}
 		}
 		for _, far := range farEnds {
 			for _, kind := range [...]string{streamType, dgramType} {
-				for _, near := range ends {
-					socket := &Socket{Domain: family[0], Type: kind, Local: near, Remote: far}
-					if outbound {
-						socket.Local, socket.Remote = far, near
+				for _, to := range destinations {
+					if to.address.Is4() != (family[0] == inetDomain) {
+						continue
 					}
-					if subjects = c.add(subjects, Subject{Socket: socket}); !c.exact {
-						return subjects
+					for _, port := range ports {
+						near := netip.AddrPortFrom(to.address, uint16(port))
+						socket := &Socket{Domain: family[0], Type: kind, Local: near, Remote: far}
+						if outbound {
+							socket.Local, socket.Remote, socket.Host = far, near, to.name
+						}
+						if subjects = c.add(subjects, Subject{Socket: socket}); !c.exact {
+							return subjects
+						}
 					}
 				}
 			}

@@ -38,6 +38,8 @@ func (p *Policy) Explain(op Operation, s *Subject) Explanation {
 		}
 		why := cmp.Or(p.vocabulary.Precedence, whyBeaten(rule, winner))
 		switch {
+		case op == Outbound && p.NamesHosts() && s.Socket.GoesElsewhere():
+			why = p.whyHostListWins(rule, winner)
 		case !pastWinner && explanation.Verdict == Unknown:
 			why = "it may match too, and would then decide: " + doubt
 		case !pastWinner:
@@ -57,6 +59,9 @@ func (p *Policy) Explain(op Operation, s *Subject) Explanation {
 func (p *Policy) inPrecedence(op Operation) []*Rule {
 	fallback := p.chainOf(op).fallback
 	var rules []*Rule
+	if op == Outbound && p.NamesHosts() {
+		rules = slices.DeleteFunc(appendNewestFirst(nil, p.hostList.filtered), func(rule *Rule) bool { return rule == &unlistedHost || rule == &internalHost })
+	}
 	for ok := true; ok; op, ok = p.vocabulary.Parent(op) {
 		list := p.lists[op]
 		if list != nil {

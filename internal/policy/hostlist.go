@@ -27,6 +27,12 @@ func (r *Rule) HostPattern() (pattern hosts.Pattern, isEntry bool) {
 	return host.Pattern, isEntry
 }
 
+// IsEmptyList reports whether the rule only says that there is a host list, and so decides nothing itself.
+func (r *Rule) IsEmptyList() bool {
+	pattern, isEntry := r.HostPattern()
+	return isEntry && pattern == hosts.Pattern{}
+}
+
 // The two rules that every host list implies.
 var (
 	unlistedHost = Rule{Operation: Outbound, Filter: Elsewhere{}, Text: "; built in: the host list allows only what it names"}
@@ -80,7 +86,7 @@ func (p *Policy) JudgeLookup(name string) Decision {
 	}
 	for _, rule := range p.hostRules {
 		pattern, _ := rule.HostPattern()
-		if !pattern.MatchesName(name) {
+		if !pattern.MatchesName(name) || rule.Verdict != Allow && pattern.Port != 0 {
 			continue
 		}
 		// Port 0 is matched only by entries for any port, so it stands for the ports that no entry names.
@@ -95,7 +101,16 @@ func (p *Policy) JudgeLookup(name string) Decision {
 
 // SocketTo returns a TCP socket that connects to a normalized name, at a public address that is not known.
 func SocketTo(name string, port uint16) *Socket {
-	return &Socket{Domain: inetDomain, Type: streamType, Host: name, Remote: netip.AddrPortFrom(netip.Addr{}, port)}
+	return SocketAt(name, netip.AddrPortFrom(netip.Addr{}, port))
+}
+
+// SocketAt returns a TCP socket that connects to an address, reached by a normalized name or by none.
+func SocketAt(name string, to netip.AddrPort) *Socket {
+	socket := &Socket{Domain: inetDomain, Type: streamType, Host: name, Remote: to}
+	if to.Addr().Is6() {
+		socket.Domain = inet6Domain
+	}
+	return socket
 }
 
 // GoesElsewhere reports whether a host list decides the socket's traffic: its peer is not
@@ -113,4 +128,18 @@ func (f Host) matches(s *Socket) bool {
 
 func (f Elsewhere) matches(s *Socket) bool {
 	return s.GoesElsewhere() && (!f.Internal || hosts.IsInternal(s.Remote.Addr()))
+}
+
+// whyHostListWins is [Beaten.Why] for a rule that lost to one of the list's.
+func (p *Policy) whyHostListWins(loser, winner *Rule) string {
+	switch {
+	case !slices.Contains(p.hostList.filtered, loser):
+		return "a policy that names hosts lets its list alone decide what leaves the machine"
+	case winner == &internalHost:
+		return "an entry for a name, or for every host, does not reach such an address"
+	case loser.Verdict != winner.Verdict:
+		return "in a host list a deny beats an allow, in either order"
+	default:
+		return "it gives the same verdict"
+	}
 }

@@ -75,9 +75,12 @@ func (op Operation) IsWildcard() bool {
 func (p *Policy) Exception(op Operation) *Rule {
 	c := p.chainOf(op)
 	for rule := range c.rules {
-		if rule.Verdict != c.fallback.Verdict && rule.Pos.Line != 0 {
+		if rule.Verdict != c.fallback.Verdict && rule.Pos.Line != 0 && !rule.IsEmptyList() {
 			return rule
 		}
+	}
+	if op == Outbound && p.NamesHosts() && c.fallback.Verdict != Deny {
+		return p.hostRules[0] // It makes the list, which denies every other host.
 	}
 	return nil
 }

@@ -134,8 +134,10 @@ func TestParseSubjectGuessesTheKind(t *testing.T) {
 
 func TestParseSubjectErrors(t *testing.T) {
 	tests := []struct{ kind, value, want string }{
-		{"remote_tcp", "example.com:80", "not a numeric address"},
-		{"remote_tcp", "127.0.0.1:70000", "not a numeric address"},
+		{"local_tcp", "example.com:80", "not a numeric address"},
+		{"remote_tcp", "example.com", "not a host and a port"},
+		{"remote_tcp", "0x7f.1:80", "ends in a number"},
+		{"remote_tcp", "127.0.0.1:70000", "not a host and a port"},
 		{"target", "parent", "use self, child or outside"},
 		{"none", "x", "takes no value"},
 		{"path", "", "needs a value"},

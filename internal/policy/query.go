@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/policy/hosts"
 	"github.com/sandwitness/sandwitness/internal/spelling"
 )
 
@@ -146,25 +148,36 @@ func ParseRelation(value string) (Relation, error) {
 }
 
 func parseSocket(kind, value string) (*Socket, error) {
-	numeric := value
-	if port, ok := strings.CutPrefix(value, "localhost:"); ok {
-		numeric = "127.0.0.1:" + port
-	}
-	address, err := netip.ParseAddrPort(numeric)
-	if err != nil {
+	isRemote := strings.HasPrefix(kind, "remote_")
+	name, address, err := parseEnd(value)
+	switch {
+	case err != nil:
+		return nil, err
+	case name != "" && !isRemote:
 		return nil, fmt.Errorf("%q is not a numeric address and port; write it like 192.0.2.1:443, [::1]:8080 or localhost:8080", value)
 	}
-	socket := &Socket{Domain: inetDomain, Type: streamType}
-	if address.Addr().Is6() {
-		socket.Domain = inet6Domain
-	}
+	socket := SocketAt(name, address)
 	if strings.HasSuffix(kind, "_udp") {
 		socket.Type = dgramType
 	}
-	if strings.HasPrefix(kind, "remote_") {
-		socket.Remote = address
-	} else {
-		socket.Local = address
+	if !isRemote {
+		socket.Local, socket.Remote = address, netip.AddrPort{}
 	}
 	return socket, nil
+}
+
+// parseEnd reads an address or a name, with a port. A name is not looked up, so only localhost gets an address.
+func parseEnd(value string) (name string, address netip.AddrPort, err error) {
+	if address, err = netip.ParseAddrPort(value); err == nil {
+		return "", address, nil
+	}
+	name, port, _ := strings.Cut(value, ":")
+	number, err := strconv.ParseUint(port, 10, 16)
+	if err != nil {
+		return "", address, fmt.Errorf("%q is not a host and a port; write it like example.org:443, 192.0.2.1:443, [::1]:8080 or localhost:8080", value)
+	}
+	if name, err = hosts.Normalize(name); name == "localhost" {
+		return "", netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), uint16(number)), nil
+	}
+	return name, netip.AddrPortFrom(netip.Addr{}, uint16(number)), err
 }

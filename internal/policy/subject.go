@@ -92,7 +92,7 @@ func (s *Subject) Filter() Filter {
 		return nil
 	}
 	address, remote := s.Socket.address()
-	if !address.IsValid() {
+	if !address.IsValid() && !remote {
 		return nil
 	}
 	return Address{Remote: remote, Protocol: s.Socket.transport(), Localhost: isLocalhost(address.Addr()), Port: int(address.Port())}
@@ -100,7 +100,7 @@ func (s *Subject) Filter() Filter {
 
 // address returns the peer's address if there is one, and else the socket's own.
 func (s *Socket) address() (address netip.AddrPort, remote bool) {
-	if s.Remote.IsValid() {
+	if s.Remote.IsValid() || s.Host != "" {
 		return s.Remote, true
 	}
 	return s.Local, false

@@ -62,6 +62,8 @@ func (s *Subject) Describe() (kind, value string) {
 		return "target", "child"
 	case s.Socket == nil:
 		return "none", ""
+	case s.Socket.Host != "":
+		return "remote_" + s.Socket.transport(), s.Socket.Host + ":" + strconv.Itoa(int(s.Socket.Remote.Port()))
 	}
 	if address, remote := s.Socket.address(); remote {
 		return "remote_" + s.Socket.transport(), address.String()

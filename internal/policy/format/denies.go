@@ -16,7 +16,7 @@ func (p *Policy) Place() lint.Place {
 	variables := map[string]string{}
 	maps.Copy(variables, p.Environment.Fallbacks)
 	maps.Copy(variables, p.Params)
-	return lint.Place{Lookup: p.Environment.Lookup, Dir: p.Environment.Dir, Variables: variables}
+	return lint.Place{OS: p.Environment.OS, Lookup: p.Environment.Lookup, Dir: p.Environment.Dir, Variables: variables}
 }
 
 // DeadDenies returns the denies that protect nothing, as [lint.DeadDenies] does, in any format.

@@ -2,6 +2,7 @@
 package hosts
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -148,4 +149,16 @@ func (p Pattern) Covers(other Pattern) bool {
 		return p.Wildcard && (p.Name == other.Name || p.MatchesName(other.Name))
 	}
 	return p.MatchesName(other.Name)
+}
+
+// Example returns a destination that p matches, on the given port unless p names one.
+// A name comes with no address.
+func (p Pattern) Example(port uint16) (name string, to netip.AddrPort) {
+	switch name = p.Name; {
+	case p.Wildcard:
+		name = "other." + cmp.Or(name, "example")
+	case p.Prefix.IsValid() && !p.Prefix.IsSingleIP():
+		return "", netip.AddrPortFrom(p.Prefix.Addr().Next(), cmp.Or(p.Port, port))
+	}
+	return name, netip.AddrPortFrom(p.Prefix.Addr(), cmp.Or(p.Port, port))
 }

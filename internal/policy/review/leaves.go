@@ -64,6 +64,9 @@ func (l leaf) text() string {
 	if l.Variable != request {
 		return l.Text
 	}
+	if text, isHost := hostText(l.Test); isHost {
+		return text
+	}
 	return string(syntax.Filter(l.Test))
 }
 

@@ -49,12 +49,12 @@ func (c *Comparer) changedRegions(before, after []chain, about formula) (regions
 				if w == nil {
 					break
 				}
-				_, from := c.decision(before, w)
-				_, to := c.decision(after, w)
+				old, from := c.decision(before, w)
+				new, to := c.decision(after, w)
 				alike := c.and(changed, from, to)
 				bounds := c.needed(alike, w)
 				region := c.and(alike, c.and(bounds...))
-				if rest = c.and(rest, -region); !listed[region] {
+				if rest = c.and(rest, -region); !listed[region] && !c.onlyRenamesLoopback(region, w, old, new) {
 					listed[region], regions = true, append(regions, witnessed{c.describe(bounds, changed, w), w})
 				}
 			}
@@ -93,6 +93,9 @@ func (l *leaf) narrowness() int {
 	if !l.onRequest {
 		return longerThanAnyPath
 	}
+	if l.narrowsHosts() {
+		return len(l.text())
+	}
 	_, start := policy.KeyAndStart(l.Test)
 	if text, ok := l.Test.(policy.Text); ok && text.Match == policy.Literal {
 		return len(start) + 1
@@ -115,8 +118,9 @@ func (s *solver) describe(bounds []formula, changed formula, w *witness) Region 
 	if r.Example.Path != "" && r.Example.Vnode == 0 && slices.ContainsFunc(s.leaves(changed), testsType) {
 		r.Example.Vnode = policy.RegularFile
 	}
-	r.Internet = s.like == "network-outbound" && onInternet(&r.Example)
 	tight := s.withoutImplied(bounds)
+	someHosts := slices.ContainsFunc(s.onRequest(tight), (*leaf).narrowsHosts)
+	r.Internet = s.like == "network-outbound" && onInternet(&r.Example) && !someHosts
 	r.Filter, r.Conditions = s.name(tight)
 	r.exposure = exposure(r.Internet, s.onRequest(tight))
 	r.Conditions = append(r.Conditions, s.doubtsOf(changed, w)...)
@@ -126,6 +130,10 @@ func (s *solver) describe(bounds []formula, changed formula, w *witness) Region 
 		r.Example = policy.Subject{}
 		r.coincidence = slices.ContainsFunc(leaves, func(l *leaf) bool { return l.Variable != leaves[0].Variable })
 		unchanged = s.withoutOtherPlaces(unchanged, leaves, w)
+	}
+	if private := (policy.Elsewhere{Internal: true}); someHosts && !matches(s.model, private, &r.Example) {
+		// No name reaches a private address, which goes without saying for each one.
+		unchanged = s.and(unchanged, -s.translate(private))
 	}
 	s.gaveUp = false
 	for count, rest := 0, s.and(s.and(bounds...), unchanged); ; count++ {

@@ -41,7 +41,7 @@ func (c *compiler) parseAddress(address policy.Address, text string) policy.Addr
 	}
 	host, port := text[:colon], text[colon+1:]
 	if host != "*" && host != "localhost" {
-		c.in.Fail("host must be * or localhost in network address", "SBPL cannot name any other host: allow a proxy's port on localhost instead")
+		c.in.Fail("host must be * or localhost in network address", "a filter cannot name any other host: list it with allow-host, or allow a proxy's port on localhost")
 	}
 	address.Localhost = host == "localhost"
 	if port != "*" {

@@ -83,12 +83,12 @@ func (m *model) warnings() (warnings []string) {
 	return warnings
 }
 
-// rules lists each written rule once, however many operations it names.
+// rules lists each written rule once, however many operations it names, and each entry of a host list.
 func (m *model) rules() []*runnerv1.Rule {
 	var rules []*runnerv1.Rule
 	seen := map[diag.Position]bool{}
 	for _, rule := range cmp.Or(m.Model, m.policy).Rules() {
-		if !seen[rule.Pos] {
+		if _, isHost := rule.HostPattern(); (isHost || !seen[rule.Pos]) && !rule.IsEmptyList() {
 			seen[rule.Pos] = true
 			rules = append(rules, wireRule(rule))
 		}

@@ -127,7 +127,9 @@ func ReadTrace(name string, text []byte) (*Run, error) {
 	r := &Run{}
 	for _, rule := range trace.Rules() {
 		filter, isText := rule.Filter.(policy.Text)
-		switch {
+		switch pattern, isHost := rule.HostPattern(); {
+		case isHost:
+			r.rules = appendNew(r.rules, syntax.Expr(policy.HostRule(rule.Verdict, pattern).Text))
 		case rule.Verdict != policy.Allow || rule.Operation == "default" || rule.Pos.File != name:
 			return nil, fmt.Errorf("%s:%d: a trace has only rules that each allow one access\nhint: (trace \"file\") in a profile writes one", rule.Pos.File, rule.Pos.Line)
 		case isText && filter.Key == policy.PathKey && filter.Match == policy.Literal:

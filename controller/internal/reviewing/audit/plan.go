@@ -134,7 +134,7 @@ func relevantRules(model *policy.Policy) []*policy.Rule {
 			relevant[rule] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(model.Rules()), func(rule *policy.Rule) bool { return !relevant[rule] })
+	return slices.DeleteFunc(model.WithoutHosts().Rules(), func(rule *policy.Rule) bool { return !relevant[rule] })
 }
 
 // addClasses notes a path of each class that rules tell apart, and reports whether that was all.

@@ -73,7 +73,9 @@ func skipUnplanned(model *policy.Policy, plans []plan) (skips []Skip) {
 			}
 			listed[key] = true
 			reason := "no file or unix socket was found that it is certain to deny"
-			switch {
+			switch _, isHost := rule.HostPattern(); {
+			case isHost:
+				reason = "it is about a host, and an audit tries only files and unix sockets"
 			case !guards[rule.Pos]:
 				reason = "it decides no reading, writing or connecting"
 			case rule.Filter == nil && len(plans) == 0:

@@ -109,6 +109,8 @@ func given(subject *policy.Subject, kind string) string {
 		return fmt.Sprintf("the %s is %q", subject.NameKind, subject.Name)
 	case socket == nil && subject.Vnode != 0:
 		return "the file is of type " + subject.Vnode.String()
+	case socket != nil && socket.Host != "" && socket.Remote.Addr() != policy.ExampleAddress():
+		return "the name leads to " + socket.Remote.Addr().String()
 	case socket != nil && socket.Local.IsValid() && socket.Remote.IsValid():
 		return "the socket's own address is " + socket.Local.String()
 	case socket != nil && subject.Path != "" && socket.Type != "SOCK_STREAM":

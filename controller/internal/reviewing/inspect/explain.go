@@ -96,6 +96,9 @@ func notes(p *format.Policy, answer *format.Answer) []string {
 	if answer.Subject.Bare {
 		notes = append(notes, "with no target, rules that have a filter are skipped")
 	}
+	if socket := answer.Subject.Socket; socket != nil && socket.Host != "" {
+		notes = append(notes, "the name is not looked up, and is taken to lead to a public address that no rule names")
+	}
 	if rule := answer.Exception; rule != nil {
 		notes = append(notes, fmt.Sprintf("the rule at %s decides some targets otherwise", rule.Pos))
 	}

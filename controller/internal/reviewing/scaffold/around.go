@@ -27,6 +27,8 @@ func (p *plan) around(a *alternative, verdict policy.Verdict, op format.Operatio
 			misses = append(misses, p.aroundText(f)...)
 		case policy.Address:
 			misses = append(misses, p.aroundAddress(f)...)
+		case policy.Host:
+			misses = append(misses, p.aroundHost(f.Pattern)...)
 		case policy.Target:
 			for i := range processes {
 				misses = append(misses, miss{"another process", processes[i : i+1]})

@@ -86,6 +86,8 @@ func (p *plan) named(leaf policy.Filter) []target {
 		default:
 			return []target{own, below}
 		}
+	case policy.Host:
+		return []target{hostTarget(f.Pattern.Example(usualPort))}
 	case policy.Address:
 		if f.Port >= 0 {
 			return []target{p.endOf(f).target()}

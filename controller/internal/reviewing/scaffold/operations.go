@@ -68,10 +68,13 @@ type standing struct {
 	operation policy.Operation
 	filtered  bool
 	place     int
+	// isHost is set for an entry of a host list.
+	isHost bool
 }
 
 func (p *plan) standingOf(rule *policy.Rule) standing {
-	return standing{rule.Operation, rule.Filter != nil, p.place[rule]}
+	_, isHost := rule.HostPattern()
+	return standing{rule.Operation, rule.Filter != nil, p.place[rule], isHost}
 }
 
 // opens reports whether a candidate that is not allowed today would be, if an allow of
@@ -83,6 +86,8 @@ func (p *plan) opens(allow standing, c candidate) bool {
 	switch {
 	case c.Verdict == policy.Allow || ours < 0:
 		return false
+	case allow.isHost || p.Model.NamesHosts() && c.Operation == policy.Outbound && c.Subject.Socket.GoesElsewhere():
+		return allow.isHost && c.Subject.Socket.GoesElsewhere() && !decider.isHost
 	case c.Rule.Verdict == policy.Allow: // It is in doubt only whether another allow matches.
 		return true
 	case ours != theirs:

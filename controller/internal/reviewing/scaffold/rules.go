@@ -15,7 +15,7 @@ import (
 func (p *plan) addSteps() {
 	var missed []*policy.Rule
 	for _, rule := range p.Model.Rules() {
-		if rule.Pos.Line != 0 && !sbpl.IsStandIn(rule.Pos.File) && !p.addStepsFor(rule, p.operationsUnder(rule.Operation)) {
+		if !rule.IsEmptyList() && rule.Pos.Line != 0 && !sbpl.IsStandIn(rule.Pos.File) && !p.addStepsFor(rule, p.operationsUnder(rule.Operation)) {
 			missed = append(missed, rule)
 		}
 	}

@@ -109,6 +109,8 @@ func (p *plan) survey() {
 			switch f := leaf.Filter.(type) {
 			case policy.Address:
 				namedPorts[f.Port] = true
+			case policy.Host:
+				namedPorts[int(f.Pattern.Port)] = true
 			case policy.Text:
 				// What a tool protects by itself gets no step, and so needs no folder.
 				if p.Settings == nil || rule.Pos.Line != 0 {

@@ -113,7 +113,11 @@ func TestAccess(t *testing.T) {
 		{readOnly + files + "':root' = 'write'", "/.git=rw"},
 		{readOnly + files + "'~' = {'**/*.{pem,key}' = 'deny', 'k/[!a]' = 'deny'}", "/h/a/b.pem= /h/b.key= /h/b.txt=r /h/k/b=? /h/l/b=r"},
 		{bare + "extends = 'b'\nfilesystem = {'/a' = 'read'}\n[permissions.b]\nfilesystem = {'/a' = 'write', '/b' = 'write'}\nnetwork.enabled = true", "/a=r /b=rw " + host + "=c"},
-		{online + "domains = {'example.org' = 'allow'}" + proxy, host + "=?"},
+		{online + "domains = {'example.org' = 'allow'}" + proxy, host + "= example.org:443=c a.example.org:443="},
+		{online + "domains = {'**.a.org:80' = 'allow', '*.b.org' = 'allow', 'x.a.org' = 'deny'}" + proxy, "a.org:443=c y.a.org:443=c x.a.org:443= b.org:443= y.b.org:1=c"},
+		{online + "domains = {'*' = 'allow', 'x*.a.org' = 'deny'}" + proxy, "b.org:443=?"},
+		{online + "mode = 'limited'\ndomains = {'a.org' = 'allow'}" + proxy, "a.org:443=?"},
+		{online + "domains = {'a.org' = 'deny'}" + proxy, host + "= b.org:443="},
 		{online + "domains = {'example.org' = 'allow'}", host + "=?"},
 		{online + "allowed_domains = ['example.org']", host + "=?"},
 		{workspace + proxy, host + "="},
@@ -223,6 +227,7 @@ func TestAChangeThatIsNotModelledIsDoubted(t *testing.T) {
 	}{
 		{hosts("a = 'allow'"), "\n" + hosts("a = 'allow'"), true},
 		{hosts("a = 'allow', b = 'allow'"), hosts("a = 'allow', c = 'deny'"), true},
+		{hosts("a = 'allow'"), hosts(""), true},
 		{hosts("a = 'allow'"), hosts("a = 'allow', b = 'allow'"), false},
 		{hosts("a = 'allow', b = 'deny'"), hosts("a = 'allow'"), false},
 		{hosts("a = 'allow'"), online + "domains = {a = 'allow'}", false},
@@ -236,7 +241,7 @@ func TestAChangeThatIsNotModelledIsDoubted(t *testing.T) {
 		{workspaceMode + "model = 'a'", workspaceMode + "model = 'b'", true},
 	} {
 		found := compile(t, c.before).Compare(compile(t, c.after), review.NewComparer())
-		if passes := len(found.Doubts) == 0 && len(found.Changes) == 0; passes != c.passes {
+		if passes := len(found.Doubts) == 0 && !slices.ContainsFunc(found.Changes, review.Change.Widens); passes != c.passes {
 			t.Errorf("passes is %v from\n%s\nto\n%s", passes, c.before, c.after)
 		}
 	}

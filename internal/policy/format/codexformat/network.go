@@ -15,6 +15,9 @@ var networkServices = []string{
 	"com.apple.ocspd", "com.apple.trustd.agent", "com.apple.SystemConfiguration.DNSConfiguration", "com.apple.SystemConfiguration.configd",
 }
 
+// The name of the doubt about the network, and its reason.
+const letThrough, notModelled = "Codex lets it through", "it turns on settings that are not modelled"
+
 // addNetwork adds the rules for sockets. Without a proxy it is all or nothing, unix sockets included.
 func (c *compiler) addNetwork(chosen sandbox) {
 	feature := c.config.get("features", "network_proxy")
@@ -38,12 +41,17 @@ func (c *compiler) addNetwork(chosen sandbox) {
 		c.Allow(key, agent.Services(networkServices...), "mach-lookup")
 		c.Allow(key, nil, "system-socket")
 	}
-	const consequence = "; the proxy and its lists are not modelled, so what the network allows is unknown, and Sandwitness denies it all"
+	const consequence = ", so what the network allows is unknown, and Sandwitness denies it all"
 	switch {
 	case proxy.isTrue():
 		key = proxy.key()
 		c.Unmodelled(agent.Key{Pos: key.Pos, Text: "features.network_proxy"}, format.Tightens)
-		c.Warn(key, agent.UnmodelledKey, key.Text+" sends the network through Codex's proxy"+consequence, "")
+		list, obstacle := hostList(limits)
+		if obstacle == nil && !chosen.inDoubt {
+			c.addHosts(key, list, limits)
+			return
+		}
+		c.Warn(key, agent.UnmodelledKey, "the host list of Codex's proxy cannot be modelled with "+cmp.Or(obstacle, proxy).dotted()+consequence, "")
 	case len(limits) > 0:
 		key = limits[0].key()
 		c.Warn(key, agent.UnmodelledKey, "Codex opens the whole network in spite of "+limits[0].dotted()+", as features.network_proxy is off"+consequence,
@@ -53,7 +61,7 @@ func (c *compiler) addNetwork(chosen sandbox) {
 		c.Allow(key, nil, "network*")
 		return
 	}
-	c.Allow(key, agent.Perhaps("Codex lets it through", "it turns on settings that are not modelled", nil), "network*")
+	c.Allow(key, agent.Perhaps(letThrough, notModelled, nil), "network*")
 	for _, limit := range limits {
 		c.noteLimit(limit)
 	}

@@ -2,7 +2,6 @@ package srtformat
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -12,7 +11,7 @@ import (
 
 // throughProxy matches the connections that the tool's proxy may make for a program.
 func throughProxy(key agent.Key, name string) policy.Filter {
-	return agent.Perhaps(name, "host lists are not modelled, so it is not known whether "+key.Text+" covers this address",
+	return agent.Perhaps(name, "it is not known whether the proxy lets this through for "+key.Text,
 		policy.Address{Remote: true, Protocol: "tcp", Port: -1})
 }
 
@@ -20,7 +19,7 @@ func throughProxy(key agent.Key, name string) policy.Filter {
 func (c *compiler) addNetwork(settings layers, allowed, denied []value) {
 	network := settings.in("network")
 	c.addProxyKeys(network)
-	c.addHosts(allowed, denied)
+	c.addHosts(network, allowed, denied)
 	if binding := network.strongest("allowLocalBinding"); binding.isTrue() {
 		c.Allow(binding.key(), agent.AnyPort, agent.Serve)
 		c.Allow(binding.key(), agent.Loopback, agent.Connect)
@@ -47,35 +46,6 @@ func (c *compiler) checkLoopback(v value) {
 	}
 }
 
-func (c *compiler) addHosts(allowed, denied []value) {
-	// The same name in either list is the same condition, so that "diff" sees a deny cancel an allow.
-	filter := func(host value) policy.Filter {
-		return throughProxy(host.key(), "host "+quoted(strings.ToLower(hostName(host))))
-	}
-	for _, host := range allowed {
-		c.Allow(host.key(), filter(host), agent.Connect)
-		if slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, hostOf(hostName(host))) {
-			c.Trap(host.key(), localhostListed, host.key().Text+" does not open the loopback: "+c.tool+" sets NO_PROXY, so programs never ask its proxy for it",
-				"on macOS use network.allowLocalBinding; on Linux the sandbox has a loopback of its own")
-		}
-	}
-	for _, host := range denied {
-		c.Deny(host.key(), filter(host), agent.Connect)
-	}
-	if len(allowed) > 0 {
-		c.Warn(allowed[0].key(), agent.UnmodelledKey, "host lists are not modelled: whether a connection is allowed is unknown, and Sandwitness denies it",
-			"run under the tool itself to reach the listed hosts")
-	}
-}
-
-// hostName is the host of an item in a host list, or of a WebFetch rule.
-func hostName(item value) string {
-	if host, isRule := strings.CutPrefix(item.Text, "WebFetch(domain:"); isRule {
-		return strings.TrimSuffix(host, ")")
-	}
-	return item.Text
-}
-
 // addProxyKeys notes the keys that change what the proxy lets through.
 func (c *compiler) addProxyKeys(network layers) {
 	for _, layer := range network {
@@ -89,9 +59,13 @@ func (c *compiler) addProxyKeys(network layers) {
 					c.Allow(item.key(), throughProxy(item.key(), item.key().Text), agent.Connect)
 					c.reportUnmodelled(item, format.Changes)
 				}
-			case "denyRead", "denyWrite", "deniedResolvedAddresses", "stripResponseHeaders":
+			case "denyRead", "denyWrite", "stripResponseHeaders":
 				for _, item := range v.items() {
 					c.reportUnmodelled(item, format.Tightens)
+				}
+			case "deniedResolvedAddresses":
+				for _, item := range v.items() {
+					c.Unmodelled(item.key(), format.Tightens) // The host list has it too, if there is one.
 				}
 			case "strictAllowlist", "refuseOpaqueTunnels", "requireHostMatch":
 				if v.isTrue() && !c.isIgnored(v) {

@@ -29,6 +29,9 @@ const (
 	renameBypass    = "rename_bypass"
 	openSocket      = "connectable_socket"
 	localOnOutbound = "local_on_outbound"
+	localhostListed = "localhost_listed"
+	noHostAllowed   = "no_host_allowed"
+	hostListOnMacOS = "host_list_on_macos"
 	ruleTooLarge    = "rule_too_large"
 	tooManyFindings = "too_many_findings"
 )
@@ -37,7 +40,7 @@ type linter struct {
 	model  *policy.Policy
 	lookup policy.PathLookup
 	files  sourceFiles
-	// rules are those that the author can change, which leaves out the stand-ins'.
+	// rules are those that the author can change, which leaves out the stand-ins'. Nor is the host list among them.
 	rules    []*policy.Rule
 	paths    []pathUse
 	findings []diag.Diagnostic
@@ -60,7 +63,10 @@ func newLinter(profile *sbpl.Profile, lookup policy.PathLookup) *linter {
 		seen: map[findingKey]bool{}, flawed: map[diag.Position]bool{}, groups: map[cause]*group{},
 		names: map[*policy.Rule]map[string]bool{}, calls: map[policy.Operation][]policy.Operation{},
 	}
-	l.rules = slices.DeleteFunc(slices.Clone(l.model.Rules()), func(rule *policy.Rule) bool { return sbpl.IsStandIn(rule.Pos.File) })
+	l.rules = slices.DeleteFunc(slices.Clone(l.model.Rules()), func(rule *policy.Rule) bool {
+		_, isHost := rule.HostPattern()
+		return isHost || sbpl.IsStandIn(rule.Pos.File)
+	})
 	return l
 }
 
@@ -77,6 +83,7 @@ func Check(profile *sbpl.Profile, place Place) []diag.Diagnostic {
 	l.reportAll(l.uselessFilters())
 	l.checkFilters()
 	l.checkDeadRules()
+	l.checkHosts(place.OS)
 	l.describeGroups()
 	slices.SortStableFunc(l.findings, func(a, b diag.Diagnostic) int {
 		return cmp.Or(cmp.Compare(a.Pos.File, b.Pos.File), cmp.Compare(a.Pos.Line, b.Pos.Line))

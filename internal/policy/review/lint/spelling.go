@@ -14,6 +14,8 @@ import (
 
 // A Place is where a policy will be enforced, which decides what its paths lead to.
 type Place struct {
+	// OS is the system that the policy is for.
+	OS     string
 	Lookup policy.PathLookup
 	// Dir is where a relative path was meant to start.
 	Dir string
