@@ -34,6 +34,8 @@ type supervisor struct {
 	// recorder is nil unless the run is recorded or traced.
 	recorder *recorder
 	child    *linux.Child
+	// broker is nil if nested is not.
+	broker *broker.Broker
 	// nested is nil unless an outer sandbox's broker serves the program.
 	nested *linux.Nested
 
@@ -73,6 +75,9 @@ func asBroker(args []string) (status int, ok bool) {
 	}
 	s.flush()
 	s.end()
+	if s.broker != nil {
+		s.broker.Drain()
+	}
 	return 0, true
 }
 
@@ -126,7 +131,7 @@ func (s *supervisor) serve(plan *linux.Plan, devices []uint64) (err error) {
 	// With no processor to spare, Go's monitor wakes every 20 µs to take back the one that waits for calls.
 	const waitingThreads = 2 // one for calls, and the tracer
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), waitingThreads+1))
-	_, err = plan.Serve(linux.Sandbox{PID: s.child.PID, Listener: s.child.Listener, Inherited: devices, Log: s.hear, Tracer: s.tracer})
+	s.broker, err = plan.Serve(linux.Sandbox{PID: s.child.PID, Listener: s.child.Listener, Inherited: devices, Log: s.hear, Tracer: s.tracer})
 	return err
 }
 

@@ -32,9 +32,6 @@ func Prepare(p *format.Policy, options Options) (*Plan, error) {
 	if err := p.Fault(); err != nil {
 		return nil, err
 	}
-	if err := refuseHosts(p, "Linux"); err != nil {
-		return nil, err
-	}
 	native, err := linux.Prepare(p, linux.Options(options))
 	if err != nil {
 		return nil, err

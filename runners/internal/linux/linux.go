@@ -70,6 +70,8 @@ type Plan struct {
 	policy   *policy.Policy
 	promises *broker.Promises
 	observe  func(pledge.Promises)
+	// fixedHosts is [Options.FixedHosts].
+	fixedHosts map[string]netip.AddrPort
 }
 
 // Prepare plans the enforcement of a policy. It fails rather than enforce less.
@@ -86,6 +88,10 @@ func Prepare(p *format.Policy, options Options) (*Plan, error) {
 			return nil, errors.New("kernel mode cannot enforce pledge: only the broker can hide a path, or tell the loader from the program; " +
 				"use --enforce exact")
 		}
+		if p.Model.NamesHosts() || len(options.FixedHosts) > 0 {
+			return nil, errors.New("kernel mode cannot enforce a host list: only the broker can answer lookups, and check where a connection goes; " +
+				"use --enforce exact")
+		}
 		plan := &Plan{Mode: Kernel, Rules: kernelrules.Kernel(p.Model, abi, func() []string { return likelyDirs(options.Program) })}
 		if err := refuseLooser(plan.Rules.Looser, options.AllowUnenforced); err != nil {
 			return nil, err
@@ -99,7 +105,7 @@ func Prepare(p *format.Policy, options Options) (*Plan, error) {
 }
 
 func planExact(p *format.Policy, abi landlock.ABI, options Options) *Plan {
-	plan := &Plan{Mode: Exact, source: p, policy: p.Model, observe: options.Observe}
+	plan := &Plan{Mode: Exact, source: p, policy: p.Model, observe: options.Observe, fixedHosts: options.FixedHosts}
 	switch {
 	case p.Pledge != nil:
 		plan.addPledge(p.Pledge, abi, options)
@@ -108,6 +114,9 @@ func planExact(p *format.Policy, abi landlock.ABI, options Options) *Plan {
 		promisecalls.Guard(&plan.Rules.Filter, pledge.Stdio)
 	default:
 		plan.Rules = kernelrules.Exact(p.Model, abi, broker.Privileged())
+	}
+	if plan.dealsInNames() {
+		plan.Rules.FollowHosts()
 	}
 	return plan
 }
@@ -167,17 +176,17 @@ type Sandbox struct {
 
 // Serve starts the broker.
 func (p *Plan) Serve(s Sandbox) (*broker.Broker, error) {
-	layer := p.layer(s.Inherited, s.Log)
+	layer := p.layer(s.Inherited, os.Environ(), s.Log)
 	layer.LogsQuietDenials = s.LogsQuietDenials
 	return broker.Start(broker.Config{
-		Listener: s.Listener, First: s.PID, Layer: layer, Tracer: s.Tracer, Nested: compileNested,
+		Listener: s.Listener, First: s.PID, Layer: layer, Tracer: s.Tracer, Nested: p.compileNested,
 	})
 }
 
-func (p *Plan) layer(inherited []uint64, log func(broker.Event)) *broker.Layer {
+func (p *Plan) layer(inherited []uint64, env []string, log func(broker.Event)) *broker.Layer {
 	return &broker.Layer{
 		Policy: p.policy, Watched: p.Rules.Watched(), Filter: &p.Rules.Filter, MayExecute: p.Rules.MayExecute(),
-		Inherited: inherited, Promises: p.promises, Observe: p.observe, Log: log,
+		Inherited: inherited, Promises: p.promises, Observe: p.observe, Hosts: p.hosts(env), Log: log,
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/runners/internal/gateway"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/landlock"
@@ -38,6 +39,8 @@ type nestRequest struct {
 
 	Observe   bool
 	Inherited []uint64
+	// Proxies are the variables of the environment that name one.
+	Proxies []string
 }
 
 // A nestReply comes back. It has an event, or a promise that was observed, or else
@@ -66,6 +69,7 @@ type Nested struct {
 // Nest has the outer broker enforce the plan on a child, in place of [Plan.Serve].
 func (p *Plan) Nest(child *Child, inherited []uint64, log func(broker.Event)) (*Nested, error) {
 	env, sent := &p.source.Environment, nestRequest{Pledge: p.source.Pledge, Observe: p.observe != nil, Inherited: inherited}
+	sent.Proxies = gateway.ProxyVariables(os.Environ())
 	if p.source.Settings != nil {
 		sent.Document = p.source.AsProfile() // Its links are resolved, and the broker looks up none.
 	} else if sent.Pledge == nil {
@@ -110,7 +114,7 @@ func (n *Nested) Flush() {
 }
 
 // compileNested is [broker.Config.Nested].
-func compileNested(encoded []byte, connection *os.File) (*broker.Layer, func(), error) {
+func (p *Plan) compileNested(encoded []byte, connection *os.File) (*broker.Layer, func(), error) {
 	var request nestRequest
 	decoder := msgpack.NewDecoder(bytes.NewReader(encoded))
 	decoder.DisallowUnknownFields(true) // skipping one would recurse as deep as the sender likes
@@ -136,7 +140,10 @@ func compileNested(encoded []byte, connection *os.File) (*broker.Layer, func(), 
 	if err != nil {
 		return nil, nil, err
 	}
-	layer := plan.layer(request.Inherited, func(event broker.Event) {
+	if plan.answersLookups() {
+		plan.fixedHosts = p.fixedHosts
+	}
+	layer := plan.layer(request.Inherited, request.Proxies, func(event broker.Event) {
 		if rule := event.Rule; rule != nil {
 			event.Rule = &policy.Rule{Verdict: rule.Verdict, Operation: rule.Operation, Pos: rule.Pos, Text: rule.Text}
 		}

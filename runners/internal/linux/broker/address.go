@@ -50,6 +50,31 @@ func (a address) internet() (netip.AddrPort, error) {
 	}
 }
 
+func internetAddress(at netip.AddrPort) address {
+	family, size, offset := unix.AF_INET, unix.SizeofSockaddrInet4, 4
+	if at.Addr().Is6() {
+		family, size, offset = unix.AF_INET6, unix.SizeofSockaddrInet6, 8
+	}
+	a := make(address, size)
+	binary.NativeEndian.PutUint16(a, uint16(family))
+	binary.BigEndian.PutUint16(a[familySize:], at.Port())
+	copy(a[offset:], at.Addr().AsSlice())
+	return a
+}
+
+// loopback returns the loopback address of the same form as an internet address: IPv4, IPv6 or mapped.
+func (a address) loopback() netip.Addr {
+	four := netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	switch at, _ := a.internet(); {
+	case at.Addr().Is4In6():
+		return netip.AddrFrom16(four.As16())
+	case at.Addr().Is6():
+		return netip.IPv6Loopback()
+	default:
+		return four
+	}
+}
+
 // unixName returns a unix socket's path, or else "@" and its abstract name, which
 // is empty for an unnamed socket.
 func (a address) unixName() (name string, isPath bool, err error) {
@@ -76,9 +101,12 @@ func (a address) pass(trap uintptr, fd int) error {
 }
 
 // localAddress returns what a socket is bound to.
-func localAddress(fd int) (address, error) {
+func localAddress(fd int) (address, error) { return socketAddress(unix.SYS_GETSOCKNAME, fd) }
+
+// socketAddress makes getsockname or getpeername.
+func socketAddress(trap uintptr, fd int) (address, error) {
 	a, size := make(address, maxAddressSize), uint32(maxAddressSize)
-	_, _, errno := unix.RawSyscall(unix.SYS_GETSOCKNAME, uintptr(fd), uintptr(unsafe.Pointer(&a[0])), uintptr(unsafe.Pointer(&size)))
+	_, _, errno := unix.RawSyscall(trap, uintptr(fd), uintptr(unsafe.Pointer(&a[0])), uintptr(unsafe.Pointer(&size)))
 	return a[:min(size, maxAddressSize)], orNil(errno)
 }
 

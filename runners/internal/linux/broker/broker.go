@@ -14,6 +14,7 @@
 package broker
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"sync"
@@ -69,6 +70,14 @@ type Broker struct {
 	naming   sync.Mutex
 	bindings []binding
 	deep     deepPaths
+
+	lookups  lookups
+	relays   relays
+	standIns standIns
+	// traffic is the life of all lookups and relays.
+	traffic    context.Context //nolint:containedctx // They outlive the calls that start them.
+	endTraffic context.CancelFunc
+
 	// diverged is set once a caller's credentials may differ from ours.
 	diverged atomic.Bool
 	// sendersMatter is set once a socket has asked who sends it messages.
@@ -78,6 +87,7 @@ type Broker struct {
 // Start serves a listener.
 func Start(config Config) (*Broker, error) {
 	b := &Broker{config: config, listener: seccomp.Listener(config.Listener), tracer: config.Tracer, pid: os.Getpid()}
+	b.traffic, b.endTraffic = context.WithCancel(context.Background())
 	var err error
 	if b.descriptors, err = unix.Open("/proc/self/fd", unix.O_PATH|unix.O_CLOEXEC, 0); err != nil {
 		unix.Close(config.Listener)
@@ -116,6 +126,11 @@ func (b *Broker) Stop() { b.pool.stop() }
 func (b *Broker) release() {
 	unix.Close(int(b.listener))
 	unix.Close(b.descriptors)
+	b.lookups.close()
+	go func() {
+		b.Drain()
+		b.endTraffic()
+	}()
 	if b.config.Tracer == nil {
 		b.tracer.Close()
 	}

@@ -147,6 +147,14 @@ func (c *call) takeNote() error {
 	case unix.SYS_SETSOCKOPT:
 		c.sendersMatter.Store(true)
 		return errContinue
+	case unix.SYS_GETPEERNAME:
+		return c.getpeername()
+	case unix.SYS_GETSOCKOPT:
+		return c.socketError()
+	case unix.SYS_RECVFROM:
+		return c.recvfrom()
+	case unix.SYS_RECVMSG:
+		return c.recvmsg()
 	case unix.SYS_WRITE, unix.SYS_WRITEV: // they are trapped on arm64, for the tracer
 		var file unix.Stat_t
 		c.neverBlocks = unix.Stat(procfs.Dir(c.tid)+"/fd/"+strconv.Itoa(c.integer(1)), &file) == nil && file.Mode&unix.S_IFMT == unix.S_IFREG

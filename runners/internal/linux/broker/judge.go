@@ -37,12 +37,8 @@ func (c *call) judgeIn(layer *layerBinding, subject policy.Subject, actions ...p
 		}
 		decision := layer.Policy.Judge(action, &subject)
 		modifiers := &decision.Rule.Modifiers
-		event := Event{
-			Action: action, Subject: subject, Operation: decision.Operation, Rule: decision.Rule,
-			Allowed: decision.Verdict == policy.Allow, Message: modifiers.Message,
-		}
+		event := eventOf(action, subject, decision)
 		if decision.Verdict == policy.Unknown {
-			event.Stricter, event.Message = true, "what the model cannot decide is refused: "+decision.Why
 			c.log(layer.Layer, event)
 			return unix.EPERM
 		}
@@ -50,9 +46,8 @@ func (c *call) judgeIn(layer *layerBinding, subject policy.Subject, actions ...p
 		if action == policy.Lookup && subject.Vnode == 0 && modifiers.Errno == "ENOENT" && !c.creates() {
 			return unix.ENOENT
 		}
-		event.Quiet = event.Allowed && !modifiers.Report || !event.Allowed && modifiers.NoLog
-		if !event.Quiet || layer.Observe != nil || !event.Allowed && layer.LogsQuietDenials {
-			c.log(layer.Layer, event)
+		if layer.wants(event) {
+			c.log(layer.Layer, layer.withOverheardName(event))
 		}
 		if modifiers.Signal != "" {
 			c.raise(unix.SignalNum(modifiers.Signal))
@@ -62,6 +57,25 @@ func (c *call) judgeIn(layer *layerBinding, subject policy.Subject, actions ...p
 		}
 	}
 	return nil
+}
+
+func eventOf(action policy.Action, subject policy.Subject, decision policy.Decision) Event {
+	modifiers := &decision.Rule.Modifiers
+	event := Event{
+		Action: action, Subject: subject, Operation: decision.Operation, Rule: decision.Rule,
+		Allowed: decision.Verdict == policy.Allow, Message: modifiers.Message,
+	}
+	if decision.Verdict == policy.Unknown {
+		event.Stricter, event.Message = true, "what the model cannot decide is refused: "+decision.Why
+	} else {
+		event.Quiet = event.Allowed && !modifiers.Report || !event.Allowed && modifiers.NoLog
+	}
+	return event
+}
+
+// wants reports whether the layer's Log is to hear of an event.
+func (l *Layer) wants(event Event) bool {
+	return !event.Quiet || l.Observe != nil || !event.Allowed && l.LogsQuietDenials
 }
 
 func (c *call) creates() bool {

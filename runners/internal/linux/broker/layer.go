@@ -27,7 +27,9 @@ type Layer struct {
 	// that a call needs, or with zero for a call that none allows, and every access
 	// is then logged, allowed or not.
 	Observe func(pledge.Promises)
-	// Log is called, from any thread, before the call in question returns.
+	// Hosts is nil unless the layer deals in host names.
+	Hosts *Hosts
+	// Log is called, from any thread, before the call in question returns or its traffic is refused.
 	Log func(Event)
 	// LogsQuietDenials has Log hear of denials whose rule asks for no log.
 	LogsQuietDenials bool
@@ -46,7 +48,8 @@ type layerBinding struct {
 	exempt bool
 }
 
-// An Event is a refusal, or an access that a rule asks to have reported.
+// An Event is a refusal, or an access that a rule asks to have reported. A refused
+// lookup is a Connect whose socket has a Host and no port.
 type Event struct {
 	PID     int
 	Program string

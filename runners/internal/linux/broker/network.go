@@ -73,6 +73,11 @@ func (c *call) connect() error {
 		return err
 	}
 	if to.family() != unix.AF_UNSPEC { // which disconnects
+		if remote, err := to.internet(); err == nil && s.isInternet() && s.kind == unix.SOCK_STREAM {
+			if g := c.gatewayFor(policy.Destination(remote)); g != nil {
+				return c.connectByName(s, to, policy.Destination(remote), g)
+			}
+		}
 		if to, err = c.destination(s, to); err != nil {
 			return err
 		}
@@ -93,6 +98,9 @@ func (c *call) destination(s *socket, to address) (address, error) {
 			return nil, err
 		}
 		subject.Socket.Remote = policy.Destination(remote)
+		if c.dealsInNames() {
+			return c.destinationByName(s, to, subject)
+		}
 		return to, c.judge(subject, policy.Connect)
 	}
 	if s.domain != unix.AF_UNIX {
@@ -113,6 +121,11 @@ func (c *call) destination(s *socket, to address) (address, error) {
 			return nil, err
 		}
 		subject.Path, subject.Vnode, to = o.physical, vnodeOf(&o.stat), unixAddress(o.link())
+		if c.dealsInNames() {
+			if err := c.refuseNameDaemon(subject, &o.stat); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return to, c.judge(subject, policy.Connect)
 }

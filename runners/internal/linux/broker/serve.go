@@ -183,6 +183,7 @@ func (c *call) mayBlockInKernel() bool {
 	case unix.SYS_FLOCK:
 		return args[1]&unix.LOCK_NB == 0
 	case unix.SYS_RT_SIGACTION, unix.SYS_PRCTL, unix.SYS_PTRACE, unix.SYS_SETSOCKOPT, unix.SYS_SET_TID_ADDRESS, unix.SYS_GETCWD,
+		unix.SYS_GETPEERNAME, unix.SYS_GETSOCKOPT,
 		unix.SYS_MMAP, unix.SYS_MPROTECT, unix.SYS_SETPGID, unix.SYS_SETSID, unix.SYS_SETRLIMIT, unix.SYS_PIDFD_OPEN,
 		unix.SYS_GETPRIORITY, unix.SYS_SETPRIORITY, unix.SYS_SCHED_SETAFFINITY:
 		return false

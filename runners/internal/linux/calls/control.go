@@ -22,4 +22,4 @@ const (
 )
 
 // NestingVersion changes whenever what is sent for [Nest] does.
-const NestingVersion = 1
+const NestingVersion = 2

@@ -121,6 +121,20 @@ func (f *Rules) planExact(privileged bool) {
 	f.followCallers(privileged)
 }
 
+// FollowHosts adds what a broker needs in order to deal in host names: every address that is
+// connected or sent to, and the calls that would show that it has put one of its own in their place.
+func (f *Rules) FollowHosts() {
+	if !f.limits(policy.Connect) {
+		f.prepareSends()
+		f.answer(trap, wholeCalls[policy.Connect]...)
+	}
+	f.Filter.Add(unix.SYS_RECVFROM, seccomp.Allow, seccomp.Null(4)...)
+	for _, number := range [...]uint32{unix.SYS_RECVFROM, unix.SYS_RECVMSG, unix.SYS_GETPEERNAME} {
+		f.Filter.Add(number, trap)
+	}
+	f.Filter.Add(unix.SYS_GETSOCKOPT, trap, seccomp.Is(1, unix.SOL_SOCKET), seccomp.Is(2, unix.SO_ERROR))
+}
+
 func hasEffect(rule *policy.Rule) bool { return rule.Modifiers.Report || rule.Modifiers.Signal != "" }
 
 // Watched tells which actions the broker has to judge.
