@@ -34,7 +34,9 @@ type inspector struct {
 	gateway *Gateway
 	judge   Judge
 	program *bufio.Reader
-	server  io.Writer
+	// unbuffered is what program reads from.
+	unbuffered io.Reader
+	server     io.Writer
 	// to is where the bytes end up. Inside a proxy's tunnel, that is the tunnel's far end.
 	to destination
 	// toProxy is set while the bytes are addressed to a proxy, which must be told nothing unchecked.
@@ -48,7 +50,7 @@ var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, longes
 func (g *Gateway) newInspector(judge Judge, program io.Reader) *inspector {
 	reader, _ := readers.Get().(*bufio.Reader)
 	reader.Reset(program)
-	return &inspector{gateway: g, judge: judge, program: reader}
+	return &inspector{gateway: g, judge: judge, program: reader, unbuffered: program}
 }
 
 func (i *inspector) release() {
@@ -161,6 +163,10 @@ func (i *inspector) pass(count int64, sent int) error {
 		return err
 	}
 	for count -= int64(sent); count > 0; {
+		if count > longestMessage && i.program.Buffered() == 0 {
+			_, err := io.CopyN(i.server, i.unbuffered, count) // The kernel splices this.
+			return err
+		}
 		if _, err := i.program.Peek(1); err != nil {
 			return err
 		}

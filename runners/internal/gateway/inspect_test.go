@@ -99,6 +99,7 @@ func directStreams(t testing.TB) map[string]stream {
 		"HTTP":                    {good + get("/", "GOOD.test.:443") + get("http://also.test", "also.test") + get("/", "192.0.2.1"), "", ""},
 		"HTTP with bare newlines": {"GET / HTTP/1.0\nHost: good.test\n\n", "", ""},
 		"HTTP in a body":          {get("/", "good.test", fmt.Sprint("Content-Length: ", len(evil))) + evil + good, "", ""},
+		"HTTP after a long body":  {get("/", "good.test", "Content-Length: 200000") + strings.Repeat("a", 200000), evil, "evil.test"},
 		"HTTP in a chunk":         {get("/", "good.test", chunked) + fmt.Sprintf("%x;a=b\r\n%s\r\n0\r\nA: b\r\n\r\n", len(evil), evil), evil, "evil.test"},
 		"HTTP, other":             {"", evil, "evil.test"},
 		"HTTP, other address":     {"", get("/", "192.0.2.9"), ""},
