@@ -14,6 +14,20 @@ func (s *Subject) HostName() string {
 	return s.Socket.Host
 }
 
+// DescribeForLog is [Subject.Describe] for a log, which has the host's name apart. So the target is
+// the address where one is known. Otherwise it is the name, with no port if it was only looked up.
+func (s *Subject) DescribeForLog() (kind, target string) {
+	switch {
+	case s.HostName() == "":
+		return s.Describe()
+	case s.Socket.Remote.IsValid():
+		target = s.Socket.Remote.String()
+	default:
+		target = hosts.Pattern{Name: s.Socket.Host, Port: s.Socket.Remote.Port()}.String()
+	}
+	return "remote_" + s.Socket.transport(), target
+}
+
 // HostPatterns returns the narrowest entries by which a host list allows the socket's peer:
 // its name, and its address if it has no name or is not on the internet.
 func (s *Socket) HostPatterns() (patterns []hosts.Pattern) {

@@ -26,7 +26,7 @@ func (l *eventLog) record(event broker.Event) {
 		l.dropped++
 		return
 	}
-	_, target := event.Subject.Describe()
+	_, target := event.Subject.DescribeForLog()
 	verdict := "deny(1)"
 	if event.Allowed {
 		verdict = "allow"

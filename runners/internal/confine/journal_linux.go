@@ -93,7 +93,7 @@ func (j *journal) record(event broker.Event) {
 
 // nameOf is the same for all denials of one host, whatever its addresses.
 func nameOf(event broker.Event) string {
-	_, target := event.Subject.Describe()
+	_, target := event.Subject.DescribeForLog()
 	return cmp.Or(event.Subject.HostName(), target)
 }
 
@@ -102,7 +102,7 @@ func entryOf(event broker.Event) entry {
 		TimeUnixMS: time.Now().UnixMilli(), PID: event.PID, Program: event.Program, Operation: string(event.Operation),
 		Allowed: event.Allowed, Stricter: event.Stricter, Message: event.Message, Host: event.Subject.HostName(),
 	}
-	e.Kind, e.Target = event.Subject.Describe()
+	e.Kind, e.Target = event.Subject.DescribeForLog()
 	if r := event.Rule; r != nil {
 		e.Rule = &rule{r.Pos.File, r.Pos.Line, r.Text}
 	}

@@ -103,7 +103,7 @@ func (r *recorder) isNew(a access) bool {
 func (r *recorder) note(event broker.Event) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	kind, target := event.Subject.Describe()
+	kind, target := event.Subject.DescribeForLog()
 	if event.Stricter || !r.isNew(access{event.Action, kind, target, event.Subject.HostName(), event.Subject.Vnode, event.Allowed}) {
 		return
 	}
