@@ -35,6 +35,8 @@ func TestMistakesInListsAndCommands(t *testing.T) {
 		"{run: a, expect: {stdout: (}}":  "no regular expression",
 		"{run: a, expect: {stdout: ''}}": "an empty pattern",
 		"{run: a, expect: {denials: }}":  "write [] for none",
+		"{run: a, expect: {denials: [{operation: b, host: 192.0.2.1}]}}": "an address goes in target",
+
 		"{stat: a, expect: {stdout: b}}": "no output to search",
 	} {
 		if _, err := Parse("s", []byte(head+"probe_plan:\n- "+step), ""); err == nil || !strings.Contains(err.Error(), want) {
@@ -51,7 +53,7 @@ func TestCommandsAndCopiesAreWrittenBack(t *testing.T) {
 	s := mustParse(t, "s", head+`fixtures: {copy: {a: ../b}}
 probe_plan:
 - {run: make test, dir: a, timeout_ms: 5, expect: {stdout: ^ok, denials: []}}
-- {run: [make], expect: {stderr: b, denials: [{operation: file*, target: c}]}}
+- {run: [make], expect: {stderr: b, denials: [{operation: file*, target: c, host: "*.example.org"}]}}
 `)
 	for _, write := range []func() ([]byte, error){s.JSON, func() ([]byte, error) { return s.YAML(Layout{}) }} {
 		text, err := write()

@@ -123,7 +123,9 @@ func (d drawer) specimen() *Specimen {
 		f := s.Fixtures
 		f.Files = append(f.Files, &runnerv1.FileFixture{Path: name, Content: []byte(d.text()), Mode: maybe(d, uint32(d.upTo(0o7777)))})
 		f.Symlinks = append(f.Symlinks, &runnerv1.SymlinkFixture{Path: name, Target: d.text()})
-		f.Listeners = append(f.Listeners, &runnerv1.ListenerFixture{Name: fmt.Sprint(i), Network: "unix", Path: d.text()})
+		f.Listeners = append(f.Listeners, &runnerv1.ListenerFixture{Name: fmt.Sprint(i), Network: "unix", Path: d.text()},
+			&runnerv1.ListenerFixture{Name: fmt.Sprint("web", i), Network: "tcp"})
+		f.Hosts = append(f.Hosts, &runnerv1.HostFixture{Name: fmt.Sprintf("API%d.example.org", i), Listener: fmt.Sprint("web", i)})
 		s.Ports = append(s.Ports, Port{Expect: maybe(d, d.portExpectation()), Port: &runnerv1.Port{Kind: d.word(), Phase: d.text(), Label: d.text(), Path: d.text(), Symbol: d.text(), Keys: d.texts(),
 			Expected: d.pairs(), SleepMs: maybe(d, uint64(d.upTo(9))), SizeBytes: uint64(d.upTo(9)), RevealValues: d.upTo(1) == 1}})
 		if name != "" {

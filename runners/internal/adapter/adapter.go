@@ -31,7 +31,7 @@ func withPorts(name string, entitlements []*runnerv1.Entitlement, loader ports.L
 	return backend{
 		Name: name, Version: version.Version, Formats: slices.DeleteFunc(load.Names(), func(f string) bool { return f == format.Pledge }),
 		Diagnose:     func() []*runnerv1.Facility { return diagnose(format.SBPL) },
-		Entitlements: entitlements, Ports: ports.All(loader), Harden: ports.Harden, Probes: systemProbes(), Launchers: true,
+		Entitlements: entitlements, Ports: ports.All(loader), Harden: ports.Harden, Probes: systemProbes(), Launchers: true, Hosts: true,
 	}
 }
 
@@ -50,6 +50,9 @@ func (b backend) Describe() plugins.Description { return plugins.Description(b) 
 
 func (b backend) Prepare(_ context.Context, job *plugins.Job) (*plugins.Sandbox, error) {
 	request := job.Request
+	if err := checkHosts(job); err != nil {
+		return nil, err
+	}
 	if request.GetPolicy().GetFormat() == format.None {
 		return withoutModel(request.GetSteps())
 	}
@@ -87,6 +90,7 @@ func (b backend) Prepare(_ context.Context, job *plugins.Job) (*plugins.Sandbox,
 	}
 	plan, err := launch.Prepare(p, launch.Options{
 		Mode: request.GetOptions().GetEnforce(), AllowUnenforced: request.GetOptions().GetAllowUnenforced(), Narrowings: narrowings(request),
+		FixedHosts: job.Hosts,
 	})
 	if err != nil {
 		return nil, err
