@@ -28,7 +28,7 @@ func Record(launcher, within string, command []string) (*Run, int, error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	run := &Run{Program: command[0]}
+	run := &Run{Program: command[0], behindProxy: hasProxyVariable()}
 	if found, err := exec.LookPath(command[0]); err == nil {
 		run.Program, _ = filepath.Abs(found) // It only labels the profile.
 	}

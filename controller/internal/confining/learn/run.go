@@ -4,6 +4,7 @@
 package learn
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,6 +32,8 @@ type Run struct {
 	promises pledge.Promises
 	// unpromisable is set by a call that no promise allows.
 	unpromisable bool
+	// behindProxy is set if the program may have asked a proxy for hosts that the record does not show.
+	behindProxy bool
 }
 
 type access struct {
@@ -43,9 +46,9 @@ func (r *Run) note(format string, args ...any) {
 }
 
 type recordLine struct {
-	Operation                  policy.Operation
-	Kind, Target, Action, Type string
-	Allowed                    bool
+	Operation                        policy.Operation
+	Kind, Target, Host, Action, Type string
+	Allowed                          bool
 	// TargetBytes is set for a target that is not UTF-8.
 	TargetBytes []byte `json:"target_base64"`
 }
@@ -77,7 +80,7 @@ func (r *Run) addLine(line recordLine, vocabulary *policy.Policy) error {
 		r.unpromisable = r.unpromisable || promise == 0
 		return err
 	case !line.Allowed:
-		r.note("denied while learning, and so left out: %s %q", line.Operation, line.Target)
+		r.note("denied while learning, and so left out: %s %q", line.Operation, cmp.Or(line.Host, line.Target))
 		return nil
 	}
 	operations := []policy.Operation{line.Operation}
@@ -85,7 +88,7 @@ func (r *Run) addLine(line recordLine, vocabulary *policy.Policy) error {
 		operations = vocabulary.Needs(action)
 	}
 	for _, operation := range operations {
-		subject, _, err := policy.ParseSubject(operation, line.Kind, line.Target)
+		subject, err := line.subject(operation)
 		if err != nil {
 			r.note("left out %s: %v", operation, err)
 			continue

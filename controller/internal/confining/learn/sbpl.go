@@ -55,8 +55,9 @@ func (r *Run) SBPL(name string, old []byte, places Places) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	peers, rest := r.splitByHostList(base)
 	var wanted []access
-	for _, a := range r.accesses {
+	for _, a := range rest {
 		switch {
 		case base.Decide(a.operation, &a.subject).Verdict == policy.Allow:
 		case limits != nil && limits.Decide(a.operation, &a.subject).Verdict != policy.Allow:
@@ -65,7 +66,8 @@ func (r *Run) SBPL(name string, old []byte, places Places) ([]byte, error) {
 			wanted = append(wanted, a)
 		}
 	}
-	rules := r.body(wanted, places, limits)
+	list, listed := r.hostList(peers, base, limits)
+	rules := r.body(wanted, places, limits) + list
 	if strings.Contains(rules, " (user)") && !strings.Contains(text, userDefinition) {
 		rules = userDefinition + rules
 	}
@@ -76,7 +78,7 @@ func (r *Run) SBPL(name string, old []byte, places Places) ([]byte, error) {
 	if text = before + rules; guarded {
 		text += guardTitle + after
 	}
-	return []byte(text), r.check(name, text, wanted, places)
+	return []byte(text), r.check(name, text, append(wanted, listed...), places)
 }
 
 func (r *Run) check(name, text string, wanted []access, places Places) error {
@@ -146,7 +148,7 @@ func (r *Run) body(accesses []access, places Places, limits *policy.Policy) stri
 	}
 	if others != nil {
 		slices.Sort(others)
-		lines = append(lines, "", syntax.Comment(`Processes, devices and the network (where "*" is every host: SBPL cannot name one)`))
+		lines = append(lines, "", syntax.Comment(`Processes, devices and the network (where "*" is every host)`))
 	}
 	return syntax.Append("", append(lines, others...)...)
 }
