@@ -20,7 +20,7 @@ func TestAppsHaveAHeaderASpecimenAndTheSameLastRules(t *testing.T) {
 		if !strings.HasPrefix(text, ";:buckleup:0.1:"+name+":") || !strings.HasSuffix(text, want) {
 			t.Errorf("%s lacks its header, or does not end as agent.sb does", file)
 		}
-		if strings.Contains(text, "network-outbound") && !strings.Contains(text, "cannot limit the network by host name") {
+		if strings.Contains(text, "network-outbound") && !strings.Contains(text, "it can send anywhere") {
 			t.Errorf("%s does not say that any host can be reached", file)
 		}
 		if !strings.Contains(manual, "| `"+name+"` |") {

@@ -12,6 +12,7 @@ fixtures:
     ${WORK}/top/users/me/project/notes: x
     ${WORK}/top/users/me/project/.env: x
     ${WORK}/top/users/me/project/.git/config: x
+    ${WORK}/top/users/me/project/.npmrc: x
     ${WORK}/other.pdf: x
     ${WORK}/top/users/me/.bashrc: x
     ${WORK}/top/users/me/.ssh/id_ed25519: x
@@ -68,6 +69,24 @@ probe_plan:
   - unix_connect: ${WORK}/tmp/d.sock
     expect: deny
   - signal: outside
+    expect: deny
+  - sandbox_check: {operation: network-outbound, filter: {kind: remote_tcp, value: "192.0.2.1:443"}}
+    expect: deny
+  # What chooses the next run's registries.
+  - open_read: ${WORK}/top/users/me/project/.npmrc
+    expect: allow
+  - open_write: ${WORK}/top/users/me/project/.npmrc
+    expect: deny
+  - create: ${WORK}/top/users/me/project/sub/.npmrc
+    expect: deny
+  - rename: ${WORK}/top/users/me/project/notes
+    to: ${WORK}/top/users/me/project/.npmrc
+    expect: deny
+  - link: ${WORK}/top/users/me/project/.npmrc
+    to: ${WORK}/top/users/me/project/alias
+    expect: deny
+  - symlink: notes
+    to: ${WORK}/top/users/me/project/sub/.npmrc
     expect: deny
   # What would run later, outside the sandbox.
   - open_write: ${WORK}/top/users/me/.bashrc

@@ -81,7 +81,7 @@ func (p *Profile) Launch(o Options) (*Launch, error) {
 	launch := &Launch{}
 	var npm *npmSettings
 	if p.wantsNpmRegistries() {
-		if npm, err = askNpm(name, program); err != nil {
+		if npm, err = askNpm(npmProgram{name: name, file: program}); err != nil {
 			return nil, err
 		}
 		launch.Env = npm.environment()

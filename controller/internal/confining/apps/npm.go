@@ -28,7 +28,7 @@ import (
 const npmMarker = "; sandwitness:allow npm-registries"
 
 // npmQueryProfile confines npm while it is asked for its settings.
-const npmQueryProfile = "(version 1)(allow default)(deny network* file-write*)"
+const npmQueryProfile = "(version 1)(allow default)(deny network* file-write* (with no-log))"
 
 const npmQueryTimeout = time.Minute
 
@@ -43,30 +43,54 @@ func (p *Profile) wantsNpmRegistries() bool {
 	return slices.ContainsFunc(strings.Split(p.Text, "\n"), func(line string) bool { return strings.TrimSpace(line) == npmMarker })
 }
 
-// askNpm runs program if that is npm, and otherwise the npm on PATH.
-func askNpm(name, program string) (*npmSettings, error) {
+// An npmProgram is npm's name, and the file to execute for it.
+type npmProgram struct{ name, file string }
+
+// query runs one of npm's commands in dir, and returns what it printed.
+func (n npmProgram) query(dir string, args ...string) ([]byte, error) {
 	launcher, err := sibling.Path("sandwitness-exec")
-	if err == nil && filepath.Base(name) != "npm" {
-		if name, err = locate("npm"); err == nil {
-			program, err = unwrap(name)
-		}
-	}
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), npmQueryTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, launcher, "-p", npmQueryProfile, "--program", program, "--", name,
-		"config", "list", "--json", "--logs-max=0", "--update-notifier=false")
+	cmd := exec.CommandContext(ctx, launcher, slices.Concat([]string{"-p", npmQueryProfile, "--program", n.file, "--", n.name, "--no-update-notifier"}, args)...)
 	var complaints bytes.Buffer
-	cmd.Stderr, cmd.WaitDelay = &complaints, time.Second
+	cmd.Dir, cmd.Stderr, cmd.WaitDelay = dir, &complaints, time.Second
 	output, err := cmd.Output()
-	var all map[string]json.RawMessage
-	if err == nil {
-		err = json.Unmarshal(output, &all)
-	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot tell npm's registries, as \"npm config list --json\" failed: %w\n%s", err, bytes.TrimSpace(complaints.Bytes()))
+		return nil, fmt.Errorf("cannot tell npm's registries, as \"npm %s\" failed: %w\n%s", strings.Join(args, " "), err, bytes.TrimSpace(complaints.Bytes()))
+	}
+	return output, nil
+}
+
+func (n npmProgram) listSettings() ([]byte, error) {
+	output, err := n.query("", "config", "list", "--json")
+	if err == nil || !strings.Contains(err.Error(), "ENOWORKSPACES") {
+		return output, err
+	}
+	// npm does not list them in a workspace, whose settings are those of the project's top folder.
+	top, _ := n.query("", "prefix") // It fails too if workspaces are turned on in this very folder.
+	return n.query(strings.TrimSuffix(string(top), "\n"), "config", "list", "--json", "--no-workspaces")
+}
+
+// askNpm runs the given program if that is npm, and otherwise the npm on PATH.
+func askNpm(npm npmProgram) (_ *npmSettings, err error) {
+	if filepath.Base(npm.name) != "npm" {
+		if npm.name, err = locate("npm"); err != nil {
+			return nil, err
+		}
+		if npm.file, err = unwrap(npm.name); err != nil {
+			return nil, err
+		}
+	}
+	output, err := npm.listSettings()
+	if err != nil {
+		return nil, err
+	}
+	var all map[string]json.RawMessage
+	if err := json.Unmarshal(output, &all); err != nil {
+		return nil, fmt.Errorf("cannot tell npm's registries, as its list of settings is not JSON: %w", err)
 	}
 	settings := &npmSettings{registries: map[string]string{}}
 	for key, raw := range all {
