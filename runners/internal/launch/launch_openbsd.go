@@ -25,8 +25,8 @@ func Prepare(p *format.Policy, options Options) (*Plan, error) {
 	if err := p.Fault(); err != nil {
 		return nil, err
 	}
-	if err := refuseHosts(p, "OpenBSD"); err != nil {
-		return nil, err
+	if p.Model != nil && p.Model.NamesHosts() {
+		return nil, badRequest("OpenBSD cannot enforce a host list, as pledge allows every host or none")
 	}
 	if p.Pledge == nil {
 		return nil, badRequest("OpenBSD cannot enforce a policy in the format %s; give a pledge", p.Format.Name)

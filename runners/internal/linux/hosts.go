@@ -3,6 +3,14 @@
 package linux
 
 import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
 	"github.com/sandwitness/sandwitness/runners/internal/gateway"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 )
@@ -18,6 +26,24 @@ func (p *Plan) hosts(env []string) *broker.Hosts {
 		return nil
 	}
 	return &broker.Hosts{
-		Gateway: gateway.New(gateway.Config{Fixed: p.fixedHosts, Env: env}), Fixed: p.fixedHosts, OnlyListens: !p.answersLookups(),
+		Gateway: gateway.New(gateway.Config{Fixed: p.fixedHosts, Env: env, Resolve: resolveRoutable}),
+		Fixed:   p.fixedHosts, OnlyListens: !p.answersLookups(),
 	}
+}
+
+// resolveRoutable leaves out the IPv6 addresses that this machine has no route to. The program
+// may not connect a UDP socket to them, which is how it would find that out, so it would try them first.
+func resolveRoutable(ctx context.Context, network, name string) ([]netip.Addr, error) {
+	addresses, err := net.DefaultResolver.LookupNetIP(ctx, network, name)
+	return slices.DeleteFunc(addresses, func(address netip.Addr) bool {
+		if address.Unmap().Is4() {
+			return false
+		}
+		const anyPort = 9 // nothing is sent
+		probe, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(netip.AddrPortFrom(address, anyPort)))
+		if err == nil {
+			probe.Close()
+		}
+		return errors.Is(err, unix.ENETUNREACH) || errors.Is(err, unix.EADDRNOTAVAIL) || errors.Is(err, unix.EAFNOSUPPORT)
+	}), err
 }

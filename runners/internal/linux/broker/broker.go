@@ -74,7 +74,7 @@ type Broker struct {
 	lookups  lookups
 	relays   relays
 	standIns standIns
-	// traffic is the life of all lookups and relays.
+	// traffic is the life of all lookups, and of relays until they are connected.
 	traffic    context.Context //nolint:containedctx // They outlive the calls that start them.
 	endTraffic context.CancelFunc
 
@@ -127,10 +127,7 @@ func (b *Broker) release() {
 	unix.Close(int(b.listener))
 	unix.Close(b.descriptors)
 	b.lookups.close()
-	go func() {
-		b.Drain()
-		b.endTraffic()
-	}()
+	go b.Drain()
 	if b.config.Tracer == nil {
 		b.tracer.Close()
 	}

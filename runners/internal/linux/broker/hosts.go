@@ -96,7 +96,7 @@ func (c *call) destinationByName(s *socket, to address, subject policy.Subject) 
 	if err := c.judge(subject, policy.Connect); err != nil || !isLookup {
 		return to, err
 	}
-	return c.overhearLookups(s, to, remote)
+	return c.overhearLookups(s, to, remote), nil
 }
 
 // isSortingAddresses reports whether a refused call may be getaddrinfo's, which connects a UDP

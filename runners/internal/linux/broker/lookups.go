@@ -4,6 +4,7 @@ package broker
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/netip"
 	"slices"
@@ -37,18 +38,23 @@ type answerer func(ctx context.Context, query []byte) []byte
 // answerLookups returns where the socket must send in order that the gateway answers it.
 func (c *call) answerLookups(s *socket, to address, g *gateway.Gateway) (address, error) {
 	asker := c.asker(g)
-	return c.divertLookups(s, to, func(ctx context.Context, query []byte) []byte { return g.Answer(ctx, asker, query) })
+	ours, err := c.divertLookups(s, to, func(ctx context.Context, query []byte) []byte { return g.Answer(ctx, asker, query) })
+	if err != nil && !errors.Is(err, errAnswered) {
+		return nil, c.decline(Event{Action: policy.Connect, Operation: policy.Outbound}, unix.ENETUNREACH,
+			"the broker cannot take lookups on the loopback interface: "+err.Error())
+	}
+	return ours, err
 }
 
 // overhearLookups is answerLookups for layers that only observe. Messages go unchanged to
 // the resolver that the program chose.
-func (c *call) overhearLookups(s *socket, to address, resolver netip.AddrPort) (address, error) {
+func (c *call) overhearLookups(s *socket, to address, resolver netip.AddrPort) address {
 	// The program's own Landlock rules would not bind what we send for it.
 	if resolver.Port() != dnsPort || len(c.domain.rulesets) > 0 {
-		return to, nil
+		return to
 	}
 	layers := c.domain.layers
-	return c.divertLookups(s, to, func(ctx context.Context, query []byte) []byte {
+	ours, err := c.divertLookups(s, to, func(ctx context.Context, query []byte) []byte {
 		reply := gateway.Forward(ctx, resolver, query)
 		for _, layer := range layers {
 			if layer.Hosts != nil {
@@ -57,6 +63,10 @@ func (c *call) overhearLookups(s *socket, to address, resolver netip.AddrPort) (
 		}
 		return reply
 	})
+	if err != nil {
+		return to // the program matters more than its names
+	}
+	return ours
 }
 
 func (c *call) divertLookups(s *socket, to address, answer answerer) (address, error) {
@@ -75,8 +85,7 @@ func (c *call) divertLookups(s *socket, to address, answer answerer) (address, e
 	loopback := to.loopback()
 	port, err := c.lookups.expect(c.traffic, client{loopback.Unmap(), s.describe().Local.Port()}, answer)
 	if err != nil {
-		return nil, c.decline(Event{Action: policy.Connect, Operation: policy.Outbound}, unix.ENETUNREACH,
-			"the broker cannot take lookups on the loopback interface: "+err.Error())
+		return nil, err
 	}
 	ours := netip.AddrPortFrom(loopback, port)
 	c.standIns.put(s.fd, &standIn{asked: to, actual: ours, takesLookups: true})

@@ -6,9 +6,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -92,30 +94,36 @@ func (t *relays) end(r *relay) {
 	delete(t.open, r)
 }
 
-// sending reports whether a relay has yet to pass on the end of the program's data.
-func (t *relays) sending() (sending bool) {
+func (t *relays) servers() []*net.TCPConn {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	for _, server := range t.open {
-		if server == nil {
-			continue
-		}
-		if raw, err := server.SyscallConn(); err == nil {
-			_ = raw.Control(func(fd uintptr) { // it fails once the relay has closed the socket
-				state := tcpState(int(fd))
-				sending = sending || state == tcpEstablished || state == tcpCloseWait
-			})
-		}
+	return slices.DeleteFunc(slices.Collect(maps.Values(t.open)), func(server *net.TCPConn) bool { return server == nil })
+}
+
+// isSending reports whether the end of the program's data is yet to be passed on to a server.
+func isSending(server *net.TCPConn) (sending bool) {
+	if raw, err := server.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { // it fails once the relay has closed the socket
+			state := tcpState(int(fd))
+			sending = state == tcpEstablished || state == tcpCloseWait
+		})
 	}
 	return sending
 }
 
-// Drain is for when the sandbox's processes have ended. It returns once all that they sent is in
-// the kernel's hands, or when a server has had long enough to take it.
+// Drain is for when the sandbox's processes have ended. It ends the relays once all that was
+// sent is in the kernel's hands, or when the servers have had long enough to take it.
 func (b *Broker) Drain() {
 	const longest = 2 * time.Minute
-	for start := time.Now(); b.relays.sending() && time.Since(start) < longest; {
+	for start := time.Now(); slices.ContainsFunc(b.relays.servers(), isSending) && time.Since(start) < longest; {
 		time.Sleep(time.Millisecond + time.Since(start)/10)
+	}
+	b.endTraffic()
+	for _, server := range b.relays.servers() {
+		if isSending(server) {
+			_ = server.SetLinger(0) // a reset, so that the stream does not seem complete
+		}
+		server.Close()
 	}
 }
 
@@ -153,7 +161,8 @@ func (c *call) relayLookups(s *socket, to address, g *gateway.Gateway, asker *as
 }
 
 func (c *call) relayTo(s *socket, to address, g *gateway.Gateway, asker *asker, route gateway.Route) error {
-	ctx, server := c.traffic, internetAddress(route.Dial)
+	// Drain ends a relay. Its context would do so with a reset, which drops what the kernel has yet to send.
+	ctx, server := context.WithoutCancel(c.traffic), internetAddress(route.Dial)
 	if asked, _ := to.internet(); asked == route.Dial {
 		server = to // with its scope
 	}
@@ -236,11 +245,17 @@ func (r *relay) hold(theirs int, to address) (blocks bool, err error) {
 	if err := unix.SetsockoptInt(theirs, r.limit.level, r.limit.name, highestTTL); err != nil {
 		return false, err
 	}
-	if err = internetAddress(r.standIn.actual).pass(unix.SYS_CONNECT, theirs); errors.Is(err, unix.EINPROGRESS) {
+	// Fast open would put the connection off until the first write.
+	_ = unix.SetsockoptInt(theirs, unix.SOL_TCP, unix.TCP_FASTOPEN_CONNECT, 0)
+	switch err = internetAddress(r.standIn.actual).pass(unix.SYS_CONNECT, theirs); {
+	case errors.Is(err, unix.EINPROGRESS):
 		return blocks, nil
+	case err == nil: // Another thread has changed the socket. It must not go on to a port that we give up.
+		_ = unix.Shutdown(theirs, unix.SHUT_RDWR)
+		err = unix.ECONNABORTED
 	}
 	r.release()
-	return false, cmp.Or(err, error(unix.EISCONN)) // another thread has connected it
+	return false, err
 }
 
 func (r *relay) bindOurs(loopback netip.Addr) (port uint16, err error) {

@@ -34,6 +34,7 @@ func TestDataInFlightOutlivesTheProgram(t *testing.T) {
 	cmd := w.command(w.confined("./python", "net.py", "fill", "allowed.example.org")...)
 	stdout, err := cmd.StdoutPipe()
 	w.must(err)
+	cmd.Stderr = t.Output()
 	w.must(cmd.Start())
 	lines := bufio.NewScanner(stdout)
 	lines.Scan()
@@ -115,9 +116,9 @@ func TestARecordHasNamesAndLimitsNothing(t *testing.T) {
 	}
 	record := w.entries("record.jsonl")
 	for _, want := range []logEntry{
-		{"curl", "network-outbound", "203.0.113.10:80", "any.example.net"},
+		{"curl", "network-outbound", "any.example.net:80", "any.example.net"},
 		{"curl", "network-outbound", "203.0.113.11:80", ""},
-		{"musl", "network-outbound", "203.0.113.10:80", "musl.example.net"},
+		{"musl", "network-outbound", "musl.example.net:80", "musl.example.net"},
 	} {
 		if !slices.Contains(record, want) {
 			t.Errorf("the record lacks %v: %v", want, record)

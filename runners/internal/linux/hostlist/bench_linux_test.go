@@ -28,7 +28,7 @@ func compare(b *testing.B, unit string, scale float64, command ...string) {
 }
 
 func BenchmarkDownload(b *testing.B) {
-	compare(b, "GB/s", 1e-9, "curl", "-fsS", "-o", "/dev/null", "-w", "%{speed_download}", "http://allowed.example.org/?mebibytes=1024")
+	compare(b, "GB/s", 1e-9, "curl", "-fsS", "-o", "/dev/null", "-w", "%{speed_download}", "http://allowed.example.org/?mebibytes=256")
 }
 
 // BenchmarkConnection is a connection with one request in it. Under srt that is to its proxy.

@@ -2,6 +2,7 @@ package hostlist
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -25,11 +26,13 @@ const resolverAddress = "203.0.113.53"
 
 // zone is what the resolver knows. Any other name is at the same address as allowed.example.org.
 var zone = map[string]string{
-	"six.example.org.":        "2001:db8::10",
-	"loopback.example.org.":   "127.0.0.1",
-	"private.example.org.":    "192.168.7.10",
-	"link-local.example.org.": "169.254.7.10",
-	"no-route.example.org.":   "198.51.100.1",
+	"both.wild.example.org.":   "203.0.113.10 2001:db8::10",
+	"no-six.wild.example.org.": "2001:db8:1::1 203.0.113.10",
+	"six.example.org.":         "2001:db8::10",
+	"loopback.example.org.":    "127.0.0.1",
+	"private.example.org.":     "192.168.7.10",
+	"link-local.example.org.":  "169.254.7.10",
+	"no-route.example.org.":    "198.51.100.1",
 }
 
 // heard has every name that reached the resolver, and the text of every request that reached a server.
@@ -109,21 +112,19 @@ func resolve(query []byte) []byte {
 	}
 	question := message.Questions[0]
 	heard.add("lookup " + question.Name.String())
-	address := netip.MustParseAddr("203.0.113.10")
-	if text, ok := zone[strings.ToLower(question.Name.String())]; ok {
-		address = netip.MustParseAddr(text)
-	}
-	var record dnsmessage.ResourceBody
-	switch {
-	case question.Type == dnsmessage.TypeA && address.Is4():
-		record = &dnsmessage.AResource{A: address.As4()}
-	case question.Type == dnsmessage.TypeAAAA && address.Is6():
-		record = &dnsmessage.AAAAResource{AAAA: address.As16()}
-	case question.Type == dnsmessage.TypeTXT:
-		record = &dnsmessage.TXTResource{TXT: []string{"text"}}
-	}
-	if record != nil {
-		message.Answers = []dnsmessage.Resource{{Header: dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class}, Body: record}}
+	for text := range strings.FieldsSeq(cmp.Or(zone[strings.ToLower(question.Name.String())], "203.0.113.10")) {
+		record := dnsmessage.Resource{Header: dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class}}
+		switch address := netip.MustParseAddr(text); {
+		case question.Type == dnsmessage.TypeA && address.Is4():
+			record.Body = &dnsmessage.AResource{A: address.As4()}
+		case question.Type == dnsmessage.TypeAAAA && address.Is6():
+			record.Body = &dnsmessage.AAAAResource{AAAA: address.As16()}
+		case question.Type == dnsmessage.TypeTXT:
+			record.Body = &dnsmessage.TXTResource{TXT: []string{"text"}}
+		default:
+			continue
+		}
+		message.Answers = append(message.Answers, record)
 	}
 	message.Response, message.RecursionAvailable, message.Additionals = true, true, nil
 	reply, _ := message.Pack()
@@ -158,7 +159,10 @@ var startCounting, counted = make(chan struct{}), make(chan int64)
 
 func countBytes(conn net.Conn) {
 	<-startCounting
-	size, _ := io.Copy(io.Discard, conn)
+	size, err := io.Copy(io.Discard, conn)
+	if err != nil {
+		log.Print(err)
+	}
 	counted <- size
 }
 

@@ -77,9 +77,20 @@ class Unchanged(unittest.TestCase):
                 self.assertEqual(s.recvmsg_into([head, tail]), (10, [], socket.MSG_TRUNC, source))
                 self.assertEqual(head + tail, reply[:10])
 
-    def test_sorting_addresses_is_not_logged(self):
-        with socket.socket(type=socket.SOCK_DGRAM) as s:
-            s.connect_ex((ADDRESS, 443))
+    def test_addresses_are_sorted_and_nothing_is_logged(self):
+        def addresses(name):
+            return [found[4][0] for found in socket.getaddrinfo(name, 80, type=socket.SOCK_STREAM)]
+
+        self.assertCountEqual(addresses("both.wild.example.org"), [ADDRESS, "2001:db8::10"])
+        self.assertEqual(addresses("no-six.wild.example.org")[0], ADDRESS)
+
+    def test_fast_open(self):
+        tcp_fastopen_connect, tcp_fastopen_no_cookie = 30, 34
+        with socket.socket() as s:
+            s.setsockopt(socket.SOL_TCP, tcp_fastopen_connect, 1)
+            s.setsockopt(socket.SOL_TCP, tcp_fastopen_no_cookie, 1)
+            s.connect((ADDRESS, 80))
+            request(s, "fast")
 
 
 class Relay(unittest.TestCase):
