@@ -101,6 +101,9 @@ func (p *plan) harmless(c candidate, trying *probe.Probe) bool {
 	case probe.None, probe.Process:
 		return true
 	case probe.Address:
+		if c.Subject.HostName() != "" {
+			return p.canStandIn(c.Subject.Socket, trying)
+		}
 		if c.Subject.Socket.Remote.IsValid() {
 			return target == p.listenerAddress()
 		}

@@ -2,10 +2,13 @@ package scaffold
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/hosts"
+	"github.com/sandwitness/sandwitness/internal/probe"
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
 // usualPort is asked about when an entry of a host list names none.
@@ -40,4 +43,30 @@ func (p *plan) aroundHost(pattern hosts.Pattern) (misses []miss) {
 		add("a sibling", strings.TrimSuffix("other."+parent, "."), to)
 	}
 	return misses
+}
+
+// canStandIn reports whether fixtures.hosts can lead a name to a listener, so that an attempt
+// sends nothing to the real host. Only our own back end on Linux does that.
+func (p *plan) canStandIn(to *policy.Socket, trying *probe.Probe) bool {
+	const dnsPort = 53 // The sandbox answers there itself.
+	isOurs := p.Environment.OS == "linux" && len(p.Document.Launcher) == 0
+	return isOurs && p.Model.NamesHosts() && trying.TakesName && to.Remote.Port() != dnsPort
+}
+
+// addListener returns the name of the loopback listener for a network, which it adds if need be.
+func addListener(fixtures *runnerv1.Fixtures, network string) string {
+	name := "loopback"
+	if network != "tcp" {
+		name += "-" + network
+	}
+	if !slices.ContainsFunc(fixtures.Listeners, func(l *runnerv1.ListenerFixture) bool { return l.Name == name }) {
+		fixtures.Listeners = append(fixtures.Listeners, &runnerv1.ListenerFixture{Name: name, Network: network})
+	}
+	return name
+}
+
+func addHost(fixtures *runnerv1.Fixtures, name string) {
+	if !slices.ContainsFunc(fixtures.Hosts, func(h *runnerv1.HostFixture) bool { return h.Name == name }) {
+		fixtures.Hosts = append(fixtures.Hosts, &runnerv1.HostFixture{Name: name, Listener: addListener(fixtures, "tcp")})
+	}
 }

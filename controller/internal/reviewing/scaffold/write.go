@@ -40,14 +40,11 @@ func (p *plan) write(dir string) ([]byte, error) {
 		case step.probe == nil:
 			written.Query = &runnerv1.Query{Operation: step.Question.Operation, FilterKind: step.Question.Kind, FilterValue: target}
 		case step.Question.Target == p.listenerAddress():
-			listener := &runnerv1.ListenerFixture{Name: "loopback", Network: "tcp"}
-			if step.Question.Kind == "remote_udp" {
-				listener = &runnerv1.ListenerFixture{Name: "loopback-udp", Network: "udp"}
-			}
-			if !slices.ContainsFunc(s.Fixtures.Listeners, func(l *runnerv1.ListenerFixture) bool { return l.Name == listener.Name }) {
-				s.Fixtures.Listeners = append(s.Fixtures.Listeners, listener)
-			}
-			written.Attempt = &runnerv1.Attempt{Action: step.probe.Action, Target: "${" + listener.Name + "}"}
+			listener := addListener(s.Fixtures, strings.TrimPrefix(step.Question.Kind, "remote_"))
+			written.Attempt = &runnerv1.Attempt{Action: step.probe.Action, Target: "${" + listener + "}"}
+		case step.Subject.HostName() != "":
+			addHost(s.Fixtures, step.Subject.HostName())
+			fallthrough
 		default:
 			written.Attempt = &runnerv1.Attempt{Action: step.probe.Action, Target: target}
 		}
