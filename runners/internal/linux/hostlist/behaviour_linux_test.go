@@ -116,9 +116,9 @@ func TestARecordHasNamesAndLimitsNothing(t *testing.T) {
 	}
 	record := w.entries("record.jsonl")
 	for _, want := range []logEntry{
-		{"curl", "network-outbound", "any.example.net:80", "any.example.net"},
+		{"curl", "network-outbound", "203.0.113.10:80", "any.example.net"},
 		{"curl", "network-outbound", "203.0.113.11:80", ""},
-		{"musl", "network-outbound", "musl.example.net:80", "musl.example.net"},
+		{"musl", "network-outbound", "203.0.113.10:80", "musl.example.net"},
 	} {
 		if !slices.Contains(record, want) {
 			t.Errorf("the record lacks %v: %v", want, record)
