@@ -155,11 +155,10 @@ func (h *head) destination() (to destination, path string, err error) {
 	if !found || portOf(scheme) == 0 {
 		return to, "", errBadHead
 	}
-	if end := strings.IndexAny(authority, "/?"); end >= 0 {
-		authority, path = authority[:end], authority[end:]
-	}
+	// Only a slash ends the host, as some proxies would read http://a?@b/ as a request for b.
+	authority, path, _ = strings.Cut(authority, "/")
 	to, err = parseAuthority(authority, portOf(scheme))
-	return to, "/" + strings.TrimPrefix(path, "/"), err
+	return to, "/" + path, err
 }
 
 // portOf is 0 for a scheme that is not known.

@@ -5,6 +5,8 @@ import (
 	"net"
 	"net/netip"
 	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/hosts"
@@ -92,8 +94,12 @@ func (d destination) request() Request {
 	return Request{Host: d.name, Remote: netip.AddrPortFrom(d.address, d.port)}
 }
 
-// parseHost reads a name, or an address without brackets.
+// parseHost reads a name, or an address without brackets. A proxy gets the text as it was sent, so
+// this refuses what would be dropped or changed before it is judged: a zone, and all but ASCII.
 func parseHost(host string, port uint16) (destination, error) {
+	if strings.ContainsFunc(host, func(r rune) bool { return r == '%' || r > unicode.MaxASCII }) {
+		return destination{}, fault("the program asked for a host with a zone, or for a name that is not in its xn-- form")
+	}
 	if address, err := netip.ParseAddr(host); err == nil {
 		return destination{address: hosts.Plain(address), port: port}, nil
 	}
