@@ -21,8 +21,12 @@ type Config struct {
 	// name is given a made-up public address, and never reaches a resolver.
 	Fixed map[string]netip.AddrPort
 	// Env is the user's environment, in which http_proxy and its like are sought. A host list
-	// lets the program reach those proxies, so Env must never come from a confined process.
+	// lets the program reach those proxies, so a confined process's Env must open no list but its
+	// own: see [Gateway.HasProxiesOf].
 	Env []string
+	// LooksUpProxies lets the gateway look up a proxy's name unasked, when its port is first
+	// used. It must not be set if Env comes from a confined process.
+	LooksUpProxies bool
 	// Resolve finds the "ip4" or "ip6" addresses of a name that ends in a dot. Nil means the
 	// system's resolver.
 	Resolve func(ctx context.Context, network, name string) ([]netip.Addr, error)
@@ -32,6 +36,8 @@ type Config struct {
 type Gateway struct {
 	config  Config
 	proxies []destination
+	// proxyAddresses looks up each proxy's name once.
+	proxyAddresses map[string]func() []netip.Addr
 	// madeUp has the address of each fixed name, and listeners the way back.
 	madeUp    map[string]netip.Addr
 	listeners map[netip.Addr]netip.AddrPort
@@ -54,6 +60,10 @@ func New(config Config) *Gateway {
 		hostsFile:     hostsFile{path: "/etc/hosts"},
 		searchDomains: sync.OnceValue(func() []string { return readSearchDomains("/etc/resolv.conf") }),
 		resolving:     make(chan struct{}, mostLookups),
+	}
+	g.proxyAddresses = map[string]func() []netip.Addr{}
+	for _, proxy := range g.proxies {
+		g.proxyAddresses[proxy.name] = sync.OnceValue(func() []netip.Addr { return g.lookUpProxy(proxy.name) })
 	}
 	// RFC 2544 sets 198.18.0.0/15 aside for tests, so no real server is there.
 	address := netip.AddrFrom4([4]byte{198, 19})

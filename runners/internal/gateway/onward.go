@@ -103,7 +103,7 @@ func (i *inspector) connectByName(ctx context.Context) (net.Conn, error) {
 
 func (i *inspector) dial(ctx context.Context, address netip.Addr) (net.Conn, error) {
 	remote := netip.AddrPortFrom(address, i.to.port)
-	i.toProxy = i.gateway.isProxy(remote)
+	i.toProxy = i.gateway.IsProxy(remote)
 	return new(net.Dialer).DialContext(ctx, "tcp", cmp.Or(i.gateway.listeners[address], remote).String())
 }
 

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"context"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -22,14 +23,14 @@ type Route struct {
 // Governs reports whether a TCP connection to this address must go by Route and Relay: it leaves
 // the machine, or goes to a proxy that the environment names.
 func (g *Gateway) Governs(remote netip.AddrPort) bool {
-	return !hosts.IsLocal(remote.Addr()) || g.isProxy(remote)
+	return !hosts.IsLocal(remote.Addr()) || g.IsProxy(remote)
 }
 
 // Route judges and records a TCP connection by the names that led to its address. A proxy that
 // the environment names is always reachable, since Relay judges what is asked of it.
 func (g *Gateway) Route(judge Judge, remote netip.AddrPort) (route Route, allowed bool) {
 	to := destination{address: hosts.Plain(remote.Addr()), port: remote.Port()}
-	if g.isProxy(remote) {
+	if g.IsProxy(remote) {
 		request := to.request()
 		request.ToProxy = true
 		if allowed = judge.Allows(request); !allowed {
@@ -61,7 +62,8 @@ func (g *Gateway) withName(judge Judge, to destination) destination {
 	return to
 }
 
-func (g *Gateway) isProxy(remote netip.AddrPort) bool {
+// IsProxy reports whether an address is that of a proxy that the environment names.
+func (g *Gateway) IsProxy(remote netip.AddrPort) bool {
 	address := hosts.Plain(remote.Addr())
 	// A proxy on this machine may well listen on every loopback address.
 	same := func(other netip.Addr) bool {
@@ -77,8 +79,20 @@ func (g *Gateway) isProxy(remote netip.AddrPort) bool {
 			return hosts.IsLocal(address)
 		}
 		return slices.Contains(g.answers.names(address), proxy.name) ||
-			slices.ContainsFunc(g.hostsFile.current().addresses[proxy.name], same)
+			slices.ContainsFunc(g.hostsFile.current().addresses[proxy.name], same) ||
+			g.config.LooksUpProxies && slices.ContainsFunc(g.proxyAddresses[proxy.name](), same)
 	})
+}
+
+// lookUpProxy finds where a proxy is, since a program may know that without asking us.
+func (g *Gateway) lookUpProxy(name string) (addresses []netip.Addr) {
+	for _, network := range []string{"ip4", "ip6"} {
+		found, _ := g.addressesOf(context.Background(), network, name) // Then only the program's own lookups tell.
+		for _, address := range found {
+			addresses = append(addresses, hosts.Plain(address))
+		}
+	}
+	return addresses
 }
 
 // isProxyVariable takes a name in either case.

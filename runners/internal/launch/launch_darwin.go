@@ -48,7 +48,7 @@ func Prepare(p *format.Policy, options Options) (_ *Plan, err error) {
 	}
 	plan := &Plan{Description: Description{program}}
 	if p.Model != nil && p.Model.NamesHosts() {
-		if plan.Proxy, err = gateway.Listen(p.Model, gateway.Config{Fixed: options.FixedHosts, Env: os.Environ()}); err != nil {
+		if plan.Proxy, err = gateway.Listen(p.Model, gateway.Config{Fixed: options.FixedHosts, Env: os.Environ(), LooksUpProxies: true}); err != nil {
 			return nil, err
 		}
 		defer func() {

@@ -20,15 +20,13 @@ func (p *Plan) answersLookups() bool { return p.policy.NamesHosts() || len(p.fix
 
 func (p *Plan) dealsInNames() bool { return p.answersLookups() || p.observe != nil }
 
-// hosts is [broker.Layer.Hosts]. env is that of whoever asked for the sandbox.
-func (p *Plan) hosts(env []string) *broker.Hosts {
+// hosts is [broker.Layer.Hosts]. config has the environment of whoever asked for the sandbox.
+func (p *Plan) hosts(config gateway.Config) *broker.Hosts {
 	if !p.dealsInNames() {
 		return nil
 	}
-	return &broker.Hosts{
-		Gateway: gateway.New(gateway.Config{Fixed: p.fixedHosts, Env: env, Resolve: resolveRoutable}),
-		Fixed:   p.fixedHosts, OnlyListens: !p.answersLookups(),
-	}
+	config.Fixed, config.Resolve = p.fixedHosts, resolveRoutable
+	return &broker.Hosts{Gateway: gateway.New(config), Fixed: p.fixedHosts, OnlyListens: !p.answersLookups()}
 }
 
 // resolveRoutable leaves out the IPv6 addresses that this machine has no route to. The program

@@ -19,6 +19,7 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/runners/internal/gateway"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/kernelrules"
@@ -176,17 +177,17 @@ type Sandbox struct {
 
 // Serve starts the broker.
 func (p *Plan) Serve(s Sandbox) (*broker.Broker, error) {
-	layer := p.layer(s.Inherited, os.Environ(), s.Log)
+	layer := p.layer(s.Inherited, gateway.Config{Env: os.Environ(), LooksUpProxies: true}, s.Log)
 	layer.LogsQuietDenials = s.LogsQuietDenials
 	return broker.Start(broker.Config{
 		Listener: s.Listener, First: s.PID, Layer: layer, Tracer: s.Tracer, Nested: p.compileNested,
 	})
 }
 
-func (p *Plan) layer(inherited []uint64, env []string, log func(broker.Event)) *broker.Layer {
+func (p *Plan) layer(inherited []uint64, config gateway.Config, log func(broker.Event)) *broker.Layer {
 	return &broker.Layer{
 		Policy: p.policy, Watched: p.Rules.Watched(), Filter: &p.Rules.Filter, MayExecute: p.Rules.MayExecute(),
-		Inherited: inherited, Promises: p.promises, Observe: p.observe, Hosts: p.hosts(env), Log: log,
+		Inherited: inherited, Promises: p.promises, Observe: p.observe, Hosts: p.hosts(config), Log: log,
 	}
 }
 

@@ -143,7 +143,7 @@ func (p *Plan) compileNested(encoded []byte, connection *os.File) (*broker.Layer
 	if plan.answersLookups() {
 		plan.fixedHosts = p.fixedHosts
 	}
-	layer := plan.layer(request.Inherited, request.Proxies, func(event broker.Event) {
+	layer := plan.layer(request.Inherited, gateway.Config{Env: request.Proxies}, func(event broker.Event) {
 		if rule := event.Rule; rule != nil {
 			event.Rule = &policy.Rule{Verdict: rule.Verdict, Operation: rule.Operation, Pos: rule.Pos, Text: rule.Text}
 		}

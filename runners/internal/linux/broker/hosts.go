@@ -39,14 +39,19 @@ func (c *call) underHostList() bool {
 	return slices.ContainsFunc(c.layers, func(l layerBinding) bool { return l.Policy.NamesHosts() })
 }
 
-// gatewayFor returns the innermost gateway that has a say in an address, or nil.
-func (c *call) gatewayFor(remote netip.AddrPort) *gateway.Gateway {
+// gatewayFor returns the innermost gateway that has a say in an address, or nil. One that knows
+// the address for a proxy comes first, or an inner list could have it relayed as a plain server.
+func (c *call) gatewayFor(remote netip.AddrPort) (innermost *gateway.Gateway) {
 	for _, layer := range slices.Backward(c.layers) {
-		if layer.hasGateway() && (remote.Port() == dnsPort || layer.Hosts.Gateway.Governs(remote)) {
+		switch {
+		case !layer.hasGateway():
+		case remote.Port() == dnsPort || layer.Hosts.Gateway.IsProxy(remote):
 			return layer.Hosts.Gateway
+		case innermost == nil && layer.Hosts.Gateway.Governs(remote):
+			innermost = layer.Hosts.Gateway
 		}
 	}
-	return nil
+	return innermost
 }
 
 // connectByName is connect for a TCP socket that a gateway has a say in.

@@ -106,6 +106,26 @@ func TestNestedListsBothBind(t *testing.T) {
 	w.expect(map[string]bool{"allowed.example.org": true, "outer.example.org": false}, nested(outer, "env", "http_proxy=http://127.0.0.1:3128")...)
 }
 
+func TestAnInnerListCannotHideTheOuterProxy(t *testing.T) {
+	w := newWorkspace(t)
+	const proxy = "http://203.0.113.11:80"
+	w.env = append(w.env, "http_proxy="+proxy)
+	profile := profileOf("allowed.example.org", "203.0.113.11")
+	w.expect(map[string]bool{"allowed.example.org": true, "other.example.net": false},
+		w.under(profile, "env", "-u", "http_proxy", w.tool, "-p", profile, "curl", "--proxy", proxy)...)
+}
+
+func TestAProxyIsKnownThoughTheProgramNeverLookedItUp(t *testing.T) {
+	w := newWorkspace(t)
+	w.env = append(w.env, "http_proxy=http://loopback.example.org:3128")
+	w.expect(map[string]bool{"allowed.example.org": true, "other.example.net": false}, w.confined("curl", "--proxy", "http://127.0.0.1:3128")...)
+
+	inner := w.confined("env", "http_proxy=http://secret.example.net:80", w.tool, "-p", profileOf("allowed.example.org"), "curl", "--noproxy", "*")
+	if !w.reaches("allowed.example.org", inner...) || heard.has("secret") {
+		t.Error("an inner sandbox's proxy was looked up, or kept it from an allowed host")
+	}
+}
+
 func TestARecordHasNamesAndLimitsNothing(t *testing.T) {
 	w := newWorkspace(t)
 	w.buildMusl()
