@@ -148,3 +148,23 @@ func TestAttemptsUnderSrt(t *testing.T) {
 		}
 	}
 }
+
+func TestTheManualsComparison(t *testing.T) {
+	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "hosts.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, table, _ := strings.Cut(string(page), "| Attempt | Sandwitness | srt |\n|---|---|---|\n")
+	table, _, _ = strings.Cut(table, "\n\n")
+	outcome := map[bool]string{true: "passes", false: "stopped"}
+	for row := range strings.SplitSeq(strings.TrimSpace(table), "\n") {
+		names, outcomes, _ := strings.Cut(strings.TrimPrefix(row, "| "), " | ")
+		for name := range strings.SplitSeq(names, "; ") {
+			if !slices.ContainsFunc(attempts(), func(a attempt) bool {
+				return strings.EqualFold(a.name, name) && outcomes == outcome[a.ours]+" | "+outcome[a.srt]+" |"
+			}) {
+				t.Errorf("no attempt bears out %q: %s", name, outcomes)
+			}
+		}
+	}
+}
