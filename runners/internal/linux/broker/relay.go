@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math/rand/v2"
 	"net"
 	"net/netip"
 	"os"
@@ -220,7 +221,7 @@ func (r *relay) dial(server address) (err error) {
 
 // hold is step 1. It reports whether the program's socket is one that blocks.
 func (r *relay) hold(theirs int, to address) (blocks bool, err error) {
-	loopback := to.loopback()
+	loopback := spread(to.loopback())
 	port, err := r.bindOurs(loopback.Unmap())
 	if err != nil {
 		return false, err
@@ -256,6 +257,18 @@ func (r *relay) hold(theirs int, to address) (blocks bool, err error) {
 	}
 	r.release()
 	return false, err
+}
+
+// spread varies an IPv4 loopback address, mapped or not. A port cannot be bound again for a minute
+// after its connection has closed, so a busy program would use up the ports of any one address.
+func spread(loopback netip.Addr) netip.Addr {
+	if !loopback.Unmap().Is4() {
+		return loopback
+	}
+	bytes := loopback.AsSlice()
+	bytes[len(bytes)-2] = byte(1 + rand.N(255))
+	varied, _ := netip.AddrFromSlice(bytes)
+	return varied
 }
 
 func (r *relay) bindOurs(loopback netip.Addr) (port uint16, err error) {

@@ -98,13 +98,14 @@ class Relay(unittest.TestCase):
         listener, first, address = slow_server()
         with listener, first, begin(address) as s, open("/proc/net/tcp") as table:
             local = "0100007F:%04X" % s.getsockname()[1]
-            [port] = [int(row[2][-4:], 16) for row in map(str.split, table) if row[1] == local and row[3] == "02"]
+            [(host, port)] = [row[2].split(":") for row in map(str.split, table) if row[1] == local and row[3] == "02"]
+            relay = socket.inet_ntoa(bytes.fromhex(host)[::-1]), int(port, 16)
             with socket.socket() as other:
-                self.assertEqual(other.connect_ex(("127.0.0.1", port)), errno.ECONNREFUSED)
+                self.assertEqual(other.connect_ex(relay), errno.ECONNREFUSED)
             with socket.socket() as other, self.assertRaises(OSError):
                 other.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
                 other.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
-                other.bind(("127.0.0.1", port))
+                other.bind(relay)
 
 
 class Bound(unittest.TestCase):
