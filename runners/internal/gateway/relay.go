@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"sync/atomic"
 )
 
 // Relay carries bytes between the program and the server, which the caller has connected to
@@ -21,7 +22,16 @@ func (g *Gateway) Relay(ctx context.Context, judge Judge, route Route, program, 
 func (i *inspector) relay(ctx context.Context, program, server net.Conn, send func() error) {
 	defer program.Close()
 	defer server.Close()
-	abort := func() { reset(program); reset(server) }
+	// Once the server's stream is whole, a reset would only lose the part that the kernel still holds.
+	var isWhole atomic.Bool
+	abort := func() {
+		if isWhole.Load() {
+			_ = server.Close()
+		} else {
+			reset(server)
+		}
+		reset(program)
+	}
 	defer context.AfterFunc(ctx, abort)()
 	received := make(chan struct{})
 	go func() {
@@ -35,6 +45,7 @@ func (i *inspector) relay(ctx context.Context, program, server net.Conn, send fu
 	if i.recordRefusal(send()) {
 		abort()
 	}
+	isWhole.Store(true)
 	closeWrite(server)
 	<-received
 }
@@ -52,7 +63,7 @@ func (i *inspector) recordRefusal(err error) bool {
 
 // reset closes a connection so that its peer sees an error, and not a complete but short stream.
 func reset(conn net.Conn) {
-	if tcp, ok := conn.(*net.TCPConn); ok {
+	if tcp, ok := conn.(interface{ SetLinger(int) error }); ok {
 		_ = tcp.SetLinger(0)
 	}
 	_ = conn.Close()

@@ -1,8 +1,11 @@
 package gateway
 
 import (
+	"context"
 	"io"
+	"net"
 	"testing"
+	"time"
 )
 
 func TestRelayDelaysNeitherSide(t *testing.T) {
@@ -35,6 +38,35 @@ func TestRelayStillChecksAfterTheServerSpoke(t *testing.T) {
 	}
 	if _, err := io.ReadAll(program); err == nil || len(w.denied()) != 1 {
 		t.Errorf("the program got %v, and the log has %v", err, w.denied())
+	}
+}
+
+// A halfCloser says when the end of the data has been passed on.
+type halfCloser struct {
+	*net.TCPConn
+	closed func()
+}
+
+func (h halfCloser) CloseWrite() error {
+	defer h.closed()
+	return h.TCPConn.CloseWrite()
+}
+
+func TestEndingARelayKeepsWhatASlowServerHasYetToRead(t *testing.T) {
+	w := newWorld(t, streamsList, Config{})
+	_, fromProgram := pair(t)
+	server, toServer := pair(t)
+	tcp, _ := toServer.(*net.TCPConn)
+	ctx, end := context.WithCancel(t.Context())
+	defer end()
+	var sent int
+	w.newInspector(w, fromProgram).relay(ctx, fromProgram, halfCloser{tcp, end}, func() error {
+		_ = tcp.SetWriteDeadline(time.Now().Add(100 * time.Millisecond))
+		sent, _ = tcp.Write(make([]byte, 64<<20)) // which is more than the kernel holds
+		return nil
+	})
+	if got, err := io.Copy(io.Discard, server); err != nil || got != int64(sent) {
+		t.Errorf("the server got %d bytes of %d, and then %v", got, sent, err)
 	}
 }
 
