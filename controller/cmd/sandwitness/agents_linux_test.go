@@ -87,10 +87,9 @@ func TestWhereSRTDoesNotDoWhatItsSettingsSay(t *testing.T) {
 func TestInitOnAgentsSettings(t *testing.T) {
 	t.Parallel()
 	// On Linux srt has a loopback of its own, and skips a glob in a write list.
-	loopback := []string{"network-bind-allow-1", "network-outbound-allow-1", "network-outbound-allow-2"}
 	driftOfSRT := map[string][]string{
-		"srt/cwd-not-writable.json": loopback,
-		"srt/local-binding.json":    loopback,
+		"srt/cwd-not-writable.json": {"network-bind-allow-1", "network-outbound-allow-2", "network-outbound-allow-3"},
+		"srt/local-binding.json":    {"network-bind-allow-1", "network-outbound-allow-1", "network-outbound-allow-2"},
 		"srt/dotfile-globs.json":    {"file-write-data-deny-4"},
 	}
 	corpus := filepath.Join(testenv.Corpus(t), "agent-settings")

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/hosts"
 	"github.com/sandwitness/sandwitness/internal/probe"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
@@ -46,10 +47,11 @@ func (p *plan) aroundHost(pattern hosts.Pattern) (misses []miss) {
 }
 
 // canStandIn reports whether fixtures.hosts can lead a name to a listener, so that an attempt
-// sends nothing to the real host. Only our own back end on Linux does that.
+// sends nothing to the real host. Only our own back end on Linux does that, so it is not for an
+// agent's settings, whose specimen must also run with their tool as its launcher.
 func (p *plan) canStandIn(to *policy.Socket, trying *probe.Probe) bool {
 	const dnsPort = 53 // The sandbox answers there itself.
-	isOurs := p.Environment.OS == "linux" && len(p.Document.Launcher) == 0
+	isOurs := p.Environment.OS == "linux" && len(p.Document.Launcher) == 0 && p.Document.Format == format.SBPL
 	return isOurs && p.Model.NamesHosts() && trying.TakesName && to.Remote.Port() != dnsPort
 }
 
