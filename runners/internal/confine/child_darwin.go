@@ -46,6 +46,7 @@ func (r *request) runBehindProxy(plan *launch.Plan, program string) (int, error)
 	child.Stdin, child.Stdout, child.Stderr = os.Stdin, os.Stdout, os.Stderr
 	child.Env = plan.Proxy.Environ(r.environment())
 	status, err := runChild(child)
+	plan.Proxy.Drain()
 	for _, refusal := range plan.Proxy.Refusals() {
 		r.say("%s", refusal)
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/hosts"
@@ -23,11 +24,16 @@ type Proxy struct {
 	Address netip.AddrPort
 	// UserPorts are the ports of the user's own proxies that may be on this machine. The sandbox must shut them.
 	UserPorts []uint16
+	// Drain is for when the program has ended. It gives the connections time to pass on what was sent.
+	Drain func()
 	// Close ends the proxy and its connections.
 	Close func()
 
 	judge *policyJudge
 }
+
+// longestDrain bounds the wait for a server that is slow, or that ignores the end of the stream.
+const longestDrain = 30 * time.Second
 
 // Listen starts a proxy on a free port.
 func Listen(p *policy.Policy, config Config) (*Proxy, error) {
@@ -42,9 +48,19 @@ func Listen(p *policy.Policy, config Config) (*Proxy, error) {
 		}
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	var serving sync.WaitGroup
-	serving.Go(func() { g.ServeProxy(ctx, proxy.judge, listener) })
-	proxy.Close = func() { cancel(); serving.Wait() }
+	served := make(chan struct{})
+	go func() {
+		defer close(served)
+		g.ServeProxy(ctx, proxy.judge, listener)
+	}()
+	proxy.Drain = func() {
+		listener.Close()
+		select {
+		case <-served:
+		case <-time.After(longestDrain):
+		}
+	}
+	proxy.Close = func() { cancel(); <-served }
 	return proxy, nil
 }
 

@@ -1,9 +1,11 @@
 package gateway
 
 import (
+	"bufio"
 	"crypto/tls"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -13,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sandwitness/sandwitness/internal/testenv"
 )
@@ -172,5 +175,59 @@ func TestProxyVariables(t *testing.T) {
 		if got, _ := cmd.CombinedOutput(); !strings.Contains(string(got), want) {
 			t.Errorf("%s: got %q", target, got)
 		}
+	}
+}
+
+// tunnel asks the proxy for a tunnel, and returns the connection with the status of the reply.
+func tunnel(t *testing.T, proxy *Proxy, target string) (net.Conn, int) {
+	t.Helper()
+	conn, err := net.Dial("tcp", proxy.Address.String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { conn.Close() })
+	fmt.Fprintf(conn, "CONNECT %s HTTP/1.1\r\n\r\n", target)
+	reply, err := http.ReadResponse(bufio.NewReader(conn), &http.Request{Method: http.MethodConnect})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return conn, reply.StatusCode
+}
+
+func TestProxyOpensNoTunnelToAResolver(t *testing.T) {
+	proxy, _ := startProxy(t, proxyList, Config{Fixed: sites(t)})
+	for target, opens := range map[string]bool{"plain.test:53": false, "plain.test:54": true} {
+		if _, status := tunnel(t, proxy, target); (status == http.StatusOK) != opens {
+			t.Errorf("%s: status %d", target, status)
+		}
+	}
+}
+
+func TestDrainPassesOnWhatAProgramSentLast(t *testing.T) {
+	server, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close()
+	proxy, _ := startProxy(t, proxyList, Config{Fixed: map[string]netip.AddrPort{"plain.test": addressOf(server)}})
+	program, _ := tunnel(t, proxy, "plain.test:9000")
+	conn, err := server.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The server reads nothing until the buffers on the way are full, and the program has ended.
+	_ = program.SetWriteDeadline(time.Now().Add(200 * time.Millisecond))
+	sent, _ := program.Write(make([]byte, 64<<20))
+	program.Close()
+	received := make(chan int64, 1)
+	go func() {
+		n, _ := io.Copy(io.Discard, conn)
+		conn.Close()
+		received <- n
+	}()
+	proxy.Drain()
+	proxy.Close()
+	if n := <-received; n != int64(sent) {
+		t.Errorf("%d of %d bytes arrived", n, sent)
 	}
 }
