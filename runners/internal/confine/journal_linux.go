@@ -117,7 +117,7 @@ func (j *journal) killed(pid int) bool {
 }
 
 // summary is empty if nothing was denied. A tool's settings get no remedies, as those are in SBPL.
-func (j *journal) summary(name string, withRemedies bool) string {
+func (j *journal) summary(name string, withRemedies, hasHostList bool) string {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	if j.denials == 0 {
@@ -129,6 +129,9 @@ func (j *journal) summary(name string, withRemedies bool) string {
 	}
 	for _, event := range j.latest {
 		lines = append(lines, describe(event, withRemedies)...)
+		if withRemedies && hasHostList && mayBeUnknownProxy(event) {
+			lines = append(lines, "    but if that is a proxy, name it in https_proxy instead, as the rule would let it reach any host")
+		}
 	}
 	for i, line := range lines {
 		lines[i] = oneLine(line)

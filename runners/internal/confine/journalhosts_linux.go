@@ -1,19 +1,28 @@
 package confine
 
 import (
+	"os"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/hosts"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
+	"github.com/sandwitness/sandwitness/runners/internal/gateway"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 )
 
-// hostRemedy is empty unless a host list made the denial.
+// hostRemedy is empty unless a host list made the denial, or it was of the user's proxy, whose port leads anywhere.
 func hostRemedy(event broker.Event) string {
 	if _, isEntry := event.Rule.HostPattern(); isEntry {
 		return "remove that entry, as a deny beats any --allow-host"
 	}
-	if _, isUnlisted := event.Rule.Filter.(policy.Elsewhere); !isUnlisted {
+	_, isUnlisted := event.Rule.Filter.(policy.Elsewhere)
+	switch isProxy := isLocalProxy(event); {
+	case event.Unchecked, isProxy && isUnlisted: // The second is a proxy that was asked for itself.
+		return "run it without a host list"
+	case event.ToProxy, isProxy:
+		return "add --allow-host with the hosts that it may ask your proxy for"
+	case !isUnlisted:
 		return ""
 	}
 	var patterns load.HostPatterns
@@ -28,4 +37,18 @@ func hostRemedy(event broker.Event) string {
 		value = "'" + value + "'"
 	}
 	return "add --allow-host " + value
+}
+
+func isLocalConnection(event broker.Event) bool {
+	socket := event.Subject.Socket
+	return event.Operation == policy.Outbound && socket != nil && socket.Type == "SOCK_STREAM" && hosts.IsLocal(socket.Remote.Addr())
+}
+
+func isLocalProxy(event broker.Event) bool {
+	return isLocalConnection(event) && gateway.New(gateway.Config{Env: os.Environ()}).IsProxy(event.Subject.Socket.Remote)
+}
+
+// mayBeUnknownProxy reports whether the remedy opens a loopback port, which a file of settings may name as a proxy.
+func mayBeUnknownProxy(event broker.Event) bool {
+	return !event.Stricter && isLocalConnection(event) && hostRemedy(event) == ""
 }

@@ -114,7 +114,7 @@ func (s *supervisor) mirror(status syscall.WaitStatus) {
 		if status.Signal() == unix.SIGKILL && s.journal.killed(s.child.PID) {
 			status = syscall.WaitStatus(unix.SIGABRT) // as on OpenBSD, where it cannot be caught
 		}
-		text += s.journal.summary(s.name, s.policy == nil || s.policy.Settings == nil)
+		text += s.journal.summary(s.name, s.policy == nil || s.policy.Settings == nil, s.policy != nil && s.policy.Model.NamesHosts())
 	}
 	text += s.journal.trouble(s.name)
 	if s.recorder != nil {

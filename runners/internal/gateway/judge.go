@@ -21,9 +21,11 @@ type Request struct {
 	Host string
 	// Remote has a port but no address when a proxy is asked for a name.
 	Remote netip.AddrPort
-	// ToProxy says that Host or Remote is the user's proxy. A host list allows that, since it
-	// binds what is asked of the proxy.
+	// ToProxy says that Host or Remote is the user's proxy. A host list need not name that,
+	// since it binds what is asked of the proxy.
 	ToProxy bool
+	// ProxyName is what the environment calls the proxy at Remote. It can only get it denied.
+	ProxyName string
 	// Fault, if set, is why the gateway refuses whatever the list says, such as a malformed request.
 	Fault string
 }
@@ -42,7 +44,7 @@ func (r Request) Ask(p *policy.Policy) policy.Decision {
 	case r.Fault != "":
 		return builtIn(policy.Deny, r.Fault)
 	case r.ToProxy && p.NamesHosts():
-		return builtIn(policy.Allow, "the host list binds what is asked of the proxy")
+		return r.askForProxy(p)
 	case r.Lookup && r.Remote.Addr().IsValid() && p.NamesHosts():
 		return r.askOnSomePort(p)
 	case r.Lookup:

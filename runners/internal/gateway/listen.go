@@ -76,7 +76,7 @@ func mayBeLocal(d destination) bool {
 func (p *Proxy) Environ(env []string) []string {
 	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return isProxyVariable(name) || strings.EqualFold(name, "no_proxy") || name == "NODE_USE_ENV_PROXY"
+		return hosts.NamesProxy(entry) || strings.EqualFold(name, "no_proxy") || name == "NODE_USE_ENV_PROXY"
 	})
 	at := p.Address.String()
 	for _, variable := range [][2]string{

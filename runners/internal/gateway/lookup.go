@@ -31,7 +31,7 @@ func (g *Gateway) mayLookUp(judge Judge, name string) bool {
 		return true
 	case slices.ContainsFunc(g.proxies, func(proxy destination) bool { return proxy.name == name }):
 		request.ToProxy = true
-		return judge.Allows(request)
+		return mayReachProxy(judge, request)
 	}
 	allowed := judge.Allows(request)
 	if allowed || !strings.HasSuffix(name, ".arpa") && !g.isExpansion(name) {

@@ -2,15 +2,13 @@ package gateway
 
 import (
 	"slices"
-	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/policy/hosts"
 )
 
 // ProxyVariables returns the part of an environment that matters to [Config].
 func ProxyVariables(env []string) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return !isProxyVariable(name)
-	})
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return !hosts.NamesProxy(entry) })
 }
 
 // HasProxiesOf reports whether every proxy of the other gateway is one of ours too. If not,

@@ -52,6 +52,12 @@ func (i *inspector) connect(ctx context.Context, needsTunnel bool) (*onward, err
 	server := &onward{}
 	switch {
 	case upstream != nil:
+		at, _ := parseAuthority(upstream.Host, 0) // upstreamFor wrote it.
+		request := at.request()
+		if request.ToProxy = true; !mayReachProxy(i.judge, request) {
+			i.to = at
+			return nil, errDenied
+		}
 		server, err = connectThrough(ctx, upstream, asked, needsTunnel)
 	case asked.name != "":
 		server.conn, err = i.connectByName(ctx)

@@ -27,15 +27,13 @@ func (g *Gateway) Governs(remote netip.AddrPort) bool {
 }
 
 // Route judges and records a TCP connection by the names that led to its address. A proxy that
-// the environment names is always reachable, since Relay judges what is asked of it.
+// the environment names need not be listed, since Relay judges what is asked of it.
 func (g *Gateway) Route(judge Judge, remote netip.AddrPort) (route Route, allowed bool) {
 	to := destination{address: hosts.Plain(remote.Addr()), port: remote.Port()}
-	if g.IsProxy(remote) {
-		request := to.request()
-		request.ToProxy = true
-		if allowed = judge.Allows(request); !allowed {
-			judge.Record(request, false)
-		}
+	if proxies := g.proxiesAt(remote); len(proxies) > 0 {
+		allowed = !slices.ContainsFunc(proxies, func(proxy destination) bool {
+			return !mayReachProxy(judge, Request{Remote: to.request().Remote, ToProxy: true, ProxyName: proxy.name})
+		})
 		return Route{Dial: remote, to: to, isProxy: true}, allowed
 	}
 	to = g.withName(judge, to)
@@ -63,13 +61,15 @@ func (g *Gateway) withName(judge Judge, to destination) destination {
 }
 
 // IsProxy reports whether an address is that of a proxy that the environment names.
-func (g *Gateway) IsProxy(remote netip.AddrPort) bool {
+func (g *Gateway) IsProxy(remote netip.AddrPort) bool { return len(g.proxiesAt(remote)) > 0 }
+
+func (g *Gateway) proxiesAt(remote netip.AddrPort) (found []destination) {
 	address := hosts.Plain(remote.Addr())
 	// A proxy on this machine may well listen on every loopback address.
 	same := func(other netip.Addr) bool {
 		return other == address || hosts.IsLocal(other) && hosts.IsLocal(address)
 	}
-	return slices.ContainsFunc(g.proxies, func(proxy destination) bool {
+	isThere := func(proxy destination) bool {
 		switch {
 		case proxy.port != remote.Port():
 			return false
@@ -81,7 +81,13 @@ func (g *Gateway) IsProxy(remote netip.AddrPort) bool {
 		return slices.Contains(g.answers.names(address), proxy.name) ||
 			slices.ContainsFunc(g.hostsFile.current().addresses[proxy.name], same) ||
 			g.config.LooksUpProxies && slices.ContainsFunc(g.proxyAddresses[proxy.name](), same)
-	})
+	}
+	for _, proxy := range g.proxies {
+		if isThere(proxy) {
+			found = append(found, proxy)
+		}
+	}
+	return found
 }
 
 // lookUpProxy finds where a proxy is, since a program may know that without asking us.
@@ -95,15 +101,9 @@ func (g *Gateway) lookUpProxy(name string) (addresses []netip.Addr) {
 	return addresses
 }
 
-// isProxyVariable takes a name in either case.
-func isProxyVariable(name string) bool {
-	name = strings.ToLower(name)
-	return name == "http_proxy" || name == "https_proxy" || name == "all_proxy"
-}
-
 func proxiesIn(env []string) (proxies []destination) {
 	for _, entry := range env {
-		if name, value, _ := strings.Cut(entry, "="); isProxyVariable(name) {
+		if _, value, _ := strings.Cut(entry, "="); hosts.NamesProxy(entry) {
 			if _, proxy, err := parseProxy(value); err == nil {
 				proxies = append(proxies, proxy)
 			}

@@ -4,7 +4,6 @@ import (
 	"math"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/hosts"
@@ -26,11 +25,7 @@ func (line recordLine) subject(operation policy.Operation) (policy.Subject, erro
 	return subject, err
 }
 
-func hasProxyVariable() bool {
-	return slices.ContainsFunc([]string{"http_proxy", "https_proxy", "all_proxy"}, func(name string) bool {
-		return os.Getenv(name) != "" || os.Getenv(strings.ToUpper(name)) != ""
-	})
-}
+func hasProxyVariable() bool { return slices.ContainsFunc(os.Environ(), hosts.NamesProxy) }
 
 func (a access) isLookup() bool {
 	return a.operation == policy.Outbound && a.subject.Socket != nil && a.subject.Socket.Remote.Port() == dnsPort

@@ -163,6 +163,7 @@ func (a *asker) Record(r gateway.Request, allowed bool) {
 	for _, layer := range a.layers {
 		event := eventOf(policy.Connect, policy.Subject{Socket: socket}, a.decide(layer.Layer, r))
 		event.PID, event.Program = a.pid, a.program
+		event.Unchecked, event.ToProxy = r.Fault != "", r.ToProxy && layer.sharesProxies(a.gateway)
 		// An allowed lookup is not an access: the connection that follows is.
 		if event.Allowed == allowed && layer.wants(event) && (!allowed || !r.Lookup) {
 			layer.Log(event)
@@ -177,12 +178,16 @@ func (a *asker) Record(r gateway.Request, allowed bool) {
 var anyResolver = policy.Socket{Domain: "AF_INET", Type: "SOCK_DGRAM", Remote: netip.AddrPortFrom(netip.AddrFrom4([4]byte{192, 0, 2, 1}), dnsPort)}
 
 func (a *asker) decide(l *Layer, r gateway.Request) policy.Decision {
-	r.ToProxy = r.ToProxy && l.hasGateway() && l.Hosts.Gateway.HasProxiesOf(a.gateway)
+	r.ToProxy = r.ToProxy && l.sharesProxies(a.gateway)
 	if r.Lookup && !l.Policy.NamesHosts() && l.Watched[policy.Connect] && !l.isFixed(r.Host) {
 		// We ask the resolver for the program, so an inner list must not get it more than this layer allows.
 		return l.Policy.Judge(policy.Connect, &policy.Subject{Socket: &anyResolver})
 	}
 	return r.Ask(l.Policy)
+}
+
+func (l *Layer) sharesProxies(g *gateway.Gateway) bool {
+	return l.hasGateway() && l.Hosts.Gateway.HasProxiesOf(g)
 }
 
 func (l *Layer) isFixed(name string) bool {
