@@ -32,6 +32,10 @@ func (p *Policy) Explain(op Operation, s *Subject) Explanation {
 			pastWinner = true
 			continue
 		}
+		if explanation.Verdict == Deny && rule.missesOnlyAsDatagram(s.Socket) {
+			explanation.Beaten = append(explanation.Beaten, Beaten{Rule: rule, Why: "it allows only TCP: " + WhyDatagramsNeedAddresses})
+			continue
+		}
 		result, doubt := p.matchRule(rule, s)
 		if result == no || s.Bare && rule.Filter != nil {
 			continue

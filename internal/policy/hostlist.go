@@ -119,11 +119,32 @@ func (s *Socket) GoesElsewhere() bool {
 	if s == nil || s.Domain != inetDomain && s.Domain != inet6Domain {
 		return false
 	}
-	return !hosts.IsLocal(s.Remote.Addr()) || s.Host != "" && s.Host != "localhost"
+	return !hosts.IsLocal(s.Remote.Addr()) || s.judgedName() != "" && s.judgedName() != "localhost"
+}
+
+// WhyDatagramsNeedAddresses is the reason why an entry for a name does not match UDP.
+const WhyDatagramsNeedAddresses = "a datagram does not say which name it is for, so its address must be on the host list"
+
+// IsDatagram reports whether the socket is for UDP or the like, which a host list judges by address alone.
+func (s *Socket) IsDatagram() bool { return s != nil && s.Type != streamType }
+
+// judgedName is the name that a host list goes by, if any.
+func (s *Socket) judgedName() string {
+	if s.IsDatagram() {
+		return ""
+	}
+	return s.Host
+}
+
+// missesOnlyAsDatagram reports whether the rule is an entry that would allow the socket's peer by TCP.
+func (r *Rule) missesOnlyAsDatagram(s *Socket) bool {
+	pattern, isEntry := r.HostPattern()
+	return isEntry && r.Verdict == Allow && s.IsDatagram() && s.GoesElsewhere() &&
+		pattern.Matches(s.Host, s.Remote) && !pattern.Matches("", s.Remote)
 }
 
 func (f Host) matches(s *Socket) bool {
-	return s.GoesElsewhere() && f.Pattern.Matches(s.Host, s.Remote)
+	return s.GoesElsewhere() && f.Pattern.Matches(s.judgedName(), s.Remote)
 }
 
 func (f Elsewhere) matches(s *Socket) bool {

@@ -84,7 +84,7 @@ func TestHostDifferencesAreSoundAndComplete(t *testing.T) {
 				allow = to.Rule
 			}
 			_, byEntry := allow.HostPattern()
-			renamesLoopback := subject.Socket.Host != "" && subject.Socket.Remote.Addr().IsLoopback() && !byEntry
+			renamesLoopback := subject.Socket.GoesElsewhere() && subject.Socket.Remote.Addr().IsLoopback() && !byEntry
 			if from.Verdict != to.Verdict && !renamesLoopback && !slices.ContainsFunc(d.Changes, reports) {
 				t.Fatalf("seed %d: %+v went from %v to %v, unreported\n%q\n%q", seed, subject.Socket, from.Verdict, to.Verdict, rules, edited)
 			}

@@ -82,10 +82,17 @@ func (j *journal) record(event broker.Event) {
 	if event.Allowed {
 		return
 	}
-	j.denials++
-	j.latest = append(slices.DeleteFunc(j.latest, func(earlier broker.Event) bool {
+	isAlike := func(earlier broker.Event) bool {
 		return earlier.Operation == event.Operation && nameOf(earlier) == nameOf(event)
-	}), event)
+	}
+	// One lookup is several queries: one for each family of addresses, and often for each resolver.
+	isSameLookup := func(earlier broker.Event) bool {
+		return isAlike(earlier) && earlier.PID == event.PID && earlier.Subject.IsLookup() && event.Subject.IsLookup()
+	}
+	if !slices.ContainsFunc(j.latest, isSameLookup) {
+		j.denials++
+	}
+	j.latest = append(slices.DeleteFunc(j.latest, isAlike), event)
 	if len(j.latest) > remembered {
 		j.latest = slices.Delete(j.latest, 0, 1)
 	}
@@ -151,14 +158,26 @@ func describe(event broker.Event, withRemedy bool) []string {
 	if e.Stricter {
 		return lines
 	}
-	where := "denied by"
-	if e.Rule.Line != 0 {
-		where = fmt.Sprintf("denied by %s:%d", e.Rule.File, e.Rule.Line)
-	}
-	if lines = append(lines, "    "+where+" "+e.Rule.Text); !withRemedy {
+	if lines = append(lines, "    denied by "+cause(event)); !withRemedy {
 		return lines
 	}
 	return append(lines, "    to allow it, "+remedy(event))
+}
+
+// cause names the rule that made a denial.
+func cause(event broker.Event) string {
+	r := event.Rule
+	if r.Pos.Line != 0 {
+		return fmt.Sprintf("%s:%d %s", r.Pos.File, r.Pos.Line, r.Text)
+	}
+	why, isBuiltIn := strings.CutPrefix(strings.TrimPrefix(r.Text, "; "), "built in: ")
+	if !isBuiltIn {
+		return r.Text
+	}
+	if r.Filter == (policy.Elsewhere{}) && event.Subject.Socket.IsDatagram() {
+		why = policy.WhyDatagramsNeedAddresses
+	}
+	return "a built-in rule: " + why
 }
 
 // trouble says that the log is incomplete, if it is.

@@ -46,6 +46,11 @@ func (g *Gateway) Names(address netip.Addr) []string {
 	return append(g.answers.names(address), g.hostsFile.current().names[address]...)
 }
 
+// AnsweredNames is [Gateway.Names] without those that only the hosts file gives.
+func (g *Gateway) AnsweredNames(address netip.Addr) []string {
+	return g.answers.names(hosts.Plain(address))
+}
+
 // withName picks the name by which an address is judged: one that is allowed, or else the latest.
 func (g *Gateway) withName(judge Judge, to destination) destination {
 	names := g.Names(to.address)

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Runs a command in a network namespace of its own, which has a small internet.
 
-Every name under .test leads to 192.0.2.10, but inside.test leads to 10.0.0.10. Both serve
-$WORK/www on ports 80 and 8080, and so does 127.0.0.1:8080. 127.0.0.1:3128 is a proxy.
+Every name under .test leads to 192.0.2.10, but inside.test leads to 10.0.0.10 and lo.test to 127.0.0.1.
+All serve $WORK/www on ports 80 and 8080. 127.0.0.1:3128 is a proxy.
 Each lookup and each request is added to $WORK/seen.
 """
 import fcntl, http.server, os, socket, struct, subprocess, sys, threading, urllib.parse
@@ -38,7 +38,7 @@ def resolve(server):
         name, answer = ".".join(labels), b""
         note("lookup " + name)
         if query[at + 1:at + 3] == b"\0\1" and name.endswith(".test"):
-            answer = struct.pack("!HHHIH", 0xC00C, 1, 1, 60, 4) + socket.inet_aton(PRIVATE if name == "inside.test" else PUBLIC)
+            answer = struct.pack("!HHHIH", 0xC00C, 1, 1, 60, 4) + socket.inet_aton({"inside.test": PRIVATE, "lo.test": "127.0.0.1"}.get(name, PUBLIC))
         server.sendto(query[:2] + struct.pack("!5H", 0x8180, 1, bool(answer), 0, 0) + query[12:at + 5] + answer, client)
 
 

@@ -37,6 +37,12 @@ func (a access) goesElsewhere() bool {
 
 func (a access) isStream() bool { return a.subject.Socket.Type == "SOCK_STREAM" }
 
+func (a access) withoutName() access {
+	a.subject.Socket = new(*a.subject.Socket)
+	a.subject.Socket.Host = ""
+	return a
+}
+
 // onlySortsAddresses reports whether an access is getaddrinfo's, which connects a UDP socket
 // to each answer to learn its route, and sends nothing.
 func (r *Run) onlySortsAddresses(a access) bool {
@@ -55,11 +61,10 @@ func (r *Run) splitByHostList(base *policy.Policy) (peers, rest []access) {
 		case !a.goesElsewhere():
 			rest = append(rest, a)
 		case r.onlySortsAddresses(a):
-		case a.isStream():
-			peers = append(peers, a)
-		default: // A datagram does not say which name it is for.
-			a.subject.Socket = new(*a.subject.Socket)
-			a.subject.Socket.Host = ""
+		case hosts.IsLocal(a.subject.Socket.Remote.Addr()):
+			// The list lets the name be looked up, and the other rules decide the connection.
+			peers, rest = append(peers, a), append(rest, a.withoutName())
+		default:
 			peers = append(peers, a)
 		}
 	}

@@ -42,6 +42,7 @@ func DeadDenies(profile *sbpl.Profile, place Place) []diag.Diagnostic {
 	}
 	l.reportAll(slices.Concat(found, l.inventedOperations(), l.uselessFilters()))
 	l.checkOverriddenDenies()
+	l.checkLoopbackDenies()
 	l.describeGroups()
 	return l.findings
 }

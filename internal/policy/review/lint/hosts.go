@@ -31,9 +31,8 @@ func (l *linter) checkHosts(system string) {
 		hasAllowForm = hasAllowForm || rule.Verdict == policy.Allow
 		switch pattern, _ := rule.HostPattern(); {
 		case rule.IsEmptyList():
-		case pattern.MatchesName("localhost") && !pattern.Wildcard, rule.Verdict == policy.Deny && hosts.IsLocal(pattern.Prefix.Addr()) && pattern.Prefix.Bits() >= 8:
-			l.report(rule, pattern.String(), finding(localhostListed, fmt.Sprintf("a host list does not decide connections to %s, which stay on this machine", pattern),
-				fmt.Sprintf(`write (%s network-outbound (remote ip "localhost:*"))`, rule.Verdict)))
+		case namesLoopback(rule):
+			l.reportLoopbackEntry(rule)
 		case rule.Verdict == policy.Allow:
 			allows = append(allows, hostEntry{rule, pattern})
 		default:
@@ -57,6 +56,29 @@ func (l *linter) checkHosts(system string) {
 	}
 }
 
+// namesLoopback reports whether an entry is meant for connections that stay on this machine.
+// An allow of a loopback address is not: it lets a listed name lead there.
+func namesLoopback(entry *policy.Rule) bool {
+	pattern, _ := entry.HostPattern()
+	return pattern.MatchesName("localhost") && !pattern.Wildcard ||
+		entry.Verdict == policy.Deny && hosts.IsLocal(pattern.Prefix.Addr()) && pattern.Prefix.Bits() >= 8
+}
+
+func (l *linter) reportLoopbackEntry(entry *policy.Rule) {
+	pattern, _ := entry.HostPattern()
+	l.report(entry, pattern.String(), finding(localhostListed, fmt.Sprintf("a host list does not decide connections to %s, which stay on this machine", pattern),
+		fmt.Sprintf(`write (%s network-outbound (remote ip "localhost:*"))`, entry.Verdict)))
+}
+
+// checkLoopbackDenies is the part of checkHosts that finds denies that protect nothing.
+func (l *linter) checkLoopbackDenies() {
+	for _, entry := range l.model.HostRules() {
+		if entry.Verdict == policy.Deny && namesLoopback(entry) {
+			l.reportLoopbackEntry(entry)
+		}
+	}
+}
+
 // checkDenyBesideHosts reports a deny of remote addresses that an allowed host gets past.
 func (l *linter) checkDenyBesideHosts(rule *policy.Rule, allows []hostEntry) {
 	for _, leaf := range policy.Leaves(rule.Filter) {
@@ -65,7 +87,9 @@ func (l *linter) checkDenyBesideHosts(rule *policy.Rule, allows []hostEntry) {
 			continue
 		}
 		port := uint16(address.Port)
-		getsPast := func(allow hostEntry) bool { return allow.Port == 0 || allow.Port == port }
+		getsPast := func(allow hostEntry) bool {
+			return (allow.Port == 0 || allow.Port == port) && (address.Protocol != "udp" || allow.Name == "")
+		}
 		i := slices.IndexFunc(allows, getsPast)
 		if i < 0 {
 			continue

@@ -96,7 +96,7 @@ func (c *call) destinationByName(s *socket, to address, subject policy.Subject) 
 		return nil, err
 	}
 	if c.isSortingAddresses(s, subject) {
-		return nil, c.refuseQuietly(subject, unix.EPERM, "a datagram does not say which name it is for, so its address must be on the host list")
+		return nil, c.refuseQuietly(subject, unix.EPERM, policy.WhyDatagramsNeedAddresses)
 	}
 	if err := c.judge(subject, policy.Connect); err != nil || !isLookup {
 		return to, err
@@ -126,8 +126,13 @@ func (c *call) refuseQuietly(subject policy.Subject, errno unix.Errno, reason st
 
 // withOverheardName adds to an event the name that led to its address, for a layer that is being learned.
 func (l *Layer) withOverheardName(event Event) Event {
-	if socket := event.Subject.Socket; l.Hosts != nil && l.Hosts.OnlyListens && event.Action == policy.Connect && socket.GoesElsewhere() {
-		if names := l.Hosts.Gateway.Names(socket.Remote.Addr()); len(names) > 0 {
+	if socket := event.Subject.Socket; l.Hosts != nil && l.Hosts.OnlyListens && event.Action == policy.Connect && socket != nil {
+		names := l.Hosts.Gateway.Names(socket.Remote.Addr())
+		if !socket.GoesElsewhere() {
+			// The hosts file always names the loopback, and the program reads that with no help from a list.
+			names = l.Hosts.Gateway.AnsweredNames(socket.Remote.Addr())
+		}
+		if len(names) > 0 {
 			named := *socket
 			named.Host = names[0]
 			event.Subject.Socket = &named
