@@ -46,6 +46,11 @@ func Main(args []string) int {
 		return 0
 	}
 	status, err := run(request)
+	return exitStatus(name, status, err)
+}
+
+// exitStatus is the program's status, unless an error kept it from running.
+func exitStatus(name string, status int, err error) int {
 	if err != nil {
 		return complain(name, err)
 	}
