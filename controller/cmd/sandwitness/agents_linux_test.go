@@ -20,7 +20,13 @@ func driftOf(t *testing.T, dir string, specimen []byte, underSRT bool) (drifting
 	path := os.Getenv("PATH")
 	if underSRT {
 		specimen = []byte(strings.Replace(string(specimen), "\npolicy:\n", "\npolicy:\n  launcher: [srt, --settings, \"${POLICY}\", --]\n", 1))
-		command, path = slices.Concat(testenv.Offline(t), command), filepath.Dir(testenv.Program(t, "srt"))+":"+path
+		offline, tools := testenv.Offline(t), filepath.Dir(testenv.Program(t, "srt"))
+		// Settings that hide /home would hide srt's own helper in a checkout there, so it is mounted elsewhere.
+		if tools == filepath.Join(testenv.Root(), ".tools") {
+			elsewhere := filepath.Join(dir, "tools")
+			offline, tools = append(offline, "--ro-bind", tools, elsewhere), elsewhere
+		}
+		command, path = slices.Concat(offline, command), tools+":"+path
 	}
 	if err := os.WriteFile(file, specimen, 0o600); err != nil {
 		t.Fatal(err)
