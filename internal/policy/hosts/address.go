@@ -5,6 +5,9 @@ import "net/netip"
 // Plain returns an address without its zone, and an IPv4-mapped one as IPv4.
 func Plain(address netip.Addr) netip.Addr { return address.WithZone("").Unmap() }
 
+// DNSPort is where a program sends its lookups. Under a host list the sandbox answers there itself.
+const DNSPort = 53
+
 // IsLocal reports whether traffic to an address stays on this machine, whatever its interfaces are.
 func IsLocal(address netip.Addr) bool {
 	address = Plain(address)

@@ -3,6 +3,7 @@ package confine
 import (
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/hosts"
@@ -44,8 +45,11 @@ func isLocalConnection(event broker.Event) bool {
 	return event.Operation == policy.Outbound && socket != nil && socket.Type == "SOCK_STREAM" && hosts.IsLocal(socket.Remote.Addr())
 }
 
+// usersProxies is a gateway that is only asked which addresses the environment names as proxies.
+var usersProxies = sync.OnceValue(func() *gateway.Gateway { return gateway.New(gateway.Config{Env: os.Environ()}) })
+
 func isLocalProxy(event broker.Event) bool {
-	return isLocalConnection(event) && gateway.New(gateway.Config{Env: os.Environ()}).IsProxy(event.Subject.Socket.Remote)
+	return isLocalConnection(event) && usersProxies().IsProxy(event.Subject.Socket.Remote)
 }
 
 // mayBeUnknownProxy reports whether the remedy opens a loopback port, which a file of settings may name as a proxy.

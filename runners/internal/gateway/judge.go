@@ -102,8 +102,7 @@ func parseHost(host string, port uint16) (destination, error) {
 	if strings.ContainsFunc(host, func(r rune) bool { return r == '%' || r > unicode.MaxASCII }) {
 		return destination{}, fault("the program asked for a host with a zone, or for a name that is not in its xn-- form")
 	}
-	const dnsPort = 53
-	if port == dnsPort {
+	if port == hosts.DNSPort {
 		return destination{}, fault("a tunnel to port 53 could carry the lookup of any name")
 	}
 	if address, err := netip.ParseAddr(host); err == nil {

@@ -10,8 +10,6 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
-const dnsPort = 53
-
 // subject reads what the line is about.
 func (line recordLine) subject(operation policy.Operation) (policy.Subject, error) {
 	// A proxy is asked for a name, so the target has no address.
@@ -28,7 +26,7 @@ func (line recordLine) subject(operation policy.Operation) (policy.Subject, erro
 func hasProxyVariable() bool { return slices.ContainsFunc(os.Environ(), hosts.NamesProxy) }
 
 func (a access) isLookup() bool {
-	return a.operation == policy.Outbound && a.subject.Socket != nil && a.subject.Socket.Remote.Port() == dnsPort
+	return a.operation == policy.Outbound && a.subject.Socket != nil && a.subject.Socket.Remote.Port() == hosts.DNSPort
 }
 
 func (a access) goesElsewhere() bool {
@@ -85,7 +83,7 @@ func (r *Run) splitByHostList(base *policy.Policy) (peers, rest []access) {
 func opensEveryHost(model *policy.Policy) bool {
 	for port := range uint16(math.MaxUint16) {
 		subject := policy.Subject{Socket: policy.SocketTo("example.org", port+1)}
-		if port+1 != dnsPort && model.Decide(policy.Outbound, &subject).Verdict == policy.Allow {
+		if port+1 != hosts.DNSPort && model.Decide(policy.Outbound, &subject).Verdict == policy.Allow {
 			return true
 		}
 	}

@@ -50,9 +50,8 @@ func (p *plan) aroundHost(pattern hosts.Pattern) (misses []miss) {
 // sends nothing to the real host. Only our own back end on Linux does that, so it is not for an
 // agent's settings, whose specimen must also run with their tool as its launcher.
 func (p *plan) canStandIn(to *policy.Socket, trying *probe.Probe) bool {
-	const dnsPort = 53 // The sandbox answers there itself.
 	isOurs := p.Environment.OS == "linux" && len(p.Document.Launcher) == 0 && p.Document.Format == format.SBPL
-	return isOurs && p.Model.NamesHosts() && trying.TakesName && to.Remote.Port() != dnsPort
+	return isOurs && p.Model.NamesHosts() && trying.TakesName && to.Remote.Port() != hosts.DNSPort
 }
 
 // addListener returns the name of the loopback listener for a network, which it adds if need be.

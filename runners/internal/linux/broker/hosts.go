@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/hosts"
 	"github.com/sandwitness/sandwitness/runners/internal/gateway"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
 )
@@ -27,8 +28,6 @@ type Hosts struct {
 	OnlyListens bool
 }
 
-const dnsPort = 53
-
 func (l *Layer) hasGateway() bool { return l.Hosts != nil && !l.Hosts.OnlyListens }
 
 func (c *call) dealsInNames() bool {
@@ -45,7 +44,7 @@ func (c *call) gatewayFor(remote netip.AddrPort) (innermost *gateway.Gateway) {
 	for _, layer := range slices.Backward(c.layers) {
 		switch {
 		case !layer.hasGateway():
-		case remote.Port() == dnsPort || layer.Hosts.Gateway.IsProxy(remote):
+		case remote.Port() == hosts.DNSPort || layer.Hosts.Gateway.IsProxy(remote):
 			return layer.Hosts.Gateway
 		case innermost == nil && layer.Hosts.Gateway.Governs(remote):
 			innermost = layer.Hosts.Gateway
@@ -62,7 +61,7 @@ func (c *call) connectByName(s *socket, to address, remote netip.AddrPort, g *ga
 	if begun, err := c.resumeConnect(s, to); begun {
 		return err
 	}
-	if remote.Port() == dnsPort {
+	if remote.Port() == hosts.DNSPort {
 		return c.relayLookups(s, to, g, c.asker(g))
 	}
 	subject := policy.Subject{Socket: s.describe()}
@@ -88,8 +87,8 @@ func (c *call) connectByName(s *socket, to address, remote netip.AddrPort, g *ga
 // destinationByName is destination for the internet traffic that is not relayed.
 func (c *call) destinationByName(s *socket, to address, subject policy.Subject) (address, error) {
 	remote := subject.Socket.Remote
-	isLookup := s.kind == unix.SOCK_DGRAM && (remote.Port() == dnsPort || c.lookups.listensAt(remote))
-	if g := c.gatewayFor(netip.AddrPortFrom(remote.Addr(), dnsPort)); g != nil && isLookup {
+	isLookup := s.kind == unix.SOCK_DGRAM && (remote.Port() == hosts.DNSPort || c.lookups.listensAt(remote))
+	if g := c.gatewayFor(netip.AddrPortFrom(remote.Addr(), hosts.DNSPort)); g != nil && isLookup {
 		return c.answerLookups(s, to, g)
 	}
 	if err := c.refuseNeighbourLookup(subject); err != nil {
@@ -180,7 +179,7 @@ func (a *asker) Record(r gateway.Request, allowed bool) {
 }
 
 // anyResolver stands for the machine's resolver, wherever that is.
-var anyResolver = policy.Socket{Domain: "AF_INET", Type: "SOCK_DGRAM", Remote: netip.AddrPortFrom(netip.AddrFrom4([4]byte{192, 0, 2, 1}), dnsPort)}
+var anyResolver = policy.Socket{Domain: "AF_INET", Type: "SOCK_DGRAM", Remote: netip.AddrPortFrom(netip.AddrFrom4([4]byte{192, 0, 2, 1}), hosts.DNSPort)}
 
 func (a *asker) decide(l *Layer, r gateway.Request) policy.Decision {
 	r.ToProxy = r.ToProxy && l.sharesProxies(a.gateway)

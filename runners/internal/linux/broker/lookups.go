@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/hosts"
 	"github.com/sandwitness/sandwitness/runners/internal/gateway"
 )
 
@@ -50,7 +51,7 @@ func (c *call) answerLookups(s *socket, to address, g *gateway.Gateway) (address
 // the resolver that the program chose.
 func (c *call) overhearLookups(s *socket, to address, resolver netip.AddrPort) address {
 	// The program's own Landlock rules would not bind what we send for it.
-	if resolver.Port() != dnsPort || len(c.domain.rulesets) > 0 {
+	if resolver.Port() != hosts.DNSPort || len(c.domain.rulesets) > 0 {
 		return to
 	}
 	layers := c.domain.layers
