@@ -7,10 +7,10 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/confining/learn"
 	"github.com/sandwitness/sandwitness/controller/internal/output/report"
-	"github.com/sandwitness/sandwitness/controller/internal/output/shell"
 	"github.com/sandwitness/sandwitness/controller/internal/sibling"
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/shell"
 )
 
 func (a *app) learnCommand() *cobra.Command {

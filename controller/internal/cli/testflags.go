@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/sandwitness/sandwitness/controller/internal/output/shell"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/remote"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/suite"
+	"github.com/sandwitness/sandwitness/internal/shell"
 )
 
 // testFlags are run's flags, and those of a suite.

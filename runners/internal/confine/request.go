@@ -32,6 +32,8 @@ type request struct {
 	keepEnv         []string
 
 	verbose, help, version bool
+	// fromApp is set by "app run", whose flags the summary of denials then suggests. The help leaves it out.
+	fromApp bool
 	// file is executed in place of command[0], which is then only its name.
 	file    string
 	command []string
@@ -104,6 +106,7 @@ func (r *request) options() []option {
 		{name: "--program", take: func(file string) error { r.file = file; return nil }},
 		{name: "--clear-env", on: &r.clearEnv},
 		{name: "--keep-env", take: r.keep},
+		{name: "--from-app", on: &r.fromApp},
 		{name: "--verbose", on: &r.verbose},
 		{name: "--help", on: &r.help},
 		{name: "-h", on: &r.help},

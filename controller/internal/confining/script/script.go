@@ -14,7 +14,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/sandwitness/sandwitness/controller/internal/output/shell"
+	"github.com/sandwitness/sandwitness/internal/shell"
 )
 
 // A Script executes Command, followed by its own arguments.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/sandwitness/sandwitness/controller/internal/output/shell"
+	"github.com/sandwitness/sandwitness/internal/shell"
 )
 
 // ServeCommand is the command of sandwitness that ssh runs on another machine.
