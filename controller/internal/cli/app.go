@@ -127,11 +127,14 @@ func (a *app) appRunCommand(f *appFlags) *cobra.Command {
 			if err != nil {
 				return exitBadProfile, err
 			}
-			launch, err := profile.Launch(f.options)
+			launch, err := profile.Launch(f.options, args[1:])
 			if errors.Is(err, apps.ErrNoProgram) {
 				return exitCannotStart, err
 			} else if err != nil {
 				return exitBadProfile, err
+			}
+			for _, note := range launch.Notes {
+				command.PrintErrln("sandwitness:", note)
 			}
 			return execConfined(append(launch.Args, args[1:]...), launch.Environment(startup.Environment()))
 		}),

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/controller/internal/confining/setup"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
 )
@@ -61,10 +63,12 @@ type Launch struct {
 	Args []string
 	// Env holds variables to set, as NAME=VALUE.
 	Env []string
+	// Notes are for the user to read.
+	Notes []string
 }
 
 // Launch prepares a run of the profile's program.
-func (p *Profile) Launch(o Options) (*Launch, error) {
+func (p *Profile) Launch(o Options, arguments []string) (*Launch, error) {
 	name, err := p.locate(o)
 	if err != nil {
 		return nil, err
@@ -86,14 +90,19 @@ func (p *Profile) Launch(o Options) (*Launch, error) {
 		}
 		launch.Env = npm.environment()
 	}
-	if o.ClearEnv || len(o.KeepEnv) > 0 {
-		o.KeepEnv = slices.Concat(o.KeepEnv, envelope.Map(launch.Env, variableName))
-	}
 	args, err := p.policy(o, moved, npm)
 	if err != nil {
 		return nil, err
 	}
-	launch.Args = slices.Concat(args, o.sharedFlags(), []string{"--program", program, "--", name})
+	supplied, err := supply(args, setup.Run{Program: program, Args: arguments, Env: launch.Environment(os.Environ())})
+	if err != nil {
+		return nil, err
+	}
+	launch.Env, launch.Notes = append(launch.Env, supplied.Env...), supplied.Notes
+	if o.ClearEnv || len(o.KeepEnv) > 0 {
+		o.KeepEnv = slices.Concat(o.KeepEnv, envelope.Map(launch.Env, variableName))
+	}
+	launch.Args = slices.Concat(args, definitions(supplied.Params), o.sharedFlags(), []string{"--program", program, "--", name})
 	return launch, nil
 }
 

@@ -1,0 +1,59 @@
+package setup
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/host"
+	"github.com/sandwitness/sandwitness/internal/policy"
+)
+
+// A Run is a program that is about to be confined.
+type Run struct {
+	// Home, Dir and TempDir are physical. Dir is the working directory.
+	Home, Dir, TempDir string
+	// Program is the absolute path that is executed, which may be a link. Args follow its name.
+	Program string
+	Args    []string
+	// Env holds the variables that the program is to get, as NAME=VALUE.
+	Env []string
+	// Policy is the profile with the user's grants, before anything is supplied. It may be nil.
+	Policy *policy.Policy
+}
+
+// Getenv returns a variable of the program's, or "".
+func (r Run) Getenv(name string) string {
+	for _, entry := range slices.Backward(r.Env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// folder returns the absolute path in a variable, or else the given place in the home directory.
+func (r Run) folder(variable, inHome string) string {
+	if path := r.Getenv(variable); filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(r.Home, inHome)
+}
+
+// Writable reports whether the confined program could make or change what is at a physical path.
+func (r Run) Writable(path string, vnode policy.Vnode) bool {
+	if r.Policy == nil {
+		return false
+	}
+	subject := &policy.Subject{Path: path, Vnode: vnode}
+	return r.Policy.Judge(policy.Remove, subject).Verdict != policy.Deny ||
+		vnode == policy.RegularFile && r.Policy.Judge(policy.Write, subject).Verdict != policy.Deny
+}
+
+// Trusted follows an absolute path, which need not exist. It reports false if the confined
+// program could have chosen where the path leads, or what is there.
+func (r Run) Trusted(path string) (policy.Resolution, bool) {
+	found := policy.Resolve(path, true, host.Lookup)
+	planted := slices.ContainsFunc(found.Links, func(link policy.Link) bool { return r.Writable(link.Path, policy.Symlink) })
+	return found, found.Err == nil && !planted && !r.Writable(found.Path, found.Vnode)
+}

@@ -1,0 +1,75 @@
+// Package setup finds how the user's tools are really set up, and hands that to a profile as
+// parameters. A profile gets a parameter only if it reads it, and must also work without it.
+//
+// Two rules bind every provider. It starts no program, which would be slow, and might run
+// what a confined program planted. And what a confined program can write never widens the
+// next run, so a path is followed with [Run.Trusted].
+package setup
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A provider finds some parameters, and the variables that go with them.
+type provider struct {
+	// params are those that it may set. It is called if the profile reads any of them.
+	params []string
+	supply func(Run, *Supplied) error
+}
+
+// providers are called in this order.
+var providers = []provider{}
+
+// Supplied is what a run is to be given.
+type Supplied struct {
+	Params map[string]string
+	// Env holds variables to set, as NAME=VALUE.
+	Env []string
+	// Notes are sentences to show the user on stderr.
+	Notes []string
+}
+
+// Supply finds those of the wanted parameters that it knows.
+func Supply(run Run, wanted []string) (Supplied, error) {
+	supplied := Supplied{Params: map[string]string{}}
+	for _, p := range providers {
+		if slices.ContainsFunc(p.params, func(name string) bool { return slices.Contains(wanted, name) }) {
+			if err := p.supply(run, &supplied); err != nil {
+				return Supplied{}, err
+			}
+		}
+	}
+	for name := range supplied.Params {
+		if !slices.Contains(wanted, name) {
+			delete(supplied.Params, name)
+		}
+	}
+	return supplied, nil
+}
+
+// add appends to a parameter that is a list, which has a line for each entry.
+func (s *Supplied) add(param string, entries ...string) error {
+	for _, entry := range entries {
+		switch list := s.Params[param]; {
+		case strings.Contains(entry, "\n"):
+			return fmt.Errorf("cannot give %q to the profile as %s, as it holds a line break\nhint: rename it", entry, param)
+		case entry == "" || slices.Contains(strings.Split(list, "\n"), entry):
+		case list == "":
+			s.Params[param] = entry
+		default:
+			s.Params[param] = list + "\n" + entry
+		}
+	}
+	return nil
+}
+
+func (s *Supplied) setenv(name, value string) {
+	s.Env = slices.DeleteFunc(s.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	s.Env = append(s.Env, name+"="+value)
+}
+
+func (s *Supplied) notef(format string, args ...any) {
+	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
+}
