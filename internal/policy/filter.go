@@ -77,6 +77,21 @@ type SocketIs struct {
 	Protocol     int
 }
 
+// Own tests Subject.Own, which only Linux's broker sets. SBPL spells it as an extension,
+// which is how Seatbelt marks the pseudo-terminals that a sandbox has made.
+type Own struct {
+	// TerminalsOnly leaves out all but pseudo-terminals.
+	TerminalsOnly bool
+}
+
+// Extension returns the name that SBPL's extension filter gives f.
+func (f Own) Extension() string {
+	if f.TerminalsOnly {
+		return "com.apple.sandbox.pty"
+	}
+	return "sandwitness.own"
+}
+
 // Fixed is a filter settled when the policy was compiled, such as an entitlement.
 type Fixed struct {
 	Value bool
@@ -104,5 +119,6 @@ func (UnixSocket) isFilter() {}
 func (VnodeIs) isFilter()    {}
 func (Target) isFilter()     {}
 func (SocketIs) isFilter()   {}
+func (Own) isFilter()        {}
 func (Fixed) isFilter()      {}
 func (Opaque) isFilter()     {}

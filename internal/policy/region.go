@@ -43,6 +43,11 @@ func (r *region) truths(filter Filter) truth {
 		return r.truths(f.Filter).negated()
 	case Fixed:
 		return truthOf(f.Value)
+	case Own:
+		if f.TerminalsOnly && r.base != "" && !strings.HasPrefix("/dev/pts/", r.base) {
+			return no
+		}
+		return no | yes
 	case Opaque:
 		return maybe
 	case *Regex:

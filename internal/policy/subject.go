@@ -16,6 +16,9 @@ type Subject struct {
 	Socket *Socket
 	// Process is how the target of a signal stands to its sender.
 	Process Relation
+	// Own is set for a thing that the sandbox itself made: a pseudo-terminal, a file in
+	// /dev/shm, a socket that it listens on, or a process's folder in /proc.
+	Own bool
 	// Bare asks about the operation alone: every filtered rule is skipped, even
 	// one whose filter is a negation or cannot be evaluated.
 	Bare bool

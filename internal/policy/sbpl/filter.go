@@ -101,12 +101,22 @@ func vnodeType(name string) policy.Filter {
 
 func target(name string) policy.Filter { return policy.Target{Name: name} }
 
-// extension is false, as a fresh process has consumed no extension token.
+// extension is false, as a fresh process has consumed no extension token. On Linux, two
+// names stand for what the sandbox itself made.
 func (c *compiler) extension(call scheme.Call) scheme.Value {
+	var parts []*filter
 	for i := range call.Args {
-		call.Text(i)
+		name := call.Text(i)
+		for _, own := range [...]policy.Own{{}, {TerminalsOnly: true}} {
+			if name == own.Extension() && call.Name == "extension" && c.options.OS == "linux" {
+				parts = append(parts, c.leaf(own))
+			}
+		}
 	}
-	return c.leaf(policy.Fixed{Text: c.text(c.in.Site()), Meaning: c.meaning(call)})
+	if len(parts) == 0 || len(parts) < len(call.Args) {
+		parts = append(parts, c.leaf(policy.Fixed{Text: c.text(c.in.Site()), Meaning: c.meaning(call)}))
+	}
+	return c.anyOf(parts)
 }
 
 // opaqueFilter takes any arguments: its constants are too many to list.

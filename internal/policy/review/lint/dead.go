@@ -84,9 +84,11 @@ func (l *linter) namesIn(rule *policy.Rule) map[string]bool {
 // and so may match differently for another process.
 func dependsOnProcess(rule *policy.Rule) bool {
 	return slices.ContainsFunc(policy.Leaves(rule.Filter), func(leaf policy.Leaf) bool {
-		_, fixed := leaf.Filter.(policy.Fixed)
-		_, opaque := leaf.Filter.(policy.Opaque)
-		return fixed || opaque
+		switch leaf.Filter.(type) {
+		case policy.Fixed, policy.Opaque, policy.Own:
+			return true
+		}
+		return false
 	})
 }
 
