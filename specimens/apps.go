@@ -1,15 +1,11 @@
 package specimens
 
 import (
-	"embed"
 	"io/fs"
+
+	"github.com/sandwitness/sandwitness/specimens/apps"
 )
 
-//go:embed apps/*.sb
-var apps embed.FS
-
-// Apps returns the built-in library of profiles, each as NAME.sb at the root.
-func Apps() fs.FS {
-	library, _ := fs.Sub(apps, "apps") // Only a malformed name fails.
-	return library
-}
+// Apps returns the built-in library of profiles, each as NAME.sb at the root. The
+// parts that they import are in the folder common.
+func Apps() fs.FS { return apps.Files }

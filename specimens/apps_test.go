@@ -6,21 +6,22 @@ import (
 	"testing"
 )
 
-// Each profile stands alone, so they all repeat the rules that close credentials.
 func TestAppsHaveAHeaderASpecimenAndTheSameLastRules(t *testing.T) {
-	const marker = "; Credentials stay closed"
-	_, want, _ := strings.Cut(string(contents(t, "apps/agent.sb")), marker)
 	manual := string(contents(t, "../docs/library.md"))
-	files, err := fs.Glob(Apps(), "*")
-	if err != nil || len(files) < 8 || want == "" {
-		t.Fatalf("library %v, %v, last rules %q", files, err, want)
+	files, err := fs.Glob(Apps(), "*.sb")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("no profiles: %v", err)
 	}
 	for _, file := range files {
 		name, text := strings.TrimSuffix(file, ".sb"), string(contents(t, "apps/"+file))
-		if !strings.HasPrefix(text, ";:buckleup:0.1:"+name+":") || !strings.HasSuffix(text, want) {
-			t.Errorf("%s lacks its header, or does not end as agent.sb does", file)
+		if !strings.HasPrefix(text, ";:buckleup:0.1:"+name+":") {
+			t.Errorf("%s has no header with its name", file)
 		}
-		if strings.Contains(text, "network-outbound") && !strings.Contains(text, "it can send anywhere") {
+		if !strings.HasSuffix(text, "(import \"builtin:common/secrets\")\n") {
+			t.Errorf("%s does not end by closing credentials", file)
+		}
+		online := strings.Contains(text, "network-outbound") || strings.Contains(text, "common/network")
+		if online && !strings.Contains(text, "it can send anywhere") {
 			t.Errorf("%s does not say that any host can be reached", file)
 		}
 		if !strings.Contains(manual, "| `"+name+"` |") {

@@ -14,6 +14,7 @@ import (
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
 
 // Files is [Read] and then [Compile].
@@ -138,20 +139,27 @@ func NoFiles(_, name string) (string, []byte, error) {
 	return "", nil, &fs.PathError{Op: "import", Path: name, Err: fs.ErrNotExist}
 }
 
-// importer looks in the document, then where the environment says, and last among
-// the system's own profiles, if the policy is for this system.
+// importer looks in the document, then among the built-ins or where the environment says,
+// and last among the system's own profiles, if the policy is for this system.
 func importer(p *format.Policy) func(from, name string) (string, []byte, error) {
-	find := p.Environment.Import
-	return func(from, name string) (string, []byte, error) {
+	env := p.Environment
+	return func(from, name string) (file string, text []byte, err error) {
 		for _, carried := range p.Document.Imports {
 			if carried.From == from && carried.Name == name {
 				return carried.File, carried.Text, nil
 			}
 		}
-		if from == CommandLine {
-			from = ""
+		switch {
+		case sbpl.IsBuiltin(name):
+			text, err = Builtin(name)
+			return name, text, err
+		case sbpl.IsBuiltin(from):
+			file, text, err = findForBuiltin(env, name)
+		case from == CommandLine:
+			file, text, err = env.Import("", name)
+		default:
+			file, text, err = env.Import(from, name)
 		}
-		file, text, err := find(from, name)
 		if errors.Is(err, fs.ErrNotExist) && p.Environment.OS == host.OS() {
 			file, text, err = host.ImportSystem(name)
 		}

@@ -16,6 +16,12 @@ const (
 	maxImports     = 64
 )
 
+// BuiltinPrefix starts the name of a profile that is part of Sandwitness, as in builtin:agent.
+const BuiltinPrefix = "builtin:"
+
+// IsBuiltin reports whether a name, in a position or an import, is that of a built-in profile.
+func IsBuiltin(name string) bool { return strings.HasPrefix(name, BuiltinPrefix) }
+
 type importKey struct{ from, name string }
 
 type importedFile struct {
@@ -54,7 +60,7 @@ func (c *compiler) exceed(message, hint string) {
 
 func (c *compiler) fetch(from, name string) *importedFile {
 	sought := name
-	if dir, ok := c.lookupParam("IMPORT_DIR"); ok && !path.IsAbs(name) && !IsStandIn(from) {
+	if dir, ok := c.lookupParam("IMPORT_DIR"); ok && !path.IsAbs(name) && !IsStandIn(from) && !IsBuiltin(from) && !IsBuiltin(name) {
 		c.asked["IMPORT_DIR"] = c.in.Site()
 		sought = path.Join(dir, name)
 	}

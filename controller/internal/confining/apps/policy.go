@@ -25,7 +25,7 @@ func (p *Profile) policy(o Options, moved string, npm *npmSettings) ([]string, e
 		return nil, err
 	}
 	if p.Origin == builtin {
-		return profileArguments(p.Text, grants, moved, npm)
+		return profileArguments(string(syntax.Form("import", syntax.String(p.File))), grants, moved, npm)
 	}
 	if err := checkPrivate(p.File); err != nil {
 		return nil, err
