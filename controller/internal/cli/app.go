@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -26,16 +28,6 @@ func (f *appFlags) shimDir(flags *pflag.FlagSet) {
 	flags.StringVar(&f.shim, "shim", "", "the wrapper is in `DIR`, and the program is not touched")
 }
 
-func (f *appFlags) confinement(flags *pflag.FlagSet) {
-	f.location(flags)
-	flags.StringArrayVar(&f.options.AllowRead, "allow-read", nil, "also allow reading `PATH` and what is below it")
-	flags.StringArrayVar(&f.options.AllowWrite, "allow-write", nil, "also allow writing `PATH` and what is below it")
-	flags.Var(&f.options.Hosts.Allow, "allow-host", "reach only hosts that match `PATTERN`, or that the profile names")
-	flags.Var(&f.options.Hosts.Deny, "deny-host", "never reach hosts that match `PATTERN`")
-	flags.BoolVar(&f.options.ClearEnv, "clear-env", false, "start the program with an empty environment")
-	flags.StringArrayVar(&f.options.KeepEnv, "keep-env", nil, "the same, but keep the variable `NAME`")
-}
-
 func (a *app) appCommand() *cobra.Command {
 	f := &appFlags{}
 	list := &cobra.Command{
@@ -57,10 +49,13 @@ func (a *app) appCommand() *cobra.Command {
 			if err != nil {
 				return nil, err
 			}
+			if err := f.options.Check(); err != nil {
+				return nil, err
+			}
 			return profile.Patch(f.options, f.shim)
 		}),
 	}
-	f.confinement(patch.Flags())
+	f.options.Bind(patch.Flags())
 	f.shimDir(patch.Flags())
 	unpatch := &cobra.Command{
 		Use: "unpatch NAME|PROGRAM", Short: "Put a patched program back", Args: exactArgs(1),
@@ -77,7 +72,7 @@ func (a *app) appCommand() *cobra.Command {
 A profile that names no host allows its ports on every host; --allow-host limits it.`
 	command.PersistentFlags().StringArrayVar(&f.library.Dirs, "profiles", nil, "look for profiles in `DIR` first")
 	command.PersistentFlags().StringVar(&f.library.PavoConfig, "pavo-config", "", "read pavo's configuration from `FILE`")
-	f.confinement(command.Flags())
+	f.options.Bind(command.Flags())
 	f.shimDir(command.Flags())
 	spellAsFlags(command, list, run, patch, unpatch)
 	return command
@@ -115,10 +110,28 @@ func spellAsFlags(parent, list *cobra.Command, named ...*cobra.Command) {
 	}
 }
 
+// programArguments takes NAME and what follows it. If the profile names no program, more flags and then a command follow.
+func (f *appFlags) programArguments(profile *apps.Profile, args []string) ([]string, error) {
+	if !profile.TakesCommand(f.options) {
+		return args[1:], nil
+	}
+	rest, err := f.options.Parse(args[1:])
+	switch {
+	case err != nil || f.options.Program != "":
+		return rest, err
+	case len(rest) == 0:
+		return nil, fmt.Errorf("%s names no program, so give one: sandwitness app run %[1]s -- COMMAND", args[0])
+	}
+	f.options.Program = rest[0]
+	return rest[1:], nil
+}
+
 func (a *app) appRunCommand(f *appFlags) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run [flags] NAME [ARGUMENT...]",
 		Short: "Run a program under its profile; all after NAME is the program's",
+		Long: `Run a program under its profile. All after NAME is the program's.
+For a profile that names no program, such as agent, write: run NAME [flags] -- COMMAND [ARGUMENT...]`,
 		RunE: exitWith(a, "cannot run", func(command *cobra.Command, args []string) (int, error) {
 			if len(args) == 0 {
 				return badUsage(command, errors.New("name a profile"))
@@ -127,7 +140,11 @@ func (a *app) appRunCommand(f *appFlags) *cobra.Command {
 			if err != nil {
 				return exitBadProfile, err
 			}
-			launch, err := profile.Launch(f.options, args[1:])
+			arguments, err := f.programArguments(profile, args)
+			if err = cmp.Or(err, f.options.Check()); err != nil {
+				return badUsage(command, err)
+			}
+			launch, err := profile.Launch(f.options, arguments)
 			if errors.Is(err, apps.ErrNoProgram) {
 				return exitCannotStart, err
 			} else if err != nil {
@@ -136,11 +153,11 @@ func (a *app) appRunCommand(f *appFlags) *cobra.Command {
 			for _, note := range launch.Notes {
 				command.PrintErrln("sandwitness:", note)
 			}
-			return execConfined(append(launch.Args, args[1:]...), launch.Environment(startup.Environment()))
+			return execConfined(launch.Args, launch.Environment(startup.Environment()))
 		}),
 	}
 	command.Flags().SetInterspersed(false)
 	command.SetFlagErrorFunc(exitWith(a, "cannot run", badUsage))
-	f.confinement(command.Flags())
+	f.options.Bind(command.Flags())
 	return command
 }

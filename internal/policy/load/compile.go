@@ -155,7 +155,7 @@ func importer(p *format.Policy) func(from, name string) (string, []byte, error) 
 			return name, text, err
 		case sbpl.IsBuiltin(from):
 			file, text, err = findForBuiltin(env, name)
-		case from == CommandLine:
+		case from == CommandLine || strings.HasPrefix(from, "--"): // The text of a flag is in no folder.
 			file, text, err = env.Import("", name)
 		default:
 			file, text, err = env.Import(from, name)

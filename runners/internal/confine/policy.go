@@ -72,7 +72,7 @@ func (r *request) compile(program string) (*format.Policy, error) {
 	if document.Pledge != nil {
 		env.Programs = programAndInterpreters(program)
 	}
-	p, err := load.ForProgram(document, env)
+	p, err := load.WithRules(document, env, r.added)
 	if p == nil {
 		return nil, failure{exitBadProfile, err}
 	}

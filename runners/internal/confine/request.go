@@ -9,6 +9,7 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/internal/spelling"
 )
 
@@ -24,6 +25,8 @@ type request struct {
 	importPaths         []string
 	pledge              pledge.Spec
 	hosts               load.HostFlags
+	// added are the rules that "app run" lays after the policy, named for its flags.
+	added []sbpl.Source
 
 	enforce         string
 	allowUnenforced []string
@@ -66,7 +69,7 @@ Run a program, and all that it starts, under a sandbox profile.
   --record FILE            append each distinct access to FILE, and wait for every process
   --program FILE           execute FILE, with COMMAND as the name that it sees
   --clear-env              start the program with an empty environment
-  --keep-env NAME          the same, but keep this variable; it may repeat
+  --keep-env NAME          the same, but keep this variable; it may repeat, and takes commas
   --verbose                list where enforcement differs from the profile
 
 The exit status is the program's, or else 64 for bad usage, 65 for a bad profile,
@@ -106,6 +109,7 @@ func (r *request) options() []option {
 		{name: "--program", take: func(file string) error { r.file = file; return nil }},
 		{name: "--clear-env", on: &r.clearEnv},
 		{name: "--keep-env", take: r.keep},
+		{name: "--add-rules", take: r.addRules},
 		{name: "--from-app", on: &r.fromApp},
 		{name: "--verbose", on: &r.verbose},
 		{name: "--help", on: &r.help},
@@ -190,6 +194,15 @@ func (r *request) define(definition string) error {
 	return nil
 }
 
+func (r *request) addRules(value string) error {
+	name, text, found := strings.Cut(value, "=")
+	if !found || name == "" {
+		return errors.New("it must be NAME=TEXT")
+	}
+	r.added = append(r.added, sbpl.Source{Name: name, Text: []byte(text)})
+	return nil
+}
+
 func (r *request) setMode(mode string) error {
 	if mode != "exact" && mode != "kernel" {
 		return errors.New("it must be exact or kernel")
@@ -205,10 +218,12 @@ func (r *request) accept(operations string) error {
 	return nil
 }
 
-func (r *request) keep(name string) error {
-	if name == "" || strings.Contains(name, "=") {
-		return errors.New("it must be the name of a variable")
+func (r *request) keep(names string) error {
+	for name := range strings.SplitSeq(names, ",") {
+		if name == "" || strings.Contains(name, "=") {
+			return errors.New("it must be the name of a variable")
+		}
+		r.keepEnv = append(r.keepEnv, name)
 	}
-	r.keepEnv = append(r.keepEnv, name)
 	return nil
 }

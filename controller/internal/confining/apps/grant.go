@@ -1,6 +1,7 @@
 package apps
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,14 +15,44 @@ import (
 
 // An access is what a flag grants, in each policy language.
 type access struct {
-	family                 policy.Operation
-	flag, promise, letters string
+	flag     string
+	families []policy.Operation
+	promises []string
+	letters  string
 }
 
 var (
-	reading = access{"file-read*", "--allow-read", "rpath", "r"}
-	writing = access{"file-write*", "--allow-write", "wpath", "wc"}
+	editing = access{"--allow", []policy.Operation{"file-read*", "file-write*"}, []string{"rpath", "wpath"}, "rwc"}
+	reading = access{"--allow-read", []policy.Operation{"file-read*"}, []string{"rpath"}, "r"}
+	writing = access{"--allow-write", []policy.Operation{"file-write*"}, []string{"wpath"}, "wc"}
+	running = access{"--allow-exec", []policy.Operation{"file-read*", "process-exec*", "file-map-executable"}, []string{"rpath", "exec"}, "rx"}
 )
+
+func (o *Options) grants() ([]grant, error) {
+	edits, editErr := editing.to(o.Allow)
+	reads, readErr := reading.to(o.AllowRead)
+	writes, writeErr := writing.to(o.AllowWrite)
+	runs, runErr := running.to(o.AllowExec)
+	return slices.Concat(edits, reads, writes, runs), errors.Join(editErr, readErr, writeErr, runErr)
+}
+
+// members returns the operations that calls ask about, of some families. A rule that is to
+// decide must name each, as one for a wildcard loses to any that the profile has for a member.
+func members(model *policy.Policy, families ...policy.Operation) (operations []policy.Operation) {
+	for _, name := range sbpl.Operations() {
+		op := policy.Operation(name)
+		if parent, _ := model.Parent(op); !op.IsWildcard() && (slices.Contains(families, parent) || slices.Contains(families, op)) {
+			operations = append(operations, op)
+		}
+	}
+	return operations
+}
+
+// ruleFor writes one rule for several operations.
+func ruleFor(verdict policy.Verdict, operations []policy.Operation, filter syntax.Expr) syntax.Expr {
+	others := envelope.Map(operations[1:], func(op policy.Operation) syntax.Expr { return syntax.Expr(op) })
+	return syntax.Rule(verdict, operations[0], append(others, filter)...)
+}
 
 // A grant opens a physical path and what is below it. link is the name by which
 // the user gave it, if that is a link.
@@ -55,23 +86,26 @@ func physicalEntry(name string) (string, error) {
 	return filepath.Join(dir, base), err
 }
 
-// rules allows the grant, but for what the profile's denials single out within it. It names each
-// member of the family, because a rule for the wildcard would lose to any that the profile has for a member.
+// rules allows the grant, but for what the profile's denials single out within it.
 func (g grant) rules(model *policy.Policy) (rules []syntax.Expr) {
-	operations := []policy.Operation{"file-test-existence"}
-	for _, name := range sbpl.Operations() {
-		if parent, _ := model.Parent(policy.Operation(name)); parent == g.family || name == "file-read-metadata" {
-			operations = append(operations, policy.Operation(name))
-		}
-	}
-	for _, op := range operations {
+	// Operations that have the same denials share a rule, which keeps the text short enough for an argument.
+	var filters []syntax.Expr
+	sharing := map[syntax.Expr][]policy.Operation{}
+	for _, op := range members(model, slices.Concat(g.families, []policy.Operation{"file-test-existence", "file-read-metadata"})...) {
 		filter := policy.All{policy.Text{Key: policy.PathKey, Match: policy.Subpath, Value: g.path}}
 		for _, denied := range denials(model, op) {
 			if !g.lifts(denied) {
 				filter = append(filter, policy.Not{Filter: denied})
 			}
 		}
-		rules = append(rules, syntax.Rule(policy.Allow, op, syntax.Printer{KeepFixed: true}.Filter(filter)))
+		text := syntax.Printer{KeepFixed: true}.Filter(filter)
+		if sharing[text] == nil {
+			filters = append(filters, text)
+		}
+		sharing[text] = append(sharing[text], op)
+	}
+	for _, filter := range filters {
+		rules = append(rules, ruleFor(policy.Allow, sharing[filter], filter))
 	}
 	if g.link != "" {
 		rules = append(rules, syntax.RuleFor(policy.Allow, "file-read-metadata", &policy.Subject{Path: g.link}))

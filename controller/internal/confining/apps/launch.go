@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -11,39 +12,10 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/confining/setup"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
-	"github.com/sandwitness/sandwitness/internal/policy/load"
 )
 
 // ErrNoProgram means that the profile's program is not there to be run.
 var ErrNoProgram = errors.New("cannot find the program")
-
-// Options say how a program is run, now or by its wrapper.
-type Options struct {
-	// Program overrides the profile's.
-	Program               string
-	AllowRead, AllowWrite []string
-	Hosts                 load.HostFlags
-	ClearEnv              bool
-	KeepEnv               []string
-}
-
-func (o Options) grants() ([]grant, error) {
-	reads, readErr := reading.to(o.AllowRead)
-	writes, writeErr := writing.to(o.AllowWrite)
-	return append(reads, writes...), errors.Join(readErr, writeErr)
-}
-
-// sharedFlags returns flags that "app run" and sandwitness-exec share.
-func (o Options) sharedFlags() []string {
-	args := o.Hosts.Arguments()
-	if o.ClearEnv {
-		args = append(args, "--clear-env")
-	}
-	for _, name := range o.KeepEnv {
-		args = append(args, "--keep-env", name)
-	}
-	return args
-}
 
 // locate finds a program without following its last name, which may be a link.
 func locate(name string) (string, error) {
@@ -55,7 +27,15 @@ func locate(name string) (string, error) {
 }
 
 func (p *Profile) locate(o Options) (string, error) {
+	if p.TakesCommand(o) {
+		return "", fmt.Errorf("%s names no program\nhint: give one with -a", p.File)
+	}
 	return locate(cmp.Or(o.Program, p.Program, p.Name))
+}
+
+// TakesCommand reports whether neither the profile nor the options name the program.
+func (p *Profile) TakesCommand(o Options) bool {
+	return o.Program == "" && (p.Program == anyProgram || p.Name == "")
 }
 
 // A Launch says how sandwitness-exec is to run a profile's program.
@@ -90,19 +70,30 @@ func (p *Profile) Launch(o Options, arguments []string) (*Launch, error) {
 		}
 		launch.Env = npm.environment()
 	}
-	args, err := p.policy(o, moved, npm)
+	c, err := p.confine(o, moved, npm)
 	if err != nil {
 		return nil, err
 	}
-	supplied, err := supply(args, setup.Run{Program: program, Args: arguments, Env: launch.Environment(os.Environ())})
+	supplied, err := c.supply(setup.Run{Program: program, Args: arguments, Env: launch.Environment(os.Environ())})
 	if err != nil {
+		return nil, err
+	}
+	if len(supplied.Params) > 0 {
+		// A grant must keep shut what the profile denies by these parameters.
+		maps.Copy(supplied.Params, o.Params)
+		o.Params = supplied.Params
+		if c, err = p.confine(o, moved, npm); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.refuseDeadDenies(); err != nil {
 		return nil, err
 	}
 	launch.Env, launch.Notes = append(launch.Env, supplied.Env...), supplied.Notes
-	if o.ClearEnv || len(o.KeepEnv) > 0 {
+	if o.clearsEnvironment() {
 		o.KeepEnv = slices.Concat(o.KeepEnv, envelope.Map(launch.Env, variableName))
 	}
-	launch.Args = slices.Concat(args, definitions(supplied.Params), o.sharedFlags(), []string{"--program", program, "--", name})
+	launch.Args = slices.Concat(c.arguments(), o.sharedFlags(), []string{"--from-app", "--program", program, "--", name}, arguments)
 	return launch, nil
 }
 

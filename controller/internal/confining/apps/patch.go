@@ -24,7 +24,11 @@ type Change struct {
 // The program is linked to NAME-sandboxed before the wrapper replaces NAME, so that
 // NAME still works if we are killed part way.
 func (p *Profile) Patch(o Options, shimDir string) (*Change, error) {
-	if _, err := p.policy(o, "", nil); err != nil {
+	c, err := p.confine(o, "", nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.refuseDeadDenies(); err != nil {
 		return nil, err
 	}
 	path, err := p.locate(o)

@@ -24,11 +24,14 @@ const (
 	builtin Origin = "builtin"
 )
 
+// anyProgram stands in a header for the path, if the profile is for no program in particular.
+const anyProgram = "*"
+
 // A Profile is a policy for one program.
 type Profile struct {
 	Name  string `json:"name"`
 	Title string `json:"title"`
-	// Program is empty if it is to be found on PATH.
+	// Program is empty if it is to be found on PATH, and * if the user is to name it.
 	Program string `json:"program"`
 	Origin  Origin `json:"origin"`
 	// File is absolute, or else builtin:NAME.

@@ -2,30 +2,14 @@ package apps
 
 import (
 	"maps"
-	"slices"
 
 	"github.com/sandwitness/sandwitness/controller/internal/confining/setup"
-	"github.com/sandwitness/sandwitness/internal/policy/load"
 )
 
-// supply finds the parameters that a profile reads, given the flags that name it to sandwitness-exec.
-func supply(flags []string, run setup.Run) (setup.Supplied, error) {
-	if len(flags) < 2 || flags[0] != "-p" {
-		return setup.Supplied{}, nil // Only SBPL reads parameters.
-	}
-	compiled, err := compile(load.Text(load.CommandLine, flags[1]))
-	if err != nil {
-		return setup.Supplied{}, err
-	}
-	fallbacks := compiled.Environment.Fallbacks
-	run.Home, run.Dir, run.TempDir, run.Policy = fallbacks["HOME"], fallbacks["CWD"], fallbacks["TMPDIR"], compiled.Model
-	return setup.Supply(run, compiled.ParamsOptional)
-}
-
-// definitions returns the flags that give parameters to sandwitness-exec.
-func definitions(params map[string]string) (args []string) {
-	for _, name := range slices.Sorted(maps.Keys(params)) {
-		args = append(args, "-D", name+"="+params[name])
-	}
-	return args
+// supply finds the parameters that the profile reads, and that the user did not give.
+func (c *confinement) supply(run setup.Run) (setup.Supplied, error) {
+	places := maps.Clone(c.compiled.Environment.Fallbacks)
+	maps.Copy(places, c.params)
+	run.Home, run.Dir, run.TempDir, run.Policy = places["HOME"], places["CWD"], places["TMPDIR"], c.compiled.Model
+	return setup.Supply(run, c.compiled.ParamsOptional)
 }

@@ -9,7 +9,7 @@ import (
 
 // Unpatch undoes Patch. The name may be the program's, as its profile may be gone.
 func (l Library) Unpatch(name, program, shimDir string) (*Change, error) {
-	if p, err := l.Find(name); err == nil {
+	if p, err := l.Find(name); err == nil && p.Program != anyProgram {
 		program = cmp.Or(program, p.Program, p.Name)
 	}
 	program = cmp.Or(program, name)

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -90,10 +91,6 @@ func (p *Profile) command(program string, o Options) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	command := append([]string{self, "app", "run", "-a", program}, o.sharedFlags()...)
-	grants, err := o.grants()
-	for _, g := range grants {
-		command = append(command, g.flag, g.path)
-	}
-	return append(command, p.reference()...), err
+	flags, err := o.wrapperFlags()
+	return slices.Concat([]string{self, "app", "run", "-a", program}, flags, p.reference()), err
 }
