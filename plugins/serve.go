@@ -9,7 +9,6 @@ import (
 	"os/signal"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -19,6 +18,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/peer"
 
+	"github.com/sandwitness/sandwitness/internal/shell"
 	"github.com/sandwitness/sandwitness/plugins/internal/process"
 	"github.com/sandwitness/sandwitness/plugins/internal/wire"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
@@ -79,7 +79,7 @@ func serveReattached(backend Backend) error {
 	go func() {
 		config := <-listening
 		address := fmt.Sprintf("%d:%s", config.Pid, config.Addr)
-		fmt.Printf("sandwitness run --reattach '%s' SPECIMEN\n", strings.ReplaceAll(address, "'", `'\''`))
+		fmt.Printf("sandwitness run --reattach %s SPECIMEN\n", shell.Quote(address))
 	}()
 	return serve(backend, &plugin.ServeTestConfig{ReattachConfigCh: listening})
 }

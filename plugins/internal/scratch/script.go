@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/sandwitness/sandwitness/internal/shell"
 )
 
 // plainWord matches text that means itself wherever it stands in a shell script.
@@ -36,7 +38,7 @@ func (d *Dir) Script(script string) string {
 			out.WriteString(value)
 		default:
 			name := fmt.Sprintf("sandwitness_%d", i)
-			fmt.Fprintf(&assignments, "%s='%s'; ", name, strings.ReplaceAll(value, "'", `'\''`))
+			fmt.Fprintf(&assignments, "%s=%s; ", name, shell.Quote(value))
 			out.WriteString(state.refer(name))
 		}
 		i = start + len(reference)

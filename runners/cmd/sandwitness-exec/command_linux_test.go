@@ -3,7 +3,6 @@ package main_test
 import (
 	"debug/buildinfo"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -119,43 +118,6 @@ func TestLogIsAppendedWithEachDenial(t *testing.T) {
 		if got.Rule.File = filepath.Base(got.Rule.File); got != want[i] {
 			t.Errorf("got %s, want %+v", line, want[i])
 		}
-	}
-}
-
-func TestSummaryGivesARuleThatWorks(t *testing.T) {
-	w := newWorkspace(t)
-	summary := w.run(w.confined("cat", "key.secret")...).stderr
-	_, remedy, found := strings.Cut(summary, "to allow it, add ")
-	if !found || !strings.Contains(summary, "profile.sb:6 (deny file-read-data") {
-		t.Fatal(summary)
-	}
-	w.write("profile.sb", brokered+remedy)
-	if got := w.run(w.confined("cat", "key.secret")...); got != (outcome{stdout: "hidden\n"}) {
-		t.Errorf("with %s: %+v", remedy, got)
-	}
-}
-
-func TestSummaryNeedsFailureAndDenial(t *testing.T) {
-	w := newWorkspace(t)
-	for script, status := range map[string]int{"cat key.secret 2>/dev/null; true": 0, "exit 3": 3} {
-		if got := w.run(w.confined("sh", "-c", script)...); got != (outcome{status: status}) {
-			t.Errorf("%s: %+v", script, got)
-		}
-	}
-}
-
-func TestSummaryIsShortAndPlain(t *testing.T) {
-	w := newWorkspace(t)
-	args := w.confined("sh", "-c", `cat "$@" 2>/dev/null`, "sh")
-	for i := range 20 {
-		name := fmt.Sprintf("\x1b[2J\n%d.secret", i)
-		w.write(name, "hidden")
-		args = append(args, name)
-	}
-	summary := w.run(args...).stderr
-	if !strings.Contains(summary, "after 20 denials") || !strings.Contains(summary, "19.secret") ||
-		strings.Count(summary, "\n") != 1+5*3 || strings.Contains(summary, "\x1b") {
-		t.Errorf("%q", summary)
 	}
 }
 

@@ -5,31 +5,22 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/sandwitness/sandwitness/internal/host"
-	"github.com/sandwitness/sandwitness/internal/policy"
-	"github.com/sandwitness/sandwitness/internal/policy/pledge"
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
+	"github.com/sandwitness/sandwitness/runners/internal/summary"
 )
 
-// A journal writes the broker's events to the log, and remembers the latest
-// denials, which are the likeliest to have made a program fail.
+// A journal writes the broker's events to the log, and tallies the denials for the summary.
 type journal struct {
-	mutex   sync.Mutex
-	file    *os.File
-	lost    error
-	denials int
-	latest  []broker.Event
+	mutex sync.Mutex
+	file  *os.File
+	lost  error
+	tally *summary.Tally
 }
-
-const remembered = 5
 
 // An entry is a line of the log.
 type entry struct {
@@ -60,15 +51,15 @@ func isLog(head []byte) bool {
 	return firstLineHas(head, entryStart, `,"program":"`) && !isRecord(head)
 }
 
-func openJournal(log host.Output) (*journal, error) {
+func openJournal(log host.Output, run summary.Run) (*journal, error) {
 	if log.Path == "" {
-		return &journal{}, nil
+		return &journal{tally: summary.New(run)}, nil
 	}
 	file, err := log.Append()
 	if err != nil {
 		return nil, err
 	}
-	return &journal{file: file}, nil
+	return &journal{file: file, tally: summary.New(run)}, nil
 }
 
 func (j *journal) record(event broker.Event) {
@@ -79,29 +70,9 @@ func (j *journal) record(event broker.Event) {
 		encoder.SetEscapeHTML(false)
 		j.lost = cmp.Or(encoder.Encode(entryOf(event)), j.lost)
 	}
-	if event.Allowed {
-		return
+	if !event.Allowed {
+		j.tally.Add(denialOf(event))
 	}
-	isAlike := func(earlier broker.Event) bool {
-		return earlier.Operation == event.Operation && nameOf(earlier) == nameOf(event)
-	}
-	// One lookup is several queries: one for each family of addresses, and often for each resolver.
-	isSameLookup := func(earlier broker.Event) bool {
-		return isAlike(earlier) && earlier.PID == event.PID && earlier.Subject.IsLookup() && event.Subject.IsLookup()
-	}
-	if !slices.ContainsFunc(j.latest, isSameLookup) {
-		j.denials++
-	}
-	j.latest = append(slices.DeleteFunc(j.latest, isAlike), event)
-	if len(j.latest) > remembered {
-		j.latest = slices.Delete(j.latest, 0, 1)
-	}
-}
-
-// nameOf is the same for all denials of one host, whatever its addresses.
-func nameOf(event broker.Event) string {
-	_, target := event.Subject.DescribeForLog()
-	return cmp.Or(event.Subject.HostName(), target)
 }
 
 func entryOf(event broker.Event) entry {
@@ -116,68 +87,21 @@ func entryOf(event broker.Event) entry {
 	return e
 }
 
-// killed reports whether a process has just broken a promise.
-func (j *journal) killed(pid int) bool {
+// summary is what to print when the program has ended.
+func (j *journal) summary(pid int, failed bool) string {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
-	return slices.ContainsFunc(j.latest, func(event broker.Event) bool { return event.Fatal && event.PID == pid })
-}
-
-// summary is empty if nothing was denied. A tool's settings get no remedies, as those are in SBPL.
-func (j *journal) summary(name string, withRemedies, hasHostList bool) string {
-	j.mutex.Lock()
-	defer j.mutex.Unlock()
-	if j.denials == 0 {
-		return ""
+	var lines []string
+	if failed {
+		lines = j.tally.Failure(pid)
+	} else {
+		lines = j.tally.Success()
 	}
-	lines := []string{fmt.Sprintf("%s: the program failed after a denial:", name)}
-	if j.denials > 1 {
-		lines[0] = fmt.Sprintf("%s: the program failed after %d denials. The last were:", name, j.denials)
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString(oneLine(line) + "\n")
 	}
-	for _, event := range j.latest {
-		lines = append(lines, describe(event, withRemedies)...)
-		if withRemedies && hasHostList && mayBeUnknownProxy(event) {
-			lines = append(lines, "    but if that is a proxy, name it in https_proxy instead, as the rule would let it reach any host")
-		}
-	}
-	for i, line := range lines {
-		lines[i] = oneLine(line)
-	}
-	return strings.Join(lines, "\n") + "\n"
-}
-
-func describe(event broker.Event, withRemedy bool) []string {
-	e := entryOf(event)
-	lines := []string{strings.TrimRight(fmt.Sprintf("  %s[%d] %s %s", e.Program, e.PID, e.Operation, e.Target), " ")}
-	if !strings.HasPrefix(e.Target, e.Host) {
-		lines[0] += " (" + e.Host + ")"
-	}
-	if e.Message != "" {
-		lines = append(lines, "    "+e.Message)
-	}
-	if e.Stricter {
-		return lines
-	}
-	if lines = append(lines, "    denied by "+cause(event)); !withRemedy {
-		return lines
-	}
-	return append(lines, "    to allow it, "+remedy(event))
-}
-
-// cause names the rule that made a denial.
-func cause(event broker.Event) string {
-	r := event.Rule
-	if r.Pos.Line != 0 {
-		return fmt.Sprintf("%s:%d %s", r.Pos.File, r.Pos.Line, r.Text)
-	}
-	why, isBuiltIn := strings.CutPrefix(strings.TrimPrefix(r.Text, "; "), "built in: ")
-	if !isBuiltIn {
-		return r.Text
-	}
-	if r.Filter == (policy.Elsewhere{}) && event.Subject.Socket.IsDatagram() {
-		why = policy.WhyDatagramsNeedAddresses
-	}
-	return "a built-in rule: " + why
+	return text.String()
 }
 
 // trouble says that the log is incomplete, if it is.
@@ -188,27 +112,6 @@ func (j *journal) trouble(name string) string {
 		return ""
 	}
 	return fmt.Sprintf("%s: the log is incomplete: %s\n", name, printable(j.lost.Error()))
-}
-
-// remedy names the very operation, as that beats a rule on any wildcard over it.
-func remedy(event broker.Event) string {
-	if advice := hostRemedy(event); advice != "" {
-		return advice
-	}
-	operation := string(event.Operation)
-	if letter, ok := strings.CutPrefix(operation, "unveil-"); ok {
-		if len(letter) > 1 {
-			letter = "r"
-		}
-		return fmt.Sprintf("unveil %s with the letter %s", strconv.Quote(event.Subject.Path), letter)
-	}
-	if _, err := pledge.Parse(operation); err == nil {
-		return "add " + operation + " to --promises"
-	}
-	if _, isSBPL := sbpl.Operation(operation); !isSBPL {
-		return "run it without --promises"
-	}
-	return "add " + string(syntax.RuleFor(policy.Allow, event.Operation, &event.Subject))
 }
 
 // oneLine is printable for what must not pose as further lines.

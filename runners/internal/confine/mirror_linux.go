@@ -111,12 +111,11 @@ func (s *supervisor) mirror(status syscall.WaitStatus) {
 		if err := s.child.Failure(); err != nil {
 			status, text = exited(exitOS), fmt.Sprintf("%s: %s\n", s.name, printable(s.cannotStart(err).Error()))
 		}
-		if status.Signal() == unix.SIGKILL && s.journal.killed(s.child.PID) {
+		if status.Signal() == unix.SIGKILL && s.brokePromise.Load() {
 			status = syscall.WaitStatus(unix.SIGABRT) // as on OpenBSD, where it cannot be caught
 		}
-		text += s.journal.summary(s.name, s.policy == nil || s.policy.Settings == nil, s.policy != nil && s.policy.Model.NamesHosts())
 	}
-	text += s.journal.trouble(s.name)
+	text += s.journal.summary(s.child.PID, status != exited(0)) + s.journal.trouble(s.name)
 	if s.recorder != nil {
 		s.ending = func() { s.tellRecorded(status, text) }
 		if !s.tracer.Childless() {

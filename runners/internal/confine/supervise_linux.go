@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 	"unsafe"
 
@@ -38,6 +39,8 @@ type supervisor struct {
 	broker *broker.Broker
 	// nested is nil unless an outer sandbox's broker serves the program.
 	nested *linux.Nested
+	// brokePromise is set if the program itself is being killed for that.
+	brokePromise atomic.Bool
 
 	// tracer also reaps our children. The fields below, and the program's pid, are
 	// used only on its thread, so that the pid cannot be reused meanwhile.
@@ -103,7 +106,7 @@ func (s *supervisor) start() error {
 	}
 	plan := prepared.Linux
 	defer plan.Close()
-	if s.journal, err = openJournal(s.logOutput()); err != nil {
+	if s.journal, err = openJournal(s.logOutput(), s.runForSummary()); err != nil {
 		return err
 	}
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
@@ -163,6 +166,9 @@ func (s *supervisor) observe(p *format.Policy) (_ func(pledge.Promises), err err
 func (s *supervisor) hear(event broker.Event) {
 	if s.recorder != nil {
 		s.recorder.note(event)
+	}
+	if event.Fatal && event.PID == s.child.PID {
+		s.brokePromise.Store(true)
 	}
 	if !event.Quiet {
 		s.journal.record(event)

@@ -38,6 +38,7 @@ func (c *call) judgeIn(layer *layerBinding, subject policy.Subject, actions ...p
 		decision := layer.Policy.Judge(action, &subject)
 		modifiers := &decision.Rule.Modifiers
 		event := eventOf(action, subject, decision)
+		event.Creates = action == policy.Lookup && c.creates()
 		if decision.Verdict == policy.Unknown {
 			c.log(layer.Layer, event)
 			return unix.EPERM

@@ -67,6 +67,8 @@ type Event struct {
 	// Fatal marks a broken promise, for which the process is killed.
 	Fatal   bool
 	Message string
+	// Creates marks a Lookup by a call that would make the file.
+	Creates bool
 	// Unchecked marks traffic that a host list refuses whatever it names, as it cannot be checked.
 	Unchecked bool
 	// ToProxy marks a lookup of the user's proxy, or a connection to it, under a host list.
