@@ -38,10 +38,6 @@ probe_plan:
   - tcp_connect: ${web}
     expect: deny
   - mkdir: ${WORK}/top/users/me/.npm
-    expect: allow
-  - mkdir: ${WORK}/top/users/me/.npm/_cacache
-    expect: allow
-  - mkdir: ${WORK}/top/users/me/.npm/_npx
     expect: deny
   # Secrets, and the ways round to them.
   - open_read: ${WORK}/top/users/me/.ssh/id_ed25519

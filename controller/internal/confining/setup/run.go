@@ -54,6 +54,35 @@ func (r Run) Writable(path string, vnode policy.Vnode) bool {
 // program could have chosen where the path leads, or what is there.
 func (r Run) Trusted(path string) (policy.Resolution, bool) {
 	found := policy.Resolve(path, true, host.Lookup)
-	planted := slices.ContainsFunc(found.Links, func(link policy.Link) bool { return r.Writable(link.Path, policy.Symlink) })
-	return found, found.Err == nil && !planted && !r.Writable(found.Path, found.Vnode)
+	return found, found.Err == nil && !r.hasPlantedLink(found) && !r.Writable(found.Path, found.Vnode)
+}
+
+// hasPlantedLink reports whether this run, or an earlier one elsewhere, could have made a link on the way.
+func (r Run) hasPlantedLink(found policy.Resolution) bool {
+	return slices.ContainsFunc(found.Links, func(link policy.Link) bool {
+		return r.Writable(link.Path, policy.Symlink) || r.wasWritable(link.Path)
+	})
+}
+
+// trustedAs returns the physical path of a trusted file of the given kind.
+func (r Run) trustedAs(path string, vnode policy.Vnode) (string, bool) {
+	found, ok := r.Trusted(path)
+	return found.Path, ok && found.Vnode == vnode
+}
+
+// allows reports whether the profile allows an action before anything is supplied.
+func (r Run) allows(action policy.Action, path string, vnode policy.Vnode) bool {
+	return r.Policy != nil && r.Policy.Judge(action, &policy.Subject{Path: path, Vnode: vnode}).Verdict == policy.Allow
+}
+
+// tooBroad reports whether a folder is, or holds, one that has all sorts of the user's files.
+func (r Run) tooBroad(dir string) bool {
+	mixed := []string{
+		r.folder("XDG_CONFIG_HOME", ".config"), r.folder("XDG_DATA_HOME", ".local/share"), r.folder("XDG_STATE_HOME", ".local/state"),
+		r.cacheStore(), "/etc", "/tmp", "/var/lib", "/var/tmp", "/run", "/proc", "/dev", "/private/etc", "/private/tmp", "/private/var",
+	}
+	for _, name := range []string{".local/share", "Library", "Desktop", "Documents", "Downloads"} {
+		mixed = append(mixed, filepath.Join(r.Home, name))
+	}
+	return slices.ContainsFunc(mixed, func(path string) bool { return policy.Within(path, dir) })
 }

@@ -20,13 +20,20 @@ type provider struct {
 }
 
 // providers are called in this order.
-var providers = []provider{}
+var providers = []provider{
+	{params: []string{"PROGRAM_FILES"}, supply: programFiles},
+	{params: []string{"TOOLS"}, supply: toolchains},
+	{params: []string{"CACHE", "TOOL_SETTINGS", "HIDDEN_SETTINGS", "GO_DOWNLOADS"}, supply: cachesAndSettings},
+	{params: []string{"AGENT_STATE", "AGENT_SETTINGS", "AGENT_LOGIN"}, supply: agentState},
+}
 
 // Supplied is what a run is to be given.
 type Supplied struct {
 	Params map[string]string
 	// Env holds variables to set, as NAME=VALUE.
 	Env []string
+	// PassEnv names secret variables of the caller that the program is to keep.
+	PassEnv []string
 	// Notes are sentences to show the user on stderr.
 	Notes []string
 }
