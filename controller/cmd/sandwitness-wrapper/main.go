@@ -30,7 +30,7 @@ func execute(args []string) error {
 		return err
 	}
 	if wrapper.Command == nil {
-		return fmt.Errorf("%s has been edited, and its command cannot be read; patch the program again", args[0])
+		return fmt.Errorf("%s has been edited, and its command cannot be read; patch the program again with --reset", args[0])
 	}
 	err = startup.Exec(wrapper.Command[0], append(wrapper.Command, args[1:]...), startup.Environment())
 	return fmt.Errorf("%s cannot start %s: %w", args[0], wrapper.Command[0], err)

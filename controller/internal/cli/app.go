@@ -18,6 +18,7 @@ type appFlags struct {
 	library apps.Library
 	options apps.Options
 	shim    string
+	reset   bool
 }
 
 func (f *appFlags) location(flags *pflag.FlagSet) {
@@ -26,6 +27,10 @@ func (f *appFlags) location(flags *pflag.FlagSet) {
 
 func (f *appFlags) shimDir(flags *pflag.FlagSet) {
 	flags.StringVar(&f.shim, "shim", "", "the wrapper is in `DIR`, and the program is not touched")
+}
+
+func (f *appFlags) resetFlag(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.reset, "reset", false, "drop the options of an earlier patch, which are otherwise kept")
 }
 
 func (a *app) appCommand() *cobra.Command {
@@ -52,11 +57,12 @@ func (a *app) appCommand() *cobra.Command {
 			if err := f.options.Check(); err != nil {
 				return nil, err
 			}
-			return profile.Patch(f.options, f.shim)
+			return profile.Patch(f.options, f.shim, f.reset)
 		}),
 	}
 	f.options.Bind(patch.Flags())
 	f.shimDir(patch.Flags())
+	f.resetFlag(patch.Flags())
 	unpatch := &cobra.Command{
 		Use: "unpatch NAME|PROGRAM", Short: "Put a patched program back", Args: exactArgs(1),
 		RunE: perform(a, (*report.Terminal).Unpatched, func(_ context.Context, args []string) (*apps.Change, error) {
@@ -74,6 +80,7 @@ A profile that names no host allows its ports on every host; --allow-host limits
 	command.PersistentFlags().StringVar(&f.library.PavoConfig, "pavo-config", "", "read pavo's configuration from `FILE`")
 	f.options.Bind(command.Flags())
 	f.shimDir(command.Flags())
+	f.resetFlag(command.Flags())
 	spellAsFlags(command, list, run, patch, unpatch)
 	return command
 }
@@ -144,7 +151,7 @@ For a profile that names no program, such as agent, write: run NAME [flags] -- C
 			if err = cmp.Or(err, f.options.Check()); err != nil {
 				return badUsage(command, err)
 			}
-			launch, err := profile.Launch(f.options, arguments)
+			launch, err := profile.Launch(f.options, arguments, startup.Environment())
 			if errors.Is(err, apps.ErrNoProgram) {
 				return exitCannotStart, err
 			} else if err != nil {
@@ -153,7 +160,8 @@ For a profile that names no program, such as agent, write: run NAME [flags] -- C
 			for _, note := range launch.Notes {
 				command.PrintErrln("sandwitness:", note)
 			}
-			return execConfined(launch.Args, launch.Environment(startup.Environment()))
+			defer launch.Abandon() // execConfined returns only if it fails.
+			return execConfined(launch.Args, launch.Env)
 		}),
 	}
 	command.Flags().SetInterspersed(false)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -60,6 +61,9 @@ int main(int argc, char **argv, char **environment) {
 	}
 }`
 
+// ownTempDir matches the variables that "app run" adds.
+var ownTempDir = regexp.MustCompile(`\[(TMPDIR|TMP|TEMP)=.*/swtmp-.*\n`)
+
 func TestEveryWayInKeepsEnvironmentSignalsAndClosedDescriptors(t *testing.T) {
 	w := newWorkspace(t)
 	parent, show := w.compile("parent.c", oddParent, "gcc"), w.compile("show.c", showInherited, "gcc")
@@ -86,7 +90,8 @@ func TestEveryWayInKeepsEnvironmentSignalsAndClosedDescriptors(t *testing.T) {
 			t.Fatalf("unconfined: %+v", want)
 		}
 		for name, command := range ways {
-			if got := w.run(append([]string{parent, closed}, command...)...); got != want {
+			got := w.run(append([]string{parent, closed}, command...)...)
+			if got.stdout = ownTempDir.ReplaceAllString(got.stdout, ""); got != want {
 				t.Errorf("%s, closing %s: got %+v\nwant %+v", name, closed, got, want)
 			}
 		}

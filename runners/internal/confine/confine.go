@@ -33,6 +33,9 @@ func Main(args []string) int {
 	if status, ok := asBroker(args); ok {
 		return status
 	}
+	if asCleaner(args) {
+		return 0
+	}
 	name := filepath.Base(args[0])
 	request, err := parse(name, args[1:])
 	switch {
@@ -45,6 +48,7 @@ func Main(args []string) int {
 		fmt.Println("sandwitness-exec", version.Version)
 		return 0
 	}
+	request.startCleaner()
 	status, err := run(request)
 	return exitStatus(name, status, err)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
@@ -76,7 +77,7 @@ func (r *request) compile(program string) (*format.Policy, error) {
 	if p == nil {
 		return nil, failure{exitBadProfile, err}
 	}
-	dead := p.DeadDenies()
+	dead := slices.DeleteFunc(p.DeadDenies(), r.isGenerated)
 	if refusal := p.Refusal(dead); refusal != nil {
 		return nil, refusal
 	}
@@ -93,6 +94,12 @@ func (r *request) compile(program string) (*format.Policy, error) {
 		}
 	}
 	return p, nil
+}
+
+// isGenerated reports whether a finding is about a rule that "app run" wrote itself.
+// Its paths are real ones, even where they look like a mistake.
+func (r *request) isGenerated(finding diag.Diagnostic) bool {
+	return finding.Pos.File != "--rule" && slices.ContainsFunc(r.added, func(s sbpl.Source) bool { return s.Name == finding.Pos.File })
 }
 
 // programAndInterpreters returns their physical paths.

@@ -37,6 +37,8 @@ type request struct {
 	verbose, help, version bool
 	// fromApp is set by "app run", whose flags the summary of denials then suggests. The help leaves it out.
 	fromApp bool
+	// tempDir is the folder that "app run" made for this run, and that is removed after it.
+	tempDir string
 	// file is executed in place of command[0], which is then only its name.
 	file    string
 	command []string
@@ -110,6 +112,7 @@ func (r *request) options() []option {
 		{name: "--clear-env", on: &r.clearEnv},
 		{name: "--keep-env", take: r.keep},
 		{name: "--add-rules", take: r.addRules},
+		{name: "--temp-dir", take: func(dir string) error { r.tempDir = dir; return nil }},
 		{name: "--from-app", on: &r.fromApp},
 		{name: "--verbose", on: &r.verbose},
 		{name: "--help", on: &r.help},

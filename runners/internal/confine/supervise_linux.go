@@ -17,6 +17,7 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/internal/startup"
+	"github.com/sandwitness/sandwitness/internal/tempdir"
 	"github.com/sandwitness/sandwitness/runners/internal/linux"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/broker"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/sigaction"
@@ -62,6 +63,10 @@ func asBroker(args []string) (status int, ok bool) {
 	}
 	unix.CloseOnExec(fd)
 	nameProcess(r.name)
+	// The broker outlives all that might use the folder. Without one there is nothing to hold.
+	if release, err := tempdir.Hold(r.tempDir); err == nil {
+		defer release()
+	}
 	s := &supervisor{request: r, front: os.NewFile(uintptr(fd), "front"), frontPID: os.Getppid()}
 	s.tracer = tracer.New(s.childChanged)
 	if err := s.start(); err != nil {

@@ -2,6 +2,7 @@ package apps
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,6 +34,14 @@ func (o *Options) grants() ([]grant, error) {
 	reads, readErr := reading.to(o.AllowRead)
 	writes, writeErr := writing.to(o.AllowWrite)
 	runs, runErr := running.to(o.AllowExec)
+	if o.Wrapper != "" {
+		// A wrapper holds physical paths, so a link in one is new, and a confined program may have made it.
+		for _, name := range slices.Concat(o.Allow, o.AllowRead, o.AllowWrite, o.AllowExec) {
+			if path, err := host.Physical(name); err == nil && path != name {
+				return nil, fmt.Errorf("%s allows %s, which now leads to %s\nhint: remove the link, or patch again with --reset", o.Wrapper, name, path)
+			}
+		}
+	}
 	return slices.Concat(edits, reads, writes, runs), errors.Join(editErr, readErr, writeErr, runErr)
 }
 

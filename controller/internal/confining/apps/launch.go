@@ -12,6 +12,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/confining/setup"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/internal/tempdir"
 )
 
 // ErrNoProgram means that the profile's program is not there to be run.
@@ -40,84 +41,121 @@ func (p *Profile) TakesCommand(o Options) bool {
 
 // A Launch says how sandwitness-exec is to run a profile's program.
 type Launch struct {
-	Args []string
-	// Env holds variables to set, as NAME=VALUE.
-	Env []string
+	// Env is the whole environment. It holds no secret, so neither does any process of ours from then on.
+	Args, Env []string
 	// Notes are for the user to read.
 	Notes []string
+
+	tempDir string
 }
 
-// Launch prepares a run of the profile's program.
-func (p *Profile) Launch(o Options, arguments []string) (*Launch, error) {
-	name, err := p.locate(o)
+// Abandon removes what was made for a launch that did not happen.
+func (l *Launch) Abandon() { tempdir.Remove(l.tempDir) }
+
+// Launch prepares a run of the profile's program, by a caller that has this environment.
+func (p *Profile) Launch(o Options, arguments, environment []string) (*Launch, error) {
+	found, err := p.locate(o)
 	if err != nil {
 		return nil, err
 	}
-	program, err := unwrap(name)
+	t, err := unwrap(found)
 	if err != nil {
 		return nil, err
 	}
-	var moved string
-	if program != name {
-		// Programs such as git and busybox act on the name that they are called by.
-		name, moved = strings.TrimSuffix(program, movedSuffix), program
+	l := &Launch{}
+	if err := l.makeTempDir(o); err != nil {
+		return nil, err
 	}
-	launch := &Launch{}
-	var npm *npmSettings
-	if p.wantsNpmRegistries() {
-		if npm, err = askNpm(npmProgram{name: name, file: program}); err != nil {
-			return nil, err
+	if err := l.prepare(p, o, t, arguments, environment); err != nil {
+		l.Abandon()
+		return nil, err
+	}
+	return l, nil
+}
+
+// makeTempDir makes the run's own folder, unless the user named one, and has profiles compile with it as TMPDIR.
+func (l *Launch) makeTempDir(o Options) (err error) {
+	if o.Params["TMPDIR"] != "" {
+		return nil
+	}
+	if l.tempDir, err = tempdir.Make(); err != nil {
+		l.Notes = append(l.Notes, fmt.Sprintf("this run has no temporary folder of its own: %v", err))
+		return nil
+	}
+	return os.Setenv("TMPDIR", l.tempDir)
+}
+
+func (l *Launch) prepare(p *Profile, o Options, t target, arguments, environment []string) error {
+	c, err := p.confine(o, t)
+	if err != nil {
+		return err
+	}
+	var set []string
+	// An environment that is to be empty gets the folder only if the profile asks where it is.
+	if dir := cmp.Or(o.Params["TMPDIR"], l.tempDir); dir != "" {
+		if environment = overlay(environment, tempVariables(dir)); c.compiled.Params["TMPDIR"] != "" {
+			set = tempVariables(dir)
 		}
-		launch.Env = npm.environment()
 	}
-	c, err := p.confine(o, moved, npm)
-	if err != nil {
-		return nil, err
+	if c.npm != nil {
+		set, l.Notes = append(set, c.npm.environment()...), append(l.Notes, c.npm.notes(o)...)
 	}
-	supplied, err := c.supply(setup.Run{Program: program, Args: arguments, Env: launch.Environment(os.Environ())})
+	passed := slices.Concat(o.PassEnv, o.KeepEnv)
+	harmless, _ := dropSecrets(environment, passed)
+	supplied, err := c.supply(setup.Run{Program: t.file, Args: arguments, Env: overlay(harmless, set)})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if len(supplied.Params) > 0 {
 		// A grant must keep shut what the profile denies by these parameters.
 		maps.Copy(supplied.Params, o.Params)
 		o.Params = supplied.Params
-		if c, err = p.confine(o, moved, npm); err != nil {
-			return nil, err
+		if c, err = p.confine(o, t); err != nil {
+			return err
 		}
 	}
-	if err := c.refuseDeadDenies(); err != nil {
-		return nil, err
+	if err := p.seal(c, o, t); err != nil {
+		return err
 	}
-	launch.Env, launch.Notes = append(launch.Env, supplied.Env...), supplied.Notes
+	set = overlay(set, supplied.Env)
+	harmless, dropped := dropSecrets(environment, append(passed, supplied.PassEnv...))
+	l.Env, l.Notes = overlay(harmless, set), append(l.Notes, supplied.Notes...)
 	if o.clearsEnvironment() {
-		o.KeepEnv = slices.Concat(o.KeepEnv, envelope.Map(launch.Env, variableName))
+		o.KeepEnv = slices.Concat(o.KeepEnv, envelope.Map(set, variableName))
+	} else {
+		l.Notes = append(l.Notes, droppedNote(dropped, supplied.Env)...)
 	}
-	launch.Args = slices.Concat(c.arguments(), o.sharedFlags(), []string{"--from-app", "--program", program, "--", name}, arguments)
-	return launch, nil
+	l.Args = slices.Concat(c.arguments(), o.sharedFlags(), []string{"--from-app", "--temp-dir", l.tempDir, "--program", t.file, "--", t.name}, arguments)
+	return nil
 }
 
-// Environment returns the caller's variables, with those of the launch in place of any of their names.
-func (l *Launch) Environment(inherited []string) []string {
-	names := envelope.Map(l.Env, variableName)
-	kept := slices.DeleteFunc(slices.Clone(inherited), func(entry string) bool { return slices.Contains(names, variableName(entry)) })
-	return append(kept, l.Env...)
+// seal is the last step for a confinement. It refuses what sandwitness-exec would, and protects what decides the next run.
+func (p *Profile) seal(c *confinement, o Options, t target) error {
+	if err := c.compiled.Refusal(c.compiled.DeadDenies()); err != nil {
+		return err
+	}
+	return c.protect(p.inputs(c, o, t))
 }
 
-func variableName(entry string) string {
-	name, _, _ := strings.Cut(entry, "=")
-	return name
+// A target is a program behind any wrappers, which the profile may not let run.
+type target struct {
+	// file is executed, and sees name as its own. Programs such as git and busybox act on that.
+	file, name string
+	wrappers   []string
 }
 
-// unwrap returns the program behind any wrappers, which the profile may not let run.
-func unwrap(path string) (string, error) {
+func unwrap(path string) (t target, err error) {
 	const maxWrappers = 8
 	for range maxWrappers {
-		w, ok := readWrapper(path)
-		if !ok {
-			return locate(path)
+		if w, ok := readWrapper(path); ok {
+			t.wrappers, path = append(t.wrappers, path), w.program
+			continue
 		}
-		path = w.program
+		t.file, err = locate(path)
+		if t.name = t.file; t.wrappers != nil {
+			t.name = strings.TrimSuffix(t.file, movedSuffix)
+		}
+		return t, err
 	}
-	return "", fmt.Errorf("the wrappers of %s form a loop", path)
+	return t, fmt.Errorf("the wrappers of %s form a loop", path)
 }

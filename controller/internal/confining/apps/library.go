@@ -90,6 +90,14 @@ func readBuiltins() ([]*Profile, error) {
 // Find returns the profile with a short name, or at a path. A place that cannot be
 // read is an error, as skipping it might pick a laxer profile of the same name.
 func (l Library) Find(name string) (*Profile, error) {
+	p, err := l.find(name)
+	if err == nil {
+		p.library = l
+	}
+	return p, err
+}
+
+func (l Library) find(name string) (*Profile, error) {
 	only, short, qualified := strings.Cut(name, ":")
 	qualified = qualified && (Origin(only) == builtin || Origin(only) == pavo)
 	if qualified {

@@ -23,27 +23,22 @@ type Change struct {
 // Patch puts a wrapper in the program's place, or in shimDir if that is given.
 // The program is linked to NAME-sandboxed before the wrapper replaces NAME, so that
 // NAME still works if we are killed part way.
-func (p *Profile) Patch(o Options, shimDir string) (*Change, error) {
-	c, err := p.confine(o, "", nil)
-	if err != nil {
-		return nil, err
-	}
-	if err := c.refuseDeadDenies(); err != nil {
-		return nil, err
-	}
+// Unless reset is set, the options add to those of a wrapper that is there.
+func (p *Profile) Patch(o Options, shimDir string, reset bool) (*Change, error) {
 	path, err := p.locate(o)
 	if err != nil {
 		return nil, err
 	}
 	if shimDir != "" {
-		return p.shim(path, o, shimDir)
+		return p.shim(path, o, shimDir, reset)
 	}
 	folder, err := lock(filepath.Dir(path))
 	if err != nil {
 		return nil, err
 	}
 	defer folder.Close()
-	command, err := p.command(path, o)
+	change := &Change{Wrapper: path, Program: path + movedSuffix, Warnings: []string{}}
+	command, err := change.command(p, path, o, reset)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +46,6 @@ func (p *Profile) Patch(o Options, shimDir string) (*Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	change := &Change{Wrapper: path, Program: path + movedSuffix, Warnings: []string{}}
 	if w, wrapped := readWrapper(path); !wrapped {
 		if err := patchable(path, info); err != nil {
 			return nil, err
@@ -73,6 +67,18 @@ func (p *Profile) Patch(o Options, shimDir string) (*Change, error) {
 		return nil, fmt.Errorf("cannot write the wrapper, so %s is as it was: %w", path, err)
 	}
 	return change, nil
+}
+
+// command is what the new wrapper runs.
+func (c *Change) command(p *Profile, program string, o Options, reset bool) (_ []string, err error) {
+	if !reset {
+		var warnings []string
+		if o, warnings, err = o.after(c.Wrapper); err != nil {
+			return nil, err
+		}
+		c.Warnings = append(c.Warnings, warnings...)
+	}
+	return p.command(c.Wrapper, program, o)
 }
 
 // lock keeps two commands from working on a folder at once.
@@ -140,7 +146,7 @@ func sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
-func (p *Profile) shim(path string, o Options, dir string) (*Change, error) {
+func (p *Profile) shim(path string, o Options, dir string, reset bool) (*Change, error) {
 	if w, ok := readWrapper(path); ok && w.kind == shimKind {
 		path = w.program // The shim is already on PATH.
 	}
@@ -151,14 +157,14 @@ func (p *Profile) shim(path string, o Options, dir string) (*Change, error) {
 	if w, _ := readWrapper(shim); exists(shim) && w.kind != shimKind {
 		return nil, fmt.Errorf("%s exists and is no shim, so it is left alone", shim)
 	}
-	command, err := p.command(path, o)
+	change := &Change{shim, path, []string{"the shim works only while " + filepath.Dir(shim) + " comes first on PATH"}}
+	command, err := change.command(p, path, o, reset)
 	if err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
-	change := &Change{shim, path, []string{"the shim works only while " + filepath.Dir(shim) + " comes first on PATH"}}
 	if err := change.writeWrapper(shimKind, command, 0o755); err != nil {
 		return nil, err
 	}

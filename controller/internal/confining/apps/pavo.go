@@ -34,15 +34,21 @@ type pavoEntry struct {
 	config []byte
 }
 
-func (l Library) readPavo() ([]*Profile, error) {
-	named := cmp.Or(l.PavoConfig, os.Getenv("PAVO_CONFIG_FILE"))
+// pavoFile returns where the configuration is, and whether the user named that very file.
+func (l Library) pavoFile() (file string, named bool) {
+	file = cmp.Or(l.PavoConfig, os.Getenv("PAVO_CONFIG_FILE"))
 	dir := cmp.Or(os.Getenv("PAVO_CONFIG_DIR"), os.Getenv("XDG_CONFIG_HOME"), os.Getenv("HOME")+"/.config")
-	file, err := filepath.Abs(cmp.Or(named, filepath.Join(dir, "pavo.json")))
+	return cmp.Or(file, filepath.Join(dir, "pavo.json")), file != ""
+}
+
+func (l Library) readPavo() ([]*Profile, error) {
+	file, named := l.pavoFile()
+	file, err := filepath.Abs(file)
 	if err != nil {
 		return nil, err
 	}
 	data, err := readRegular(file)
-	if named == "" && errors.Is(err, fs.ErrNotExist) {
+	if !named && errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

@@ -1,7 +1,6 @@
 package apps
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,6 +26,10 @@ type confinement struct {
 	added    []sbpl.Source
 	compiled *format.Policy
 	params   map[string]string
+	// files are those that the policy was read from, and those that an import sought in vain.
+	files []string
+	// npm is set if the profile asks for npm's registries.
+	npm *npmSettings
 }
 
 // arguments returns the flags that give sandwitness-exec the policy.
@@ -49,6 +52,7 @@ func (c *confinement) add(name string, rules ...syntax.Expr) {
 // compile holds what a policy imports to the same standard as its own file.
 func (c *confinement) compile() (err error) {
 	env := format.Environment{Params: c.params, Import: func(from, name string) (string, []byte, error) {
+		c.files = append(c.files, importCandidate(from, name))
 		file, text, err := host.Importer(nil)(from, name)
 		if err != nil {
 			return "", nil, err
@@ -61,12 +65,8 @@ func (c *confinement) compile() (err error) {
 	return nil
 }
 
-// refuseDeadDenies refuses what sandwitness-exec would, so that no program is patched in vain.
-func (c *confinement) refuseDeadDenies() error { return c.compiled.Refusal(c.compiled.DeadDenies()) }
-
-// confine compiles the profile with the options. moved is the program's path if it has been
-// patched, which a profile must allow too. npm is set if its registries are to be allowed.
-func (p *Profile) confine(o Options, moved string, npm *npmSettings) (*confinement, error) {
+// confine compiles the profile with the options.
+func (p *Profile) confine(o Options, t target) (*confinement, error) {
 	grants, err := o.grants()
 	if err != nil {
 		return nil, err
@@ -91,19 +91,21 @@ func (p *Profile) confine(o Options, moved string, npm *npmSettings) (*confineme
 	for _, g := range grants {
 		c.add(g.flag, g.rules(c.compiled.Model)...)
 	}
-	if npm != nil {
-		rules, err := npm.rules()
-		if err = cmp.Or(npm.checkFiles(c.compiled.Model), err); err != nil {
-			return nil, err
-		}
-		c.add(ownRules, rules...)
-	}
-	if moved != "" {
-		target, err := host.Physical(moved)
+	if c.wantsNpmRegistries() {
+		c.npm = readNpmSettings(t)
+		rules, err := c.npm.rules()
 		if err != nil {
 			return nil, err
 		}
-		program := syntax.Form("literal", syntax.String(moved), syntax.String(target))
+		c.files = append(c.files, c.npm.files...)
+		c.add(ownRules, rules...)
+	}
+	if t.wrappers != nil { // The profile does not know the name that the program was moved to.
+		physical, err := host.Physical(t.file)
+		if err != nil {
+			return nil, err
+		}
+		program := syntax.Form("literal", syntax.String(t.file), syntax.String(physical))
 		c.add(ownRules, syntax.Rule(policy.Allow,
 			"process-exec*", "file-read-data", "file-read-metadata", "file-map-executable", "file-test-existence", program))
 	}
@@ -158,14 +160,16 @@ func (p *Profile) read() (*confinement, error) {
 	if document.Format == format.SBPL && !document.HasVariables {
 		return imported, nil
 	}
+	c := &confinement{source: []string{"-f", p.File}, document: document, files: slices.Clone(document.Files)}
 	for _, source := range document.Sources {
 		if !strings.HasPrefix(source.Name, p.File+"#") { // Such a source is within the specimen.
 			if err := checkPrivate(source.Name); err != nil {
 				return nil, err
 			}
+			c.files = append(c.files, source.Name)
 		}
 	}
-	return &confinement{source: []string{"-f", p.File}, document: document}, nil
+	return c, nil
 }
 
 // grantInOtherFormat compiles a policy that is not SBPL, with the grants if its format can take them.

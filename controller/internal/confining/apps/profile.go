@@ -39,6 +39,8 @@ type Profile struct {
 	Text string `json:"text,omitempty"`
 
 	pavo *pavoEntry
+	// library is where it was sought.
+	library Library
 }
 
 // parseProfile leaves Name empty if the first line is no Buckle Up header.

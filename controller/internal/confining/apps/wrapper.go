@@ -85,12 +85,19 @@ func fitsInterpreterLine(path, system string) error {
 	return nil
 }
 
-// command is what the wrapper for program runs.
-func (p *Profile) command(program string, o Options) ([]string, error) {
+// command is what the wrapper at path runs, for program. It refuses what a run would, so that no program is patched in vain.
+func (p *Profile) command(path, program string, o Options) ([]string, error) {
+	c, err := p.confine(o, target{})
+	if err != nil {
+		return nil, err
+	}
+	if err := p.seal(c, o, target{}); err != nil {
+		return nil, err
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
 	flags, err := o.wrapperFlags()
-	return slices.Concat([]string{self, "app", "run", "-a", program}, flags, p.reference()), err
+	return slices.Concat([]string{self, "app", "run", "-a", program, "--wrapper", path}, flags, p.reference()), err
 }
