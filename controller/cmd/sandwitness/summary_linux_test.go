@@ -45,6 +45,20 @@ func TestAppRunSuggestsAFlagThatWorksWhenPasted(t *testing.T) {
 	}
 }
 
+func TestAppRunSuggestsNoFlagThatWouldLose(t *testing.T) {
+	sh := homeShell(t, "home")
+	sh(`echo '(version 1) (allow default)' >p.sb; touch file`)
+	for arguments, want := range map[string]string{
+		`-- sh -c 'echo >>p.sb'`:                                  "make that change outside the sandbox",
+		`--rule '(deny file-read* (regex "/file$"))' -- cat file`: "run it without that --rule",
+	} {
+		flags, command, _ := strings.Cut(arguments, "-- ")
+		if got := sh("! sandwitness app run " + flags + " ./p.sb -- " + command); !strings.Contains(got, "to allow it, "+want) {
+			t.Errorf("%s: %s", arguments, got)
+		}
+	}
+}
+
 func TestAppRunTellsOfADenialThatMattersAfterSuccess(t *testing.T) {
 	sh := homeShell(t, "home")
 	sh(`mkdir project tmp; touch ignored .inputrc`)

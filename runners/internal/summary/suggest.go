@@ -26,6 +26,8 @@ func (r *Run) suggest(c *cause) suggestion {
 	_, notPromise := pledge.Parse(operation)
 	_, isSBPL := sbpl.Operation(operation)
 	switch {
+	case d.Action == policy.Create && d.Subject.Vnode == policy.Directory && r.isTooWide(d.Subject.Path):
+		return suggestion{step: "first run " + shell.Join("mkdir", d.Subject.Path)}
 	case strings.HasPrefix(operation, "unveil-"):
 		return r.suggestUnveil(c)
 	case notPromise == nil && r.Advice == Flags:
@@ -36,6 +38,8 @@ func (r *Run) suggest(c *cause) suggestion {
 		return suggestion{step: "run it without --promises"}
 	case d.Rule.Pos.File == "--rule": // It comes after what any other flag adds.
 		return suggestion{step: "run it without that --rule"}
+	case d.Rule.Pos.File == "app run": // Its own denies, which no flag lifts.
+		return suggestion{step: "make that change outside the sandbox, as it decides how later runs are confined"}
 	case c.need.isForFiles():
 		return r.suggestForFiles(c)
 	case c.need == toConnect || c.need == toServe:

@@ -108,11 +108,18 @@ func TestEachCauseGetsOneSuggestion(t *testing.T) {
 	}
 }
 
+func TestAMissingWideFolderIsNotGranted(t *testing.T) {
+	got := newTally(t).deny(on(policy.Create, policy.Directory, "~/.config")).failure()
+	if !strings.HasSuffix(got, "to allow it, first run mkdir /home/me/.config\n") {
+		t.Error(got)
+	}
+}
+
 func TestProbesAreOnlyCounted(t *testing.T) {
 	probes := []Denial{
 		dial("/run/nscd/socket"), read("/proc/77/stat"), list("/sys/devices"), read("/etc/inputrc"), read("~/.bashrc"),
 		on(policy.Lookup, 0, "~/missing"), create("/usr/lib/python3/__pycache__/a.pyc"),
-		{Action: policy.SystemSocket, Subject: policy.Subject{Socket: &policy.Socket{Domain: "AF_NETLINK"}}},
+		{Action: policy.SystemSocket, Subject: policy.Subject{Socket: &policy.Socket{Domain: "AF_ROUTE"}}},
 	}
 	tally := newTally(t).deny(probes...)
 	if got := tally.failure(); got != "exec: nothing was denied but 8 routine probes, which --log FILE would list\n" {

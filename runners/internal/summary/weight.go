@@ -26,7 +26,7 @@ var (
 	optionalSettings = []string{
 		"bashrc", "bash.bashrc", "bash_profile", "bash_login", "bash_logout", "profile", "profile.d", "zshrc", "zshenv", "zprofile", "zsh",
 		"inputrc", "editrc", "terminfo", "curlrc", "wgetrc", "lesskey", "locale.alias", "localtime", "timezone", "machine-id",
-		"os-release", "lsb-release", "debian_version", "gai.conf", "host.conf", "nsswitch.conf", "selinux",
+		"os-release", "lsb-release", "debian_version", "gai.conf", "host.conf", "nsswitch.conf", "selinux", "gnutls", "gcrypt",
 	}
 	// logins are tried before each request, whether or not the server wants them.
 	logins = []string{".netrc", ".npmrc", ".yarnrc", ".pypirc", ".git-credentials"}
@@ -65,8 +65,8 @@ func (r *Run) isProbe(d *Denial) bool {
 	case toConnect:
 		return isWithinAny(name, probedSockets...)
 	case toOther:
-		socket := d.Subject.Socket
-		return socket != nil && socket.Domain == "AF_NETLINK" || d.Action == policy.ReadSysctl || isWithinAny(name, probedFolders...)
+		isNetlink := d.Subject.Socket != nil && d.Subject.Socket.Domain == "AF_ROUTE" // the model's name for it
+		return isNetlink || d.Action == policy.ReadSysctl || isWithinAny(name, probedFolders...)
 	}
 	return false
 }
