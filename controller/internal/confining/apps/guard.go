@@ -145,6 +145,12 @@ func (g guard) rule(model *policy.Policy) syntax.Expr {
 // protect keeps the program from changing the inputs, or fails. It adds a rule only where
 // one is needed, as each makes kernel mode stricter.
 func (c *confinement) protect(in inputs) error {
+	// Nothing may be made where a folder above an input is missing, and every program wants this one.
+	if config, err := os.UserConfigDir(); err == nil && !exists(config) {
+		if path, err := host.Physical(config); err == nil && (guard{need: unmade, path: path}).openAt(c.compiled.Model) {
+			_ = os.Mkdir(config, 0o700) // If we cannot make it, neither can the program.
+		}
+	}
 	guards := slices.DeleteFunc(in.guards(), func(g guard) bool { return !g.open(c.compiled.Model) })
 	if len(guards) == 0 {
 		return nil

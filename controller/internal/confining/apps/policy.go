@@ -153,23 +153,31 @@ func (p *Profile) read() (*confinement, error) {
 	if p.pavo != nil {
 		return &confinement{document: format.Document{Format: format.Pledge}}, nil
 	}
-	document, err := load.Parse(sbpl.Source{Name: p.File, Text: []byte(p.Text)})
+	disk := &notingDisk{}
+	document, err := load.ParseIn(disk, "", sbpl.Source{Name: p.File, Text: []byte(p.Text)})
 	if err != nil {
 		return nil, err
 	}
 	if document.Format == format.SBPL && !document.HasVariables {
 		return imported, nil
 	}
-	c := &confinement{source: []string{"-f", p.File}, document: document, files: slices.Clone(document.Files)}
-	for _, source := range document.Sources {
-		if !strings.HasPrefix(source.Name, p.File+"#") { // Such a source is within the specimen.
-			if err := checkPrivate(source.Name); err != nil {
-				return nil, err
-			}
-			c.files = append(c.files, source.Name)
+	for _, file := range disk.read {
+		if err := checkPrivate(file); err != nil {
+			return nil, err
 		}
 	}
-	return c, nil
+	return &confinement{source: []string{"-f", p.File}, document: document, files: disk.read}, nil
+}
+
+// A notingDisk notes the files that a specimen names, as they are read.
+type notingDisk struct {
+	host.Disk
+	read []string
+}
+
+func (d *notingDisk) ReadFile(path string, limit int) ([]byte, error) {
+	d.read = append(d.read, path)
+	return d.Disk.ReadFile(path, limit)
 }
 
 // grantInOtherFormat compiles a policy that is not SBPL, with the grants if its format can take them.
