@@ -53,6 +53,7 @@ type classifier struct {
 	ports               []int
 	sockets             []SocketIs
 	hasLocal, hasRemote bool
+	hasScope            bool
 	hasTarget           bool
 	hostPatterns        []hosts.Pattern
 	hasHostList         bool
@@ -75,6 +76,8 @@ func (c *classifier) note(filter Filter) {
 	case Address:
 		c.ports = append(c.ports, f.Port)
 		c.hasLocal, c.hasRemote = c.hasLocal || !f.Remote, c.hasRemote || f.Remote
+	case Scope:
+		c.hasScope, c.hasLocal, c.hasRemote = true, c.hasLocal || f == LocalLoopback, c.hasRemote || f != LocalLoopback
 	case Host:
 		c.hostPatterns, c.hasHostList = append(c.hostPatterns, f.Pattern), true
 		if f.Pattern.Port != 0 {

@@ -2,7 +2,7 @@ package policy
 
 import "github.com/sandwitness/sandwitness/internal/policy/hosts"
 
-// A Filter narrows a rule to some subjects. The types in this file and *Regex
+// A Filter narrows a rule to some subjects. The types in this file, Scope and *Regex
 // are all the filters there are, so other packages can walk one with a type switch.
 type Filter interface{ isFilter() }
 
@@ -119,6 +119,7 @@ func (UnixSocket) isFilter() {}
 func (VnodeIs) isFilter()    {}
 func (Target) isFilter()     {}
 func (SocketIs) isFilter()   {}
+func (Scope) isFilter()      {}
 func (Own) isFilter()        {}
 func (Fixed) isFilter()      {}
 func (Opaque) isFilter()     {}

@@ -21,7 +21,11 @@ type destination struct {
 // destinations returns one of each class that the filters tell apart, the plainest first.
 func (c *classifier) destinations() (all []destination) {
 	if !c.hasHostList {
-		for _, text := range [...]string{"127.0.0.1", "192.0.2.1", "::1", "2001:db8::1"} {
+		texts := []string{"127.0.0.1", "192.0.2.1", "::1", "2001:db8::1"}
+		if c.hasScope {
+			texts = append(texts, ScopeExamples()...)
+		}
+		for _, text := range texts {
 			all = append(all, destination{address: netip.MustParseAddr(text)})
 		}
 		return all

@@ -73,6 +73,8 @@ func match(filter Filter, s *Subject, fold bool) (truth, string) {
 		return f.match(s)
 	case Target:
 		return f.match(s.Process)
+	case Scope:
+		return truthOf(f.matches(s.Socket)), ""
 	case Own:
 		return truthOf(s.Own && (!f.TerminalsOnly || s.Vnode == TTY)), ""
 	case Fixed:

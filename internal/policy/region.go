@@ -76,7 +76,7 @@ func (r *region) fileTruths(filter Filter) truth {
 		return r.textTruths(f)
 	case *Regex:
 		return r.regexTruths(f)
-	case Address, Host, Elsewhere, Target:
+	case Address, Scope, Host, Elsewhere, Target:
 		return no
 	case UnixSocket:
 		if !r.sockets || f.Path == nil {

@@ -65,6 +65,8 @@ type Socket struct {
 	// Host is the normalized name by which Remote was reached, or empty. With a
 	// Host, Remote may have a port and no address.
 	Host string
+	// RemoteIsThisMachine is set if Remote is known to be the address of one of our interfaces.
+	RemoteIsThisMachine bool
 }
 
 // Relation is a set of ways in which one process stands to another.

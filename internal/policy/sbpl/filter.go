@@ -2,6 +2,7 @@ package sbpl
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -102,11 +103,14 @@ func vnodeType(name string) policy.Filter {
 func target(name string) policy.Filter { return policy.Target{Name: name} }
 
 // extension is false, as a fresh process has consumed no extension token. On Linux, two
-// names stand for what the sandbox itself made.
+// names stand for what the sandbox itself made, and others for a [policy.Scope].
 func (c *compiler) extension(call scheme.Call) scheme.Value {
 	var parts []*filter
 	for i := range call.Args {
 		name := call.Text(i)
+		if slices.Contains(policy.Scopes(), policy.Scope(name)) && call.Name == "extension" && c.options.OS == "linux" {
+			parts = append(parts, c.leaf(policy.Scope(name)))
+		}
 		for _, own := range [...]policy.Own{{}, {TerminalsOnly: true}} {
 			if name == own.Extension() && call.Name == "extension" && c.options.OS == "linux" {
 				parts = append(parts, c.leaf(own))

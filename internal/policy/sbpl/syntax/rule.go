@@ -69,6 +69,8 @@ func (p Printer) Filter(f policy.Filter) Expr {
 		return Form("vnode-type", Symbol(f.Vnode.String()))
 	case policy.Target:
 		return Form("target", Symbol(f.Name))
+	case policy.Scope:
+		return Form("extension", String(string(f)))
 	case policy.Own:
 		return Form("extension", String(f.Extension()))
 	case policy.Fixed:

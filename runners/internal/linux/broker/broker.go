@@ -71,6 +71,9 @@ type Broker struct {
 	bindings []binding
 	deep     deepPaths
 
+	ownSockets   ownSockets
+	ownListeners ownListeners
+
 	lookups  lookups
 	relays   relays
 	standIns standIns
@@ -127,6 +130,7 @@ func (b *Broker) release() {
 	unix.Close(int(b.listener))
 	unix.Close(b.descriptors)
 	b.lookups.close()
+	b.ownSockets.close()
 	go b.Drain()
 	if b.config.Tracer == nil {
 		b.tracer.Close()

@@ -64,9 +64,11 @@ func (c *call) connectByName(s *socket, to address, remote netip.AddrPort, g *ga
 	if remote.Port() == hosts.DNSPort {
 		return c.relayLookups(s, to, g, c.asker(g))
 	}
-	subject := policy.Subject{Socket: s.describe()}
-	subject.Socket.Remote = remote
-	err := c.inEachLayer(func(layer *layerBinding) error {
+	subject, err := c.connecting(s, remote)
+	if err != nil {
+		return err
+	}
+	err = c.inEachLayer(func(layer *layerBinding) error {
 		if layer.Hosts != nil {
 			return nil // the gateway asks it, with the name
 		}

@@ -34,6 +34,8 @@ type Layer struct {
 	// LogsQuietDenials has Log hear of denials whose rule asks for no log.
 	LogsQuietDenials bool
 
+	// These say whether the policy asks whose socket is connected to, and whether an address is this machine's.
+	testsOwnSockets, testsThisMachine bool
 	// reaper is the process whose descendants are under the layer.
 	reaper int
 	first  firstProcess

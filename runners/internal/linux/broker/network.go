@@ -4,12 +4,14 @@ package broker
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/hosts"
 )
 
 // A socket is our copy of one of the caller's.
@@ -19,6 +21,15 @@ type socket struct {
 }
 
 func (s *socket) isInternet() bool { return s.domain == unix.AF_INET || s.domain == unix.AF_INET6 }
+
+func (s *socket) cookie() (uint64, error) {
+	return unix.GetsockoptUint64(s.fd, unix.SOL_SOCKET, unix.SO_COOKIE)
+}
+
+func (s *socket) protocol() int {
+	protocol, _ := unix.GetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_PROTOCOL) // every socket has one
+	return protocol
+}
 
 func (s *socket) describe() *policy.Socket {
 	described := &policy.Socket{Domain: nameIn(domainNames[:], s.domain), Type: nameIn(typeNames[:], s.kind)}
@@ -36,7 +47,11 @@ func (c *call) socket() error {
 	if s.isInternet() || s.domain == unix.AF_UNIX {
 		action = policy.OpenSocket
 	}
-	return cmp.Or(c.judge(policy.Subject{Socket: described}, action), errContinue)
+	err := c.judge(policy.Subject{Socket: described}, action)
+	if err == nil && c.notice.Number == unix.SYS_SOCKET && s.domain == unix.AF_NETLINK && described.Protocol == unix.NETLINK_ROUTE && c.keepsRoutes() {
+		return c.openRoutesToRead(c.integer(2))
+	}
+	return cmp.Or(err, errContinue)
 }
 
 // callersSocket returns the socket that is the call's first argument.
@@ -77,6 +92,10 @@ func (c *call) connect() error {
 			if g := c.gatewayFor(policy.Destination(remote)); g != nil {
 				return c.connectByName(s, to, policy.Destination(remote), g)
 			}
+			subject := policy.Subject{Socket: s.describe()}
+			if subject.Socket.Remote = policy.Destination(remote); c.dependsOnOwner(subject) {
+				return c.connectByOwner(s, to, subject)
+			}
 		}
 		if to, err = c.destination(s, to); err != nil {
 			return err
@@ -91,17 +110,11 @@ func (c *call) destination(s *socket, to address) (address, error) {
 	if err := c.keepDomain(s); err != nil {
 		return nil, err
 	}
-	subject := policy.Subject{Socket: s.describe()}
 	if s.isInternet() {
-		remote, err := to.internet()
-		if err != nil {
-			return nil, err
-		}
-		subject.Socket.Remote = policy.Destination(remote)
-		if c.dealsInNames() {
-			return c.destinationByName(s, to, subject)
-		}
-		return to, c.judge(subject, policy.Connect)
+		return c.internetDestination(s, to)
+	}
+	if c.isRouting(s) && !to.isKernel() {
+		return nil, unix.EPERM // as for any process without CAP_NET_ADMIN
 	}
 	if s.domain != unix.AF_UNIX {
 		return to, nil
@@ -110,24 +123,58 @@ func (c *call) destination(s *socket, to address) (address, error) {
 	if err != nil {
 		return nil, err
 	}
-	subject.Path, subject.Vnode = name, policy.SocketFile
-	if isPath {
-		at, err := c.from(unix.AT_FDCWD, name)
-		if err != nil {
+	subject := policy.Subject{Socket: s.describe(), Path: name, Vnode: policy.SocketFile}
+	if !isPath {
+		return to, c.judgeOwned(subject, c.pinAbstractSocket(name, s.kind))
+	}
+	at, err := c.from(unix.AT_FDCWD, name)
+	if err != nil {
+		return nil, err
+	}
+	o, err := c.pin(at, true)
+	if err != nil {
+		return nil, err
+	}
+	subject.Path, subject.Vnode = o.physical, vnodeOf(&o.stat)
+	if c.dealsInNames() {
+		if err := c.refuseNameDaemon(subject, &o.stat); err != nil {
 			return nil, err
-		}
-		o, err := c.pin(at, true)
-		if err != nil {
-			return nil, err
-		}
-		subject.Path, subject.Vnode, to = o.physical, vnodeOf(&o.stat), unixAddress(o.link())
-		if c.dealsInNames() {
-			if err := c.refuseNameDaemon(subject, &o.stat); err != nil {
-				return nil, err
-			}
 		}
 	}
-	return to, c.judge(subject, policy.Connect)
+	return unixAddress(o.link()), c.judgeOwned(subject, c.ownSockets.ownersOfFile(&o.stat))
+}
+
+func (c *call) internetDestination(s *socket, to address) (address, error) {
+	remote, err := to.internet()
+	if err != nil {
+		return nil, err
+	}
+	subject, err := c.connecting(s, policy.Destination(remote))
+	switch {
+	case err != nil:
+	case c.dealsInNames():
+		to, err = c.destinationByName(s, to, subject)
+	default:
+		err = c.judge(subject, policy.Connect)
+	}
+	if local, _ := s.local.internet(); err == nil && local.Port() == 0 {
+		err = c.holdDatagrams(s, local)
+	}
+	return to, err
+}
+
+// connecting returns the subject of an internet socket's going to an address.
+func (c *call) connecting(s *socket, remote netip.AddrPort) (subject policy.Subject, err error) {
+	subject.Socket = s.describe()
+	subject.Socket.Remote = remote
+	if hosts.IsLocal(remote.Addr()) || !slices.ContainsFunc(c.layers, func(l layerBinding) bool { return l.testsThisMachine }) {
+		return subject, nil
+	}
+	if subject.Socket.RemoteIsThisMachine, err = isThisMachine(hosts.Plain(remote.Addr())); err != nil {
+		err = c.decline(Event{Action: policy.Connect, Operation: policy.Outbound, Subject: subject}, unix.EPERM,
+			"the broker cannot ask the routing table whether the address is this machine's: "+err.Error())
+	}
+	return subject, err
 }
 
 func (c *call) bind() error {
@@ -144,6 +191,9 @@ func (c *call) bind() error {
 		if subject.Socket.Local, err = a.internet(); err == nil {
 			err = c.judge(subject, policy.Bind)
 		}
+		if err == nil {
+			err = c.holdDatagrams(s, subject.Socket.Local)
+		}
 	case s.domain == unix.AF_UNIX:
 		var isPath bool
 		subject.Vnode = policy.SocketFile
@@ -157,7 +207,11 @@ func (c *call) bind() error {
 	if err != nil {
 		return err
 	}
-	return c.act(func() error { return a.pass(unix.SYS_BIND, s.fd) })
+	err = c.act(func() error { return a.pass(unix.SYS_BIND, s.fd) })
+	if err == nil && s.domain == unix.AF_UNIX && c.tracksOwnSockets() {
+		c.noteAbstractSocket(s)
+	}
+	return err
 }
 
 // bindPath binds by the caller's own spelling, since getsockname gives that back
@@ -197,6 +251,9 @@ func (c *call) bindPath(s *socket, subject policy.Subject) error {
 		return err
 	}
 	c.remember(s, subject.Path)
+	if c.tracksOwnSockets() {
+		c.noteSocketFile(e.dir.fd, e.name)
+	}
 	return nil
 }
 
@@ -247,10 +304,18 @@ func (c *call) listen() error {
 			err = c.judge(subject, policy.Listen)
 		}
 	}
+	isTCP := s.isInternet() && s.kind == unix.SOCK_STREAM
+	if err == nil && isTCP {
+		err = c.holdListener(s, subject)
+	}
 	if err != nil {
 		return err
 	}
-	return c.act(func() error { return unix.Listen(s.fd, int(int32(c.rest(0)))) })
+	listen := func() error { return c.act(func() error { return unix.Listen(s.fd, int(int32(c.rest(0)))) }) }
+	if isTCP && c.tracksOwnSockets() {
+		return c.listenAsOwn(s, listen)
+	}
+	return listen()
 }
 
 // A binding is where a unix socket was bound. Its own address says only how that
@@ -264,7 +329,7 @@ type binding struct {
 const maxBindings = 1024
 
 func (c *call) remember(s *socket, physical string) {
-	if cookie, err := unix.GetsockoptUint64(s.fd, unix.SOL_SOCKET, unix.SO_COOKIE); err == nil {
+	if cookie, err := s.cookie(); err == nil {
 		c.bindings = append(c.bindings[max(len(c.bindings)-maxBindings+1, 0):], binding{cookie, physical})
 	}
 }
@@ -276,7 +341,7 @@ func (c *call) boundName(s *socket) (string, error) {
 	if !isPath {
 		return name, err
 	}
-	cookie, err := unix.GetsockoptUint64(s.fd, unix.SOL_SOCKET, unix.SO_COOKIE)
+	cookie, err := s.cookie()
 	c.naming.Lock()
 	defer c.naming.Unlock()
 	for _, b := range c.bindings {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/calls"
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
@@ -37,6 +38,8 @@ type firstProcess struct {
 
 // begin tells a layer of its first process, and of the process that is above them all.
 func (l *Layer) begin(reaper, first int) (err error) {
+	l.testsOwnSockets = policy.Tests(l.Policy, policy.Connect, policy.Own{})
+	l.testsThisMachine = policy.Tests(l.Policy, policy.Connect, policy.RemoteMachine)
 	l.reaper, l.first.pid = reaper, first
 	if l.Promises != nil {
 		l.first.promises.Store(uint64(l.Promises.Pledge.Promises))

@@ -211,6 +211,9 @@ func (c *call) transmit(s *socket, m *message) error {
 		if m.to, err = c.destination(s, m.to); err != nil {
 			return err
 		}
+		if c.isRouting(s) {
+			m.to = nil
+		}
 	}
 	data := unix.Iovec{Base: unsafe.SliceData(m.data), Len: uint64(len(m.data))}
 	h := unix.Msghdr{Iov: &data, Iovlen: 1, Control: unsafe.SliceData(m.control), Controllen: uint64(len(m.control))}

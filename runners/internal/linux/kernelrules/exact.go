@@ -106,6 +106,7 @@ func (f *Rules) planExact(privileged bool) {
 		}
 	}
 	f.closeDoors()
+	f.guardSockets(privileged)
 	f.letThrough()
 	f.trapWhole()
 	f.trapByArgument()

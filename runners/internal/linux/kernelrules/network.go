@@ -170,3 +170,35 @@ func (f *Rules) backstopAddresses() {
 		}
 	}
 }
+
+// interfaceChanges are the requests of ioctl by which root changes interfaces, routes and neighbours.
+var interfaceChanges = [...]uint32{
+	unix.SIOCADDRT, unix.SIOCDELRT, unix.SIOCSIFFLAGS, unix.SIOCSIFADDR, unix.SIOCDIFADDR, unix.SIOCSIFDSTADDR, unix.SIOCSIFBRDADDR,
+	unix.SIOCSIFNETMASK, unix.SIOCSIFMTU, unix.SIOCSIFNAME, unix.SIOCSIFHWADDR, unix.SIOCSIFTXQLEN, unix.SIOCSARP, unix.SIOCDARP,
+	unix.SIOCBRADDBR, unix.SIOCBRDELBR, unix.SIOCBRADDIF, unix.SIOCBRDELIF,
+}
+
+// guardSockets shows the broker the sockets that it must know of, and keeps the program from undoing what it sets on them.
+func (f *Rules) guardSockets(privileged bool) {
+	refuseOption := func(level, name uint32, reason string) {
+		f.Filter.Add(unix.SYS_SETSOCKOPT, refuse.Because("setsockopt", reason), seccomp.Is(1, level), seccomp.Is(2, name))
+	}
+	if policy.Tests(f.policy, policy.Connect, policy.Own{}) {
+		// A socket's file must not be swapped before the broker has seen it.
+		f.answer(trap, calls.Bind, calls.Listen, calls.Rename, calls.Link, calls.Symlink, calls.Unlink)
+		const reason = "the broker uses the lowest time to live to keep a connection to the sandbox's own server"
+		refuseOption(unix.SOL_IP, unix.IP_MINTTL, reason)
+		refuseOption(unix.SOL_IPV6, unix.IPV6_MINHOPCOUNT, reason)
+	}
+	if !privileged {
+		return
+	}
+	if f.coverage[policy.Bind] == policy.Mixed || f.coverage[policy.Listen] == policy.Mixed {
+		const reason = "root could take a server off the loopback interface that it is held to"
+		refuseOption(unix.SOL_SOCKET, unix.SO_BINDTODEVICE, reason)
+		refuseOption(unix.SOL_SOCKET, unix.SO_BINDTOIFINDEX, reason)
+	}
+	if f.limits(policy.SystemSocket) && f.limits(policy.Connect) {
+		f.answerIoctl(refuse.Because("ioctl", "a change to an interface or a route would change what addresses mean"), interfaceChanges[:]...)
+	}
+}

@@ -19,6 +19,8 @@ type survey struct {
 	ports, localPorts []int
 	// splitsAbstract is set if a filter may tell one abstract name from another.
 	splitsAbstract bool
+	// moreHosts are those that only a [policy.Scope] tells from the usual ones.
+	moreHosts []string
 }
 
 func surveyAddresses(p *policy.Policy, action policy.Action) *survey {
@@ -42,6 +44,8 @@ func (s *survey) note(filter policy.Filter) {
 		s.splitsAbstract = s.splitsAbstract || !strings.HasPrefix(filter.Value, "/")
 	case *policy.Regex:
 		s.splitsAbstract = true
+	case policy.Scope:
+		s.moreHosts = policy.ScopeExamples()
 	case policy.Address:
 		if filter.Port >= 0 && !slices.Contains(s.ports, filter.Port) {
 			s.ports = append(s.ports, filter.Port)
@@ -101,8 +105,11 @@ func (s *survey) allowsEveryHost(socketType string, port uint16) bool {
 		{"AF_INET", [...]string{"127.0.0.1", "0.0.0.0", "192.0.2.1"}},
 		{"AF_INET6", [...]string{"::1", "::", "2001:db8::1"}},
 	} {
-		for _, host := range family.hosts {
+		for _, host := range slices.Concat(family.hosts[:], s.moreHosts) {
 			address := netip.AddrPortFrom(netip.MustParseAddr(host), port)
+			if address.Addr().Is4() != (family.domain == "AF_INET") {
+				continue
+			}
 			sockets := []policy.Socket{{Local: address}}
 			if s.action == policy.Connect {
 				sockets = []policy.Socket{{Remote: address}}
