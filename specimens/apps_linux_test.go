@@ -96,12 +96,15 @@ func TestAppsDoRealWorkAndAreRefusedASecret(t *testing.T) {
 			shell := func(run, script string) (string, error) {
 				ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 				defer cancel()
-				cmd := exec.CommandContext(ctx, "sh", "-ec", appPrelude+`confined() { "$EXEC" -f "$PROFILE" "$@"; }`+"\n"+script)
+				cmd := exec.CommandContext(ctx, "sh", "-ec", appPrelude+`confined() { "$EXEC" -f "$PROFILE" $PORTS "$@"; }`+"\n"+script)
 				cmd.WaitDelay = time.Second
 				cmd.Env = []string{
 					"PATH=" + os.Getenv("PATH"), "HOME=" + dir + "/a home", "TMPDIR=" + dir + "/tmp", "URL=" + server.URL, "RUN=" + run,
 					"EXEC=" + filepath.Join(testenv.Bin(t), "sandwitness-exec"),
 					"PROFILE=" + filepath.Join(testenv.Root(), "specimens", "apps", use.profile+".sb"),
+				}
+				if strings.Contains(use.work, "$URL") {
+					cmd.Env = append(cmd.Env, "PORTS=-D NAMED_PORTS="+server.URL[strings.LastIndex(server.URL, ":")+1:])
 				}
 				out, err := cmd.CombinedOutput()
 				return string(out), err

@@ -5,6 +5,7 @@ policy:
     HOME: ${WORK}/top/users/me
     CWD: ${WORK}/top/users/me/project
     TMPDIR: ${WORK}/tmp
+    NAMED_PORTS: ${web.port}
 fixtures:
   dirs: ["${WORK}/tmp", "${WORK}/top/users/me/project/.git/hooks", "${WORK}/top/users/me/project/sub"]
   files:

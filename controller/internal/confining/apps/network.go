@@ -33,8 +33,12 @@ func noNetworkRules(model *policy.Policy) []syntax.Expr {
 
 func portRules(port uint16) []syntax.Expr {
 	address := syntax.String(fmt.Sprintf("localhost:%d", port))
+	// On Linux the scopes add what localhost leaves out, such as the ::ffff:127.0.0.1 that Java uses.
+	within := func(end syntax.Expr, scope policy.Scope) syntax.Expr {
+		return syntax.Form("require-all", syntax.Form(end, "tcp", syntax.String(fmt.Sprintf("*:%d", port))), syntax.Filter(scope))
+	}
 	return []syntax.Expr{
-		syntax.Rule(policy.Allow, policy.Outbound, syntax.Form("remote", "tcp", address)),
-		syntax.Rule(policy.Allow, "network-inbound", "network-bind", syntax.Form("local", "tcp", address)),
+		syntax.Rule(policy.Allow, policy.Outbound, syntax.Form("remote", "tcp", address), within("remote", policy.RemoteMachine)),
+		syntax.Rule(policy.Allow, "network-inbound", "network-bind", syntax.Form("local", "tcp", address), within("local", policy.LocalLoopback)),
 	}
 }

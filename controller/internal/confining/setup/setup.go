@@ -21,10 +21,12 @@ type provider struct {
 
 // providers are called in this order.
 var providers = []provider{
+	{params: []string{"OWN_TMPDIR"}, supply: ownTempDir}, // before any other puts a file there
 	{params: []string{"PROGRAM_FILES"}, supply: programFiles},
 	{params: []string{"TOOLS"}, supply: toolchains},
 	{params: []string{"CACHE", "TOOL_SETTINGS", "HIDDEN_SETTINGS", "GO_DOWNLOADS"}, supply: cachesAndSettings},
 	{params: []string{"AGENT_STATE", "AGENT_SETTINGS", "AGENT_LOGIN"}, supply: agentState},
+	{params: []string{"NAMED_PORTS"}, supply: namedPorts},
 }
 
 // Supplied is what a run is to be given.
