@@ -49,7 +49,7 @@ func learnFrom(command []string, within string, output learn.Output) (int, error
 	if within == "" {
 		report.Note("the program runs unconfined while it is learned; --within PROFILE bounds it")
 	}
-	run, status, err := learn.Record(launcher, within, command)
+	run, status, err := output.Record(launcher, within, command)
 	if err != nil {
 		return exitCannotStart, err
 	} else if run == nil {

@@ -2,9 +2,9 @@ package learn
 
 import (
 	"cmp"
+	"io/fs"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,7 +16,8 @@ const foldAt = 3
 
 // A purpose is a group of operations on paths that are granted together.
 type purpose struct {
-	title string
+	// title heads the group in a profile, and verb names it in a note.
+	title, verb string
 	// operation grants the group in SBPL, and letters grant it in unveil.
 	operation policy.Operation
 	letters   string
@@ -28,11 +29,11 @@ type purpose struct {
 }
 
 var (
-	running  = &purpose{"Programs that it runs", "process-exec*", "rx", []string{"process-exec"}, policy.Exec, false}
-	looking  = &purpose{"Files that it only looks at", "file-read-metadata", "r", []string{"file-read-metadata", "file-test-existence"}, policy.Stat, true}
-	reading  = &purpose{"Files that it reads", "file-read*", "r", []string{"file-read"}, policy.Read, true}
-	updating = &purpose{"Files that it writes in place", "file-write-data", "w", []string{"file-write-data"}, policy.Write, false}
-	writing  = &purpose{"Files that it makes, changes or removes", "file-write*", "wc", []string{"file-write"}, policy.Create, true}
+	running  = &purpose{"Programs that it runs", "run", "process-exec*", "rx", []string{"process-exec"}, policy.Exec, false}
+	looking  = &purpose{"Files that it only looks at", "look at", "file-read-metadata", "r", []string{"file-read-metadata", "file-test-existence"}, policy.Stat, true}
+	reading  = &purpose{"Files that it reads", "read", "file-read*", "r", []string{"file-read"}, policy.Read, true}
+	updating = &purpose{"Files that it writes in place", "write", "file-write-data", "w", []string{"file-write-data"}, policy.Write, false}
+	writing  = &purpose{"Files that it makes, changes or removes", "change", "file-write*", "wc", []string{"file-write"}, policy.Create, true}
 	purposes = []*purpose{running, looking, reading, updating, writing}
 )
 
@@ -47,29 +48,30 @@ func purposeOf(a access) *purpose {
 	return nil
 }
 
-// A grant is a path, a tree or the start of a temporary name.
+// A grant is a path, a tree, or the temporary names of one shape in a directory.
 type grant struct {
 	match policy.Match
+	// path is the directory, with its final slash, if there is a shape.
 	path  string
+	shape shape
 }
 
-// randomName matches the files in a directory whose whole name is eight random
-// characters. Python makes such a file to test that a temporary directory is writable.
-const randomName = policy.Subpath + 1
+func literal(name string) grant { return grant{match: policy.Literal, path: name} }
 
-func isRandomName(name string) bool {
-	base := path.Base(name)
-	return len(base) == 8 && strings.Trim(base, "abcdefghijklmnopqrstuvwxyz0123456789_") == ""
-}
+func tree(dir string) grant { return grant{match: policy.Subpath, path: dir} }
+
+func (g grant) isWide() bool { return g.match != policy.Literal }
+
+// dir is the directory that holds what is granted.
+func (g grant) dir() string { return path.Dir(g.path) }
 
 func (g grant) covers(name string) bool {
-	switch g.match {
-	case randomName:
-		return path.Dir(name)+"/" == g.path && isRandomName(name)
-	case policy.Subpath:
+	switch {
+	case g.shape != "":
+		rest, inside := strings.CutPrefix(name, g.path)
+		return inside && g.shape.pattern().MatchString(rest)
+	case g.match == policy.Subpath:
 		return policy.Within(name, g.path)
-	case policy.Prefix:
-		return strings.HasPrefix(name, g.path)
 	}
 	return name == g.path
 }
@@ -80,40 +82,108 @@ func covered(grants []grant, name string) bool {
 
 // A folding turns the paths that a run used into a few grants.
 type folding struct {
-	Places
+	*survey
 	run  *Run
 	made map[string]bool
-	// limits has the denials of a profile that is merged into, or is nil. No grant may widen over one.
-	limits *policy.Policy
-	// wide caches mayWiden, which walks the directory.
-	wide map[string]bool
+	// touched has each path with the purposes that it was used for.
+	touched map[string][]*purpose
+	// outranked has the denials of a profile that is merged into, or is nil.
+	outranked *policy.Policy
+	// guard is set while granting what it denies. Then nothing folds but what the program made.
+	guard *policy.Policy
+	// whole caches mayGrantWhole, which walks the directory.
+	whole map[wholeGrant]bool
 }
 
-func (r *Run) fold(accesses []access, places Places, limits *policy.Policy) map[*purpose][]grant {
-	f := folding{places, r, r.made(), limits, map[string]bool{}}
+type wholeGrant struct {
+	purpose *purpose
+	dir     string
+}
+
+func (r *Run) folding(places Places) (*folding, error) {
+	secrets, err := denials(string(importOf("secrets")+importOf("dotenv")), places)
+	if err != nil {
+		return nil, err
+	}
+	f := &folding{
+		survey: &survey{places, secrets, map[string][]fs.FileInfo{}},
+		run:    r, made: r.made(), touched: map[string][]*purpose{}, whole: map[wholeGrant]bool{},
+	}
+	for _, a := range r.accesses {
+		f.touched[a.subject.Path] = appendNew(f.touched[a.subject.Path], purposeOf(a))
+	}
+	return f, nil
+}
+
+// needs tells the files that a grant for a purpose is meant for.
+func (f *folding) needs(p *purpose) func(string) bool {
+	return func(name string) bool {
+		uses := f.touched[name]
+		return f.made[name] || slices.Contains(uses, p) || p == looking && len(uses) > 0 ||
+			p == writing && slices.Contains(uses, updating) || p == reading && slices.Contains(uses, running)
+	}
+}
+
+func (f *folding) fold(accesses []access) map[*purpose][]grant {
 	paths := map[*purpose][]string{}
 	for _, a := range accesses {
 		paths[purposeOf(a)] = append(paths[purposeOf(a)], a.subject.Path)
 	}
 	grants := map[*purpose][]grant{}
 	// A path that may be read may be looked at too, and one that may be made may be written.
-	for _, step := range []struct{ p, implied *purpose }{{running, nil}, {reading, nil}, {looking, reading}, {writing, nil}, {updating, writing}} {
+	for _, step := range []struct{ p, implied *purpose }{{running, nil}, {writing, nil}, {updating, writing}, {reading, nil}, {looking, reading}} {
 		left := slices.DeleteFunc(paths[step.p], func(name string) bool { return covered(grants[step.implied], name) })
 		slices.Sort(left)
-		grants[step.p] = f.grants(step.p, slices.Compact(left))
+		candidates := f.candidates(step.p, slices.Compact(left))
+		if step.p == reading {
+			candidates = append(candidates, f.madeTrees(paths[writing])...)
+		}
+		grants[step.p] = widest(candidates)
 	}
 	return grants
 }
 
-func (f *folding) mayGrantWhole(p *purpose, dir string) bool {
-	if _, known := f.wide[dir]; !known {
-		f.wide[dir] = f.mayWiden(dir)
+// madeTrees returns the directories that the program made and left. The next run finds them, and may read them.
+func (f *folding) madeTrees(written []string) (trees []grant) {
+	for _, name := range written {
+		if g := f.narrowGrant(reading, name); g.match == policy.Subpath {
+			if _, err := os.Lstat(g.path); err == nil {
+				trees = appendNew(trees, g)
+			}
+		}
 	}
-	return f.wide[dir] && f.nothingDeniedBelow(p, dir)
+	return trees
 }
 
-func (f *folding) nothingDeniedBelow(p *purpose, dir string) bool {
-	return f.limits == nil || f.limits.CoversBelow(p.action, dir) == policy.Always
+// mayGrantWhole refuses a directory with an unused secret in it, and one of the user's
+// folders that the program has no claim to.
+func (f *folding) mayGrantWhole(p *purpose, dir string) bool {
+	key := wholeGrant{p, dir}
+	if may, known := f.whole[key]; known {
+		return may
+	}
+	f.whole[key] = false
+	if !f.mayWiden(dir) || !f.nothingDeniedBelow(p.operation, dir) {
+		return false
+	}
+	hasClaim := f.made[dir] || f.isWorkplace(dir)
+	for file := range f.unused(tree(dir), f.needs(p)) {
+		if file.secret || file.private && !hasClaim {
+			return false
+		}
+	}
+	f.whole[key] = true
+	return true
+}
+
+// isWorkplace is true in the project, in a toolchain that ran, and in the home's caches and installed packages.
+func (f *folding) isWorkplace(dir string) bool {
+	if param, _ := f.split(dir); param == "CWD" || f.run.runsFrom(dir) {
+		return true
+	}
+	rest, inHome := strings.CutPrefix(dir, f.Places["HOME"]+"/")
+	top, _, _ := strings.Cut(rest, "/")
+	return inHome && top != ".config" && (strings.HasPrefix(top, ".") || f.run.runsFrom(f.Places["HOME"]+"/"+top))
 }
 
 // pathsDownTo lists a path and the directories above it, outermost first, but for the root.
@@ -125,7 +195,7 @@ func pathsDownTo(name string) (names []string) {
 	return names
 }
 
-func (f *folding) grants(p *purpose, paths []string) (grants []grant) {
+func (f *folding) candidates(p *purpose, paths []string) (grants []grant) {
 	// used counts, for each directory, the entries that were used or that lead to one.
 	used, seen := map[string]int{}, map[string]bool{}
 	for _, name := range paths {
@@ -136,76 +206,88 @@ func (f *folding) grants(p *purpose, paths []string) (grants []grant) {
 			}
 		}
 	}
-	var candidates []grant
 	for _, name := range paths {
-		candidates = append(candidates, f.grantFor(p, name, used))
+		grants = append(grants, f.grantFor(p, name, used))
 	}
-	// A wider grant sorts before all that it covers.
-	slices.SortFunc(candidates, func(a, b grant) int { return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(b.match, a.match)) })
+	return grants
+}
+
+// widest drops the grants that another covers.
+func widest(candidates []grant) (grants []grant) {
+	// A tree sorts before all that it covers, and so does the shape of one.
+	slices.SortFunc(candidates, func(a, b grant) int {
+		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(b.match, a.match), cmp.Compare(b.shape, a.shape))
+	})
 	for _, g := range slices.Compact(candidates) {
-		if !covered(grants, g.path) {
+		asTree := grant{g.match, g.path, g.shape + "/"}
+		if !covered(grants, g.path) && !slices.Contains(grants, asTree) {
 			grants = append(grants, g)
 		}
 	}
 	return grants
 }
 
+// narrowGrant is the grant for one path by itself.
+func (f *folding) narrowGrant(p *purpose, name string) grant { return f.grantFor(p, name, nil) }
+
 // grantFor returns the widest grant that a path earns, trying its outermost directory first.
 func (f *folding) grantFor(p *purpose, name string, used map[string]int) grant {
 	for _, step := range pathsDownTo(name) {
-		dir := path.Dir(step)
-		isScratchFile := f.made[step] && used[step] == 0 && f.isTemporary(dir)
+		isFilled := step != name || used[step] > 0
 		switch {
 		case f.made[step] && p == running:
-			// Landlock's rules are set before the program starts, so they can name only what exists then.
-			if f.mayWidenOrIsTemporary(dir) && f.nothingDeniedBelow(p, dir) {
-				f.run.note("it runs a program that it made, so every program under %q may run", dir)
-				return grant{policy.Subpath, dir}
-			}
-			f.run.note("it runs %q, which it made; Linux allows that only in a directory that can be granted whole", name)
-			return grant{policy.Literal, name}
-		case step == "/proc/self/task":
-			return grant{policy.Subpath, step}
-		case isScratchFile && isRandomName(step) && isGone(step) && f.nothingDeniedBelow(p, dir):
-			return grant{randomName, dir + "/"}
-		case f.made[step] && f.nothingDeniedBelow(p, step):
-			if stem := f.stem(step); stem != "" && f.nothingDeniedBelow(p, dir) {
-				return grant{policy.Prefix, stem}
-			} else if used[step] > 0 && f.mayGrantWhole(p, step) {
-				return grant{policy.Subpath, step}
+			return f.grantToRun(name, path.Dir(step))
+		case slices.Contains([]string{"/proc/self/task", "/proc/self/fd", "/proc/self/fdinfo"}, step) && isFilled:
+			return tree(step)
+		case f.made[step]:
+			if g, ok := f.temporaryGrant(p, step, isFilled); ok {
+				return g
+			} else if isFilled && f.isShut(p, step) && f.mayGrantWhole(p, step) {
+				return tree(step)
 			}
 		}
 		// A directory above the working directory is not folded, as it holds other projects.
 		isAbove := step != f.Places["CWD"] && policy.Within(f.Places["CWD"], step)
-		if p.folds && used[step] >= foldAt && !isAbove && f.mayGrantWhole(p, step) {
-			return grant{policy.Subpath, step}
+		if p.folds && f.guard == nil && used[step] >= foldAt && !isAbove && f.mayGrantWhole(p, step) {
+			return tree(step)
 		}
 	}
-	return grant{policy.Literal, name}
+	return literal(name)
 }
 
-func isGone(name string) bool {
-	_, err := os.Lstat(name)
-	return err != nil
+// isShut keeps an exception to the guard within the directory that the guard denies.
+func (f *folding) isShut(p *purpose, dir string) bool {
+	return f.guard == nil || f.guard.Judge(p.action, &policy.Subject{Path: dir}).Verdict != policy.Allow
 }
 
-// stem returns a temporary name's path without its random part, or "".
-func (f *folding) stem(name string) string {
-	dir, base := path.Split(name)
-	gone, inTemporary := isGone(name), f.isTemporary(path.Dir(name))
-	if !gone && !inTemporary {
-		return ""
+// grantToRun is for a program that the run made, below dir. Landlock's rules are set
+// before the program starts, so they can name only what exists then.
+func (f *folding) grantToRun(program, dir string) grant {
+	if f.mayWidenOrIsTemporary(dir) && f.nothingDeniedBelow(running.operation, dir) {
+		f.run.note("it runs a program that it made, so every program under %q may run", f.shown(dir))
+		return tree(dir)
 	}
-	// The names of mktemp(1), Python, Go, a process id, and mkstemp(3).
-	parts := regexp.MustCompile(`^(?:(tmp\.)\w{10}|(.*tmp)\w{8}|(.*?\D)\d{7,}|(.*[-._])\d+|(.+?)[[:alnum:]]{6})(?:\.\w{1,5})*$`).FindStringSubmatch(base)
-	if parts == nil {
-		return ""
+	f.run.note("it runs %q, which it made; Linux allows that only in a directory that can be granted whole", program)
+	return literal(program)
+}
+
+func (f *folding) temporaryGrant(p *purpose, name string, isFilled bool) (g grant, ok bool) {
+	dir, _ := path.Split(name)
+	if g = (grant{policy.Prefix, dir, f.temporaryShape(name)}); g.shape == "" || f.isSecretByName(name) {
+		return g, false
 	}
-	stem := strings.Join(parts[1:], "")
-	looksRandom := strings.ContainsFunc(base[len(stem):], func(c rune) bool { return c >= '0' && c <= '9' || c >= 'A' && c <= 'Z' })
-	surelyTemporary := gone && inTemporary
-	if f.exposes(dir+stem) || stem == "." || !looksRandom && !surelyTemporary {
-		return ""
+	if isFilled {
+		g.shape += "/"
 	}
-	return dir + stem
+	if !f.nothingDeniedBelow(p.operation, g.dir()) {
+		f.run.note("names like %q would undo one of the profile's denials, so only this run's is allowed", f.shownGrant(g))
+		return g, false
+	}
+	if g.shape.isVague() && !f.isTemporary(g.dir()) {
+		for range f.unused(g, f.needs(p)) {
+			f.run.note("names like %q would take in other files, so only this run's is allowed", f.shownGrant(g))
+			return g, false
+		}
+	}
+	return g, true
 }

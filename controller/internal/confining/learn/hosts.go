@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"fmt"
 	"math"
 	"os"
 	"slices"
@@ -12,6 +13,12 @@ import (
 
 // subject reads what the line is about.
 func (line recordLine) subject(operation policy.Operation) (policy.Subject, error) {
+	if operation == "system-socket" {
+		// The target is the domain, the type and the protocol.
+		socket := &policy.Socket{}
+		_, err := fmt.Sscan(line.Target, &socket.Domain, &socket.Type, &socket.Protocol)
+		return policy.Subject{Socket: socket}, err
+	}
 	// A proxy is asked for a name, so the target has no address.
 	if named, err := hosts.Parse(line.Target); err == nil && line.Host != "" && named.Name == line.Host {
 		return policy.Subject{Socket: policy.SocketTo(named.Name, named.Port)}, nil
@@ -77,13 +84,28 @@ func (r *Run) splitByHostList(base *policy.Policy) (peers, rest []access) {
 	default:
 		return peers, rest
 	}
-	return nil, r.accesses
+	return nil, slices.DeleteFunc(slices.Clone(r.accesses), func(a access) bool { return a.goesElsewhere() && !a.isLookup() && r.onlySortsAddresses(a) })
 }
 
+// opensEveryHost reports whether some port but DNS's is open to a host that no rule names.
+// Ports that no rule names are all decided alike, so one of them stands for the rest.
 func opensEveryHost(model *policy.Policy) bool {
-	for port := range uint16(math.MaxUint16) {
-		subject := policy.Subject{Socket: policy.SocketTo("example.org", port+1)}
-		if port+1 != hosts.DNSPort && model.Decide(policy.Outbound, &subject).Verdict == policy.Allow {
+	named := map[int]bool{hosts.DNSPort: true}
+	for _, rule := range model.Deciders(policy.Outbound) {
+		for _, leaf := range policy.Leaves(rule.Filter) {
+			if address, ok := leaf.Filter.(policy.Address); ok && address.Port > 0 {
+				named[address.Port] = true
+			}
+		}
+	}
+	other := 1
+	for named[other] {
+		other++
+	}
+	named[other] = true
+	for port := range named {
+		subject := policy.Subject{Socket: policy.SocketTo("example.org", uint16(port))}
+		if port != hosts.DNSPort && model.Decide(policy.Outbound, &subject).Verdict == policy.Allow {
 			return true
 		}
 	}
@@ -101,7 +123,7 @@ func (r *Run) hostList(peers []access, base, limits *policy.Policy) (text string
 		if limits != nil {
 			// What a list merely lacks is denied by a rule that has no line.
 			if decision := limits.Decide(a.operation, &a.subject); decision.Verdict != policy.Allow && decision.Rule.Pos.Line != 0 {
-				r.note("left out the host %s, which line %d denies", entries[0], decision.Rule.Pos.Line)
+				r.note("left out the host %s, which is denied by %s", entries[0], cite(decision.Rule))
 				continue
 			}
 		}

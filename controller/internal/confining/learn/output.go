@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -76,6 +77,10 @@ func (o Output) policy(r *Run) ([]byte, error) {
 
 // Write writes each file whole or not at all.
 func (o Output) Write(r *Run) error {
+	if r.tmpdir != "" {
+		o.Places = maps.Clone(o.Places)
+		o.Places["TMPDIR"] = r.tmpdir
+	}
 	target, err := filepath.EvalSymlinks(o.File)
 	if err != nil {
 		target = o.File

@@ -51,9 +51,19 @@ func (p Places) split(name string) (param, rest string) {
 	return param, rest
 }
 
+var sharedTemporary = []string{"/tmp", "/var/tmp", "/private/tmp", "/dev/shm"}
+
 func (p Places) isTemporary(dir string) bool {
-	return slices.Contains([]string{p["TMPDIR"], "/tmp", "/var/tmp", "/private/tmp", "/dev/shm"}, dir)
+	return dir == p["TMPDIR"] || slices.Contains(sharedTemporary, dir)
 }
+
+// shown spells a path for a note or a comment, without the user's name.
+func (p Places) shown(name string) string {
+	param, rest := p.split(name)
+	return map[string]string{"HOME": "~", "CWD": ".", "TMPDIR": "$TMPDIR"}[param] + strings.Join(p.splitAtUser(rest), "$USER")
+}
+
+func (p Places) shownGrant(g grant) string { return p.shown(g.path) + string(g.shape) }
 
 // exposes reports whether the paths that start with prefix include the home
 // directory or a well-known credential.
@@ -61,6 +71,9 @@ func (p Places) exposes(prefix string) bool {
 	guarded := append([]string{p["HOME"]}, systemCredentials...)
 	for _, name := range credentials {
 		guarded = append(guarded, p["HOME"]+"/"+name)
+		if target, err := filepath.EvalSymlinks(p["HOME"] + "/" + name); err == nil {
+			guarded = append(guarded, target)
+		}
 	}
 	return slices.ContainsFunc(guarded, func(name string) bool { return strings.HasPrefix(name+"/", prefix) })
 }
@@ -90,10 +103,17 @@ func (p Places) mayWidenOrIsTemporary(dir string) bool {
 	return p.mayWiden(dir) || p.isTemporary(dir) && !p.exposes(dir+"/")
 }
 
+func isCredential(name string) bool {
+	return slices.ContainsFunc(credentials, func(c string) bool {
+		above, found := strings.CutSuffix(name, c)
+		return found && strings.HasSuffix(above, "/")
+	})
+}
+
 // holdsCredentials searches a directory, as credentials are kept outside the home too.
 func holdsCredentials(dir string) (found bool) {
 	_ = filepath.WalkDir(dir, func(name string, _ fs.DirEntry, _ error) error { // What cannot be listed is passed over.
-		if found = slices.ContainsFunc(credentials, func(c string) bool { return strings.HasSuffix(name, "/"+c) }); found {
+		if found = isCredential(name); found {
 			return fs.SkipAll
 		}
 		return nil

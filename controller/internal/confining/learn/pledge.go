@@ -16,6 +16,7 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 	"github.com/sandwitness/sandwitness/specimens"
 )
 
@@ -46,7 +47,12 @@ func (r *Run) Pledge(name string, old []byte, places Places) (text []byte, err e
 	for _, u := range spec.Unveil {
 		had[places.fromWritten(u.Name)] = u.Letters
 	}
-	wanted := r.unveils(places)
+	f, err := r.folding(places)
+	if err != nil {
+		return nil, err
+	}
+	wanted := f.unveils()
+	var trees []grant
 	for _, target := range slices.Sorted(maps.Keys(wanted)) {
 		// Only the nearest unveil counts, so it needs the letters of those above it.
 		letters, nearest, hidden := "", "", false
@@ -57,7 +63,12 @@ func (r *Run) Pledge(name string, old []byte, places Places) (text []byte, err e
 			letters += wanted[step]
 		}
 		letters = union(letters + nearest)
-		switch written := places.asWritten(target); {
+		written := places.asWritten(target)
+		if isDirectory(target) || strings.HasPrefix(written, "./.") {
+			// Started in the home directory, "." would open all of it, and a hidden name a setting.
+			written = places.without("CWD").asWritten(target)
+		}
+		switch {
 		case hidden:
 			r.note("left out %q, which the policy hides", target)
 		case letters == union(nearest):
@@ -66,9 +77,43 @@ func (r *Run) Pledge(name string, old []byte, places Places) (text []byte, err e
 		default:
 			had[target] = letters
 			changes.Unveil = append(changes.Unveil, pledge.Path{Name: written, Letters: letters})
+			if isDirectory(target) {
+				changes.Unveil, trees = append(changes.Unveil, f.hideSecrets(target, had)...), append(trees, tree(target))
+			}
 		}
 	}
-	return specimens.AmendPledgeYAML(old, changes)
+	text, err = specimens.AmendPledgeYAML(old, changes)
+	for _, warning := range f.announce("use", trees, f.usedOrHidden(had)) {
+		text = fmt.Appendf(text, "# %s\n", syntax.Printable(warning))
+	}
+	return text, err
+}
+
+func isDirectory(name string) bool {
+	info, err := os.Lstat(name)
+	return err == nil && info.IsDir()
+}
+
+// mostHidden bounds the unveils that are added to hide the secrets in one directory.
+const mostHidden = 20
+
+func (f *folding) usedOrHidden(had map[string]string) func(string) bool {
+	return func(name string) bool {
+		letters, given := had[name]
+		return given && letters == "" || f.needs(reading)(name) || f.needs(writing)(name)
+	}
+}
+
+// hideSecrets returns the unveils that hide the unused secrets in a directory, and adds them to had.
+func (f *folding) hideSecrets(dir string, had map[string]string) (hides []pledge.Path) {
+	for file := range f.unused(tree(dir), f.usedOrHidden(had)) {
+		// The names in a temporary directory are other programs', and random.
+		if file.secret && !f.isTemporary(dir) && len(f.touched[file.path]) == 0 && len(hides) < mostHidden && utf8.ValidString(file.path) {
+			had[file.path] = ""
+			hides = append(hides, pledge.Path{Name: f.without("CWD").asWritten(file.path)})
+		}
+	}
+	return hides
 }
 
 // readPledge takes only a file that restricts both calls and paths, as adding the
@@ -96,19 +141,30 @@ func union(letters string) string {
 }
 
 // unveils returns the letters that the run needs on each path.
-func (r *Run) unveils(places Places) map[string]string {
-	wanted, made := map[string]string{}, r.made()
+func (f *folding) unveils() map[string]string {
+	r, places, made := f.run, f.Places, f.made
+	wanted := map[string]string{}
 	var lookedAt []string
+	var named []access
 	for _, a := range r.accesses {
-		if a.subject.Socket != nil && path.IsAbs(a.subject.Path) {
+		switch p := purposeOf(a); {
+		case a.subject.Socket != nil && made[a.subject.Path] && path.IsAbs(a.subject.Path):
+			named = append(named, access{"file-write-create", a.subject})
+		case a.subject.Socket != nil && path.IsAbs(a.subject.Path):
 			wanted[a.subject.Path] += "w"
+		case !a.isNumbered():
+			named = append(named, a)
+		case p != nil && (p != looking || a.subject.Own):
+			// Unveil cannot tell the program's own from the rest.
+			wanted[a.numberedIn()] += p.letters
 		}
 	}
-	for p, grants := range r.fold(r.accesses, places, nil) {
-		for _, g := range grants {
+	grantsFor := f.fold(named)
+	for _, p := range purposes {
+		for _, g := range grantsFor[p] {
 			target := g.path
-			if g.match == policy.Prefix || g.match == randomName {
-				target = path.Dir(target + "x")
+			if g.shape != "" {
+				target = g.dir()
 			}
 			target = r.existingTarget(target, g.match == policy.Subpath, made, places)
 			// Unveil has no way to name a directory without all that is below it.
@@ -126,6 +182,8 @@ func (r *Run) unveils(places Places) map[string]string {
 				} else if isTree {
 					lookedAt = append(lookedAt, target)
 				}
+			case p == looking && !isTree && f.isUnreadSecret(target):
+				r.note("left out %q, which it only looked at, as unveil would let it be read", target)
 			case !isTree || places.mayWidenOrIsTemporary(target):
 				wanted[target] += p.letters
 			default:
@@ -140,6 +198,11 @@ func (r *Run) unveils(places Places) map[string]string {
 		r.note("it looks at directories that stay hidden, as unveil would show all below them: %q\nif it fails for that, as git does, learn SBPL instead", lookedAt)
 	}
 	return wanted
+}
+
+func (f *folding) isUnreadSecret(name string) bool {
+	info, err := os.Lstat(name)
+	return err == nil && !f.needs(writing)(name) && (shutsOthersOut(info) || f.isSecretByName(name))
 }
 
 // runsFrom reports whether a program that ran lies below dir. A toolchain finds

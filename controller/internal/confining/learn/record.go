@@ -9,11 +9,17 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 )
 
 // Record runs a command through sandwitness-exec, under the profile within if
 // there is one, and returns its exit status. The Run is nil if it never started.
-func Record(launcher, within string, command []string) (*Run, int, error) {
+func (o Output) Record(launcher, within string, command []string) (*Run, int, error) {
+	tmpdir, err := o.ownTmpdir()
+	if err != nil {
+		return nil, 0, err
+	}
 	record, err := os.CreateTemp("", "sandwitness-record-")
 	if err != nil {
 		return nil, 0, err
@@ -24,11 +30,19 @@ func Record(launcher, within string, command []string) (*Run, int, error) {
 	if within != "" {
 		bound = []string{"-f", within}
 	}
-	status, err := runThroughSignals(exec.Command(launcher, slices.Concat([]string{"--record", record.Name()}, bound, []string{"--"}, command)...))
+	cmd := exec.Command(launcher, slices.Concat([]string{"--record", record.Name()}, bound, []string{"--"}, command)...)
+	if tmpdir != "" {
+		cmd.Env = append(os.Environ(), "TMPDIR="+tmpdir)
+	}
+	status, err := runThroughSignals(cmd)
+	keptFiles := tmpdir != "" && os.Remove(tmpdir) != nil
 	if err != nil {
 		return nil, 0, err
 	}
-	run := &Run{Program: command[0], behindProxy: hasProxyVariable()}
+	run := &Run{Program: command[0], behindProxy: hasProxyVariable(), tmpdir: tmpdir}
+	if keptFiles {
+		run.note("it had a TMPDIR of its own, and left files there: %q", tmpdir)
+	}
 	if found, err := exec.LookPath(command[0]); err == nil {
 		run.Program, _ = filepath.Abs(found) // It only labels the profile.
 	}
@@ -39,6 +53,16 @@ func Record(launcher, within string, command []string) (*Run, int, error) {
 		return nil, status, nil
 	}
 	return run, status, nil
+}
+
+// ownTmpdir makes a TMPDIR for the program, if ours is shared or is the working directory. Then the record
+// tells what follows TMPDIR, as "app run" needs, from what does not. A pledge cannot name TMPDIR.
+func (o Output) ownTmpdir() (string, error) {
+	ours := o.Places["TMPDIR"]
+	if o.Format != format.SBPL || ours != o.Places["CWD"] && !slices.Contains(sharedTemporary, ours) {
+		return "", nil
+	}
+	return os.MkdirTemp(ours, "sandwitness-learn-")
 }
 
 // runThroughSignals runs the program and survives the signals that end it, so that a

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/host"
@@ -34,6 +33,8 @@ type Run struct {
 	unpromisable bool
 	// behindProxy is set if the program may have asked a proxy for hosts that the record does not show.
 	behindProxy bool
+	// tmpdir is the TMPDIR that the program was given in place of ours, if any.
+	tmpdir string
 }
 
 type access struct {
@@ -59,6 +60,7 @@ func (r *Run) readRecord(record io.Reader) error {
 	for decoder := json.NewDecoder(record); ; {
 		var line recordLine
 		if err := decoder.Decode(&line); errors.Is(err, io.EOF) {
+			r.markOwn()
 			return nil
 		} else if err != nil {
 			return err
@@ -93,8 +95,10 @@ func (r *Run) addLine(line recordLine, vocabulary *policy.Policy) error {
 			r.note("left out %s: %v", operation, err)
 			continue
 		}
-		if line.Type == policy.Directory.String() {
-			subject.Vnode = policy.Directory
+		for vnode := policy.RegularFile; vnode <= policy.TTY; vnode++ {
+			if line.Type == vnode.String() {
+				subject.Vnode = vnode
+			}
 		}
 		r.add(operation, subject)
 	}
@@ -102,13 +106,14 @@ func (r *Run) addLine(line recordLine, vocabulary *policy.Policy) error {
 }
 
 func (r *Run) add(operation policy.Operation, subject policy.Subject) {
-	if strings.HasPrefix(subject.Path, "/proc/") {
-		subject.Path = regexp.MustCompile(`^/proc/\d+`).ReplaceAllString(subject.Path, "/proc/self")
-	}
 	r.accesses = append(r.accesses, access{operation, subject})
-	// The next run finds what this one made, and looks at it.
+	// The next run finds what this one made, and looks at it. Python reads the code that it has cached.
 	if operation == "file-write-create" {
-		r.accesses = append(r.accesses, access{"file-read-metadata", subject})
+		next := policy.Operation("file-read-metadata")
+		if strings.HasSuffix(subject.Path, ".pyc") {
+			next = "file-read-data"
+		}
+		r.accesses = append(r.accesses, access{next, subject})
 	}
 }
 
@@ -116,7 +121,7 @@ func (r *Run) add(operation policy.Operation, subject policy.Subject) {
 func (r *Run) made() map[string]bool {
 	made := map[string]bool{}
 	for _, a := range r.accesses {
-		made[a.subject.Path] = made[a.subject.Path] || a.operation == "file-write-create"
+		made[a.subject.Path] = made[a.subject.Path] || a.subject.Path != "" && (a.operation == "file-write-create" || a.operation == "network-bind")
 	}
 	return made
 }
@@ -144,6 +149,7 @@ func ReadTrace(name string, text []byte) (*Run, error) {
 	if len(r.accesses)+len(r.rules) == 0 {
 		return nil, fmt.Errorf("%s has no rules\nhint: run a program under a profile with (trace \"file\")", name)
 	}
+	r.markOwn()
 	return r, nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
@@ -14,21 +13,14 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
-const (
-	preamble = `(version 1)
+const preamble = `(version 1)
 (deny default)
 (import "system.sb")
 `
-	definitions = `(define (home path) (string-append (param "HOME") path))
-(define (cwd path) (string-append (param "CWD") path))
-(define (tmpdir path) (string-append (param "TMPDIR") path))
-`
-	userDefinition = `(define (user) ; the last part of HOME
-  (let scan ((name "") (rest (reverse (string->list (home "")))))
-    (if (equal? (car rest) #\/) name (scan (string-append (string (car rest)) name) (cdr rest)))))
-`
-	guardTitle = "\n; Credentials stay shut, wherever it is started\n"
-)
+
+func importOf(part string) syntax.Expr {
+	return syntax.Form("import", syntax.String(sbpl.BuiltinPrefix+"common/"+part))
+}
 
 func compile(name, text string, places Places) (*policy.Policy, error) {
 	compiled, err := load.Compile(load.Text(name, text), format.Environment{Fallbacks: places})
@@ -45,40 +37,50 @@ func (r *Run) SBPL(name string, old []byte, places Places) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var limits *policy.Policy
-	if text == "" {
-		text = r.header(places) + preamble + definitions + r.guard(places)
-	} else if limits, err = compile(name, text+"\n(allow default)", places); err != nil {
-		return nil, err
-	}
-	base, err := compile(name, text, places)
+	f, err := r.folding(places)
 	if err != nil {
 		return nil, err
 	}
-	peers, rest := r.splitByHostList(base)
 	var wanted []access
+	if text == "" {
+		text, wanted, err = f.newProfile(name)
+	} else {
+		text, wanted, err = f.merge(name, text)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return []byte(text), r.check(name, text, wanted, places)
+}
+
+// newProfile also returns the accesses that the profile is meant to allow.
+func (f *folding) newProfile(name string) (text string, wanted []access, err error) {
+	text = syntax.Append(f.run.header(f.Places)+preamble, importOf("learned"))
+	base, err := compile(name, text, f.Places)
+	if err != nil {
+		return "", nil, err
+	}
+	guardText := f.run.guard()
+	guard, err := denials(guardText, f.Places)
+	if err != nil {
+		return "", nil, err
+	}
+	peers, rest := f.run.splitByHostList(base)
+	var plain, guarded []access
 	for _, a := range rest {
-		switch {
-		case base.Decide(a.operation, &a.subject).Verdict == policy.Allow:
-		case limits != nil && limits.Decide(a.operation, &a.subject).Verdict != policy.Allow:
-			r.note("left out %s, which line %d denies", a, limits.Decide(a.operation, &a.subject).Rule.Pos.Line)
-		default:
-			wanted = append(wanted, a)
+		if !a.isAllowedBy(guard) {
+			guarded = append(guarded, a)
+		} else if !a.isAllowedBy(base) {
+			plain = append(plain, a)
 		}
 	}
-	list, listed := r.hostList(peers, base, limits)
-	rules := r.body(wanted, places, limits) + list
-	if strings.Contains(rules, " (user)") && !strings.Contains(text, userDefinition) {
-		rules = userDefinition + rules
-	}
-	before, after, guarded := strings.Cut(text, guardTitle)
-	if rules != "" && !strings.Contains(before, definitions) {
-		rules = "\n" + definitions + rules
-	}
-	if text = before + rules; guarded {
-		text += guardTitle + after
-	}
-	return []byte(text), r.check(name, text, append(wanted, listed...), places)
+	list, listed := f.run.hostList(peers, base, nil)
+	text += f.body(plain) + list + guardText + f.exceptions(guarded, guard)
+	return text, slices.Concat(plain, guarded, listed), nil
+}
+
+func (a access) isAllowedBy(model *policy.Policy) bool {
+	return model.Decide(a.operation, &a.subject).Verdict == policy.Allow
 }
 
 func (r *Run) check(name, text string, wanted []access, places Places) error {
@@ -87,7 +89,7 @@ func (r *Run) check(name, text string, wanted []access, places Places) error {
 		return err
 	}
 	for _, a := range wanted {
-		if learned.Decide(a.operation, &a.subject).Verdict != policy.Allow {
+		if !a.isAllowedBy(learned) {
 			r.note("the profile lacks %s", a)
 		}
 	}
@@ -111,68 +113,39 @@ func (r *Run) touches(name string) bool {
 	return slices.ContainsFunc(r.accesses, func(a access) bool { return policy.Within(a.subject.Path, name) })
 }
 
-// guard denies the credentials that the run did not touch.
-func (r *Run) guard(places Places) string {
-	var shut []syntax.Expr
-	for _, name := range credentials {
-		if r.touches(places["HOME"] + "/" + name) {
-			r.note("it used ~/%s, which holds credentials", name)
+// body writes a rule for each purpose, and then those for the accesses that have none.
+func (f *folding) body(accesses []access) string {
+	var named, rest []access
+	for _, a := range accesses {
+		if purposeOf(a) != nil && !a.isNumbered() {
+			named = append(named, a)
 		} else {
-			shut = append(shut, under("HOME", syntax.String("/"+name)))
+			rest = append(rest, a)
 		}
 	}
-	if len(shut) == 0 {
-		return ""
-	}
-	return syntax.Append(guardTitle, syntax.Wrap(syntax.Rule(policy.Deny, "file-read*", "file-write*", syntax.Form("subpath", shut...))))
-}
-
-// body writes a rule for each purpose, and then those for the accesses that have none.
-func (r *Run) body(accesses []access, places Places, limits *policy.Policy) string {
-	grants := r.fold(accesses, places, limits)
+	grants := f.fold(named)
 	var lines []syntax.Expr
 	for _, p := range purposes {
-		var filters []syntax.Expr
-		for _, g := range grants[p] {
-			filters = appendNew(filters, places.filter(g, p))
-		}
-		if filters != nil {
-			lines = append(lines, "", syntax.Comment(p.title), syntax.Wrap(syntax.Rule(policy.Allow, p.operation, filters...)))
+		if len(grants[p]) > 0 {
+			lines = slices.Concat(lines, []syntax.Expr{"", syntax.Comment(p.title)}, f.rule(p, grants[p]))
 		}
 	}
-	others := slices.Clone(r.rules)
-	for _, a := range accesses {
-		if purposeOf(a) == nil {
-			others = appendNew(others, syntax.Rule(policy.Allow, a.operation, r.otherFilter(a.subject, places, grants[writing])))
-		}
+	if others := f.otherRules(rest); others != nil {
+		lines = slices.Concat(lines, []syntax.Expr{"", syntax.Comment(`Processes, devices and the network (where "*" is every host)`)}, others)
 	}
-	if others != nil {
-		slices.Sort(others)
-		lines = append(lines, "", syntax.Comment(`Processes, devices and the network (where "*" is every host)`))
-	}
-	return syntax.Append("", append(lines, others...)...)
+	return syntax.Append("", lines...)
 }
 
-// otherFilter writes the filter for a subject that is not folded. A socket or a device
-// among the files that the program writes gets the grant that those have.
-func (r *Run) otherFilter(subject policy.Subject, places Places, written []grant) syntax.Expr {
-	if subject.Path != "" {
-		g := grant{policy.Literal, subject.Path}
-		if i := slices.IndexFunc(written, func(g grant) bool { return g.covers(subject.Path) }); i >= 0 {
-			g = written[i]
+// rule writes the rule for a purpose, after a comment on each grant that takes in private files.
+func (f *folding) rule(p *purpose, grants []grant) (lines []syntax.Expr) {
+	var filters []syntax.Expr
+	for _, g := range grants {
+		for _, filter := range f.filters(g, p.operation) {
+			filters = appendNew(filters, filter)
 		}
-		return places.filter(g, nil)
 	}
-	if address, ok := subject.Filter().(policy.Address); ok && r.kernelPicked(address.Port) {
-		address.Port = -1 // It will differ next time, so any port is allowed.
-		return syntax.Filter(address)
+	for _, warning := range f.announce(p.verb, grants, f.needs(p)) {
+		lines = append(lines, syntax.Comment(warning))
 	}
-	return syntax.Filter(subject.Filter())
-}
-
-// kernelPicked reports whether a port is one that the program left to the kernel to choose.
-func (r *Run) kernelPicked(port int) bool {
-	const firstEphemeral = 32768
-	boundIt := func(a access) bool { return a.subject.Socket != nil && int(a.subject.Socket.Local.Port()) == port }
-	return port == 0 || port >= firstEphemeral && slices.ContainsFunc(r.accesses, boundIt)
+	return append(lines, syntax.Wrap(syntax.Rule(policy.Allow, p.operation, filters...)))
 }
