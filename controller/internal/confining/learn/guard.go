@@ -41,7 +41,15 @@ func (f *folding) exceptions(accesses []access, guard *policy.Policy) string {
 		if len(grants[p]) == 0 {
 			continue
 		}
-		lines = append(lines, f.rule(p, grants[p])...)
+		// A denial of file-write-create, say, is beaten only by a rule that names that operation.
+		var narrower []syntax.Expr
+		for _, a := range accesses {
+			isGranted := purposeOf(a) == p || p == writing && purposeOf(a) == updating
+			if denied := guard.Decide(a.operation, &a.subject).Rule.Operation; isGranted && denied == a.operation && denied != p.operation {
+				narrower = appendNew(narrower, syntax.Symbol(string(denied)))
+			}
+		}
+		lines = append(lines, f.rule(p, grants[p], narrower...)...)
 		if p != looking {
 			var shown []string
 			for _, g := range grants[p] {

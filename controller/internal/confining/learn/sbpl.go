@@ -137,7 +137,7 @@ func (f *folding) body(accesses []access) string {
 }
 
 // rule writes the rule for a purpose, after a comment on each grant that takes in private files.
-func (f *folding) rule(p *purpose, grants []grant) (lines []syntax.Expr) {
+func (f *folding) rule(p *purpose, grants []grant, moreOperations ...syntax.Expr) (lines []syntax.Expr) {
 	var filters []syntax.Expr
 	for _, g := range grants {
 		for _, filter := range f.filters(g, p.operation) {
@@ -147,5 +147,5 @@ func (f *folding) rule(p *purpose, grants []grant) (lines []syntax.Expr) {
 	for _, warning := range f.announce(p.verb, grants, f.needs(p)) {
 		lines = append(lines, syntax.Comment(warning))
 	}
-	return append(lines, syntax.Wrap(syntax.Rule(policy.Allow, p.operation, filters...)))
+	return append(lines, syntax.Wrap(syntax.Rule(policy.Allow, p.operation, append(moreOperations, filters...)...)))
 }
