@@ -26,7 +26,7 @@ type Beaten struct {
 func (p *Policy) Explain(op Operation, s *Subject) Explanation {
 	explanation := Explanation{Decision: p.Decide(op, s)}
 	winner := explanation.Rule
-	pastWinner := false
+	pastWinner := winner.Source != nil
 	for _, rule := range p.inPrecedence(op) {
 		if rule == winner {
 			pastWinner = true
@@ -54,6 +54,11 @@ func (p *Policy) Explain(op Operation, s *Subject) Explanation {
 			why = "it may match, but " + why
 		}
 		explanation.Beaten = append(explanation.Beaten, Beaten{Rule: rule, Why: why})
+	}
+	own := *s
+	own.Own = true
+	if asOwn := p.Decide(op, &own); explanation.Verdict == Deny && asOwn.Verdict == Allow && asOwn.Rule.TestsOwn() {
+		explanation.Beaten = slices.Insert(explanation.Beaten, 0, Beaten{Rule: asOwn.Rule, Why: "it allows this only if the sandbox itself made it"})
 	}
 	return explanation
 }
@@ -89,6 +94,8 @@ func appendNewestFirst(rules, oldestFirst []*Rule) []*Rule {
 func whyBeaten(loser, winner *Rule) string {
 	builtIn := winner.Filter == nil && winner.Pos == diag.Position{}
 	switch {
+	case winner.Source != nil:
+		return fmt.Sprintf("on Linux this file is what %s governs", winner.Operation)
 	case loser.Operation != winner.Operation && builtIn:
 		return fmt.Sprintf("%s has a built-in verdict, which %s does not reach", winner.Operation, loser.Operation)
 	case loser.Operation != winner.Operation:

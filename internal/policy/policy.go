@@ -31,6 +31,8 @@ type Vocabulary struct {
 	Builtin func(Operation) (Verdict, bool)
 	// Needs returns the operations that must all be allowed for an action.
 	Needs func(Action) []Operation
+	// Aliases are the operations that also govern some files.
+	Aliases []Alias
 	// Precedence, if set, is the language's own account of why one rule beats another.
 	Precedence string
 }
@@ -132,6 +134,7 @@ func (p *Policy) chainOf(op Operation) *chain {
 	defer p.mutex.Unlock()
 	if p.chains[op] == nil {
 		p.chains[op] = p.newChain(op)
+		p.addAliases(p.chains[op])
 	}
 	return p.chains[op]
 }

@@ -44,7 +44,7 @@ func (r *region) truths(filter Filter) truth {
 	case Fixed:
 		return truthOf(f.Value)
 	case Own:
-		if f.TerminalsOnly && r.base != "" && !strings.HasPrefix("/dev/pts/", r.base) {
+		if f.TerminalsOnly && r.base != "" && !strings.HasPrefix(TerminalDir, r.base) {
 			return no
 		}
 		return no | yes

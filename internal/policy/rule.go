@@ -40,6 +40,8 @@ type Rule struct {
 	EndLine int
 	// Text is the rule as it is shown to a person.
 	Text string
+	// Source is set if the rule is what another, for an [Alias], means for files.
+	Source *Rule
 }
 
 // Modifiers say what else happens when a rule decides. They never alter which

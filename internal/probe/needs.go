@@ -65,9 +65,19 @@ type collector struct {
 }
 
 func (c *collector) ask(subject policy.Subject, actions ...policy.Action) {
+	subject.Own = c.view.Broker && c.isOwn(subject)
 	for _, action := range actions {
 		c.needs = append(c.needs, Need{Action: action, Subject: subject})
 	}
+}
+
+// isOwn is true of the worker's folder in /proc, and of shared memory that is about to be
+// made. Who made a file that exists cannot be seen.
+func (c *collector) isOwn(subject policy.Subject) bool {
+	if subject.Vnode == policy.RegularFile && policy.IsSharedMemory(subject.Path) {
+		return !c.view.Resolve(subject.Path, false).Exists
+	}
+	return policy.Within(subject.Path, "/proc/self")
 }
 
 func (c *collector) askOnTheWay(subject policy.Subject, action policy.Action) {

@@ -57,12 +57,25 @@ func (p *Policy) Ask(q policy.Question) (*Answer, error) {
 			a.Subject.Vnode = a.Resolution.Vnode
 		}
 	}
+	if p.Environment.OS == "linux" {
+		a.noteOwn(operation.Like)
+	}
 	a.Decision = p.Model.DecideAll(operation.Needs, &a.Subject)
 	if err := p.checkRealistic(operation, a); err != nil {
 		return nil, err
 	}
 	a.Exception = p.exception(operation, a)
 	return a, nil
+}
+
+// noteOwn marks, as Linux's broker would, the caller's folder in /proc and shared memory that is being made.
+func (a *Answer) noteOwn(operation policy.Operation) {
+	isNewFile := a.Resolution != nil && !a.Resolution.Exists && policy.IsSharedMemory(a.Subject.Path) && a.Subject.Socket == nil
+	if isNewFile {
+		a.Subject.Vnode = policy.RegularFile
+	}
+	isMade := (isNewFile || a.Subject.NameKind == "ipc-posix-name") && strings.HasSuffix(string(operation), "-create")
+	a.Subject.Own = isMade || policy.Within(a.Subject.Path, "/proc/self")
 }
 
 // Operation reads the name of an operation, as a question gives it.

@@ -154,5 +154,8 @@ func (c *compiler) Lookup(name string) scheme.Value {
 	if k, ok := findConstant(name); ok {
 		return k
 	}
+	if name == onLinux && c.options.OS == "linux" {
+		return true
+	}
 	return nil
 }

@@ -30,7 +30,7 @@ func textFilter(key string, match policy.Match) filterFunc {
 		if value == "" && match == policy.Subpath {
 			c.in.Fail("empty subpath pattern", "if it comes from a parameter, give that a value")
 		}
-		return c.textLeaf(key, match, value)
+		return c.withLinuxTerminals(c.textLeaf(key, match, value), value)
 	})
 }
 
@@ -62,7 +62,7 @@ func regexFilter(key string) filterFunc {
 		f := c.leaf(regex)
 		f.size += len(pattern)
 		f.valued = key == entitlementValue
-		return f
+		return c.withLinuxTerminals(f, pattern)
 	})
 }
 

@@ -103,5 +103,8 @@ func (e *Error) Unwrap() error { return e.Diagnostic }
 // follow its precedence. The system is as in [Options.OS].
 func Model(rules []*policy.Rule, system string) *policy.Policy {
 	vocabulary := policy.Vocabulary{Parent: parent, Builtin: builtin, Needs: needs}
+	if system == "linux" {
+		vocabulary.Aliases = linuxAliases()
+	}
 	return policy.New(vocabulary, rules, policy.Options{CaseInsensitive: system == "macos"})
 }

@@ -37,15 +37,15 @@ func literals(key string, values []string) (filter policy.Any) {
 func (b *Builder) addBaseline() {
 	b.Deny(BuiltIn("what the settings do not allow is denied"), nil, "default")
 	key := BuiltIn("any program may do this")
-	b.Allow(key, nil, "process-fork", "process-exec*", "sysctl-read", "ipc-posix-shm*", "ipc-posix-sem*")
+	b.Allow(key, nil, "process-fork", "process-exec*", "sysctl-read")
 	b.Allow(key, policy.Target{Name: "same-sandbox"}, "signal")
 	if b.OS() != "macos" {
 		// The tools use bubblewrap, which leaves these alone. AF_ROUTE, which is netlink, is how a program lists its interfaces.
-		b.Allow(key, nil, "file-ioctl", "ipc-sysv*", "pseudo-tty")
+		b.Allow(key, nil, "file-ioctl", "ipc-sysv*")
 		b.Allow(key, policy.SocketIs{Domain: "AF_ROUTE", Protocol: -1}, "system-socket")
 		return
 	}
-	b.Allow(key, nil, "user-preference-read")
+	b.Allow(key, nil, "ipc-posix-shm*", "ipc-posix-sem*", "user-preference-read")
 	b.Allow(key, Files("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", "/dev/dtracehelper", "/dev/tty"), "file-ioctl")
 	b.Allow(key, Services("com.apple.system.opendirectoryd.libinfo", "com.apple.PowerManagement.control"), "mach-lookup")
 	b.Allow(key, literals("iokit-registry-entry-class", []string{"RootDomainUserClient"}), "iokit-open*")

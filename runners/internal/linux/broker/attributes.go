@@ -187,7 +187,7 @@ func (c *call) ioctl() error {
 		if !isDevice || o.physical == "" || slices.Contains(layer.Inherited, o.stat.Rdev) {
 			return nil
 		}
-		return c.judgeIn(layer, c.subject(o.physical, vnodeOf(&o.stat)), policy.Ioctl)
+		return c.judgeIn(layer, c.fileIn(layer, &o), policy.Ioctl)
 	})
 	if err != nil {
 		return err

@@ -70,6 +70,7 @@ type Broker struct {
 	naming   sync.Mutex
 	bindings []binding
 	deep     deepPaths
+	ownFiles ownFiles
 
 	ownSockets   ownSockets
 	ownListeners ownListeners
@@ -131,6 +132,7 @@ func (b *Broker) release() {
 	unix.Close(b.descriptors)
 	b.lookups.close()
 	b.ownSockets.close()
+	b.ownFiles.close()
 	go b.Drain()
 	if b.config.Tracer == nil {
 		b.tracer.Close()

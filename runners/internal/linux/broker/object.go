@@ -107,7 +107,7 @@ func (c *call) judgeFile(o *object, actions ...policy.Action) error {
 	if o.physical == "" {
 		return nil
 	}
-	return c.judge(c.subject(o.physical, vnodeOf(&o.stat)), actions...)
+	return c.inEachLayer(func(layer *layerBinding) error { return c.judgeIn(layer, c.fileIn(layer, o), actions...) })
 }
 
 // bareName is the name without its slashes, which leaves nothing of the root's.
@@ -119,7 +119,7 @@ func below(dir, name string) string { return strings.TrimSuffix(dir, "/") + "/" 
 
 // judgeEntry judges actions on a name, as that of a file of the given type.
 func (c *call) judgeEntry(e *entry, vnode policy.Vnode, actions ...policy.Action) error {
-	return c.judge(c.subject(e.physical(), vnode), actions...)
+	return c.inEachLayer(func(layer *layerBinding) error { return c.judgeIn(layer, c.entryIn(layer, e, vnode), actions...) })
 }
 
 var vnodes = map[uint32]policy.Vnode{

@@ -124,7 +124,9 @@ func (c *call) create(e *entry, name string, flags int) error {
 	}
 	var fd int
 	err := c.act(func() (err error) {
-		fd, err = unix.Openat(e.dir.fd, name, flags|ourOpenFlags, c.modeArg())
+		fd, err = c.ownFiles.create(e.physical(), c.domain.layers, func() (int, error) {
+			return unix.Openat(e.dir.fd, name, flags|ourOpenFlags, c.modeArg())
+		})
 		return err
 	})
 	if err != nil {
@@ -182,6 +184,9 @@ func (c *call) reopen(o *object, flags int) error {
 	if err != nil {
 		return err
 	}
+	if o.isTerminalMaster() {
+		c.ownFiles.noteTerminal(fd, c.domain.layers)
+	}
 	if adopter != nil {
 		adopter.adoptTerminal(fd)
 	}
@@ -219,10 +224,9 @@ func (c *call) judgeContent(o *object, reading, writing bool) error {
 	if o.physical == "" {
 		return nil
 	}
-	file := c.subject(o.physical, vnodeOf(&o.stat))
-	variable, isSysctl := policy.SysctlAt(file.Path, file.Vnode)
+	variable, isSysctl := policy.SysctlAt(o.physical, vnodeOf(&o.stat))
 	return c.inEachLayer(func(layer *layerBinding) error {
-		subject, actions := file, []policy.Action{policy.Read, policy.Write}
+		subject, actions := c.fileIn(layer, o), []policy.Action{policy.Read, policy.Write}
 		if isSysctl && len(layer.Policy.Needs(policy.ReadSysctl)) > 0 {
 			subject, actions[0], actions[1] = variable, policy.ReadSysctl, policy.WriteSysctl
 		}

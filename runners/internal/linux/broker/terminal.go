@@ -12,21 +12,27 @@ import (
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
 )
 
+// isTerminalMaster reports whether the file is /dev/ptmx, each open of which makes a pseudo-terminal.
+func (o *object) isTerminalMaster() bool {
+	const ptmxMinor = 2
+	return o.is(unix.S_IFCHR) && o.stat.Rdev == unix.Mkdev(auxiliaryMajor, ptmxMinor)
+}
+
+func openPeerOf(master, flags int) (int, error) {
+	fd, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(master), unix.TIOCGPTPEER, uintptr(flags|ourOpenFlags))
+	return int(fd), orNil(errno)
+}
+
 // openPeer serves the ioctl that opens a pty's terminal from its master, with no path.
 func (c *call) openPeer(master *object) error {
 	// Another driver could take the request to mean something else.
-	const ptmxMinor = 2
-	if !master.is(unix.S_IFCHR) || master.stat.Rdev != unix.Mkdev(auxiliaryMajor, ptmxMinor) {
+	if !master.isTerminalMaster() {
 		if vnodeOf(&master.stat) == policy.TTY {
 			return unix.EIO
 		}
 		return unix.ENOTTY
 	}
-	peer := func(flags int) (int, error) {
-		fd, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(master.fd), unix.TIOCGPTPEER, uintptr(flags|ourOpenFlags))
-		return int(fd), orNil(errno)
-	}
-	fd, err := c.hold(peer(unix.O_PATH))
+	fd, err := c.hold(openPeerOf(master.fd, unix.O_PATH))
 	if err != nil {
 		return err
 	}
@@ -42,7 +48,7 @@ func (c *call) openPeer(master *object) error {
 		return err
 	}
 	err = c.act(func() (err error) {
-		fd, err = peer(flags)
+		fd, err = openPeerOf(master.fd, flags)
 		return err
 	})
 	if err != nil {

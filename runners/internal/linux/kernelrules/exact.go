@@ -110,6 +110,7 @@ func (f *Rules) planExact(privileged bool) {
 	f.letThrough()
 	f.trapWhole()
 	f.trapByArgument()
+	f.followOwnFiles()
 	if limitsPrograms {
 		f.limitPrograms()
 	}

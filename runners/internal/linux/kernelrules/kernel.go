@@ -18,13 +18,14 @@ var refuse = seccomp.Fail(unix.EPERM)
 // Kernel plans kernel rules that stand alone. The likely directories are searched
 // first when the policy's patterns make the search too long to finish.
 func Kernel(p *policy.Policy, abi landlock.ABI, likely func() []string) *Rules {
-	f := newRules(p, abi)
+	f := newRules(p.WithoutOwn(), abi)
 	f.closeDoors()
 	f.planFiles(likely)
 	f.planAttributes()
 	f.planProcesses()
 	f.planSignals()
 	f.planNetwork()
+	f.listOwnGaps(p)
 	return f
 }
 

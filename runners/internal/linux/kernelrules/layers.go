@@ -35,6 +35,12 @@ func (f *Rules) Layers() []Layer {
 			layers = append(layers, Layer{needs[0], f.layerOf(action), notes[action]})
 		}
 	}
+	for _, alias := range f.policy.Aliases() {
+		file := slices.IndexFunc(layers, func(l Layer) bool { return l.Operation == alias.Of[0] })
+		if file >= 0 && alias.Translate != nil && len(f.policy.AliasRules(alias)) > 0 {
+			layers = append(layers, Layer{Operation: alias.Operation, By: layers[file].By})
+		}
+	}
 	if f.pledged {
 		layers = append(layers, Layer{"promises", "seccomp+broker", "recvfd is not checked, as Linux cannot refuse a descriptor that is sent"})
 	}
@@ -65,15 +71,19 @@ func (f *Rules) layerOf(action policy.Action) string {
 
 // NotApplicable lists the operations that rules name and no Linux call needs.
 func (f *Rules) NotApplicable() []policy.Operation {
-	applicable := map[policy.Operation]bool{}
+	var needed []policy.Operation
 	for action := range policy.ActionCount {
-		if action == policy.MachLookup {
-			continue
+		if action != policy.MachLookup {
+			needed = append(needed, f.policy.Needs(action)...)
 		}
-		for _, operation := range f.policy.Needs(action) {
-			for more := true; more; operation, more = f.policy.Parent(operation) {
-				applicable[operation] = true
-			}
+	}
+	for _, alias := range f.policy.Aliases() {
+		needed = append(needed, alias.Operation)
+	}
+	applicable := map[policy.Operation]bool{}
+	for _, operation := range needed {
+		for more := true; more; operation, more = f.policy.Parent(operation) {
+			applicable[operation] = true
 		}
 	}
 	var others []policy.Operation

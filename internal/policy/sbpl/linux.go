@@ -1,0 +1,148 @@
+package sbpl
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/sandwitness/sandwitness/internal/policy"
+)
+
+// onLinux is defined only there, so that a profile can tell by (defined? 'sandwitness-linux).
+const onLinux = "sandwitness-linux"
+
+// linuxAliases are Seatbelt's operations on things that Linux keeps as files.
+var linuxAliases = sync.OnceValue(func() []policy.Alias {
+	const read, write, create, unlink = "file-read-data", "file-write-data", "file-write-create", "file-write-unlink"
+	const semaphorePrefix = policy.SharedMemoryDir + "sem."
+	type operations = []policy.Operation
+
+	regular := policy.VnodeIs{Vnode: policy.RegularFile}
+	object := policy.All{pathPrefix(policy.SharedMemoryDir), pathRegex(`^/dev/shm/[^/]+$`), regular}
+	// sem_open fills a file under a random name, glibc's or musl's, and links it into place.
+	draft := policy.All{object, policy.Own{}, pathRegex(`^/dev/shm/(sem\.` + strings.Repeat("[A-Za-z0-9]", 6) + `|tmp-[0-9]+)$`)}
+	memory := policy.All{object, policy.Not{Filter: pathPrefix(semaphorePrefix)}, policy.Not{Filter: draft}}
+	semaphore := policy.All{object, pathPrefix(semaphorePrefix), policy.Not{Filter: draft}}
+	memoryName, semaphoreName := namesUnder(policy.SharedMemoryDir), namesUnder(semaphorePrefix)
+	masters := policy.Any{policy.Text{Key: policy.PathKey, Value: "/dev/ptmx"}, policy.Text{Key: policy.PathKey, Value: "/dev/pts/ptmx"}}
+
+	return []policy.Alias{
+		{Operation: "pseudo-tty", Of: operations{read, write, "file-ioctl"}, Files: masters, Translate: withoutSubject},
+		{Operation: "ipc-posix-shm-read-data", Of: operations{read}, Files: memory, Translate: memoryName},
+		{Operation: "ipc-posix-shm-write-data", Of: operations{write}, Files: memory, Translate: memoryName},
+		{Operation: "ipc-posix-shm-write-create", Of: operations{create}, Files: memory, Translate: memoryName},
+		{Operation: "ipc-posix-shm-write-unlink", Of: operations{unlink}, Files: memory, Translate: memoryName},
+		{Operation: "ipc-posix-sem-open", Of: operations{read, write}, Files: semaphore, Translate: semaphoreName},
+		{Operation: "ipc-posix-sem-create", Of: operations{create}, Files: semaphore, Translate: semaphoreName},
+		{Operation: "ipc-posix-sem-unlink", Of: operations{unlink}, Files: semaphore, Translate: semaphoreName},
+		{Operation: "ipc-posix-sem-create", Of: operations{read, write, create, unlink}, Files: draft},
+	}
+})
+
+func pathPrefix(start string) policy.Filter {
+	return policy.Text{Key: policy.PathKey, Match: policy.Prefix, Value: start}
+}
+
+func pathRegex(pattern string) policy.Filter {
+	regex, err := policy.NewRegex(policy.PathKey, pattern)
+	if err != nil {
+		return policy.Opaque{Text: pattern, Why: err.Error()}
+	}
+	return regex
+}
+
+// withoutSubject keeps a leaf that tests the process, and makes any other false.
+func withoutSubject(leaf policy.Filter) policy.Filter {
+	switch leaf.(type) {
+	case policy.Own, policy.Fixed, policy.Opaque:
+		return leaf
+	}
+	return policy.Fixed{}
+}
+
+// namesUnder turns a test of an ipc-posix-name into one of the file, whose path is
+// start and then the name without its leading slash.
+func namesUnder(start string) func(policy.Filter) policy.Filter {
+	return func(leaf policy.Filter) policy.Filter {
+		if key, _ := policy.KeyAndStart(leaf); key != "ipc-posix-name" {
+			return withoutSubject(leaf)
+		}
+		if regex, isRegex := leaf.(*policy.Regex); isRegex {
+			return regexUnder(start, regex.Pattern)
+		}
+		text, _ := leaf.(policy.Text)
+		return policy.Text{Key: policy.PathKey, Match: text.Match, Value: start + strings.TrimPrefix(text.Value, "/")}
+	}
+}
+
+// regexUnder is namesUnder for a regex. A name has no slash but its first, so that anchors a pattern too.
+func regexUnder(start, pattern string) policy.Filter {
+	rest, gap := pattern, ".*"
+	for _, anchor := range [...]string{"^/?", "^/", "^", "/"} {
+		if after, ok := strings.CutPrefix(pattern, anchor); ok {
+			rest, gap = after, ""
+			break
+		}
+	}
+	bare := strings.NewReplacer("[^/", "[", "[^", "[").Replace(rest)
+	if strings.ContainsAny(bare, "^/") || strings.IndexAny(bare, "*+?") == 0 || gap == "" && hasOuterChoice(bare) {
+		return policy.Opaque{Text: pattern, Why: "on Linux a pattern for an ipc-posix-name can have ^ and / only at its start, and | only in a group"}
+	}
+	if rest == "" {
+		return pathPrefix(start)
+	}
+	return pathRegex("^" + strings.ReplaceAll(start, ".", `\.`) + gap + "(" + rest + ")")
+}
+
+// hasOuterChoice reports whether a pattern has a | that is in no group.
+func hasOuterChoice(pattern string) bool {
+	depth := 0
+	for i := 0; i < len(pattern); i++ {
+		switch pattern[i] {
+		case '\\':
+			i++
+		case '(':
+			depth++
+		case ')':
+			depth--
+		case '|':
+			if depth <= 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// macTerminals are the names that macOS has for pseudo-terminals, by number.
+var macTerminals = sync.OnceValue(func() (names [1000]string) {
+	for number := range names {
+		names[number] = fmt.Sprintf("/dev/ttys%03d", number)
+	}
+	return names
+})
+
+// withLinuxTerminals widens a filter that names /dev/ttysNNN to /dev/pts/N. The text is its argument.
+func (c *compiler) withLinuxTerminals(f *filter, text string) *filter {
+	if key, _ := policy.KeyAndStart(f.Filter); c.options.OS != "linux" || key != policy.PathKey || !strings.Contains(text, "/tty") {
+		return f
+	}
+	names, matcher := macTerminals(), Model(nil, "")
+	c.in.Step(len(names))
+	var numbers []string
+	for number, name := range &names {
+		if matches, _ := matcher.Test(f.Filter, &policy.Subject{Path: name}); matches {
+			numbers = append(numbers, strconv.Itoa(number))
+		}
+	}
+	if len(numbers) == 0 {
+		return f
+	}
+	pattern := "(" + strings.Join(numbers, "|") + ")"
+	if len(numbers) == len(names) {
+		pattern = "[0-9]+"
+	}
+	c.in.Allocate(128 + len(pattern))
+	return c.anyOf([]*filter{f, c.leaf(pathRegex("^" + policy.TerminalDir + pattern + "$"))})
+}
