@@ -57,6 +57,11 @@ func namesSecret(name string) bool {
 	return false
 }
 
+func namesRegistry(name string) bool {
+	name = strings.ToUpper(name)
+	return name == "GOPROXY" || strings.Contains(name, "INDEX") || strings.Contains(name, "REGISTRY")
+}
+
 // withoutSecret returns what a program gets of a variable: all of it, a harmless part, or nothing.
 func withoutSecret(name, value string) (rest string, passed bool) {
 	switch {
@@ -65,6 +70,11 @@ func withoutSecret(name, value string) (rest string, passed bool) {
 	case strings.HasSuffix(strings.ToUpper(name), "_PROXY") && !namesSecret(name):
 		// Without its proxy, a program would try to go round it.
 		return withoutLogin(value), true
+	case namesRegistry(name) && !namesSecret(name):
+		// Without its registry, a tool would take packages of the same names from the public one.
+		if rest := regexp.MustCompile(`://[^/\s]*@`).ReplaceAllString(value, "://"); !secretValue().MatchString(rest) {
+			return rest, true
+		}
 	case !namesSecret(name) && !secretValue().MatchString(value):
 		return value, true
 	}

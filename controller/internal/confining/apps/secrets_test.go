@@ -47,6 +47,8 @@ func TestSomeVariablesLoseOnlyTheirSecret(t *testing.T) {
 	for entry, want := range map[string]string{
 		"https_proxy=http://me:p@w@proxy:3128/":     "https_proxy=http://proxy:3128/",
 		"https_proxy=http://me:p/w@proxy:3128":      "https_proxy=http://proxy:3128",
+		"PIP_INDEX_URL=https://me:pw@corp/simple":   "PIP_INDEX_URL=https://corp/simple",
+		"GOPROXY=https://a,https://token@b":         "GOPROXY=https://a,https://b",
 		"ALL_PROXY=me:pw@proxy:1080":                "ALL_PROXY=proxy:1080",
 		"GIT_CONFIG_VALUE_0=Authorization: Basic x": "GIT_CONFIG_VALUE_0=",
 	} {

@@ -21,7 +21,7 @@ type codingAgent struct {
 	variable, inHome string
 	// login is the one file that it shares with unconfined runs, as a refreshed token voids the old one.
 	login string
-	// locks are taken beside the login.
+	// locks are taken while the login is refreshed. Each is a suffix to the folder's path.
 	locks []string
 	// copied are patterns for the settings that it rewrites as it runs. linked are those that it only reads.
 	copied, linked []string
@@ -35,7 +35,7 @@ type codingAgent struct {
 var codingAgents = map[string]codingAgent{
 	"claude": {
 		variable: "CLAUDE_CONFIG_DIR", inHome: ".claude",
-		login: ".credentials.json", locks: []string{".oauth_refresh.lock", ".storage-write.lock"},
+		login: ".credentials.json", locks: []string{"/.oauth_refresh.lock", "/.storage-write.lock", ".lock"},
 		copied:  []string{"settings.json"},
 		linked:  []string{"CLAUDE.md", "keybindings.json", "rules", "agents", "commands", "skills", "hooks", "plugins", "output-styles"},
 		keys:    []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"},
@@ -50,7 +50,7 @@ var codingAgents = map[string]codingAgent{
 	},
 }
 
-// agentState supplies AGENT_STATE, AGENT_SETTINGS and AGENT_LOGIN, if the program is a coding agent.
+// agentState supplies the parameters that start with AGENT_, if the program is a coding agent.
 func agentState(run Run, s *Supplied) error {
 	name := strings.TrimSuffix(filepath.Base(run.Program), "-sandboxed") // As "app patch" renames it.
 	agent, known := codingAgents[name]
@@ -72,9 +72,9 @@ func agentState(run Run, s *Supplied) error {
 	}
 	s.setenv(agent.variable, own)
 	s.PassEnv = append(s.PassEnv, agent.keys...)
-	errs := []error{s.add("AGENT_STATE", own)}
-	for _, file := range append([]string{agent.login}, agent.locks...) {
-		if found, ok := run.Trusted(filepath.Join(usual.Path, file)); ok {
+	errs := []error{s.add("AGENT_STATE", own), s.add("AGENT_LOGIN_FOLDER", usual.Path)}
+	for _, suffix := range append([]string{"/" + agent.login}, agent.locks...) {
+		if found, ok := run.Trusted(usual.Path + suffix); ok {
 			errs = append(errs, s.add("AGENT_LOGIN", found.Path))
 		}
 	}
@@ -143,6 +143,8 @@ func prepareClaude(run Run, root *os.Root, s *Supplied) error {
 		return err
 	}
 	// Counters in the file change with every run, and are no reason to forget what a confined run stored.
-	version := fmt.Sprintf("%s %s %s", state["oauthAccount"], state["primaryApiKey"], state["mcpServers"])
+	var project map[string]json.RawMessage
+	_ = json.Unmarshal(projects[run.Dir], &project) // It may be new to Claude Code.
+	version := fmt.Sprintf("%s %s %s %s", state["oauthAccount"], state["primaryApiKey"], state["mcpServers"], project["mcpServers"])
 	return whenChanged(root, ".claude.json", version, func() error { return replaceIn(root, ".claude.json", string(text)) })
 }

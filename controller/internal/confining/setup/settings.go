@@ -110,7 +110,7 @@ const credentialName = `(?:token|password|passwd|passphrase|secret\w*|_auth|auth
 // The patterns are compiled on first use, as most commands need none.
 var (
 	credentialKey  = lazyPattern(`(?i)` + credentialName + `$`)
-	credentialLine = lazyPattern(`(?im)` + credentialName + `["']?\s*[=:\s]\s*\S`)
+	credentialLine = lazyPattern(`(?im)` + credentialName + `["']?\s*[=:\s]\s*\S|://[^/\s]+/t/`) // The last is conda's form.
 	urlLogin       = lazyPattern(`://[^/\s"']*@`)
 )
 

@@ -25,7 +25,7 @@ var providers = []provider{
 	{params: []string{"PROGRAM_FILES"}, supply: programFiles},
 	{params: []string{"TOOLS"}, supply: toolchains},
 	{params: []string{"CACHE", "TOOL_SETTINGS", "HIDDEN_SETTINGS", "GO_DOWNLOADS"}, supply: cachesAndSettings},
-	{params: []string{"AGENT_STATE", "AGENT_SETTINGS", "AGENT_LOGIN"}, supply: agentState},
+	{params: []string{"AGENT_STATE", "AGENT_SETTINGS", "AGENT_LOGIN", "AGENT_LOGIN_FOLDER"}, supply: agentState},
 	{params: []string{"NAMED_PORTS"}, supply: namedPorts},
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // tools prepares the user's build tools for one run.
@@ -46,7 +47,18 @@ func cachesAndSettings(run Run, s *Supplied) error {
 		}
 	}
 	t := tools{Run: run, out: s, cache: cache}
+	t.java()
 	return errors.Join(s.add("CACHE", cache), t.golang(), t.npm(), t.pip(), t.cargo(), t.otherSettings())
+}
+
+// java points the JVM at TMPDIR, which it ignores on Linux.
+func (t tools) java() {
+	hasJava := t.lookPath("java") != "" || t.Getenv("JAVA_HOME") != "" || filepath.Base(t.Program) == "java"
+	if hasJava && !strings.Contains(t.TempDir, `"`) {
+		// The user's options come last, and so win.
+		options := `-XX:-UsePerfData "-Djava.io.tmpdir=` + t.TempDir + `" ` + t.Getenv("JAVA_TOOL_OPTIONS")
+		t.out.setenv("JAVA_TOOL_OPTIONS", strings.TrimSpace(options))
+	}
 }
 
 func exists(path string) bool {
