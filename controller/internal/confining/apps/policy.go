@@ -89,7 +89,8 @@ func (p *Profile) confine(o Options, t target) (*confinement, error) {
 		return nil, err
 	}
 	for _, g := range grants {
-		c.add(g.flag, g.rules(c.compiled.Model)...)
+		// The denials that a grant repeats are checked where they are written.
+		c.add(g.flag, append(g.rules(c.compiled.Model), syntax.Comment(syntax.Ignore+" symlinked_path")+"\n")...)
 	}
 	if c.wantsNpmRegistries() {
 		c.npm = readNpmSettings(t)

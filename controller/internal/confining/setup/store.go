@@ -66,6 +66,12 @@ func (r Run) makeFolder(path string, s *Supplied) (string, error) {
 // replaceIn writes a file in one step. A confined program may have left links in the folder,
 // which is why it is an [os.Root].
 func replaceIn(root *os.Root, name, text string) error {
+	// Renaming over a file waits for the disk, which would slow every start.
+	if info, err := root.Lstat(name); err == nil && info.Mode().IsRegular() && info.Size() == int64(len(text)) {
+		if old, err := root.ReadFile(name); err == nil && string(old) == text {
+			return nil
+		}
+	}
 	draft := fmt.Sprintf("%s.%d.new", name, os.Getpid())
 	if err := root.RemoveAll(draft); err != nil {
 		return err
