@@ -102,7 +102,7 @@ func (l *Launch) prepare(p *Profile, o Options, t target, arguments, environment
 	}
 	passed := slices.Concat(o.PassEnv, o.KeepEnv)
 	harmless, _ := dropSecrets(environment, passed)
-	supplied, err := c.supply(setup.Run{Program: t.file, Args: arguments, Env: overlay(harmless, set)})
+	supplied, err := c.supply(setup.Run{Program: t.file, Args: arguments, Env: overlay(harmless, set)}, o)
 	if err != nil {
 		return err
 	}

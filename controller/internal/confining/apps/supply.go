@@ -2,14 +2,17 @@ package apps
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/sandwitness/sandwitness/controller/internal/confining/setup"
 )
 
 // supply finds the parameters that the profile reads, and that the user did not give.
-func (c *confinement) supply(run setup.Run) (setup.Supplied, error) {
+func (c *confinement) supply(run setup.Run, o Options) (setup.Supplied, error) {
 	places := maps.Clone(c.compiled.Environment.Fallbacks)
 	maps.Copy(places, c.params)
 	run.Home, run.Dir, run.TempDir, run.Policy = places["HOME"], places["CWD"], places["TMPDIR"], c.compiled.Model
-	return setup.Supply(run, c.compiled.ParamsOptional)
+	// --no-network shuts those ports, so the user must not be told that they are open.
+	wanted := slices.DeleteFunc(slices.Clone(c.compiled.ParamsOptional), func(name string) bool { return o.NoNetwork && name == "NAMED_PORTS" })
+	return setup.Supply(run, wanted)
 }
