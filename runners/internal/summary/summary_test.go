@@ -159,6 +159,17 @@ func TestSuccessIsToldOnlyWhatMatters(t *testing.T) {
 	}
 }
 
+func TestSortingAddressesIsNotToldAfterSuccess(t *testing.T) {
+	denial, run := connect("127.0.0.1:8000"), &Run{}
+	denial.Rule = &policy.Rule{}
+	if got := run.weigh(&denial); got != major {
+		t.Errorf("a connection weighs %d", got)
+	}
+	if denial.Subject.Socket.Type = "SOCK_DGRAM"; run.weigh(&denial) != minor {
+		t.Errorf("a datagram weighs %d", run.weigh(&denial))
+	}
+}
+
 func TestDangersAreNamed(t *testing.T) {
 	for _, c := range []struct {
 		denial Denial

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/hosts"
 )
 
 // A weight says how likely a denial is to have changed what the program did.
@@ -41,6 +42,8 @@ func (r *Run) weigh(d *Denial) weight {
 		return probe
 	case d.Rule == nil, need == toOther:
 		return minor
+	case d.Action == policy.Connect && name == "" && d.Subject.Socket.IsDatagram() && d.Subject.Socket.Remote.Port() != hosts.DNSPort:
+		return minor // getaddrinfo connects a UDP socket to each of its answers, only to sort them.
 	case need != toRead:
 		return major
 	case d.Action != policy.Read && d.Action != policy.Lookup, slices.Contains(logins, path.Base(name)):
