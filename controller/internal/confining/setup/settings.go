@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -56,7 +57,8 @@ func (t tools) shareNamed(value string) error {
 		value = filepath.Join(t.Home, rest)
 	}
 	found, ok := t.Trusted(value)
-	if !ok || !found.Exists || t.tooBroad(found.Path) {
+	isOpen := t.allows(policy.Read, found.Path, found.Vnode) || slices.Contains(strings.Split(t.out.Params["TOOL_SETTINGS"], "\n"), found.Path)
+	if !ok || !found.Exists || isOpen || t.tooBroad(found.Path) {
 		return nil
 	}
 	if found.Vnode == policy.RegularFile {
