@@ -3,6 +3,7 @@ package learn_test
 import (
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/sandwitness/sandwitness/internal/testenv"
@@ -33,6 +34,14 @@ for where in None, ".":
     with tempfile.TemporaryDirectory(dir=where) as d, tempfile.NamedTemporaryFile(dir=where, prefix="job-", suffix=".txt"):
         print(open(d + "/a", "w").write("a"))`)},
 		{"interfaces", python, ":", py(`import socket; print(socket.if_nameindex()[0])`)},
+		{"terminal", python, ":", py(`
+import os
+master, slave = os.openpty()
+os.write(os.open(os.ttyname(slave), os.O_RDWR | os.O_NOCTTY), b"a")
+print(os.read(master, 1))`)},
+		{"shared memory", python, ":", py(`
+import multiprocessing
+print(multiprocessing.get_context("fork").Lock().acquire())`)},
 		{"sockets", python, ":", py(`
 import os, socket, tempfile
 with tempfile.TemporaryDirectory() as d:
@@ -40,6 +49,7 @@ with tempfile.TemporaryDirectory() as d:
         server = socket.socket(family); server.bind(address); server.listen()
         client = socket.socket(family); client.connect(server.getsockname()); client.send(b"a")
         print(server.accept()[0].recv(1))`)},
+		{"a child's proc", "sleep", ":", `sleep 9 >/dev/null & test -n "$(cat /proc/$!/stat)" && echo read; kill $!; wait`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -61,5 +71,15 @@ with tempfile.TemporaryDirectory() as d:
 				}
 			}
 		})
+	}
+}
+
+func TestOnlyItsOwnThingsAreOpen(t *testing.T) {
+	u := newUser(t)
+	const script = ` -- sh -ec 'sleep 9 >/dev/null & cat /proc/${1:-$!}/cmdline; kill $!; wait' sh `
+	u.must(`sandwitness learn -o "$OUT/p.sb"` + script + `; sandwitness exec -f "$OUT/p.sb"` + script)
+	_, err := u.shell(`sandwitness exec -f "$OUT/p.sb" -- cat /proc/$$/cmdline; :`)
+	if err == nil || !strings.Contains(err.Error(), "cmdline: Operation not permitted") {
+		t.Errorf("reading the folder of a process outside the sandbox: %v", err)
 	}
 }
