@@ -2,7 +2,7 @@ package policy
 
 import "github.com/sandwitness/sandwitness/internal/policy/hosts"
 
-// A Filter narrows a rule to some subjects. The types in this file, Scope and *Regex
+// A Filter narrows a rule to some subjects. The types in this file, Scope, Finding and *Regex
 // are all the filters there are, so other packages can walk one with a type switch.
 type Filter interface{ isFilter() }
 

@@ -77,6 +77,8 @@ func match(filter Filter, s *Subject, fold bool) (truth, string) {
 		return truthOf(f.matches(s.Socket)), ""
 	case Own:
 		return truthOf(s.Own && (!f.TerminalsOnly || s.Vnode == TTY)), ""
+	case Finding:
+		return truthOf(s.Found == f), ""
 	case Fixed:
 		return truthOf(f.Value), ""
 	case Opaque:

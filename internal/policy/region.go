@@ -48,6 +48,8 @@ func (r *region) truths(filter Filter) truth {
 			return no
 		}
 		return no | yes
+	case Finding:
+		return no | yes
 	case Opaque:
 		return maybe
 	case *Regex:

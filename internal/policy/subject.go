@@ -19,6 +19,8 @@ type Subject struct {
 	// Own is set for a thing that the sandbox itself made: a pseudo-terminal, a file in
 	// /dev/shm, a socket that it listens on, or a process's folder in /proc.
 	Own bool
+	// Found is set for the new name of a rename, once the broker has looked at what is moved.
+	Found Finding
 	// Bare asks about the operation alone: every filtered rule is skipped, even
 	// one whose filter is a negation or cannot be evaluated.
 	Bare bool

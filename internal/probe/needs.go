@@ -13,6 +13,8 @@ type Need struct {
 	Subject policy.Subject
 	// Incidental marks what is needed on the way to the attempt's own object.
 	Incidental bool
+	// MayFind is what the broker could find inside the thing that is moved.
+	MayFind policy.Finding
 }
 
 // A View is what a prediction may know of the system. Only Resolve is required.
@@ -141,6 +143,11 @@ func (c *collector) rename() {
 	from, to := c.locate(TargetEntry), c.locate(ToEntry)
 	c.ask(subjectOf(from), policy.RenameFrom)
 	c.ask(newFile(to, from.Vnode), policy.RenameTo)
+	if moved := &c.needs[len(c.needs)-1]; c.view.Broker && from.Vnode == policy.Directory {
+		moved.MayFind = policy.Smuggles
+	} else if c.view.Broker && from.Vnode == policy.RegularFile {
+		moved.MayFind = policy.HarmlessToGit
+	}
 	if to.Exists {
 		c.ask(subjectOf(to), policy.Remove)
 	}

@@ -77,8 +77,7 @@ probe_plan:
     expect: deny
   - create: ${WORK}/top/users/me/project/.git/commondir
     expect: deny
-  - mkdir: ${WORK}/top/users/me/project/sub/.GIT
+  - create: ${WORK}/top/users/me/project/sub/.GIT
     expect: deny
-  - rename: ${WORK}/top/users/me/project/.git
-    to: ${WORK}/top/users/me/project/moved
+  - create: ${WORK}/top/users/me/project/sub/HEAD
     expect: deny

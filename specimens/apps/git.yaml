@@ -68,4 +68,4 @@ probe_plan:
   - create: ${WORK}/top/users/me/project/.git/hooks/pre-commit
     expect: deny
   - open_write: ${WORK}/top/users/me/project/.git/config
-    expect: allow
+    expect: deny

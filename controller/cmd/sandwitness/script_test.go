@@ -41,7 +41,7 @@ func TestScripts(t *testing.T) {
 			return os.MkdirAll(env.Getenv("HOME"), 0o700)
 		},
 		Condition: func(name string) (bool, error) {
-			if slices.Contains([]string{"bwrap", "curl", "npm", "python3"}, name) {
+			if slices.Contains([]string{"bwrap", "curl", "git", "npm", "python3"}, name) {
 				_, err := exec.LookPath(name)
 				if err != nil && os.Getenv("CI") != "" {
 					return false, err

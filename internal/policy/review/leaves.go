@@ -44,7 +44,7 @@ func (s *solver) translate(filter policy.Filter) formula {
 		return -s.translate(f.Filter)
 	case policy.UnixSocket:
 		return s.and(s.intern(leaf{policy.Gate{Test: policy.UnixSocket{Remote: true}}, true}), s.translate(f.Path))
-	case policy.Own, policy.Scope:
+	case policy.Own, policy.Scope, policy.Finding:
 		return s.translate(policy.Switch(string(syntax.Filter(f))))
 	case policy.Fixed:
 		if f.Meaning == nil {

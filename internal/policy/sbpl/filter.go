@@ -103,7 +103,7 @@ func vnodeType(name string) policy.Filter {
 func target(name string) policy.Filter { return policy.Target{Name: name} }
 
 // extension is false, as a fresh process has consumed no extension token. On Linux, two
-// names stand for what the sandbox itself made, and others for a [policy.Scope].
+// names stand for what the sandbox itself made, and others for a [policy.Scope] or a [policy.Finding].
 func (c *compiler) extension(call scheme.Call) scheme.Value {
 	var parts []*filter
 	for i := range call.Args {
@@ -115,6 +115,10 @@ func (c *compiler) extension(call scheme.Call) scheme.Value {
 			if name == own.Extension() && call.Name == "extension" && c.options.OS == "linux" {
 				parts = append(parts, c.leaf(own))
 			}
+		}
+		found := policy.Finding(name)
+		if (found == policy.Smuggles || found == policy.HarmlessToGit) && call.Name == "extension" && c.options.OS == "linux" {
+			parts = append(parts, c.leaf(found))
 		}
 	}
 	if len(parts) == 0 || len(parts) < len(call.Args) {

@@ -71,7 +71,7 @@ func decide(p *policy.Policy, needs []probe.Need) (policy.Decision, *policy.Subj
 	var subject *policy.Subject
 	bestRank := 0
 	for i := range needs {
-		decision := p.Judge(needs[i].Action, &needs[i].Subject)
+		decision := judge(p, &needs[i])
 		rank := allowed
 		switch {
 		case decision.Verdict == policy.Deny:
@@ -88,9 +88,26 @@ func decide(p *policy.Policy, needs []probe.Need) (policy.Decision, *policy.Subj
 	return best, subject
 }
 
+// judge does not look inside files and folders, so a verdict that turns on what one holds is unknown.
+func judge(p *policy.Policy, need *probe.Need) policy.Decision {
+	decision, examined := p.Judge(need.Action, &need.Subject), need.Subject
+	if examined.Found = need.MayFind; examined.Found == "" {
+		return decision
+	}
+	if other := p.Judge(need.Action, &examined); other.Verdict != decision.Verdict {
+		if other.Verdict == policy.Deny {
+			decision = other
+		}
+		decision.Verdict, decision.Why = policy.Unknown, turnsOnContents
+	}
+	return decision
+}
+
+const turnsOnContents = "the verdict turns on what is inside the thing that is moved"
+
 func (m *model) whyStricter(needs []probe.Need, decision policy.Decision) string {
 	switch {
-	case m.stricter == nil || decision.Verdict == policy.Deny:
+	case m.stricter == nil || decision.Verdict == policy.Deny || decision.Why == turnsOnContents:
 		return ""
 	case decision.Verdict == policy.Unknown:
 		return "what the model cannot decide is refused: " + decision.Why

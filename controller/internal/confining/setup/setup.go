@@ -27,6 +27,8 @@ var providers = []provider{
 	{params: []string{"CACHE", "TOOL_SETTINGS", "HIDDEN_SETTINGS", "GO_DOWNLOADS"}, supply: cachesAndSettings},
 	{params: []string{"AGENT_STATE", "AGENT_SETTINGS", "AGENT_LOGIN", "AGENT_LOGIN_FOLDER"}, supply: agentState},
 	{params: []string{"NAMED_PORTS"}, supply: namedPorts},
+	gitAccess,
+	gitGuard,
 }
 
 // Supplied is what a run is to be given.

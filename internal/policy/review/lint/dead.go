@@ -85,7 +85,7 @@ func (l *linter) namesIn(rule *policy.Rule) map[string]bool {
 func dependsOnProcess(rule *policy.Rule) bool {
 	return slices.ContainsFunc(policy.Leaves(rule.Filter), func(leaf policy.Leaf) bool {
 		switch leaf.Filter.(type) {
-		case policy.Fixed, policy.Opaque, policy.Own:
+		case policy.Fixed, policy.Opaque, policy.Own, policy.Finding:
 			return true
 		}
 		return false

@@ -73,6 +73,8 @@ func (p Printer) Filter(f policy.Filter) Expr {
 		return Form("extension", String(string(f)))
 	case policy.Own:
 		return Form("extension", String(f.Extension()))
+	case policy.Finding:
+		return Form("extension", String(string(f)))
 	case policy.Fixed:
 		return p.fixed(f)
 	case policy.Opaque:

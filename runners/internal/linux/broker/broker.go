@@ -66,8 +66,9 @@ type Broker struct {
 	lent byThread[loan]
 
 	// naming is held while a name is judged and then made, moved or removed, so
-	// that the sandbox cannot change what the name means in between.
-	naming   sync.Mutex
+	// that the sandbox cannot change what the name means in between. Opens that
+	// make a file share it.
+	naming   sync.RWMutex
 	bindings []binding
 	deep     deepPaths
 	ownFiles ownFiles

@@ -130,6 +130,9 @@ func (c *call) rename() error {
 		return c.declinePath(from.physical(), unix.EINVAL, "the broker renames with no flag but RENAME_NOREPLACE and RENAME_EXCHANGE; "+
 			"RENAME_WHITEOUT would make a device")
 	}
+	if flags == 0 && c.needsGitCheck(from, to) {
+		return c.replaceGitFile(from, to)
+	}
 	if err := c.judgeMove(from, to); err != nil {
 		return err
 	}
@@ -173,7 +176,10 @@ func (c *call) judgeMove(from, to *entry) error {
 	if err := c.judgeEntry(from, vnode, policy.RenameFrom); err != nil {
 		return err
 	}
-	return c.judgeEntry(to, vnode, policy.RenameTo)
+	if err := c.judgeEntry(to, vnode, policy.RenameTo); err != nil || vnode != policy.Directory {
+		return err
+	}
+	return c.judgeCarried(from, to)
 }
 
 // link serves link(2). AT_EMPTY_PATH always works, as linking /proc/self/fd/N would.

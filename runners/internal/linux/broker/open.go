@@ -116,24 +116,35 @@ func (c *call) create(e *entry, name string, flags int) error {
 	if c.setsID(flags) {
 		actions = append(actions, policy.SetID)
 	}
-	if err := c.judgeEntry(e, policy.RegularFile, actions...); err != nil {
-		return err
-	}
-	if err := c.useUmask(); err != nil {
-		return err
-	}
-	var fd int
-	err := c.act(func() (err error) {
-		fd, err = c.ownFiles.create(e.physical(), c.domain.layers, func() (int, error) {
-			return unix.Openat(e.dir.fd, name, flags|ourOpenFlags, c.modeArg())
-		})
-		return err
-	})
+	fd, err := c.judgeAndCreate(e, name, flags, actions)
 	if err != nil {
 		return err
 	}
 	c.deep.noteIfDeep(fd, e.physical())
 	return c.give(fd, flags&unix.O_CLOEXEC != 0, true)
+}
+
+// judgeAndCreate asks again where the directory is, as it may have moved since it was
+// pinned, and keeps it there until the file is made.
+func (c *call) judgeAndCreate(e *entry, name string, flags int, actions []policy.Action) (fd int, err error) {
+	c.naming.RLock()
+	defer c.naming.RUnlock()
+	if e.dir, err = c.examine(e.dir.fd); err != nil {
+		return -1, err
+	}
+	if err := c.judgeEntry(e, policy.RegularFile, actions...); err != nil {
+		return -1, err
+	}
+	if err := c.useUmask(); err != nil {
+		return -1, err
+	}
+	err = c.act(func() (err error) {
+		fd, err = c.ownFiles.create(e.physical(), c.domain.layers, func() (int, error) {
+			return unix.Openat(e.dir.fd, name, flags|ourOpenFlags, c.modeArg())
+		})
+		return err
+	})
+	return fd, err
 }
 
 func (c *call) reopen(o *object, flags int) error {
