@@ -34,6 +34,8 @@ def attempt(action, *args):
         print("yes", end=" ", flush=True)
     except PermissionError:
         print("no", end=" ", flush=True)
+    except ProcessLookupError:
+        print("ended", end=" ", flush=True)
 `
 
 func (w *workspace) python(rules, script string, args ...string) []string {
@@ -206,14 +208,14 @@ func TestOwnProcesses(t *testing.T) {
 	w.must(outside.Start())
 	t.Cleanup(func() { _ = outside.Wait() })
 	// The last two processes are the broker, and the launcher that started it.
-	want := "python3 sleep ps True " + strings.Repeat("yes ", 8) + strings.TrimSpace(strings.Repeat("no ", 3*8))
+	want := "python3 sleep ps True " + strings.Repeat("yes ", 9) + strings.TrimSpace(strings.Repeat("ended ended no no no no no no no ", 3))
 	args := w.python(ownPart, `
 import subprocess
 child = subprocess.Popen(["sleep", "1000"])
 seen = subprocess.check_output(["ps", "-eo", "comm="], text=True).split()
 print(*sorted(seen, key=["python3", "sleep", "ps"].index), int(subprocess.check_output(["pgrep", "sleep"])) == child.pid, end=" ")
 for pid in child.pid, sys.argv[1], os.getppid(), int(open("launcher").read()):
-    for name in "environ", "cmdline", "maps", "fd", f"task/{pid}/cmdline": attempt(os.open, f"/proc/{pid}/{name}", os.O_RDONLY)
+    for name in "stat", "cmdline", "environ", "maps", "fd", f"task/{pid}/cmdline": attempt(os.open, f"/proc/{pid}/{name}", os.O_RDONLY)
     for name in "cwd", "root", "fd/1": attempt(os.readlink, f"/proc/{pid}/{name}")
 child.kill()`, strconv.Itoa(outside.Process.Pid))
 	w.answers(want, append([]string{"sh", "-c", `echo $$ >launcher; exec "$@"`, "sh"}, args...))
@@ -224,7 +226,7 @@ func TestNestedSandboxOwnsOnlyWhatItMade(t *testing.T) {
 	inner := w.python(ownPart, `
 for path in sys.argv[2:]: attempt(os.open, path, os.O_RDONLY | os.O_NOCTTY)
 attempt(os.open, sys.argv[1], os.O_CREAT)`)
-	w.answers("no no no yes yes", w.python(ownPart+fmt.Sprintf("(allow file-read* (literal %q))", w.tool), `
+	w.answers("no no ended yes yes", w.python(ownPart+fmt.Sprintf("(allow file-read* (literal %q))", w.tool), `
 import subprocess
 name = "/dev/shm/" + sys.argv[1]
 os.open(name + "outer", os.O_CREAT, 0o600)
