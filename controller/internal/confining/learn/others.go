@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/hosts"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
@@ -101,11 +103,28 @@ func (f *folding) socketOrDeviceFilters(a access) []syntax.Expr {
 }
 
 func (f *folding) addressFilters(a access, address policy.Address) []syntax.Expr {
+	end := cmp.Or(a.subject.Socket.Remote, a.subject.Socket.Local)
+	// Java spells 127.0.0.1 as ::ffff:127.0.0.1, which localhost leaves out. On Linux a scope names it.
+	isMapped := host.OS() == "linux" && end.Addr().Is4In6() && hosts.IsLocal(end.Addr())
+	filter := func() syntax.Expr {
+		switch {
+		case !isMapped:
+			return syntax.Filter(address)
+		case address.Remote:
+			return syntax.Filter(policy.All{address, policy.RemoteMachine})
+		}
+		return syntax.Filter(policy.All{address, policy.LocalLoopback})
+	}
 	if !f.run.kernelPicked(address.Port) {
-		if !address.Localhost && a.operation == "network-inbound" {
+		isHeld := host.OS() == "linux" && !address.Remote && end.Addr().IsUnspecified()
+		switch address.Localhost = address.Localhost || isHeld; {
+		case a.operation != "network-inbound":
+		case isHeld:
+			f.run.note(`it listens on every address at port %d; the profile keeps other machines out, unless you change "localhost" to "*"`, address.Port)
+		case !address.Localhost && !isMapped:
 			f.run.note("it listens on port %d, where other machines can reach it", address.Port)
 		}
-		return []syntax.Expr{syntax.Filter(address)}
+		return []syntax.Expr{filter()}
 	}
 	// The port will differ next time. As a local address, localhost takes in the wildcard address.
 	address.Port = -1
@@ -114,22 +133,21 @@ func (f *folding) addressFilters(a access, address policy.Address) []syntax.Expr
 			f.run.note("it listens on every address, on a port that the kernel picks; the profile allows that for localhost")
 		}
 	}
-	end := cmp.Or(a.subject.Socket.Remote, a.subject.Socket.Local)
 	switch {
 	case address.Remote && end.Port() == 0:
 		return nil // It only asks for a route.
-	case !address.Localhost:
+	case !address.Localhost && !isMapped:
 		f.run.note("left out %s at %s, as a rule for a port that the kernel picks there opens every address and port", a.operation, end.Addr())
 		return nil
 	case len(f.outrankedDenials(a.operation)) > 0:
 		f.run.note("left out %s on a port that the kernel picks, as it could undo one of the profile's denials", a.operation)
 		return nil
 	case a.subject.Own:
-		return []syntax.Expr{itsOwn(syntax.Filter(address))}
+		return []syntax.Expr{itsOwn(filter())}
 	case address.Remote:
 		f.run.note("it talks to itself on a port that the kernel picks, so it may reach every %s port on this machine", address.Protocol)
 	}
-	return []syntax.Expr{syntax.Filter(address)}
+	return []syntax.Expr{filter()}
 }
 
 // kernelPicked reports whether a port is one that the program left to the kernel to choose.

@@ -83,3 +83,19 @@ func TestOnlyItsOwnThingsAreOpen(t *testing.T) {
 		t.Errorf("reading the folder of a process outside the sandbox: %v", err)
 	}
 }
+
+func TestALearnedServerIsKeptToThisMachine(t *testing.T) {
+	testenv.Program(t, python)
+	offline := strings.Join(testenv.Offline(t), " ")
+	const program = python + ` -S -c '
+from socket import *
+for family, host, port in (AF_INET, "0.0.0.0", 4001), (AF_INET6, "::ffff:127.0.0.1", 4002), (AF_INET6, "::ffff:127.0.0.1", 0):
+    server = socket(family); server.bind((host, port)); server.listen()
+    socket(family).connect(server.getsockname())
+    print(server.getsockopt(SOL_SOCKET, SO_BINDTODEVICE, 16))'`
+	u := newUser(t)
+	u.must(offline + ` sandwitness learn -o "$OUT/p.sb" -- ` + program)
+	if got := u.must(offline + ` sandwitness exec -f "$OUT/p.sb" ` + program); strings.Count(got, "b'lo") != 3 {
+		t.Errorf("the servers' interfaces are %s under\n%s", got, u.must(`cat "$OUT/p.sb"`))
+	}
+}

@@ -87,22 +87,17 @@ func (t *ownListeners) ownersAt(to netip.AddrPort) (common owners, listens bool,
 	return common, listens, err
 }
 
-// dependsOnOwner reports whether the verdict on a TCP connection, or the rule that is learned
-// from it, depends on whose listener it reaches.
+// dependsOnOwner reports whether the verdict on a TCP connection depends on whose listener it reaches.
 func (c *call) dependsOnOwner(subject policy.Subject) bool {
 	return hosts.IsLocal(subject.Socket.Remote.Addr()) && subject.Socket.Remote.Port() != 0 &&
 		slices.ContainsFunc(c.layers, func(l layerBinding) bool {
-			return l.Observe != nil || l.testsOwnSockets && l.allows(subject, policy.Connect) != l.allows(asOwn(subject), policy.Connect)
+			return l.testsOwnSockets && l.allows(subject, policy.Connect) != l.allows(asOwn(subject), policy.Connect)
 		})
 }
 
 func asOwn(subject policy.Subject) policy.Subject {
 	subject.Own = true
 	return subject
-}
-
-func (c *call) allowsEither(subject policy.Subject) bool {
-	return c.allows(subject, policy.Connect) && c.allows(asOwn(subject), policy.Connect)
 }
 
 // connectByOwner is connect for a socket of which [call.dependsOnOwner] holds.
@@ -120,7 +115,7 @@ func (c *call) connectByOwner(s *socket, to address, subject policy.Subject) err
 	to = internetAddress(remote) // the kernel would take a wildcard for the socket's own address
 	whose, listens, err := c.ownListeners.ownersAt(remote)
 	switch {
-	case err != nil && !c.allowsEither(subject):
+	case err != nil:
 		return c.decline(Event{Action: policy.Connect, Operation: policy.Outbound, Subject: subject}, unix.EPERM,
 			"the broker cannot ask the kernel's sock_diag whose server that is: "+err.Error())
 	case !listens && !c.allows(subject, policy.Connect) && c.allows(asOwn(subject), policy.Connect):

@@ -38,7 +38,7 @@ type firstProcess struct {
 
 // begin tells a layer of its first process, and of the process that is above them all.
 func (l *Layer) begin(reaper, first int) (err error) {
-	l.testsOwnSockets = l.Observe != nil || policy.Tests(l.Policy, policy.Connect, policy.Own{})
+	l.testsOwnSockets = policy.Tests(l.Policy, policy.Connect, policy.Own{})
 	l.testsThisMachine = policy.Tests(l.Policy, policy.Connect, policy.RemoteMachine)
 	l.reaper, l.first.pid = reaper, first
 	if l.Promises != nil {
