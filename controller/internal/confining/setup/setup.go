@@ -27,6 +27,7 @@ var providers = []provider{
 	{params: []string{"CACHE", "TOOL_SETTINGS", "HIDDEN_SETTINGS", "GO_DOWNLOADS"}, supply: cachesAndSettings},
 	{params: []string{"AGENT_STATE", "AGENT_SETTINGS", "AGENT_LOGIN", "AGENT_LOGIN_FOLDER"}, supply: agentState},
 	{params: []string{"NAMED_PORTS"}, supply: namedPorts},
+	{params: []string{"REMOTE_PORTS"}, supply: remotePorts},
 	gitAccess,
 	gitGuard,
 }
