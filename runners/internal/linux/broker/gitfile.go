@@ -51,18 +51,18 @@ func (c *call) replaceGitFile(from, to *entry) error {
 			return err
 		}
 		if refusal = gitfile.CheckHarmless(to.bareName(), old, text); refusal != nil {
-			return nil
+			return unix.EPERM
 		}
 		if err := placeCopy(text, from.stat.Mode&0o777, staged, to); err != nil {
 			return err
 		}
 		return unix.Unlinkat(from.dir.fd, from.name, 0)
 	})
-	if errno, ok := errors.AsType[unix.Errno](err); ok {
-		return errno
-	}
 	if refusal != nil {
 		return c.declinePath(to.physical(), unix.EPERM, refusal.Error())
+	}
+	if errno, ok := errors.AsType[unix.Errno](err); ok {
+		return errno
 	}
 	return err
 }
