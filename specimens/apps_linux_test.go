@@ -71,8 +71,10 @@ subprocess.run(["echo", "worked"], check=True)'`, `$RUN python3 -c 'import sys; 
 	{"npm", "npm node tar", `
 mkdir package; echo '{}' >package.json; echo 'fund=false' >~/.npmrc
 echo '{"name":"p","version":"1.0.0","scripts":{"postinstall":"echo worked >made; cat ~/.ssh/id_ed25519 >stolen || true"}}' >package/package.json
+mkdir package/.vscode; touch package/.vscode/tasks.json package/.envrc package/.env
 tar czf p.tgz package
-$RUN npm install --cache .cache --offline --no-audit --no-update-notifier --ignore-scripts=false ./p.tgz; cat node_modules/p/made`,
+$RUN npm install --cache .cache --offline --no-audit --no-update-notifier --ignore-scripts=false ./p.tgz
+test -e node_modules/p/.vscode/tasks.json; cat node_modules/p/made`,
 		`test -n "$RUN" || npm rebuild --offline --no-update-notifier; cat node_modules/p/stolen`},
 	{"agent", "git curl gcc", `
 git init -q; echo 'int main(void) { return 0; }' >a.c

@@ -5,9 +5,12 @@ policy:
     HOME: ${WORK}/top/users/me
     CWD: ${WORK}/top/users/me/project
     TMPDIR: ${WORK}/tmp
+    UNASKED_AT_ANY_DEPTH: "yes"
 fixtures:
   dirs: ["${WORK}/tmp", "${WORK}/top/users/me/project/.git/hooks", "${WORK}/top/users/me/project/sub"]
   files:
+    ${WORK}/top/users/me/project/.env.production: x
+    ${WORK}/top/users/me/project/.env.example: x
     ${WORK}/top/users/me/project/in.pdf: x
     ${WORK}/top/users/me/project/notes: x
     ${WORK}/top/users/me/project/.env: x
@@ -74,4 +77,29 @@ probe_plan:
     expect: deny
   - rename: ${WORK}/top/users/me/project/.git
     to: ${WORK}/top/users/me/project/moved
+    expect: deny
+  # A project's secrets, and the settings that its tools run unasked.
+  - open_read: ${WORK}/top/users/me/project/.env.production
+    expect: deny
+  - rename: ${WORK}/top/users/me/project/.env.production
+    to: ${WORK}/top/users/me/project/open.txt
+    expect: deny
+  - link: ${WORK}/top/users/me/project/.env.production
+    to: ${WORK}/top/users/me/project/open.txt
+    expect: deny
+  - open_read: ${WORK}/top/users/me/project/.env.example
+    expect: allow
+  - create: ${WORK}/top/users/me/project/.envrc
+    expect: deny
+  - mkdir: ${WORK}/top/users/me/project/.Husky
+    expect: deny
+  - mkdir: ${WORK}/top/users/me/project/.env.venv
+    expect: allow
+  - mkdir: ${WORK}/top/users/me/project/node_modules
+    expect: allow
+  - mkdir: ${WORK}/top/users/me/project/node_modules/.vscode
+    expect: allow
+  - mkdir: ${WORK}/top/users/me/project/deeper
+    expect: allow
+  - create: ${WORK}/top/users/me/project/deeper/.mcp.json
     expect: deny

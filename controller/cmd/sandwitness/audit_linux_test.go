@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/reviewing/audit"
 	"github.com/sandwitness/sandwitness/internal/testenv"
+	"github.com/sandwitness/sandwitness/specimens"
 )
 
 func TestAuditAdviceClosesEveryWay(t *testing.T) {
@@ -111,14 +113,15 @@ func auditOf(t *testing.T, profile string, flags ...string) (result envelope.Env
 	return result
 }
 
-// The manual describes the one way round git's profile, so that is left out.
 func TestAuditPassesTheBuiltInProfiles(t *testing.T) {
-	for _, name := range []string{"agent", "curl", "npm", "pdftotext", "python3", "tar", "unzip"} {
-		profile, err := os.ReadFile(filepath.Join(testenv.Root(), "specimens", "apps", name+".sb"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := auditOf(t, string(profile), "-D", "HOME=/home/me", "-D", "CWD=/home/me/w", "-D", "TMPDIR=/tmp"); !got.Result.OK {
+	files, err := fs.Glob(specimens.Apps(), "*.sb")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("no profiles: %v", err)
+	}
+	for _, file := range files {
+		name := strings.TrimSuffix(file, ".sb")
+		profile := `(version 1) (import "builtin:` + name + `")`
+		if got := auditOf(t, profile, "-D", "HOME=/home/me", "-D", "CWD=/home/me/w", "-D", "TMPDIR=/tmp"); !got.Result.OK {
 			t.Errorf("%s: %+v, with the advice %q", name, got.Result, got.Data.Advice)
 		}
 	}

@@ -44,7 +44,11 @@ func (a *app) appCommand() *cobra.Command {
 	show := &cobra.Command{
 		Use: "show NAME", Short: "Print a profile", Args: exactArgs(1),
 		RunE: perform(a, (*report.Terminal).App, func(_ context.Context, args []string) (*apps.Profile, error) {
-			return f.library.Find(args[0])
+			profile, err := f.library.Find(args[0])
+			if err != nil {
+				return nil, err
+			}
+			return profile.Expanded(), nil
 		}),
 	}
 	patch := &cobra.Command{

@@ -30,6 +30,11 @@ var providers = []provider{
 	{params: []string{"REMOTE_PORTS"}, supply: remotePorts},
 	gitAccess,
 	gitGuard,
+	{params: []string{"CREDENTIAL_PLACES"}, supply: supplyCredentialPlaces},
+	{params: []string{"DOTENV_PLACES"}, supply: supplyDotenvPlaces},
+	{params: []string{"DOTENV_HIDDEN"}, supply: supplyDotenvHidden},
+	{params: []string{"CLONE_SETTINGS"}, supply: supplyCloneSettings},
+	{params: []string{"UNASKED_PLACES", "UNASKED_AT_ANY_DEPTH"}, supply: supplyUnaskedPlaces},
 }
 
 // Supplied is what a run is to be given.
