@@ -18,6 +18,10 @@ func (f *folding) announce(verb string, grants []grant, needed func(string) bool
 		if g.shape != "" && slices.Contains(sharedTemporary, g.dir()) {
 			f.run.note("names like %q may be other programs' too", shown)
 		}
+		if things, ok := map[string]string{"/dev/pts": "terminals", processes: "processes"}[g.path]; ok {
+			warnings = append(warnings, fmt.Sprintf("%q takes in your other %s", shown, things))
+			f.run.note("%s", warnings[len(warnings)-1])
+		}
 		if private := f.privateIn(g, needed); len(private) > 0 {
 			warning := fmt.Sprintf("%q takes in private files that the run did not %s (%d)", shown, verb, len(private))
 			example := private[max(0, slices.IndexFunc(private, func(file unusedFile) bool { return file.secret }))]
