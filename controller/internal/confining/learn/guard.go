@@ -8,14 +8,11 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 )
 
-// gitSettings is for a program that works in a repository, and so cannot have builtin:common/no-git.
-const gitSettings syntax.Expr = `(deny file-write* (any-case #"/\.git($|/(hooks|config|commondir|modules|worktrees))"))`
-
 // guard writes the denials that end a new profile. They are those of the built-in profiles.
 func (r *Run) guard() string {
 	git := importOf("no-git")
 	if slices.ContainsFunc(r.accesses, func(a access) bool { return a.writes() && strings.Contains(a.subject.Path, "/.git/") }) {
-		git = gitSettings
+		git = importOf("git-guard") // It works in a repository, where only what runs commands is shut.
 	}
 	return syntax.Append("", "", syntax.Comment("Secrets stay shut, and so does what git, a shell or an editor would run unasked"),
 		git, importOf("unasked"), importOf("dotenv"), importOf("secrets"))
@@ -41,13 +38,10 @@ func (f *folding) exceptions(accesses []access, guard *policy.Policy) string {
 		if len(grants[p]) == 0 {
 			continue
 		}
-		// A denial of file-write-create, say, is beaten only by a rule that names that operation.
 		var narrower []syntax.Expr
-		for _, a := range accesses {
-			isGranted := purposeOf(a) == p || p == writing && purposeOf(a) == updating
-			if denied := guard.Decide(a.operation, &a.subject).Rule.Operation; isGranted && denied == a.operation && denied != p.operation {
-				narrower = appendNew(narrower, syntax.Symbol(string(denied)))
-			}
+		if p == writing {
+			// The guard denies these by name, which only a rule that names them can beat.
+			narrower = []syntax.Expr{"file-write-create", "file-write-data", "file-write-mode", "file-write-unlink"}
 		}
 		lines = append(lines, f.rule(p, grants[p], narrower...)...)
 		if p != looking {

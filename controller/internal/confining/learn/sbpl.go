@@ -68,7 +68,8 @@ func (f *folding) newProfile(name string) (text string, wanted []access, err err
 	peers, rest := f.run.splitByHostList(base)
 	var plain, guarded []access
 	for _, a := range rest {
-		if !a.isAllowedBy(guard) {
+		// A denial with no line is the system's own, as of a set-id bit, and gets no exception.
+		if decision := guard.Decide(a.operation, &a.subject); decision.Verdict != policy.Allow && decision.Rule.Pos.Line != 0 {
 			guarded = append(guarded, a)
 		} else if !a.isAllowedBy(base) {
 			plain = append(plain, a)
