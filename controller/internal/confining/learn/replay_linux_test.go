@@ -49,7 +49,10 @@ with tempfile.TemporaryDirectory() as d:
         server = socket.socket(family); server.bind(address); server.listen()
         client = socket.socket(family); client.connect(server.getsockname()); client.send(b"a")
         print(server.accept()[0].recv(1))`)},
-		{"a child's proc", "sleep", ":", `sleep 9 >/dev/null & test -n "$(cat /proc/$!/stat)" && echo read; kill $!; wait`},
+		{"a child's proc", python, ":", py(`
+import subprocess
+with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+    print(open("/proc/%d/stat" % child.pid).read().split()[0] == str(child.pid))`)},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -76,7 +79,7 @@ with tempfile.TemporaryDirectory() as d:
 
 func TestOnlyItsOwnThingsAreOpen(t *testing.T) {
 	u := newUser(t)
-	const script = ` -- sh -ec 'sleep 9 >/dev/null & cat /proc/${1:-$!}/cmdline; kill $!; wait' sh `
+	const script = ` -- sh -ec 'cat /proc/$$/cmdline; :'`
 	u.must(`sandwitness learn -o "$OUT/p.sb"` + script + `; sandwitness exec -f "$OUT/p.sb"` + script)
 	_, err := u.shell(`sandwitness exec -f "$OUT/p.sb" -- cat /proc/$$/cmdline; :`)
 	if err == nil || !strings.Contains(err.Error(), "cmdline: Operation not permitted") {
