@@ -3,8 +3,10 @@ package learn
 import (
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/testenv"
+	"github.com/sandwitness/sandwitness/specimens/apps"
 )
 
 // TestMain seeds the property tests. The command line may still override it.
@@ -201,6 +204,23 @@ func TestOpensEveryHost(t *testing.T) {
 		model, err := compile("p.sb", "(version 1) (deny default) "+rules, nil)
 		if err != nil || opensEveryHost(model) != want {
 			t.Errorf("%s: want %v (%v)", rules, want, err)
+		}
+	}
+}
+
+// A learned profile's last rules come after its imports, so no part may take one of their names.
+func TestTheGuardLeavesLearnedNamesAlone(t *testing.T) {
+	learned, err := apps.Files.ReadFile("common/learned.sb")
+	if err != nil {
+		t.Fatal(err)
+	}
+	parts, _ := fs.Glob(apps.Files, "common/*.sb")
+	for _, found := range regexp.MustCompile(`(?m)^\(define \(([^ )]+)`).FindAllSubmatch(learned, -1) {
+		defines := regexp.MustCompile(`(?m)^\(define \(?` + regexp.QuoteMeta(string(found[1])) + `[\s)]`)
+		for _, part := range parts {
+			if text, _ := apps.Files.ReadFile(part); part != "common/learned.sb" && defines.Match(text) {
+				t.Errorf("%s defines %s too", part, found[1])
+			}
 		}
 	}
 }
