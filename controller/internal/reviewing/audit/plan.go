@@ -15,10 +15,10 @@ const (
 	// These bound a search for classes of path: among all the rules as written, among them with
 	// their regexes joined, and for one of them.
 	fineBudget  = 50_000
-	wholeBudget = 2_000_000
+	wholeBudget = 16_000_000
 	ruleBudget  = 20_000
 	// mostRoutes bounds the routes considered for one plan.
-	mostRoutes = 200_000
+	mostRoutes = 20_000_000
 	// mostAlternatives bounds the patterns that one regex is split into.
 	mostAlternatives = 256
 )
