@@ -64,7 +64,8 @@ func (r *Run) isProbe(d *Denial) bool {
 		return isMissing || isWithinAny(name, probedFolders...) || r.isOptionalSetting(name)
 	case toWrite:
 		isHistory := path.Dir(name) == r.Home && strings.Contains(path.Base(name), "_history")
-		return isHistory || strings.Contains(name+"/", "/__pycache__/")
+		isGoTelemetry := name == path.Join(r.Home, ".config/go") || policy.Within(name, path.Join(r.Home, ".config/go/telemetry"))
+		return isHistory || isGoTelemetry || strings.Contains(name+"/", "/__pycache__/") || name == "/proc/self/coredump_filter"
 	case toConnect:
 		return isWithinAny(name, probedSockets...)
 	case toOther:

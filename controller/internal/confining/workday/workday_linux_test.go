@@ -27,6 +27,9 @@ func TestADaysWork(t *testing.T) {
 			compare(t, got, published(t, "Job", box), output)
 			if box == ours {
 				compare(t, got, got.everywhere("works"), "")
+				if strings.Contains(output, "sandwitness-exec:") {
+					t.Errorf("the day went well, but there is a summary of denials:\n%s", output)
+				}
 			}
 		})
 	}
