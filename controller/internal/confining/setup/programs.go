@@ -152,10 +152,16 @@ func (r Run) interpreter(file string) string {
 		return ""
 	}
 	if filepath.Base(words[0]) != "env" {
+		if r.wasWritable(file) {
+			return "" // An earlier run could have chosen the path.
+		}
 		return words[0]
 	}
 	for _, word := range words[1:] {
 		if !strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
+			if strings.Contains(word, "/") {
+				return "" // env does not search for it.
+			}
 			return r.lookPath(word)
 		}
 	}
