@@ -1,20 +1,16 @@
 package setup
 
-import (
-	"path/filepath"
-	"strings"
-)
+import "strings"
 
-// remotePorts supplies the ports of this machine at which git's settings put a remote or a proxy.
-// Only the profile for git itself reads them, as an agent could add a remote to widen its next run.
+// remotePorts supplies the ports of this machine at which the user's git settings put a remote or a proxy.
+// A repository's own config does not count, as a confined program can add a remote there.
 func remotePorts(run Run, s *Supplied) error {
-	configs := usersGitFiles(run).configs
-	if repo, found := enclosingRepository(run.Dir); found {
-		configs = append(configs, filepath.Join(repo.shared, "config"))
-	}
 	const source = "git's settings"
 	found := newPortFinder()
-	for _, path := range configs {
+	for _, path := range usersGitFiles(run).configs {
+		if _, trusted := run.Trusted(path); !trusted {
+			continue
+		}
 		for _, setting := range readGitConfig(path) {
 			switch strings.Replace(setting.Name, ".*.", ".", 1) {
 			case "remote.url", "remote.pushurl", "remote.proxy", "http.proxy", "submodule.url":
