@@ -55,6 +55,16 @@ func (c *call) findSmuggled(layer *layerBinding, parent int, name, from, to stri
 		if !layer.allows(after, policy.RenameTo) && layer.allows(before, policy.RenameTo) {
 			return &after, nil
 		}
+		if after.Vnode == policy.Symlink {
+			text, err := linkText(fd, name)
+			if err != nil {
+				return nil, err
+			}
+			if c.couldShowSettings(layer, after.Path, text) && !c.showedAlready(layer, before.Path, after.Path, text) {
+				shown := c.subject(below(after.Path, settingName), policy.RegularFile)
+				return &shown, nil
+			}
+		}
 		if after.Vnode != policy.Directory {
 			continue
 		}

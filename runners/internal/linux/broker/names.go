@@ -44,7 +44,19 @@ func (c *call) symlink() error {
 	if text == "" {
 		return unix.ENOENT
 	}
-	return c.makeEntry(policy.Symlink, func(e *entry) error { return unix.Symlinkat(text, e.dir.fd, e.name) }, policy.Create)
+	c.naming.Lock()
+	defer c.naming.Unlock()
+	e, err := c.vacant(c.From)
+	if err != nil {
+		return err
+	}
+	if err := c.judgeEntry(e, policy.Symlink, policy.Create); err != nil {
+		return err
+	}
+	if err := c.judgeShown(e.physical(), text); err != nil {
+		return err
+	}
+	return c.act(func() error { return unix.Symlinkat(text, e.dir.fd, e.name) })
 }
 
 // makeEntry judges the call's path as the name of a new file, and has work make it.
@@ -176,10 +188,16 @@ func (c *call) judgeMove(from, to *entry) error {
 	if err := c.judgeEntry(from, vnode, policy.RenameFrom); err != nil {
 		return err
 	}
-	if err := c.judgeEntry(to, vnode, policy.RenameTo); err != nil || vnode != policy.Directory {
+	if err := c.judgeEntry(to, vnode, policy.RenameTo); err != nil {
 		return err
 	}
-	return c.judgeCarried(from, to)
+	if vnode == policy.Symlink {
+		return c.judgeShownAnew(from.dir.fd, from.bareName(), to)
+	}
+	if vnode == policy.Directory {
+		return c.judgeCarried(from, to)
+	}
+	return nil
 }
 
 // link serves link(2). AT_EMPTY_PATH always works, as linking /proc/self/fd/N would.
@@ -209,6 +227,11 @@ func (c *call) link() error {
 	}
 	if err := c.judgeEntry(to, vnodeOf(&from.stat), policy.LinkTo); err != nil {
 		return err
+	}
+	if from.is(unix.S_IFLNK) {
+		if err := c.judgeShownAnew(from.fd, "", to); err != nil {
+			return err
+		}
 	}
 	return c.act(func() error {
 		return unix.Linkat(c.descriptors, from.number(), to.dir.fd, to.name, unix.AT_SYMLINK_FOLLOW)
