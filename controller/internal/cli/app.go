@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -123,7 +124,9 @@ func spellAsFlags(parent, list *cobra.Command, named ...*cobra.Command) {
 
 // programArguments takes NAME and what follows it. If the profile names no program, more flags and then a command follow.
 func (f *appFlags) programArguments(profile *apps.Profile, args []string) ([]string, error) {
-	if !profile.TakesCommand(f.options) {
+	// "learn -- COMMAND" made the profile, so the same words run it. No program's name starts with a dash.
+	learnedCommand := profile.IsLearned() && f.options.Program == "" && len(args) > 2 && args[1] == "--" && !strings.HasPrefix(args[2], "-")
+	if !profile.TakesCommand(f.options) && !learnedCommand {
 		return args[1:], nil
 	}
 	rest, err := f.options.Parse(args[1:])
@@ -142,7 +145,8 @@ func (a *app) appRunCommand(f *appFlags) *cobra.Command {
 		Use:   "run [flags] NAME [ARGUMENT...]",
 		Short: "Run a program under its profile; all after NAME is the program's",
 		Long: `Run a program under its profile. All after NAME is the program's.
-For a profile that names no program, such as agent, write: run NAME [flags] -- COMMAND [ARGUMENT...]`,
+For a profile that names no program, such as agent, write: run NAME [flags] -- COMMAND [ARGUMENT...]
+A learned profile takes a command too: run [flags] NAME -- COMMAND [ARGUMENT...]`,
 		RunE: exitWith(a, "cannot run", func(command *cobra.Command, args []string) (int, error) {
 			if len(args) == 0 {
 				return badUsage(command, errors.New("name a profile"))

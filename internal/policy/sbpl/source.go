@@ -7,14 +7,12 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
 	"github.com/sandwitness/sandwitness/internal/policy/scheme"
 )
 
 // MaxSource bounds the bytes of a profile, with all its fragments and imports.
 const MaxSource = 4 << 20
-
-// maxLiteral is the longest string that macOS's reader takes.
-const maxLiteral = 1023
 
 func (c *compilation) decode(source Source) (*scheme.Source, *scheme.Error) {
 	decoded := &scheme.Source{Name: source.Name}
@@ -74,9 +72,9 @@ func refuseWrapped(source *scheme.Source) {
 
 // Literal implements [scheme.Host].
 func (c *compiler) Literal(text string, at scheme.Span) {
-	if len(text) > maxLiteral {
+	if len(text) > syntax.MaxLiteral {
 		c.warn(at, LongString, func() (string, string) {
-			return fmt.Sprintf("macOS refuses a string literal of more than %d bytes, and this has %d", maxLiteral, len(text)),
+			return fmt.Sprintf("macOS refuses a string literal of more than %d bytes, and this has %d", syntax.MaxLiteral, len(text)),
 				"use string-append or a parameter"
 		})
 	}

@@ -39,6 +39,9 @@ func (p *Profile) TakesCommand(o Options) bool {
 	return o.Program == "" && (p.Program == anyProgram || p.Name == "")
 }
 
+// IsLearned reports whether the header is one that "learn" wrote.
+func (p *Profile) IsLearned() bool { return strings.HasSuffix(p.Title, " (learned)") }
+
 // A Launch says how sandwitness-exec is to run a profile's program.
 type Launch struct {
 	// Env is the whole environment. It holds no secret, so neither does any process of ours from then on.
@@ -125,6 +128,8 @@ func (l *Launch) prepare(p *Profile, o Options, t target, arguments, environment
 	} else {
 		l.Notes = append(l.Notes, droppedNote(dropped, supplied.Env)...)
 	}
+	cwd, _ := os.Getwd() // Without it, the notes count as said for every folder.
+	l.Notes = append(unsaid(o.Wrapper, cwd, supplied.DirNotes), unsaid(o.Wrapper, "", l.Notes)...)
 	l.Args = slices.Concat(c.arguments(), o.sharedFlags(), []string{"--from-app", "--temp-dir", l.tempDir, "--program", t.file, "--", t.name}, arguments)
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
 )
 
@@ -104,7 +105,7 @@ func (o *Options) addPorts(value string) error {
 	return nil
 }
 
-func (o *Options) define(definition string) error {
+func (o *Options) define(definition string) (err error) {
 	key, value, found := strings.Cut(definition, "=")
 	if !found || key == "" {
 		return errors.New("it must be KEY=VALUE")
@@ -112,8 +113,12 @@ func (o *Options) define(definition string) error {
 	if o.Params == nil {
 		o.Params = map[string]string{}
 	}
+	// The program gets it as a variable too, and may change its directory.
+	if key == "TMPDIR" && value != "" && !filepath.IsAbs(value) {
+		value, err = host.Physical(value)
+	}
 	o.Params[key] = value
-	return nil
+	return err
 }
 
 func (o *Options) setMode(mode string) error {

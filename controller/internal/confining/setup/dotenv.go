@@ -34,7 +34,7 @@ func supplyDotenvHidden(r Run, s *Supplied) error {
 		names = append(names, strconv.Quote(strings.TrimPrefix(file.path, r.Dir+"/")))
 	}
 	if len(names) > 0 {
-		s.notef("hiding %s; --allow-read FILE opens one", strings.Join(names, ", "))
+		s.DirNotes = append(s.DirNotes, "hiding "+strings.Join(names, ", ")+"; --allow-read FILE opens one")
 	}
 	return s.add("DOTENV_HIDDEN", hidden...)
 }

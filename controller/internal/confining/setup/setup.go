@@ -30,6 +30,7 @@ var providers = []provider{
 	{params: []string{"REMOTE_PORTS"}, supply: remotePorts},
 	gitAccess,
 	gitGuard,
+	{params: []string{"HOME_SETTING_PLACES"}, supply: supplyHomeSettingPlaces},
 	{params: []string{"CREDENTIAL_PLACES"}, supply: supplyCredentialPlaces},
 	{params: []string{"DOTENV_PLACES"}, supply: supplyDotenvPlaces},
 	{params: []string{"DOTENV_HIDDEN"}, supply: supplyDotenvHidden},
@@ -46,6 +47,8 @@ type Supplied struct {
 	PassEnv []string
 	// Notes are sentences to show the user on stderr.
 	Notes []string
+	// DirNotes are the same, but about the working directory, which they do not name.
+	DirNotes []string
 }
 
 // Supply finds those of the wanted parameters that it knows.

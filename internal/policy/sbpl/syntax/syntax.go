@@ -27,15 +27,25 @@ func Form(head Expr, args ...Expr) Expr {
 	return Expr("(" + strings.Join(words, " ") + ")")
 }
 
-// String writes a string literal that reads back as text.
+// MaxLiteral is the longest string that macOS's reader takes.
+const MaxLiteral = 1023
+
+// String writes a string that reads back as text. It is one literal, unless macOS would refuse that.
 func String(text string) Expr {
+	if len(text) > MaxLiteral {
+		var parts []Expr
+		for part := range slices.Chunk([]byte(text), MaxLiteral) {
+			parts = append(parts, String(string(part)))
+		}
+		return Concat(parts...)
+	}
 	escaped := strings.ReplaceAll(strings.ReplaceAll(text, `\`, `\\`), `"`, `\"`)
 	return Expr(`"` + Printable(escaped) + `"`)
 }
 
 // Pattern writes a regular expression, as #"..." if that form can hold it.
 func Pattern(pattern string) Expr {
-	if strings.Contains(pattern, `"`) || Printable(pattern) != pattern {
+	if len(pattern) > MaxLiteral || strings.Contains(pattern, `"`) || Printable(pattern) != pattern {
 		return String(pattern)
 	}
 	return Expr(`#"` + pattern + `"`)
