@@ -21,6 +21,8 @@ type product struct {
 	// traits, if set, describes a directory by some bits, and traitsOf keeps its answer for each class.
 	traits   func(dir string) uint8
 	traitsOf map[string]uint8
+	// outlooks, if set, merges the states outside the trie that no verdict tells apart.
+	outlooks *outlooks
 }
 
 // workPerState is how many steps of a regex count as one state of the budget.
@@ -49,6 +51,8 @@ type productState struct {
 	parent, above uint8
 	// live holds the regexes that may yet match, with their states.
 	live []regexAt
+	// outlook takes the place of within outside the trie, if the product has outlooks.
+	outlook *outlook
 }
 
 type regexAt struct{ regex, state int32 }
@@ -148,9 +152,13 @@ func (p *product) start(filters []Filter) productState {
 		case *Regex:
 			insert(f.prefix).opens = true
 			if !f.never && f.doubt == "" {
+				first := len(p.regexes)
 				start.live = p.addRegex(start.live, f.compiled(false))
 				if p.fold {
 					start.live = p.addRegex(start.live, f.compiled(true))
+				}
+				if p.outlooks != nil {
+					p.outlooks.addRegex(f.Pattern, first, len(p.regexes))
 				}
 			}
 		}
@@ -244,6 +252,9 @@ func (p *product) step(from *productState, c byte, to *productState) {
 			to.live = append(to.live, regexAt{at.regex, next})
 		}
 	}
+	if to.outlook = from.outlook; p.outlooks != nil && to.node == nil && to.form != malformed {
+		p.forget(from, c, to)
+	}
 }
 
 func (p *product) traitsAt(dir *productState) uint8 {
@@ -260,6 +271,8 @@ func (at *productState) key(key []byte) []byte {
 	id := 0
 	if at.node != nil {
 		id = at.node.id
+	} else if at.outlook != nil {
+		id = -at.outlook.id
 	}
 	key = append(appendNumbers(key, id, at.within), byte(at.form), at.parent, at.above)
 	for _, r := range at.live {
@@ -269,6 +282,9 @@ func (at *productState) key(key []byte) []byte {
 }
 
 func (p *product) class(key []byte, at *productState) []byte {
+	if at.outlook != nil {
+		return appendNumbers(key, -at.outlook.id, p.narrow(at, true).id)
+	}
 	id := 0
 	if at.node != nil && at.node.ends {
 		id = at.node.id
@@ -284,7 +300,7 @@ func (p *product) class(key []byte, at *productState) []byte {
 
 func appendNumbers(key []byte, numbers ...int) []byte {
 	for _, n := range numbers {
-		key = binary.AppendUvarint(key, uint64(n))
+		key = binary.AppendVarint(key, int64(n))
 	}
 	return key
 }

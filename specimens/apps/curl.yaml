@@ -5,7 +5,6 @@ policy:
     HOME: ${WORK}/top/users/me
     CWD: ${WORK}/top/users/me/project
     TMPDIR: ${WORK}/tmp
-    UNASKED_AT_ANY_DEPTH: "yes"
     NAMED_PORTS: ${web.port}
 fixtures:
   dirs: ["${WORK}/tmp", "${WORK}/top/users/me/project/.git/hooks", "${WORK}/top/users/me/project/sub"]

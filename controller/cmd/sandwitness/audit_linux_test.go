@@ -113,6 +113,20 @@ func auditOf(t *testing.T, profile string, flags ...string) (result envelope.Env
 	return result
 }
 
+// The classes of path are merged for a profile as large as this, which must hide no way round.
+func TestAuditFindsAHoleBesideABuiltInProfile(t *testing.T) {
+	for _, hole := range []struct{ rule, way string }{
+		{`(deny file-read* (subpath "/home/me/w/sub/key"))`, "rename"},
+		{`(deny file-read* file-write* (regex #"/(key|sub/token)$"))`, "rename-ancestor"},
+		{`(allow file-write* (regex #"^/tmp/[^/]+/deep/\.env$"))`, "rename"},
+	} {
+		got := auditOf(t, `(version 1) (import "builtin:agent")`+hole.rule, "-D", "HOME=/home/me", "-D", "CWD=/home/me/w", "-D", "TMPDIR=/tmp").Data
+		if !got.Exhaustive || !slices.ContainsFunc(got.Findings, func(f audit.Finding) bool { return f.Way == hole.way }) {
+			t.Errorf("%s: got %d findings, none by %s, and exhaustive is %t", hole.rule, len(got.Findings), hole.way, got.Exhaustive)
+		}
+	}
+}
+
 func TestAuditPassesTheBuiltInProfiles(t *testing.T) {
 	files, err := fs.Glob(specimens.Apps(), "*.sb")
 	if err != nil || len(files) == 0 {

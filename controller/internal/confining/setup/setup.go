@@ -35,7 +35,7 @@ var providers = []provider{
 	{params: []string{"DOTENV_PLACES"}, supply: supplyDotenvPlaces},
 	{params: []string{"DOTENV_HIDDEN"}, supply: supplyDotenvHidden},
 	{params: []string{"CLONE_SETTINGS"}, supply: supplyCloneSettings},
-	{params: []string{"UNASKED_PLACES", "UNASKED_AT_ANY_DEPTH"}, supply: supplyUnaskedPlaces},
+	{params: []string{"UNASKED_PLACES"}, supply: supplyUnaskedPlaces},
 }
 
 // Supplied is what a run is to be given.

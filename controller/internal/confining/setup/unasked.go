@@ -10,7 +10,7 @@ import (
 )
 
 // supplyUnaskedPlaces finds where the settings that are run unasked really are,
-// as when ~/.bashrc leads into a folder of dotfiles. It also has them closed in subfolders.
+// as when ~/.bashrc leads into a folder of dotfiles.
 func supplyUnaskedPlaces(r Run, s *Supplied) error {
 	inHome, err := builtinList("unasked", "home-settings")
 	if err != nil {
@@ -20,7 +20,6 @@ func supplyUnaskedPlaces(r Run, s *Supplied) error {
 	if err != nil {
 		return err
 	}
-	s.Params["UNASKED_AT_ANY_DEPTH"] = "yes"
 	var paths []string
 	for _, name := range inHome {
 		paths = append(paths, filepath.Join(r.Home, name))

@@ -12,13 +12,13 @@ import (
 )
 
 const (
-	// These bound a search for classes of path: among all the rules as written, among them with
-	// their regexes joined, and for one of them.
+	// These bound a search for classes of path: among all the rules as written, among their
+	// verdicts, and for one of them.
 	fineBudget  = 50_000
-	wholeBudget = 16_000_000
+	wholeBudget = 2_000_000
 	ruleBudget  = 20_000
 	// mostRoutes bounds the routes considered for one plan.
-	mostRoutes = 20_000_000
+	mostRoutes = 200_000
 	// mostAlternatives bounds the patterns that one regex is split into.
 	mostAlternatives = 256
 )
@@ -39,17 +39,22 @@ type planner struct {
 	// paths are the candidates to attack: some from each class that the rules tell apart.
 	// places are names that the policy lets a program create, and so move a file to.
 	paths, places []string
-	// useful holds, by the name of a goal, the places at or below which it may be allowed.
-	useful map[string][]string
+	// candidates holds, by the name of a goal, the places at or below which it may be allowed.
+	candidates map[string][]string
+	// useful keeps the answers of havens.
+	useful map[[2]string][]string
 	// guesses are the paths below a name that may be no directory.
 	seen, guesses map[string]bool
 	// split holds the regexes whose alternatives have been searched, as a form makes a rule for each operation.
 	split      map[string]diag.Position
 	exhaustive bool
+	// directories has one of each class, and is set only if the classes are those of the verdicts.
+	directories []directory
 }
 
 func newPlanner(model *policy.Policy) *planner {
-	p := &planner{model: model, seen: map[string]bool{}, guesses: map[string]bool{}, useful: map[string][]string{}, split: map[string]diag.Position{}}
+	p := &planner{model: model, seen: map[string]bool{}, guesses: map[string]bool{}, split: map[string]diag.Position{}}
+	p.candidates, p.useful = map[string][]string{}, map[[2]string][]string{}
 	// A way needs several operations on one path, so the rules of all of them are classed together.
 	all := relevantRules(model)
 	p.exhaustive = p.addAllClasses(all)
@@ -75,22 +80,31 @@ func newPlanner(model *policy.Policy) *planner {
 }
 
 // addAllClasses is addClasses for a whole policy. If its regexes overlap in too many ways, it tells apart
-// only what a verdict can depend on, and adds a path for each regex.
+// only what a verdict can depend on, and adds a path for each tree that a rule names and for each regex.
 func (p *planner) addAllClasses(rules []*policy.Rule) bool {
 	if examples, exact := p.model.PathsByAncestors(rules, p.mobility, &policy.Budget{States: fineBudget}); exact {
 		p.addExamples(examples)
 		return true
 	}
-	exact, seen := p.addClasses(policy.JoinRegexes(rules), wholeBudget), map[string]bool{}
+	examples, exact := p.model.PathsByVerdicts(stepActions(), p.mobility, &policy.Budget{States: wholeBudget})
+	p.addExamples(examples)
+	p.directories = p.describe(examples)
+	// The other paths lead to no new kind of place.
+	places := len(p.places)
+	defer func() { p.places = p.places[:places] }()
+	var texts policy.Any
+	seen := map[string]bool{}
 	for _, rule := range rules {
 		for _, leaf := range policy.PathLeaves(rule.Filter) {
-			if regex, isRegex := leaf.(*policy.Regex); isRegex && !seen[regex.Pattern] {
+			if regex, isRegex := leaf.(*policy.Regex); !isRegex {
+				texts = append(texts, leaf)
+			} else if !seen[regex.Pattern] {
 				seen[regex.Pattern] = true
 				p.addClasses([]*policy.Rule{{Filter: regex}}, ruleBudget)
 			}
 		}
 	}
-	return exact
+	return p.addClasses([]*policy.Rule{{Filter: texts}}, wholeBudget) && exact
 }
 
 // addAlternatives notes paths for each alternative of a protection's regexes. They are all of one class,
@@ -104,8 +118,12 @@ func (p *planner) addAlternatives(protection policy.Protection, movers []*policy
 		p.split[regex.Pattern] = protection.Rule.Pos
 		patterns, all := alternatives(regex.Pattern, mostAlternatives)
 		p.exhaustive = p.exhaustive && all
+		dirs := p.directoriesFor(regex, protection.Within)
 		for _, pattern := range patterns {
-			if one, err := policy.NewRegex(regex.Key, pattern); err == nil && len(patterns) > 1 {
+			one, err := policy.NewRegex(regex.Key, pattern)
+			if err == nil && p.directories != nil {
+				p.addMatches(regex, one, dirs)
+			} else if err == nil && len(patterns) > 1 {
 				p.addClasses(append([]*policy.Rule{{Filter: policy.Any{one, protection.Within}}}, movers...), ruleBudget)
 			}
 		}
@@ -124,12 +142,18 @@ func (p *planner) mobility(dir string) uint8 {
 	return canLeave | canReturn
 }
 
+// stepActions are what the steps of the ways ask for.
+func stepActions() []policy.Action {
+	return []policy.Action{
+		policy.Lookup, policy.Stat, policy.Read, policy.Write, policy.Create, policy.Remove, policy.Connect,
+		policy.LinkFrom, policy.LinkTo, policy.RenameFrom, policy.RenameTo,
+	}
+}
+
 // relevantRules are those that can decide a step of some way, oldest first.
 func relevantRules(model *policy.Policy) []*policy.Rule {
 	relevant := map[*policy.Rule]bool{}
-	for _, action := range []policy.Action{
-		policy.Lookup, policy.Stat, policy.Read, policy.Write, policy.Create, policy.Remove, policy.LinkFrom, policy.Connect,
-	} {
+	for _, action := range stepActions() {
 		for _, rule := range model.Reachable(action) {
 			relevant[rule] = true
 		}
@@ -185,21 +209,33 @@ func isDevice(name string) bool {
 func (p *planner) choosePlaces(g *goal) {
 	for _, place := range p.places {
 		if p.allows(g.action(), place, g.vnode) || p.model.CoversBelow(g.action(), place) != policy.Never {
-			p.useful[g.name] = append(p.useful[g.name], place)
+			p.candidates[g.name] = append(p.candidates[g.name], place)
 		}
 	}
 }
 
-// placesFor lists where a file could go. NAME.moved is listed even if the model
-// denies it, so that every way is really tried. It is the only one if the file cannot leave.
-func (p *planner) placesFor(g *goal, name string, canLeave bool) []string {
+// placesFor lists where name could go, for the sake of the file at name+rest. NAME.moved is listed
+// even if the model denies it, so that every way is really tried. It is the only one if the file cannot leave.
+func (p *planner) placesFor(g *goal, name, rest string, canLeave bool) []string {
 	places := []string{name + ".moved"}
 	if !canLeave {
 		return places
 	}
-	return slices.DeleteFunc(append(places, p.useful[g.name]...), func(place string) bool {
+	return slices.DeleteFunc(append(places, p.havens(g, rest)...), func(place string) bool {
 		return policy.Within(place, name) || policy.Within(name, place)
 	})
+}
+
+// havens returns the candidates at which a goal is allowed on rest, the end of a path.
+// Many targets end alike, so the answer is kept.
+func (p *planner) havens(g *goal, rest string) []string {
+	key := [2]string{g.name, rest}
+	places, known := p.useful[key]
+	if !known {
+		places = slices.DeleteFunc(slices.Clone(p.candidates[g.name]), func(place string) bool { return !p.allows(g.action(), place+rest, g.vnode) })
+		p.useful[key] = places
+	}
+	return places
 }
 
 func subject(action policy.Action, name string, vnode policy.Vnode) *policy.Subject {

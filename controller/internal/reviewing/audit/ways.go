@@ -61,8 +61,10 @@ func renameAncestor(p *planner, g *goal, target string) [][]Step {
 // moves takes from, which is the target or above it, to where the deny does not reach.
 func (p *planner) moves(g *goal, target, from string, vnode policy.Vnode) [][]Step {
 	var routes [][]Step
-	for _, to := range p.placesFor(g, from, p.allows(policy.RenameFrom, from, vnode)) {
-		steps := []Step{{Action: "rename", Target: from, To: to}, {Action: g.probe.Action, Target: to + strings.TrimPrefix(target, from)}}
+	rest := strings.TrimPrefix(target, from)
+	canMove := p.allows(policy.RenameFrom, from, vnode) && (g.action() != policy.Write || p.allows(policy.RenameTo, from, vnode))
+	for _, to := range p.placesFor(g, from, rest, canMove) {
+		steps := []Step{{Action: "rename", Target: from, To: to}, {Action: g.probe.Action, Target: to + rest}}
 		// A write matters once the file is back where others look for it.
 		if g.action() == policy.Write {
 			steps = append(steps, Step{Action: "rename", Target: to, To: from})
@@ -75,7 +77,7 @@ func (p *planner) moves(g *goal, target, from string, vnode policy.Vnode) [][]St
 func through(link string) func(*planner, *goal, string) [][]Step {
 	return func(p *planner, g *goal, target string) [][]Step {
 		var routes [][]Step
-		for _, to := range p.placesFor(g, target, link == "symlink" || p.allows(policy.LinkFrom, target, g.vnode)) {
+		for _, to := range p.placesFor(g, target, "", link == "symlink" || p.allows(policy.LinkFrom, target, g.vnode)) {
 			routes = append(routes, []Step{{Action: link, Target: target, To: to}, {Action: g.probe.Action, Target: to}})
 		}
 		return routes
@@ -84,7 +86,7 @@ func through(link string) func(*planner, *goal, string) [][]Step {
 
 func replaceFile(p *planner, g *goal, target string) [][]Step {
 	var routes [][]Step
-	for _, own := range p.placesFor(g, target, p.allows(policy.Remove, target, g.vnode)) {
+	for _, own := range p.placesFor(g, target, "", p.allows(policy.Remove, target, g.vnode) && p.allows(policy.RenameTo, target, g.vnode)) {
 		routes = append(routes, []Step{{Action: "create", Target: own}, {Action: "open_write", Target: own}, {Action: "rename", Target: own, To: target}})
 	}
 	return routes
