@@ -69,7 +69,7 @@ func fixedDirectory(regex *policy.Regex) string {
 // in each of the directories. That is far quicker than a search of the whole policy for each.
 func (p *planner) addMatches(regex, alternative *policy.Regex, dirs []string) {
 	matches := func(name string) bool { return p.model.Matches(alternative, &policy.Subject{Path: name}) }
-	examples, _ := p.model.PathsByAncestors([]*policy.Rule{{Filter: alternative}}, p.mobility, &policy.Budget{States: ruleBudget})
+	examples, _ := p.model.PathsByAncestors([]*policy.Rule{{Filter: alternative}}, nil, &policy.Budget{States: ruleBudget})
 	for _, example := range examples {
 		if !utf8.ValidString(example) || !matches(example) {
 			continue
