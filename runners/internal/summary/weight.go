@@ -2,6 +2,7 @@ package summary
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -65,12 +66,27 @@ func (r *Run) isProbe(d *Denial) bool {
 	case toWrite:
 		isHistory := path.Dir(name) == r.Home && strings.Contains(path.Base(name), "_history")
 		isGoTelemetry := name == path.Join(r.Home, ".config/go") || policy.Within(name, path.Join(r.Home, ".config/go/telemetry"))
-		return isHistory || isGoTelemetry || strings.Contains(name+"/", "/__pycache__/") || name == "/proc/self/coredump_filter"
+		return isGitProbe(d) || isHistory || isGoTelemetry || strings.Contains(name+"/", "/__pycache__/") || name == "/proc/self/coredump_filter"
 	case toConnect:
 		return isWithinAny(name, probedSockets...)
 	case toOther:
 		isNetlink := d.Subject.Socket != nil && d.Subject.Socket.Domain == "AF_ROUTE" // the model's name for it
 		return isNetlink || d.Action == policy.ReadSysctl || isWithinAny(name, probedFolders...)
+	}
+	return false
+}
+
+// gitObject matches a loose object, or a file of a pack.
+var gitObject = regexp.MustCompile(`/objects/([0-9a-f]{2}/[0-9a-f]{38,}|pack/pack-[^/]+|info/[^/]+)$`)
+
+// isGitProbe is true when git tries to remove the folders above a file that it has deleted,
+// or to link an object that it can also copy.
+func isGitProbe(d *Denial) bool {
+	switch d.Action {
+	case policy.Remove:
+		return d.Program == "git" && d.Subject.Vnode == policy.Directory && path.Base(d.Subject.Path) == ".git"
+	case policy.LinkFrom:
+		return d.Program == "git" && gitObject.MatchString(d.Subject.Path)
 	}
 	return false
 }

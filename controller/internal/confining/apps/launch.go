@@ -130,7 +130,7 @@ func (l *Launch) prepare(p *Profile, o Options, t target, arguments, environment
 	}
 	cwd, _ := os.Getwd() // Without it, the notes count as said for every folder.
 	l.Notes = append(unsaid(o.Wrapper, cwd, supplied.DirNotes), unsaid(o.Wrapper, "", l.Notes)...)
-	l.Args = slices.Concat(c.arguments(), o.sharedFlags(), []string{"--from-app", "--temp-dir", l.tempDir, "--program", t.file, "--", t.name}, arguments)
+	l.Args = slices.Concat(c.arguments(), o.sharedFlags(), []string{"--from-app", "--temp-dir", l.tempDir, "--program", cmp.Or(supplied.Program, t.file), "--", t.name}, arguments)
 	return nil
 }
 

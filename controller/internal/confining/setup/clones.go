@@ -35,6 +35,10 @@ func supplyCloneSettings(r Run, s *Supplied) error {
 	if system := r.Getenv("GIT_CONFIG_SYSTEM"); filepath.IsAbs(system) {
 		config = "[include]\npath = " + gitQuote(system) + "\n"
 	}
+	if repo, found := enclosingRepository(r.Dir); found && repo.shared != repo.dir {
+		// The other worktrees' reflogs are closed, and only with these does "git gc" leave them alone.
+		config += "[gc]\nreflogExpire = never\nreflogExpireUnreachable = never\n"
+	}
 	below := "/*/"
 	if entries, _ := os.ReadDir(r.Dir); len(entries) == 0 {
 		below = "/" // The clone may be made right here.
@@ -54,6 +58,7 @@ func supplyCloneSettings(r Run, s *Supplied) error {
 		write("template/info/exclude", dotenvPatterns...),
 		write("system", config),
 		write("sparse", "[core]", "sparseCheckout = true"),
+		supplyGitCheck(r, s, dir, names),
 		s.add("CLONE_SETTINGS", dir))
 }
 

@@ -45,6 +45,8 @@ type Supplied struct {
 	Env []string
 	// PassEnv names secret variables of the caller that the program is to keep.
 	PassEnv []string
+	// Program, if set, is executed in place of the run's own, and goes on to run that.
+	Program string
 	// Notes are sentences to show the user on stderr.
 	Notes []string
 	// DirNotes are the same, but about the working directory, which they do not name.
