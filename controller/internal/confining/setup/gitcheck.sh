@@ -43,7 +43,7 @@ moves() {
 
 # foresee lists the files that a command would write.
 foresee() {
-	command=$1 onto='' writes='' skip='' paths='' untracked=''
+	command=$1 onto='' writes='' skip='' paths='' untracked='' rewinds=''
 	shift
 	# Only the operands are kept.
 	for word; do
@@ -55,7 +55,9 @@ foresee() {
 		case $paths$command:$word in
 		--*) set -- "$@" "$word" ;;
 		*:--) paths=-- ;;
-		*:--abort | *:--continue | *:--skip | *:--quit | *:-h | *:--help | *:--dry-run | *:--patch | pull:--depth*) return ;;
+		*:--abort | *:--continue | *:--skip | *:--quit | *:-h | *:--help | *:--dry-run | *:--patch) return ;;
+		pull:--depth | pull:--depth=* | pull:--shallow-*=* | pull:--unshallow) set -- "$@" "$word" ;;
+		pull:-r | pull:--rebase* | rebase:-[if] | rebase:--interactive | rebase:--force-rebase) rewinds=yes ;;
 		*:--onto) skip=onto ;;
 		*:--onto=*) onto=${word#*=} ;;
 		*:--hard | *:--merge | *:--keep) writes=yes ;;
@@ -78,12 +80,14 @@ foresee() {
 	reset) [ -z "$writes" ] || changes "${1:-HEAD}" -- ;;
 	merge) for target in "${@:-@{upstream\}}"; do incoming "$target"; done ;;
 	pull)
-		ask fetch -q "$@" </dev/null && incoming FETCH_HEAD
+		ask fetch -q "$@" </dev/null && incoming FETCH_HEAD || return
+		[ -n "$rewinds" ] || [ "$(ask config pull.rebase)" = true ] || return
+		ask merge-base --is-ancestor FETCH_HEAD HEAD || changes "$head" FETCH_HEAD --
 		;;
 	rebase)
 		[ $# -lt 2 ] || changes "$head" "$2" --
 		target=${onto:-${1:-@{upstream\}}}
-		[ -z "$onto" ] && ask merge-base --is-ancestor "$target" "${2:-HEAD}" || changes "${2:-HEAD}" "$target" --
+		[ -z "$onto$rewinds" ] && ask merge-base --is-ancestor "$target" "${2:-HEAD}" || changes "${2:-HEAD}" "$target" --
 		;;
 	cherry-pick | revert) ask log --no-walk --format= --name-only --no-renames "$@" -- ;;
 	stash)
