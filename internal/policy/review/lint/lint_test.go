@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policy/review/lint"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/internal/testenv"
@@ -18,11 +19,19 @@ import (
 
 func check(tb testing.TB, params map[string]string, sources ...sbpl.Source) []diag.Diagnostic {
 	tb.Helper()
-	profile, err := sbpl.Compile(sources, sbpl.Options{OS: "macos", Params: params})
+	profile, err := sbpl.Compile(sources, sbpl.Options{OS: "macos", Params: params, Import: importBuiltin})
 	if err != nil {
 		tb.Fatal(err)
 	}
 	return lint.Check(profile, lint.Place{Lookup: policy.ForeignMacOS, Dir: "/Users/u/w"})
+}
+
+func importBuiltin(_, name string) (file string, text []byte, err error) {
+	if !strings.HasPrefix(name, sbpl.BuiltinPrefix) {
+		return "", nil, os.ErrNotExist
+	}
+	text, err = load.Builtin(name)
+	return name, text, err
 }
 
 func profile(rules string) sbpl.Source {
