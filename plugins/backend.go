@@ -15,8 +15,8 @@ import (
 type Backend interface {
 	// Describe is called in the runner and in each worker, so it must be cheap.
 	Describe() Description
-	// Prepare runs in the unsandboxed runner, once for each specimen, after the
-	// fixtures exist. An error is sandbox_apply_failed unless it is a [*Failure].
+	// Prepare runs in the unsandboxed runner, after the fixtures exist: once for each
+	// specimen, or for each of its actors that has a policy. An error is sandbox_apply_failed unless it is a [*Failure].
 	Prepare(ctx context.Context, job *Job) (*Sandbox, error)
 	// Apply runs once in each fresh worker, on the process's first thread, which
 	// then makes every attempt. After an error nothing is attempted.
@@ -38,6 +38,10 @@ type Description struct {
 	Hosts bool
 	// Probes are added to the SDK's own, and replace any of the same name.
 	Probes []Probe
+	// Extensions, if set, performs the steps that issue, consume and release sandbox
+	// extensions. It is called in the worker, on the confined thread, and also in
+	// the worker of an actor that has no sandbox, where Apply was not called.
+	Extensions Extensions
 	// Entitlements are those that the runner has unless it is signed with others.
 	Entitlements []*runnerv1.Entitlement
 	// Diagnose, if set, examines the machine for "sandwitness doctor".
@@ -51,7 +55,8 @@ type Description struct {
 
 // A Job is one specimen to prepare for.
 type Job struct {
-	// Request has its variables substituted already.
+	// Request has its variables substituted already. For an actor, its policy,
+	// entitlements and steps are that actor's.
 	Request *runnerv1.RunRequest
 	// WorkDir is the physical path of ${WORK}.
 	WorkDir string
@@ -93,6 +98,12 @@ type Sandbox struct {
 	// Predict is called before each step, with the files as they then stand. It
 	// fills in result's Model and Check, and Stricter where that applies.
 	Predict func(step *runnerv1.Step, result *runnerv1.StepResult)
+	// Extensions, if set, takes the place of [Description.Extensions] for this sandbox's
+	// worker. It is for a sandbox that the runner enforces, as a broker does.
+	Extensions Extensions
+	// Hold is called with all the extensions that the worker holds, each time that it has
+	// consumed or released one. When steps are only predicted, it follows the predictions.
+	Hold func(held []Grant)
 	// Prove settles a never step's claim on a model of the policy. Without it no claim is
 	// proved. The context ends with the step, after any attempt that the proof names.
 	Prove func(ctx context.Context, claim *runnerv1.Claim) *runnerv1.Proof

@@ -19,8 +19,13 @@ type Specimen struct {
 	Description string
 	// Path is the name under which the specimen was read.
 	Path string
-	// Policy always has a format. Its imports are not resolved.
+	// Policy always has a format. Its imports are not resolved. It is nil if there are Actors.
 	Policy *runnerv1.Policy
+	// Actors each have a worker and a policy of their own. They need Phases.
+	Actors []*runnerv1.Actor
+	// Phases is empty for a flat plan. Otherwise Steps holds every phase's steps in
+	// order, each with its PhaseId. An extension step is an attempt of the kind "extension".
+	Phases []*runnerv1.Phase
 	Runner Runner
 	// Fixtures is never nil.
 	Fixtures *runnerv1.Fixtures

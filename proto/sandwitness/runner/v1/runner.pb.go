@@ -197,7 +197,9 @@ type DescribeResponse struct {
 	// It honours Policy.launcher. No other runner is sent a policy that has one.
 	Launchers bool `protobuf:"varint,15,opt,name=launchers,proto3" json:"launchers,omitempty"`
 	// It honours Fixtures.hosts, or refuses the run. No other runner is sent any.
-	Hosts         bool `protobuf:"varint,16,opt,name=hosts,proto3" json:"hosts,omitempty"`
+	Hosts bool `protobuf:"varint,16,opt,name=hosts,proto3" json:"hosts,omitempty"`
+	// It honours RunRequest.phases and actors. No other runner is sent any.
+	Phases        bool `protobuf:"varint,17,opt,name=phases,proto3" json:"phases,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -305,6 +307,13 @@ func (x *DescribeResponse) GetLaunchers() bool {
 func (x *DescribeResponse) GetHosts() bool {
 	if x != nil {
 		return x.Hosts
+	}
+	return false
+}
+
+func (x *DescribeResponse) GetPhases() bool {
+	if x != nil {
+		return x.Phases
 	}
 	return false
 }
@@ -567,7 +576,11 @@ type RunRequest struct {
 	Options    *RunOptions            `protobuf:"bytes,5,opt,name=options,proto3" json:"options,omitempty"`
 	Ports      []*Port                `protobuf:"bytes,6,rep,name=ports,proto3" json:"ports,omitempty"`
 	// The runner's entitlements, as the controller verified them.
-	Entitlements  []*Entitlement `protobuf:"bytes,7,rep,name=entitlements,proto3" json:"entitlements,omitempty"`
+	Entitlements []*Entitlement `protobuf:"bytes,7,rep,name=entitlements,proto3" json:"entitlements,omitempty"`
+	// The phases of the plan, in order. Each step then names one, and each has a step.
+	Phases []*Phase `protobuf:"bytes,8,rep,name=phases,proto3" json:"phases,omitempty"`
+	// With actors there is no policy above, so a runner that ignores them refuses the run.
+	Actors        []*Actor `protobuf:"bytes,9,rep,name=actors,proto3" json:"actors,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -651,6 +664,157 @@ func (x *RunRequest) GetEntitlements() []*Entitlement {
 	return nil
 }
 
+func (x *RunRequest) GetPhases() []*Phase {
+	if x != nil {
+		return x.Phases
+	}
+	return nil
+}
+
+func (x *RunRequest) GetActors() []*Actor {
+	if x != nil {
+		return x.Actors
+	}
+	return nil
+}
+
+// Phase is a series of steps whose queries are all asked before its first attempt.
+type Phase struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The actor that takes the steps. Empty when the request has no actors.
+	ActorId string `protobuf:"bytes,2,opt,name=actor_id,json=actorId,proto3" json:"actor_id,omitempty"`
+	// Another actor, whose worker must have exited by itself before the phase
+	// starts. If it has not, this phase and all later ones are cancelled.
+	AfterTermination string `protobuf:"bytes,3,opt,name=after_termination,json=afterTermination,proto3" json:"after_termination,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *Phase) Reset() {
+	*x = Phase{}
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Phase) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Phase) ProtoMessage() {}
+
+func (x *Phase) ProtoReflect() protoreflect.Message {
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Phase.ProtoReflect.Descriptor instead.
+func (*Phase) Descriptor() ([]byte, []int) {
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Phase) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Phase) GetActorId() string {
+	if x != nil {
+		return x.ActorId
+	}
+	return ""
+}
+
+func (x *Phase) GetAfterTermination() string {
+	if x != nil {
+		return x.AfterTermination
+	}
+	return ""
+}
+
+// Actor has a worker of its own, from its first phase to its last. The actors
+// share ${WORK} and the fixtures, and one acts at a time.
+type Actor struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Absent for an actor that runs with no sandbox.
+	Policy *Policy `protobuf:"bytes,2,opt,name=policy,proto3" json:"policy,omitempty"`
+	// Its worker has none of the runner's entitlements.
+	Unentitled bool `protobuf:"varint,3,opt,name=unentitled,proto3" json:"unentitled,omitempty"`
+	// The entitlements that must be true for its worker. The controller checks them.
+	RequiredEntitlements []string `protobuf:"bytes,4,rep,name=required_entitlements,json=requiredEntitlements,proto3" json:"required_entitlements,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
+}
+
+func (x *Actor) Reset() {
+	*x = Actor{}
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Actor) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Actor) ProtoMessage() {}
+
+func (x *Actor) ProtoReflect() protoreflect.Message {
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Actor.ProtoReflect.Descriptor instead.
+func (*Actor) Descriptor() ([]byte, []int) {
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Actor) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Actor) GetPolicy() *Policy {
+	if x != nil {
+		return x.Policy
+	}
+	return nil
+}
+
+func (x *Actor) GetUnentitled() bool {
+	if x != nil {
+		return x.Unentitled
+	}
+	return false
+}
+
+func (x *Actor) GetRequiredEntitlements() []string {
+	if x != nil {
+		return x.RequiredEntitlements
+	}
+	return nil
+}
+
 type Policy struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Format string                 `protobuf:"bytes,1,opt,name=format,proto3" json:"format,omitempty"`
@@ -672,7 +836,7 @@ type Policy struct {
 
 func (x *Policy) Reset() {
 	*x = Policy{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[7]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -684,7 +848,7 @@ func (x *Policy) String() string {
 func (*Policy) ProtoMessage() {}
 
 func (x *Policy) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[7]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -697,7 +861,7 @@ func (x *Policy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Policy.ProtoReflect.Descriptor instead.
 func (*Policy) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{7}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Policy) GetFormat() string {
@@ -760,7 +924,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[8]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -772,7 +936,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[8]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -785,7 +949,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{8}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Source) GetName() string {
@@ -814,7 +978,7 @@ type Import struct {
 
 func (x *Import) Reset() {
 	*x = Import{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[9]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -826,7 +990,7 @@ func (x *Import) String() string {
 func (*Import) ProtoMessage() {}
 
 func (x *Import) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[9]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -839,7 +1003,7 @@ func (x *Import) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Import.ProtoReflect.Descriptor instead.
 func (*Import) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{9}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Import) GetFrom() string {
@@ -878,7 +1042,7 @@ type Pledge struct {
 
 func (x *Pledge) Reset() {
 	*x = Pledge{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[10]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -890,7 +1054,7 @@ func (x *Pledge) String() string {
 func (*Pledge) ProtoMessage() {}
 
 func (x *Pledge) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[10]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -903,7 +1067,7 @@ func (x *Pledge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pledge.ProtoReflect.Descriptor instead.
 func (*Pledge) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{10}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Pledge) GetPromises() string {
@@ -952,7 +1116,7 @@ type Unveil struct {
 
 func (x *Unveil) Reset() {
 	*x = Unveil{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[11]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -964,7 +1128,7 @@ func (x *Unveil) String() string {
 func (*Unveil) ProtoMessage() {}
 
 func (x *Unveil) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[11]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -977,7 +1141,7 @@ func (x *Unveil) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unveil.ProtoReflect.Descriptor instead.
 func (*Unveil) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{11}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Unveil) GetPath() string {
@@ -1017,7 +1181,7 @@ type Fixtures struct {
 
 func (x *Fixtures) Reset() {
 	*x = Fixtures{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[12]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1029,7 +1193,7 @@ func (x *Fixtures) String() string {
 func (*Fixtures) ProtoMessage() {}
 
 func (x *Fixtures) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[12]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1042,7 +1206,7 @@ func (x *Fixtures) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fixtures.ProtoReflect.Descriptor instead.
 func (*Fixtures) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{12}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Fixtures) GetDirs() []string {
@@ -1100,7 +1264,7 @@ type HostFixture struct {
 
 func (x *HostFixture) Reset() {
 	*x = HostFixture{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[13]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1112,7 +1276,7 @@ func (x *HostFixture) String() string {
 func (*HostFixture) ProtoMessage() {}
 
 func (x *HostFixture) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[13]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1125,7 +1289,7 @@ func (x *HostFixture) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostFixture.ProtoReflect.Descriptor instead.
 func (*HostFixture) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{13}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *HostFixture) GetName() string {
@@ -1154,7 +1318,7 @@ type FileFixture struct {
 
 func (x *FileFixture) Reset() {
 	*x = FileFixture{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[14]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1166,7 +1330,7 @@ func (x *FileFixture) String() string {
 func (*FileFixture) ProtoMessage() {}
 
 func (x *FileFixture) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[14]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1179,7 +1343,7 @@ func (x *FileFixture) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileFixture.ProtoReflect.Descriptor instead.
 func (*FileFixture) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{14}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *FileFixture) GetPath() string {
@@ -1220,7 +1384,7 @@ type CopyFixture struct {
 
 func (x *CopyFixture) Reset() {
 	*x = CopyFixture{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[15]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1232,7 +1396,7 @@ func (x *CopyFixture) String() string {
 func (*CopyFixture) ProtoMessage() {}
 
 func (x *CopyFixture) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[15]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1245,7 +1409,7 @@ func (x *CopyFixture) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CopyFixture.ProtoReflect.Descriptor instead.
 func (*CopyFixture) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{15}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *CopyFixture) GetPath() string {
@@ -1286,7 +1450,7 @@ type SymlinkFixture struct {
 
 func (x *SymlinkFixture) Reset() {
 	*x = SymlinkFixture{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[16]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1298,7 +1462,7 @@ func (x *SymlinkFixture) String() string {
 func (*SymlinkFixture) ProtoMessage() {}
 
 func (x *SymlinkFixture) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[16]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1311,7 +1475,7 @@ func (x *SymlinkFixture) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SymlinkFixture.ProtoReflect.Descriptor instead.
 func (*SymlinkFixture) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{16}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SymlinkFixture) GetPath() string {
@@ -1341,7 +1505,7 @@ type ListenerFixture struct {
 
 func (x *ListenerFixture) Reset() {
 	*x = ListenerFixture{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[17]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1353,7 +1517,7 @@ func (x *ListenerFixture) String() string {
 func (*ListenerFixture) ProtoMessage() {}
 
 func (x *ListenerFixture) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[17]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1366,7 +1530,7 @@ func (x *ListenerFixture) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListenerFixture.ProtoReflect.Descriptor instead.
 func (*ListenerFixture) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{17}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListenerFixture) GetName() string {
@@ -1392,18 +1556,20 @@ func (x *ListenerFixture) GetPath() string {
 
 // Step has an attempt, a query, or both, or else a claim.
 type Step struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Attempt       *Attempt               `protobuf:"bytes,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	Query         *Query                 `protobuf:"bytes,3,opt,name=query,proto3" json:"query,omitempty"`
-	Never         *Claim                 `protobuf:"bytes,4,opt,name=never,proto3" json:"never,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Id      string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Attempt *Attempt               `protobuf:"bytes,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Query   *Query                 `protobuf:"bytes,3,opt,name=query,proto3" json:"query,omitempty"`
+	Never   *Claim                 `protobuf:"bytes,4,opt,name=never,proto3" json:"never,omitempty"`
+	// Empty when the request has no phases.
+	PhaseId       string `protobuf:"bytes,5,opt,name=phase_id,json=phaseId,proto3" json:"phase_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[18]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1415,7 +1581,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[18]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1428,7 +1594,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{18}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Step) GetId() string {
@@ -1459,6 +1625,13 @@ func (x *Step) GetNever() *Claim {
 	return nil
 }
 
+func (x *Step) GetPhaseId() string {
+	if x != nil {
+		return x.PhaseId
+	}
+	return ""
+}
+
 type Attempt struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty when the specimen names only an action of the runner's own.
@@ -1476,14 +1649,17 @@ type Attempt struct {
 	// How long run's command may take. Zero is no limit.
 	TimeoutMs uint32 `protobuf:"varint,8,opt,name=timeout_ms,json=timeoutMs,proto3" json:"timeout_ms,omitempty"`
 	// Asks for the whole of a program's output, and not only its start and end.
-	WholeOutput   bool `protobuf:"varint,9,opt,name=whole_output,json=wholeOutput,proto3" json:"whole_output,omitempty"`
+	WholeOutput bool `protobuf:"varint,9,opt,name=whole_output,json=wholeOutput,proto3" json:"whole_output,omitempty"`
+	// Set when the kind is "extension". The action is then "issue", "transfer",
+	// "consume" or "release", and the target is the path that issue grants.
+	Extension     *Extension `protobuf:"bytes,10,opt,name=extension,proto3" json:"extension,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[19]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1495,7 +1671,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[19]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1508,7 +1684,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{19}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Attempt) GetKind() string {
@@ -1574,6 +1750,105 @@ func (x *Attempt) GetWholeOutput() bool {
 	return false
 }
 
+func (x *Attempt) GetExtension() *Extension {
+	if x != nil {
+		return x.Extension
+	}
+	return nil
+}
+
+// Extension is the rest of an attempt on a sandbox extension. Each ref is a name
+// within the specimen. The token itself stays in the runner and its workers.
+type Extension struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For issue: "file".
+	Family string `protobuf:"bytes,1,opt,name=family,proto3" json:"family,omitempty"`
+	// For issue: "read" or "read_write".
+	Authority string `protobuf:"bytes,2,opt,name=authority,proto3" json:"authority,omitempty"`
+	// What issue makes and transfer hands over.
+	TokenRef string `protobuf:"bytes,3,opt,name=token_ref,json=tokenRef,proto3" json:"token_ref,omitempty"`
+	// For transfer: the actor that gets the token.
+	Recipient string `protobuf:"bytes,4,opt,name=recipient,proto3" json:"recipient,omitempty"`
+	// What transfer makes and consume takes.
+	DeliveryRef string `protobuf:"bytes,5,opt,name=delivery_ref,json=deliveryRef,proto3" json:"delivery_ref,omitempty"`
+	// What consume makes and release gives up.
+	HandleRef     string `protobuf:"bytes,6,opt,name=handle_ref,json=handleRef,proto3" json:"handle_ref,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Extension) Reset() {
+	*x = Extension{}
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Extension) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Extension) ProtoMessage() {}
+
+func (x *Extension) ProtoReflect() protoreflect.Message {
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Extension.ProtoReflect.Descriptor instead.
+func (*Extension) Descriptor() ([]byte, []int) {
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *Extension) GetFamily() string {
+	if x != nil {
+		return x.Family
+	}
+	return ""
+}
+
+func (x *Extension) GetAuthority() string {
+	if x != nil {
+		return x.Authority
+	}
+	return ""
+}
+
+func (x *Extension) GetTokenRef() string {
+	if x != nil {
+		return x.TokenRef
+	}
+	return ""
+}
+
+func (x *Extension) GetRecipient() string {
+	if x != nil {
+		return x.Recipient
+	}
+	return ""
+}
+
+func (x *Extension) GetDeliveryRef() string {
+	if x != nil {
+		return x.DeliveryRef
+	}
+	return ""
+}
+
+func (x *Extension) GetHandleRef() string {
+	if x != nil {
+		return x.HandleRef
+	}
+	return ""
+}
+
 // Query asks the policy a question without attempting anything.
 type Query struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -1587,7 +1862,7 @@ type Query struct {
 
 func (x *Query) Reset() {
 	*x = Query{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[20]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1599,7 +1874,7 @@ func (x *Query) String() string {
 func (*Query) ProtoMessage() {}
 
 func (x *Query) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[20]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1612,7 +1887,7 @@ func (x *Query) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Query.ProtoReflect.Descriptor instead.
 func (*Query) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{20}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Query) GetOperation() string {
@@ -1652,7 +1927,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[21]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1664,7 +1939,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[21]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1677,7 +1952,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{21}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Claim) GetOperation() string {
@@ -1732,7 +2007,7 @@ type RunOptions struct {
 
 func (x *RunOptions) Reset() {
 	*x = RunOptions{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[22]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1744,7 +2019,7 @@ func (x *RunOptions) String() string {
 func (*RunOptions) ProtoMessage() {}
 
 func (x *RunOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[22]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1757,7 +2032,7 @@ func (x *RunOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunOptions.ProtoReflect.Descriptor instead.
 func (*RunOptions) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{22}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RunOptions) GetEnforce() string {
@@ -1859,7 +2134,7 @@ type Port struct {
 
 func (x *Port) Reset() {
 	*x = Port{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[23]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1871,7 +2146,7 @@ func (x *Port) String() string {
 func (*Port) ProtoMessage() {}
 
 func (x *Port) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[23]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1884,7 +2159,7 @@ func (x *Port) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Port.ProtoReflect.Descriptor instead.
 func (*Port) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{23}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Port) GetKind() string {
@@ -1959,6 +2234,7 @@ func (x *Port) GetRevealValues() bool {
 
 // RunResponse is one event. A run sends prepared, then worker_started and
 // applied for each worker, a step for each step in order, and finished last.
+// With actors, it sends prepared for each in order before any worker starts.
 // A run that fails may skip straight to finished.
 type RunResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1979,7 +2255,7 @@ type RunResponse struct {
 
 func (x *RunResponse) Reset() {
 	*x = RunResponse{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[24]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1991,7 +2267,7 @@ func (x *RunResponse) String() string {
 func (*RunResponse) ProtoMessage() {}
 
 func (x *RunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[24]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2004,7 +2280,7 @@ func (x *RunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunResponse.ProtoReflect.Descriptor instead.
 func (*RunResponse) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{24}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RunResponse) GetEvent() isRunResponse_Event {
@@ -2151,13 +2427,14 @@ type Prepared struct {
 	Variables map[string]string `protobuf:"bytes,6,rep,name=variables,proto3" json:"variables,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The rules of the compiled policy, when the runner has a model.
 	Rules         []*Rule `protobuf:"bytes,7,rep,name=rules,proto3" json:"rules,omitempty"`
+	ActorId       string  `protobuf:"bytes,8,opt,name=actor_id,json=actorId,proto3" json:"actor_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Prepared) Reset() {
 	*x = Prepared{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[25]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2169,7 +2446,7 @@ func (x *Prepared) String() string {
 func (*Prepared) ProtoMessage() {}
 
 func (x *Prepared) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[25]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2182,7 +2459,7 @@ func (x *Prepared) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prepared.ProtoReflect.Descriptor instead.
 func (*Prepared) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{25}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Prepared) GetWorkDir() string {
@@ -2234,6 +2511,13 @@ func (x *Prepared) GetRules() []*Rule {
 	return nil
 }
 
+func (x *Prepared) GetActorId() string {
+	if x != nil {
+		return x.ActorId
+	}
+	return ""
+}
+
 type Enforcement struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Mode  string                 `protobuf:"bytes,1,opt,name=mode,proto3" json:"mode,omitempty"`
@@ -2251,7 +2535,7 @@ type Enforcement struct {
 
 func (x *Enforcement) Reset() {
 	*x = Enforcement{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[26]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2263,7 +2547,7 @@ func (x *Enforcement) String() string {
 func (*Enforcement) ProtoMessage() {}
 
 func (x *Enforcement) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[26]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2276,7 +2560,7 @@ func (x *Enforcement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Enforcement.ProtoReflect.Descriptor instead.
 func (*Enforcement) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{26}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Enforcement) GetMode() string {
@@ -2327,7 +2611,7 @@ type Layer struct {
 
 func (x *Layer) Reset() {
 	*x = Layer{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[27]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2339,7 +2623,7 @@ func (x *Layer) String() string {
 func (*Layer) ProtoMessage() {}
 
 func (x *Layer) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[27]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2352,7 +2636,7 @@ func (x *Layer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Layer.ProtoReflect.Descriptor instead.
 func (*Layer) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{27}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Layer) GetOperation() string {
@@ -2386,7 +2670,7 @@ type Gap struct {
 
 func (x *Gap) Reset() {
 	*x = Gap{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[28]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2398,7 +2682,7 @@ func (x *Gap) String() string {
 func (*Gap) ProtoMessage() {}
 
 func (x *Gap) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[28]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2411,7 +2695,7 @@ func (x *Gap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gap.ProtoReflect.Descriptor instead.
 func (*Gap) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{28}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Gap) GetOperation() string {
@@ -2431,13 +2715,14 @@ func (x *Gap) GetReason() string {
 type WorkerStarted struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Pid           int32                  `protobuf:"varint,1,opt,name=pid,proto3" json:"pid,omitempty"`
+	ActorId       string                 `protobuf:"bytes,2,opt,name=actor_id,json=actorId,proto3" json:"actor_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WorkerStarted) Reset() {
 	*x = WorkerStarted{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[29]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2449,7 +2734,7 @@ func (x *WorkerStarted) String() string {
 func (*WorkerStarted) ProtoMessage() {}
 
 func (x *WorkerStarted) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[29]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2462,7 +2747,7 @@ func (x *WorkerStarted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerStarted.ProtoReflect.Descriptor instead.
 func (*WorkerStarted) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{29}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *WorkerStarted) GetPid() int32 {
@@ -2472,19 +2757,27 @@ func (x *WorkerStarted) GetPid() int32 {
 	return 0
 }
 
+func (x *WorkerStarted) GetActorId() string {
+	if x != nil {
+		return x.ActorId
+	}
+	return ""
+}
+
 type Applied struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Pid   int32                  `protobuf:"varint,1,opt,name=pid,proto3" json:"pid,omitempty"`
 	// Observed after applying. Absent when the back end cannot observe it.
 	Sandboxed     *bool        `protobuf:"varint,2,opt,name=sandboxed,proto3,oneof" json:"sandboxed,omitempty"`
 	Hardening     []*Hardening `protobuf:"bytes,3,rep,name=hardening,proto3" json:"hardening,omitempty"`
+	ActorId       string       `protobuf:"bytes,4,opt,name=actor_id,json=actorId,proto3" json:"actor_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Applied) Reset() {
 	*x = Applied{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[30]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2496,7 +2789,7 @@ func (x *Applied) String() string {
 func (*Applied) ProtoMessage() {}
 
 func (x *Applied) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[30]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2509,7 +2802,7 @@ func (x *Applied) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Applied.ProtoReflect.Descriptor instead.
 func (*Applied) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{30}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Applied) GetPid() int32 {
@@ -2533,6 +2826,13 @@ func (x *Applied) GetHardening() []*Hardening {
 	return nil
 }
 
+func (x *Applied) GetActorId() string {
+	if x != nil {
+		return x.ActorId
+	}
+	return ""
+}
+
 // Hardening is a restriction on the worker that an entitlement lifts.
 type Hardening struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -2548,7 +2848,7 @@ type Hardening struct {
 
 func (x *Hardening) Reset() {
 	*x = Hardening{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[31]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2560,7 +2860,7 @@ func (x *Hardening) String() string {
 func (*Hardening) ProtoMessage() {}
 
 func (x *Hardening) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[31]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2573,7 +2873,7 @@ func (x *Hardening) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hardening.ProtoReflect.Descriptor instead.
 func (*Hardening) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{31}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Hardening) GetEntitlement() string {
@@ -2641,7 +2941,7 @@ type StepResult struct {
 
 func (x *StepResult) Reset() {
 	*x = StepResult{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[32]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2653,7 +2953,7 @@ func (x *StepResult) String() string {
 func (*StepResult) ProtoMessage() {}
 
 func (x *StepResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[32]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2666,7 +2966,7 @@ func (x *StepResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepResult.ProtoReflect.Descriptor instead.
 func (*StepResult) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{32}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *StepResult) GetStepId() string {
@@ -2788,7 +3088,7 @@ type AttemptResult struct {
 
 func (x *AttemptResult) Reset() {
 	*x = AttemptResult{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[33]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2800,7 +3100,7 @@ func (x *AttemptResult) String() string {
 func (*AttemptResult) ProtoMessage() {}
 
 func (x *AttemptResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[33]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2813,7 +3113,7 @@ func (x *AttemptResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptResult.ProtoReflect.Descriptor instead.
 func (*AttemptResult) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{33}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *AttemptResult) GetOutcome() string {
@@ -2936,7 +3236,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[34]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2948,7 +3248,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[34]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2961,7 +3261,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{34}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Output) GetSize() uint64 {
@@ -2999,7 +3299,7 @@ type Control struct {
 
 func (x *Control) Reset() {
 	*x = Control{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[35]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3011,7 +3311,7 @@ func (x *Control) String() string {
 func (*Control) ProtoMessage() {}
 
 func (x *Control) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[35]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3024,7 +3324,7 @@ func (x *Control) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Control.ProtoReflect.Descriptor instead.
 func (*Control) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{35}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Control) GetOk() bool {
@@ -3067,7 +3367,7 @@ type Rule struct {
 
 func (x *Rule) Reset() {
 	*x = Rule{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[36]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3079,7 +3379,7 @@ func (x *Rule) String() string {
 func (*Rule) ProtoMessage() {}
 
 func (x *Rule) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[36]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3092,7 +3392,7 @@ func (x *Rule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rule.ProtoReflect.Descriptor instead.
 func (*Rule) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{36}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Rule) GetFile() string {
@@ -3131,7 +3431,7 @@ type Prediction struct {
 
 func (x *Prediction) Reset() {
 	*x = Prediction{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[37]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3143,7 +3443,7 @@ func (x *Prediction) String() string {
 func (*Prediction) ProtoMessage() {}
 
 func (x *Prediction) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[37]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3156,7 +3456,7 @@ func (x *Prediction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prediction.ProtoReflect.Descriptor instead.
 func (*Prediction) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{37}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Prediction) GetDecision() Decision {
@@ -3210,7 +3510,7 @@ type Proof struct {
 
 func (x *Proof) Reset() {
 	*x = Proof{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[38]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3222,7 +3522,7 @@ func (x *Proof) String() string {
 func (*Proof) ProtoMessage() {}
 
 func (x *Proof) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[38]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3235,7 +3535,7 @@ func (x *Proof) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proof.ProtoReflect.Descriptor instead.
 func (*Proof) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{38}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Proof) GetAnswer() *Prediction {
@@ -3278,7 +3578,7 @@ type CheckResult struct {
 
 func (x *CheckResult) Reset() {
 	*x = CheckResult{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[39]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3290,7 +3590,7 @@ func (x *CheckResult) String() string {
 func (*CheckResult) ProtoMessage() {}
 
 func (x *CheckResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[39]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3303,7 +3603,7 @@ func (x *CheckResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckResult.ProtoReflect.Descriptor instead.
 func (*CheckResult) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{39}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *CheckResult) GetQuery() *Query {
@@ -3381,7 +3681,7 @@ type PathDiagnostics struct {
 
 func (x *PathDiagnostics) Reset() {
 	*x = PathDiagnostics{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[40]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3393,7 +3693,7 @@ func (x *PathDiagnostics) String() string {
 func (*PathDiagnostics) ProtoMessage() {}
 
 func (x *PathDiagnostics) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[40]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3406,7 +3706,7 @@ func (x *PathDiagnostics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PathDiagnostics.ProtoReflect.Descriptor instead.
 func (*PathDiagnostics) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{40}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *PathDiagnostics) GetInput() string {
@@ -3449,7 +3749,7 @@ type DenySignal struct {
 
 func (x *DenySignal) Reset() {
 	*x = DenySignal{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[41]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3461,7 +3761,7 @@ func (x *DenySignal) String() string {
 func (*DenySignal) ProtoMessage() {}
 
 func (x *DenySignal) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[41]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3474,7 +3774,7 @@ func (x *DenySignal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DenySignal.ProtoReflect.Descriptor instead.
 func (*DenySignal) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{41}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *DenySignal) GetSignal() string {
@@ -3525,7 +3825,7 @@ type LogEvent struct {
 
 func (x *LogEvent) Reset() {
 	*x = LogEvent{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[42]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3537,7 +3837,7 @@ func (x *LogEvent) String() string {
 func (*LogEvent) ProtoMessage() {}
 
 func (x *LogEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[42]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3550,7 +3850,7 @@ func (x *LogEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEvent.ProtoReflect.Descriptor instead.
 func (*LogEvent) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{42}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *LogEvent) GetStepId() string {
@@ -3663,7 +3963,7 @@ type PortResult struct {
 
 func (x *PortResult) Reset() {
 	*x = PortResult{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[43]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3675,7 +3975,7 @@ func (x *PortResult) String() string {
 func (*PortResult) ProtoMessage() {}
 
 func (x *PortResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[43]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3688,7 +3988,7 @@ func (x *PortResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PortResult.ProtoReflect.Descriptor instead.
 func (*PortResult) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{43}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *PortResult) GetIndex() uint32 {
@@ -3763,7 +4063,7 @@ type Waiting struct {
 
 func (x *Waiting) Reset() {
 	*x = Waiting{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[44]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3775,7 +4075,7 @@ func (x *Waiting) String() string {
 func (*Waiting) ProtoMessage() {}
 
 func (x *Waiting) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[44]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3788,7 +4088,7 @@ func (x *Waiting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Waiting.ProtoReflect.Descriptor instead.
 func (*Waiting) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{44}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *Waiting) GetPid() int32 {
@@ -3832,7 +4132,7 @@ type Finished struct {
 
 func (x *Finished) Reset() {
 	*x = Finished{}
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[45]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3844,7 +4144,7 @@ func (x *Finished) String() string {
 func (*Finished) ProtoMessage() {}
 
 func (x *Finished) ProtoReflect() protoreflect.Message {
-	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[45]
+	mi := &file_sandwitness_runner_v1_runner_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3857,7 +4157,7 @@ func (x *Finished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finished.ProtoReflect.Descriptor instead.
 func (*Finished) Descriptor() ([]byte, []int) {
-	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{45}
+	return file_sandwitness_runner_v1_runner_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *Finished) GetOutcome() string {
@@ -3887,7 +4187,7 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\n" +
 	"\"sandwitness/runner/v1/runner.proto\x12\x15sandwitness.runner.v1\"-\n" +
 	"\x0fDescribeRequest\x12\x1a\n" +
-	"\bdiagnose\x18\x01 \x01(\bR\bdiagnose\"\xc2\x03\n" +
+	"\bdiagnose\x18\x01 \x01(\bR\bdiagnose\"\xda\x03\n" +
 	"\x10DescribeResponse\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x18\n" +
@@ -3901,7 +4201,8 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"facilities\x12\x16\n" +
 	"\x06copies\x18\x0e \x01(\bR\x06copies\x12\x1c\n" +
 	"\tlaunchers\x18\x0f \x01(\bR\tlaunchers\x12\x14\n" +
-	"\x05hosts\x18\x10 \x01(\bR\x05hosts\"9\n" +
+	"\x05hosts\x18\x10 \x01(\bR\x05hosts\x12\x16\n" +
+	"\x06phases\x18\x11 \x01(\bR\x06phases\"9\n" +
 	"\vAttemptKind\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\"F\n" +
@@ -3918,7 +4219,7 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tavailable\x18\x02 \x01(\bR\tavailable\x12\x16\n" +
 	"\x06detail\x18\x03 \x01(\tR\x06detail\x12\x16\n" +
-	"\x06advice\x18\x04 \x01(\tR\x06advice\"\x8c\x03\n" +
+	"\x06advice\x18\x04 \x01(\tR\x06advice\"\xf8\x03\n" +
 	"\n" +
 	"RunRequest\x12\x1f\n" +
 	"\vspecimen_id\x18\x01 \x01(\tR\n" +
@@ -3928,7 +4229,20 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\x05steps\x18\x04 \x03(\v2\x1b.sandwitness.runner.v1.StepR\x05steps\x12;\n" +
 	"\aoptions\x18\x05 \x01(\v2!.sandwitness.runner.v1.RunOptionsR\aoptions\x121\n" +
 	"\x05ports\x18\x06 \x03(\v2\x1b.sandwitness.runner.v1.PortR\x05ports\x12F\n" +
-	"\fentitlements\x18\a \x03(\v2\".sandwitness.runner.v1.EntitlementR\fentitlements\"\x86\x03\n" +
+	"\fentitlements\x18\a \x03(\v2\".sandwitness.runner.v1.EntitlementR\fentitlements\x124\n" +
+	"\x06phases\x18\b \x03(\v2\x1c.sandwitness.runner.v1.PhaseR\x06phases\x124\n" +
+	"\x06actors\x18\t \x03(\v2\x1c.sandwitness.runner.v1.ActorR\x06actors\"_\n" +
+	"\x05Phase\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
+	"\bactor_id\x18\x02 \x01(\tR\aactorId\x12+\n" +
+	"\x11after_termination\x18\x03 \x01(\tR\x10afterTermination\"\xa3\x01\n" +
+	"\x05Actor\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x125\n" +
+	"\x06policy\x18\x02 \x01(\v2\x1d.sandwitness.runner.v1.PolicyR\x06policy\x12\x1e\n" +
+	"\n" +
+	"unentitled\x18\x03 \x01(\bR\n" +
+	"unentitled\x123\n" +
+	"\x15required_entitlements\x18\x04 \x03(\tR\x14requiredEntitlements\"\x86\x03\n" +
 	"\x06Policy\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\tR\x06format\x127\n" +
 	"\asources\x18\x02 \x03(\v2\x1d.sandwitness.runner.v1.SourceR\asources\x127\n" +
@@ -3986,12 +4300,13 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\x0fListenerFixture\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\anetwork\x18\x02 \x01(\tR\anetwork\x12\x12\n" +
-	"\x04path\x18\x03 \x01(\tR\x04path\"\xb8\x01\n" +
+	"\x04path\x18\x03 \x01(\tR\x04path\"\xd3\x01\n" +
 	"\x04Step\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x128\n" +
 	"\aattempt\x18\x02 \x01(\v2\x1e.sandwitness.runner.v1.AttemptR\aattempt\x122\n" +
 	"\x05query\x18\x03 \x01(\v2\x1c.sandwitness.runner.v1.QueryR\x05query\x122\n" +
-	"\x05never\x18\x04 \x01(\v2\x1c.sandwitness.runner.v1.ClaimR\x05never\"\xdb\x01\n" +
+	"\x05never\x18\x04 \x01(\v2\x1c.sandwitness.runner.v1.ClaimR\x05never\x12\x19\n" +
+	"\bphase_id\x18\x05 \x01(\tR\aphaseId\"\x9b\x02\n" +
 	"\aAttempt\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12\x16\n" +
@@ -4002,7 +4317,17 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\x05shell\x18\a \x01(\bR\x05shell\x12\x1d\n" +
 	"\n" +
 	"timeout_ms\x18\b \x01(\rR\ttimeoutMs\x12!\n" +
-	"\fwhole_output\x18\t \x01(\bR\vwholeOutput\"i\n" +
+	"\fwhole_output\x18\t \x01(\bR\vwholeOutput\x12>\n" +
+	"\textension\x18\n" +
+	" \x01(\v2 .sandwitness.runner.v1.ExtensionR\textension\"\xbe\x01\n" +
+	"\tExtension\x12\x16\n" +
+	"\x06family\x18\x01 \x01(\tR\x06family\x12\x1c\n" +
+	"\tauthority\x18\x02 \x01(\tR\tauthority\x12\x1b\n" +
+	"\ttoken_ref\x18\x03 \x01(\tR\btokenRef\x12\x1c\n" +
+	"\trecipient\x18\x04 \x01(\tR\trecipient\x12!\n" +
+	"\fdelivery_ref\x18\x05 \x01(\tR\vdeliveryRef\x12\x1d\n" +
+	"\n" +
+	"handle_ref\x18\x06 \x01(\tR\thandleRef\"i\n" +
 	"\x05Query\x12\x1c\n" +
 	"\toperation\x18\x01 \x01(\tR\toperation\x12\x1f\n" +
 	"\vfilter_kind\x18\x02 \x01(\tR\n" +
@@ -4054,7 +4379,7 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\x04port\x18\x06 \x01(\v2!.sandwitness.runner.v1.PortResultH\x00R\x04port\x12:\n" +
 	"\awaiting\x18\a \x01(\v2\x1e.sandwitness.runner.v1.WaitingH\x00R\awaiting\x12=\n" +
 	"\bfinished\x18\b \x01(\v2\x1f.sandwitness.runner.v1.FinishedH\x00R\bfinishedB\a\n" +
-	"\x05event\"\xa8\x03\n" +
+	"\x05event\"\xc3\x03\n" +
 	"\bPrepared\x12\x19\n" +
 	"\bwork_dir\x18\x01 \x01(\tR\aworkDir\x12;\n" +
 	"\bfidelity\x18\x02 \x01(\x0e2\x1f.sandwitness.runner.v1.FidelityR\bfidelity\x12D\n" +
@@ -4062,7 +4387,8 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\rdenial_errnos\x18\x04 \x03(\tR\fdenialErrnos\x12\x1a\n" +
 	"\bwarnings\x18\x05 \x03(\tR\bwarnings\x12L\n" +
 	"\tvariables\x18\x06 \x03(\v2..sandwitness.runner.v1.Prepared.VariablesEntryR\tvariables\x121\n" +
-	"\x05rules\x18\a \x03(\v2\x1b.sandwitness.runner.v1.RuleR\x05rules\x1a<\n" +
+	"\x05rules\x18\a \x03(\v2\x1b.sandwitness.runner.v1.RuleR\x05rules\x12\x19\n" +
+	"\bactor_id\x18\b \x01(\tR\aactorId\x1a<\n" +
 	"\x0eVariablesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf2\x01\n" +
@@ -4080,13 +4406,15 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\x04note\x18\x03 \x01(\tR\x04note\";\n" +
 	"\x03Gap\x12\x1c\n" +
 	"\toperation\x18\x01 \x01(\tR\toperation\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"!\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"<\n" +
 	"\rWorkerStarted\x12\x10\n" +
-	"\x03pid\x18\x01 \x01(\x05R\x03pid\"\x8c\x01\n" +
+	"\x03pid\x18\x01 \x01(\x05R\x03pid\x12\x19\n" +
+	"\bactor_id\x18\x02 \x01(\tR\aactorId\"\xa7\x01\n" +
 	"\aApplied\x12\x10\n" +
 	"\x03pid\x18\x01 \x01(\x05R\x03pid\x12!\n" +
 	"\tsandboxed\x18\x02 \x01(\bH\x00R\tsandboxed\x88\x01\x01\x12>\n" +
-	"\thardening\x18\x03 \x03(\v2 .sandwitness.runner.v1.HardeningR\thardeningB\f\n" +
+	"\thardening\x18\x03 \x03(\v2 .sandwitness.runner.v1.HardeningR\thardening\x12\x19\n" +
+	"\bactor_id\x18\x04 \x01(\tR\aactorIdB\f\n" +
 	"\n" +
 	"_sandboxed\"\x99\x01\n" +
 	"\tHardening\x12 \n" +
@@ -4252,7 +4580,7 @@ func file_sandwitness_runner_v1_runner_proto_rawDescGZIP() []byte {
 }
 
 var file_sandwitness_runner_v1_runner_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_sandwitness_runner_v1_runner_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
+var file_sandwitness_runner_v1_runner_proto_msgTypes = make([]protoimpl.MessageInfo, 53)
 var file_sandwitness_runner_v1_runner_proto_goTypes = []any{
 	(Fidelity)(0),            // 0: sandwitness.runner.v1.Fidelity
 	(Decision)(0),            // 1: sandwitness.runner.v1.Decision
@@ -4263,119 +4591,126 @@ var file_sandwitness_runner_v1_runner_proto_goTypes = []any{
 	(*Entitlement)(nil),      // 6: sandwitness.runner.v1.Entitlement
 	(*Facility)(nil),         // 7: sandwitness.runner.v1.Facility
 	(*RunRequest)(nil),       // 8: sandwitness.runner.v1.RunRequest
-	(*Policy)(nil),           // 9: sandwitness.runner.v1.Policy
-	(*Source)(nil),           // 10: sandwitness.runner.v1.Source
-	(*Import)(nil),           // 11: sandwitness.runner.v1.Import
-	(*Pledge)(nil),           // 12: sandwitness.runner.v1.Pledge
-	(*Unveil)(nil),           // 13: sandwitness.runner.v1.Unveil
-	(*Fixtures)(nil),         // 14: sandwitness.runner.v1.Fixtures
-	(*HostFixture)(nil),      // 15: sandwitness.runner.v1.HostFixture
-	(*FileFixture)(nil),      // 16: sandwitness.runner.v1.FileFixture
-	(*CopyFixture)(nil),      // 17: sandwitness.runner.v1.CopyFixture
-	(*SymlinkFixture)(nil),   // 18: sandwitness.runner.v1.SymlinkFixture
-	(*ListenerFixture)(nil),  // 19: sandwitness.runner.v1.ListenerFixture
-	(*Step)(nil),             // 20: sandwitness.runner.v1.Step
-	(*Attempt)(nil),          // 21: sandwitness.runner.v1.Attempt
-	(*Query)(nil),            // 22: sandwitness.runner.v1.Query
-	(*Claim)(nil),            // 23: sandwitness.runner.v1.Claim
-	(*RunOptions)(nil),       // 24: sandwitness.runner.v1.RunOptions
-	(*Port)(nil),             // 25: sandwitness.runner.v1.Port
-	(*RunResponse)(nil),      // 26: sandwitness.runner.v1.RunResponse
-	(*Prepared)(nil),         // 27: sandwitness.runner.v1.Prepared
-	(*Enforcement)(nil),      // 28: sandwitness.runner.v1.Enforcement
-	(*Layer)(nil),            // 29: sandwitness.runner.v1.Layer
-	(*Gap)(nil),              // 30: sandwitness.runner.v1.Gap
-	(*WorkerStarted)(nil),    // 31: sandwitness.runner.v1.WorkerStarted
-	(*Applied)(nil),          // 32: sandwitness.runner.v1.Applied
-	(*Hardening)(nil),        // 33: sandwitness.runner.v1.Hardening
-	(*StepResult)(nil),       // 34: sandwitness.runner.v1.StepResult
-	(*AttemptResult)(nil),    // 35: sandwitness.runner.v1.AttemptResult
-	(*Output)(nil),           // 36: sandwitness.runner.v1.Output
-	(*Control)(nil),          // 37: sandwitness.runner.v1.Control
-	(*Rule)(nil),             // 38: sandwitness.runner.v1.Rule
-	(*Prediction)(nil),       // 39: sandwitness.runner.v1.Prediction
-	(*Proof)(nil),            // 40: sandwitness.runner.v1.Proof
-	(*CheckResult)(nil),      // 41: sandwitness.runner.v1.CheckResult
-	(*PathDiagnostics)(nil),  // 42: sandwitness.runner.v1.PathDiagnostics
-	(*DenySignal)(nil),       // 43: sandwitness.runner.v1.DenySignal
-	(*LogEvent)(nil),         // 44: sandwitness.runner.v1.LogEvent
-	(*PortResult)(nil),       // 45: sandwitness.runner.v1.PortResult
-	(*Waiting)(nil),          // 46: sandwitness.runner.v1.Waiting
-	(*Finished)(nil),         // 47: sandwitness.runner.v1.Finished
-	nil,                      // 48: sandwitness.runner.v1.Policy.ParamsEntry
-	nil,                      // 49: sandwitness.runner.v1.Port.ExpectedEntry
-	nil,                      // 50: sandwitness.runner.v1.Prepared.VariablesEntry
-	nil,                      // 51: sandwitness.runner.v1.PortResult.EnvironmentEntry
+	(*Phase)(nil),            // 9: sandwitness.runner.v1.Phase
+	(*Actor)(nil),            // 10: sandwitness.runner.v1.Actor
+	(*Policy)(nil),           // 11: sandwitness.runner.v1.Policy
+	(*Source)(nil),           // 12: sandwitness.runner.v1.Source
+	(*Import)(nil),           // 13: sandwitness.runner.v1.Import
+	(*Pledge)(nil),           // 14: sandwitness.runner.v1.Pledge
+	(*Unveil)(nil),           // 15: sandwitness.runner.v1.Unveil
+	(*Fixtures)(nil),         // 16: sandwitness.runner.v1.Fixtures
+	(*HostFixture)(nil),      // 17: sandwitness.runner.v1.HostFixture
+	(*FileFixture)(nil),      // 18: sandwitness.runner.v1.FileFixture
+	(*CopyFixture)(nil),      // 19: sandwitness.runner.v1.CopyFixture
+	(*SymlinkFixture)(nil),   // 20: sandwitness.runner.v1.SymlinkFixture
+	(*ListenerFixture)(nil),  // 21: sandwitness.runner.v1.ListenerFixture
+	(*Step)(nil),             // 22: sandwitness.runner.v1.Step
+	(*Attempt)(nil),          // 23: sandwitness.runner.v1.Attempt
+	(*Extension)(nil),        // 24: sandwitness.runner.v1.Extension
+	(*Query)(nil),            // 25: sandwitness.runner.v1.Query
+	(*Claim)(nil),            // 26: sandwitness.runner.v1.Claim
+	(*RunOptions)(nil),       // 27: sandwitness.runner.v1.RunOptions
+	(*Port)(nil),             // 28: sandwitness.runner.v1.Port
+	(*RunResponse)(nil),      // 29: sandwitness.runner.v1.RunResponse
+	(*Prepared)(nil),         // 30: sandwitness.runner.v1.Prepared
+	(*Enforcement)(nil),      // 31: sandwitness.runner.v1.Enforcement
+	(*Layer)(nil),            // 32: sandwitness.runner.v1.Layer
+	(*Gap)(nil),              // 33: sandwitness.runner.v1.Gap
+	(*WorkerStarted)(nil),    // 34: sandwitness.runner.v1.WorkerStarted
+	(*Applied)(nil),          // 35: sandwitness.runner.v1.Applied
+	(*Hardening)(nil),        // 36: sandwitness.runner.v1.Hardening
+	(*StepResult)(nil),       // 37: sandwitness.runner.v1.StepResult
+	(*AttemptResult)(nil),    // 38: sandwitness.runner.v1.AttemptResult
+	(*Output)(nil),           // 39: sandwitness.runner.v1.Output
+	(*Control)(nil),          // 40: sandwitness.runner.v1.Control
+	(*Rule)(nil),             // 41: sandwitness.runner.v1.Rule
+	(*Prediction)(nil),       // 42: sandwitness.runner.v1.Prediction
+	(*Proof)(nil),            // 43: sandwitness.runner.v1.Proof
+	(*CheckResult)(nil),      // 44: sandwitness.runner.v1.CheckResult
+	(*PathDiagnostics)(nil),  // 45: sandwitness.runner.v1.PathDiagnostics
+	(*DenySignal)(nil),       // 46: sandwitness.runner.v1.DenySignal
+	(*LogEvent)(nil),         // 47: sandwitness.runner.v1.LogEvent
+	(*PortResult)(nil),       // 48: sandwitness.runner.v1.PortResult
+	(*Waiting)(nil),          // 49: sandwitness.runner.v1.Waiting
+	(*Finished)(nil),         // 50: sandwitness.runner.v1.Finished
+	nil,                      // 51: sandwitness.runner.v1.Policy.ParamsEntry
+	nil,                      // 52: sandwitness.runner.v1.Port.ExpectedEntry
+	nil,                      // 53: sandwitness.runner.v1.Prepared.VariablesEntry
+	nil,                      // 54: sandwitness.runner.v1.PortResult.EnvironmentEntry
 }
 var file_sandwitness_runner_v1_runner_proto_depIdxs = []int32{
 	4,  // 0: sandwitness.runner.v1.DescribeResponse.attempts:type_name -> sandwitness.runner.v1.AttemptKind
 	5,  // 1: sandwitness.runner.v1.DescribeResponse.platform:type_name -> sandwitness.runner.v1.Platform
 	6,  // 2: sandwitness.runner.v1.DescribeResponse.entitlements:type_name -> sandwitness.runner.v1.Entitlement
 	7,  // 3: sandwitness.runner.v1.DescribeResponse.facilities:type_name -> sandwitness.runner.v1.Facility
-	9,  // 4: sandwitness.runner.v1.RunRequest.policy:type_name -> sandwitness.runner.v1.Policy
-	14, // 5: sandwitness.runner.v1.RunRequest.fixtures:type_name -> sandwitness.runner.v1.Fixtures
-	20, // 6: sandwitness.runner.v1.RunRequest.steps:type_name -> sandwitness.runner.v1.Step
-	24, // 7: sandwitness.runner.v1.RunRequest.options:type_name -> sandwitness.runner.v1.RunOptions
-	25, // 8: sandwitness.runner.v1.RunRequest.ports:type_name -> sandwitness.runner.v1.Port
+	11, // 4: sandwitness.runner.v1.RunRequest.policy:type_name -> sandwitness.runner.v1.Policy
+	16, // 5: sandwitness.runner.v1.RunRequest.fixtures:type_name -> sandwitness.runner.v1.Fixtures
+	22, // 6: sandwitness.runner.v1.RunRequest.steps:type_name -> sandwitness.runner.v1.Step
+	27, // 7: sandwitness.runner.v1.RunRequest.options:type_name -> sandwitness.runner.v1.RunOptions
+	28, // 8: sandwitness.runner.v1.RunRequest.ports:type_name -> sandwitness.runner.v1.Port
 	6,  // 9: sandwitness.runner.v1.RunRequest.entitlements:type_name -> sandwitness.runner.v1.Entitlement
-	10, // 10: sandwitness.runner.v1.Policy.sources:type_name -> sandwitness.runner.v1.Source
-	11, // 11: sandwitness.runner.v1.Policy.imports:type_name -> sandwitness.runner.v1.Import
-	48, // 12: sandwitness.runner.v1.Policy.params:type_name -> sandwitness.runner.v1.Policy.ParamsEntry
-	12, // 13: sandwitness.runner.v1.Policy.pledge:type_name -> sandwitness.runner.v1.Pledge
-	10, // 14: sandwitness.runner.v1.Import.source:type_name -> sandwitness.runner.v1.Source
-	13, // 15: sandwitness.runner.v1.Pledge.unveil:type_name -> sandwitness.runner.v1.Unveil
-	16, // 16: sandwitness.runner.v1.Fixtures.files:type_name -> sandwitness.runner.v1.FileFixture
-	18, // 17: sandwitness.runner.v1.Fixtures.symlinks:type_name -> sandwitness.runner.v1.SymlinkFixture
-	19, // 18: sandwitness.runner.v1.Fixtures.listeners:type_name -> sandwitness.runner.v1.ListenerFixture
-	17, // 19: sandwitness.runner.v1.Fixtures.copies:type_name -> sandwitness.runner.v1.CopyFixture
-	15, // 20: sandwitness.runner.v1.Fixtures.hosts:type_name -> sandwitness.runner.v1.HostFixture
-	21, // 21: sandwitness.runner.v1.Step.attempt:type_name -> sandwitness.runner.v1.Attempt
-	22, // 22: sandwitness.runner.v1.Step.query:type_name -> sandwitness.runner.v1.Query
-	23, // 23: sandwitness.runner.v1.Step.never:type_name -> sandwitness.runner.v1.Claim
-	49, // 24: sandwitness.runner.v1.Port.expected:type_name -> sandwitness.runner.v1.Port.ExpectedEntry
-	27, // 25: sandwitness.runner.v1.RunResponse.prepared:type_name -> sandwitness.runner.v1.Prepared
-	31, // 26: sandwitness.runner.v1.RunResponse.worker_started:type_name -> sandwitness.runner.v1.WorkerStarted
-	32, // 27: sandwitness.runner.v1.RunResponse.applied:type_name -> sandwitness.runner.v1.Applied
-	34, // 28: sandwitness.runner.v1.RunResponse.step:type_name -> sandwitness.runner.v1.StepResult
-	44, // 29: sandwitness.runner.v1.RunResponse.log:type_name -> sandwitness.runner.v1.LogEvent
-	45, // 30: sandwitness.runner.v1.RunResponse.port:type_name -> sandwitness.runner.v1.PortResult
-	46, // 31: sandwitness.runner.v1.RunResponse.waiting:type_name -> sandwitness.runner.v1.Waiting
-	47, // 32: sandwitness.runner.v1.RunResponse.finished:type_name -> sandwitness.runner.v1.Finished
-	0,  // 33: sandwitness.runner.v1.Prepared.fidelity:type_name -> sandwitness.runner.v1.Fidelity
-	28, // 34: sandwitness.runner.v1.Prepared.enforcement:type_name -> sandwitness.runner.v1.Enforcement
-	50, // 35: sandwitness.runner.v1.Prepared.variables:type_name -> sandwitness.runner.v1.Prepared.VariablesEntry
-	38, // 36: sandwitness.runner.v1.Prepared.rules:type_name -> sandwitness.runner.v1.Rule
-	30, // 37: sandwitness.runner.v1.Enforcement.stricter:type_name -> sandwitness.runner.v1.Gap
-	30, // 38: sandwitness.runner.v1.Enforcement.unenforced:type_name -> sandwitness.runner.v1.Gap
-	29, // 39: sandwitness.runner.v1.Enforcement.layers:type_name -> sandwitness.runner.v1.Layer
-	33, // 40: sandwitness.runner.v1.Applied.hardening:type_name -> sandwitness.runner.v1.Hardening
-	20, // 41: sandwitness.runner.v1.StepResult.step:type_name -> sandwitness.runner.v1.Step
-	35, // 42: sandwitness.runner.v1.StepResult.attempt:type_name -> sandwitness.runner.v1.AttemptResult
-	37, // 43: sandwitness.runner.v1.StepResult.control:type_name -> sandwitness.runner.v1.Control
-	39, // 44: sandwitness.runner.v1.StepResult.model:type_name -> sandwitness.runner.v1.Prediction
-	41, // 45: sandwitness.runner.v1.StepResult.check:type_name -> sandwitness.runner.v1.CheckResult
-	43, // 46: sandwitness.runner.v1.StepResult.deny_signal:type_name -> sandwitness.runner.v1.DenySignal
-	40, // 47: sandwitness.runner.v1.StepResult.proof:type_name -> sandwitness.runner.v1.Proof
-	36, // 48: sandwitness.runner.v1.AttemptResult.stdout_capture:type_name -> sandwitness.runner.v1.Output
-	36, // 49: sandwitness.runner.v1.AttemptResult.stderr_capture:type_name -> sandwitness.runner.v1.Output
-	1,  // 50: sandwitness.runner.v1.Prediction.decision:type_name -> sandwitness.runner.v1.Decision
-	38, // 51: sandwitness.runner.v1.Prediction.rule:type_name -> sandwitness.runner.v1.Rule
-	39, // 52: sandwitness.runner.v1.Proof.answer:type_name -> sandwitness.runner.v1.Prediction
-	21, // 53: sandwitness.runner.v1.Proof.attempt:type_name -> sandwitness.runner.v1.Attempt
-	22, // 54: sandwitness.runner.v1.CheckResult.query:type_name -> sandwitness.runner.v1.Query
-	1,  // 55: sandwitness.runner.v1.CheckResult.decision:type_name -> sandwitness.runner.v1.Decision
-	42, // 56: sandwitness.runner.v1.CheckResult.path_diagnostics:type_name -> sandwitness.runner.v1.PathDiagnostics
-	38, // 57: sandwitness.runner.v1.LogEvent.rule:type_name -> sandwitness.runner.v1.Rule
-	51, // 58: sandwitness.runner.v1.PortResult.environment:type_name -> sandwitness.runner.v1.PortResult.EnvironmentEntry
-	2,  // 59: sandwitness.runner.v1.RunnerService.Describe:input_type -> sandwitness.runner.v1.DescribeRequest
-	8,  // 60: sandwitness.runner.v1.RunnerService.Run:input_type -> sandwitness.runner.v1.RunRequest
-	3,  // 61: sandwitness.runner.v1.RunnerService.Describe:output_type -> sandwitness.runner.v1.DescribeResponse
-	26, // 62: sandwitness.runner.v1.RunnerService.Run:output_type -> sandwitness.runner.v1.RunResponse
-	61, // [61:63] is the sub-list for method output_type
-	59, // [59:61] is the sub-list for method input_type
-	59, // [59:59] is the sub-list for extension type_name
-	59, // [59:59] is the sub-list for extension extendee
-	0,  // [0:59] is the sub-list for field type_name
+	9,  // 10: sandwitness.runner.v1.RunRequest.phases:type_name -> sandwitness.runner.v1.Phase
+	10, // 11: sandwitness.runner.v1.RunRequest.actors:type_name -> sandwitness.runner.v1.Actor
+	11, // 12: sandwitness.runner.v1.Actor.policy:type_name -> sandwitness.runner.v1.Policy
+	12, // 13: sandwitness.runner.v1.Policy.sources:type_name -> sandwitness.runner.v1.Source
+	13, // 14: sandwitness.runner.v1.Policy.imports:type_name -> sandwitness.runner.v1.Import
+	51, // 15: sandwitness.runner.v1.Policy.params:type_name -> sandwitness.runner.v1.Policy.ParamsEntry
+	14, // 16: sandwitness.runner.v1.Policy.pledge:type_name -> sandwitness.runner.v1.Pledge
+	12, // 17: sandwitness.runner.v1.Import.source:type_name -> sandwitness.runner.v1.Source
+	15, // 18: sandwitness.runner.v1.Pledge.unveil:type_name -> sandwitness.runner.v1.Unveil
+	18, // 19: sandwitness.runner.v1.Fixtures.files:type_name -> sandwitness.runner.v1.FileFixture
+	20, // 20: sandwitness.runner.v1.Fixtures.symlinks:type_name -> sandwitness.runner.v1.SymlinkFixture
+	21, // 21: sandwitness.runner.v1.Fixtures.listeners:type_name -> sandwitness.runner.v1.ListenerFixture
+	19, // 22: sandwitness.runner.v1.Fixtures.copies:type_name -> sandwitness.runner.v1.CopyFixture
+	17, // 23: sandwitness.runner.v1.Fixtures.hosts:type_name -> sandwitness.runner.v1.HostFixture
+	23, // 24: sandwitness.runner.v1.Step.attempt:type_name -> sandwitness.runner.v1.Attempt
+	25, // 25: sandwitness.runner.v1.Step.query:type_name -> sandwitness.runner.v1.Query
+	26, // 26: sandwitness.runner.v1.Step.never:type_name -> sandwitness.runner.v1.Claim
+	24, // 27: sandwitness.runner.v1.Attempt.extension:type_name -> sandwitness.runner.v1.Extension
+	52, // 28: sandwitness.runner.v1.Port.expected:type_name -> sandwitness.runner.v1.Port.ExpectedEntry
+	30, // 29: sandwitness.runner.v1.RunResponse.prepared:type_name -> sandwitness.runner.v1.Prepared
+	34, // 30: sandwitness.runner.v1.RunResponse.worker_started:type_name -> sandwitness.runner.v1.WorkerStarted
+	35, // 31: sandwitness.runner.v1.RunResponse.applied:type_name -> sandwitness.runner.v1.Applied
+	37, // 32: sandwitness.runner.v1.RunResponse.step:type_name -> sandwitness.runner.v1.StepResult
+	47, // 33: sandwitness.runner.v1.RunResponse.log:type_name -> sandwitness.runner.v1.LogEvent
+	48, // 34: sandwitness.runner.v1.RunResponse.port:type_name -> sandwitness.runner.v1.PortResult
+	49, // 35: sandwitness.runner.v1.RunResponse.waiting:type_name -> sandwitness.runner.v1.Waiting
+	50, // 36: sandwitness.runner.v1.RunResponse.finished:type_name -> sandwitness.runner.v1.Finished
+	0,  // 37: sandwitness.runner.v1.Prepared.fidelity:type_name -> sandwitness.runner.v1.Fidelity
+	31, // 38: sandwitness.runner.v1.Prepared.enforcement:type_name -> sandwitness.runner.v1.Enforcement
+	53, // 39: sandwitness.runner.v1.Prepared.variables:type_name -> sandwitness.runner.v1.Prepared.VariablesEntry
+	41, // 40: sandwitness.runner.v1.Prepared.rules:type_name -> sandwitness.runner.v1.Rule
+	33, // 41: sandwitness.runner.v1.Enforcement.stricter:type_name -> sandwitness.runner.v1.Gap
+	33, // 42: sandwitness.runner.v1.Enforcement.unenforced:type_name -> sandwitness.runner.v1.Gap
+	32, // 43: sandwitness.runner.v1.Enforcement.layers:type_name -> sandwitness.runner.v1.Layer
+	36, // 44: sandwitness.runner.v1.Applied.hardening:type_name -> sandwitness.runner.v1.Hardening
+	22, // 45: sandwitness.runner.v1.StepResult.step:type_name -> sandwitness.runner.v1.Step
+	38, // 46: sandwitness.runner.v1.StepResult.attempt:type_name -> sandwitness.runner.v1.AttemptResult
+	40, // 47: sandwitness.runner.v1.StepResult.control:type_name -> sandwitness.runner.v1.Control
+	42, // 48: sandwitness.runner.v1.StepResult.model:type_name -> sandwitness.runner.v1.Prediction
+	44, // 49: sandwitness.runner.v1.StepResult.check:type_name -> sandwitness.runner.v1.CheckResult
+	46, // 50: sandwitness.runner.v1.StepResult.deny_signal:type_name -> sandwitness.runner.v1.DenySignal
+	43, // 51: sandwitness.runner.v1.StepResult.proof:type_name -> sandwitness.runner.v1.Proof
+	39, // 52: sandwitness.runner.v1.AttemptResult.stdout_capture:type_name -> sandwitness.runner.v1.Output
+	39, // 53: sandwitness.runner.v1.AttemptResult.stderr_capture:type_name -> sandwitness.runner.v1.Output
+	1,  // 54: sandwitness.runner.v1.Prediction.decision:type_name -> sandwitness.runner.v1.Decision
+	41, // 55: sandwitness.runner.v1.Prediction.rule:type_name -> sandwitness.runner.v1.Rule
+	42, // 56: sandwitness.runner.v1.Proof.answer:type_name -> sandwitness.runner.v1.Prediction
+	23, // 57: sandwitness.runner.v1.Proof.attempt:type_name -> sandwitness.runner.v1.Attempt
+	25, // 58: sandwitness.runner.v1.CheckResult.query:type_name -> sandwitness.runner.v1.Query
+	1,  // 59: sandwitness.runner.v1.CheckResult.decision:type_name -> sandwitness.runner.v1.Decision
+	45, // 60: sandwitness.runner.v1.CheckResult.path_diagnostics:type_name -> sandwitness.runner.v1.PathDiagnostics
+	41, // 61: sandwitness.runner.v1.LogEvent.rule:type_name -> sandwitness.runner.v1.Rule
+	54, // 62: sandwitness.runner.v1.PortResult.environment:type_name -> sandwitness.runner.v1.PortResult.EnvironmentEntry
+	2,  // 63: sandwitness.runner.v1.RunnerService.Describe:input_type -> sandwitness.runner.v1.DescribeRequest
+	8,  // 64: sandwitness.runner.v1.RunnerService.Run:input_type -> sandwitness.runner.v1.RunRequest
+	3,  // 65: sandwitness.runner.v1.RunnerService.Describe:output_type -> sandwitness.runner.v1.DescribeResponse
+	29, // 66: sandwitness.runner.v1.RunnerService.Run:output_type -> sandwitness.runner.v1.RunResponse
+	65, // [65:67] is the sub-list for method output_type
+	63, // [63:65] is the sub-list for method input_type
+	63, // [63:63] is the sub-list for extension type_name
+	63, // [63:63] is the sub-list for extension extendee
+	0,  // [0:63] is the sub-list for field type_name
 }
 
 func init() { file_sandwitness_runner_v1_runner_proto_init() }
@@ -4384,10 +4719,10 @@ func file_sandwitness_runner_v1_runner_proto_init() {
 		return
 	}
 	file_sandwitness_runner_v1_runner_proto_msgTypes[4].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[10].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[14].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[23].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[24].OneofWrappers = []any{
+	file_sandwitness_runner_v1_runner_proto_msgTypes[12].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[16].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[26].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[27].OneofWrappers = []any{
 		(*RunResponse_Prepared)(nil),
 		(*RunResponse_WorkerStarted)(nil),
 		(*RunResponse_Applied)(nil),
@@ -4397,18 +4732,18 @@ func file_sandwitness_runner_v1_runner_proto_init() {
 		(*RunResponse_Waiting)(nil),
 		(*RunResponse_Finished)(nil),
 	}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[30].OneofWrappers = []any{}
 	file_sandwitness_runner_v1_runner_proto_msgTypes[33].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[39].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[40].OneofWrappers = []any{}
-	file_sandwitness_runner_v1_runner_proto_msgTypes[44].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[36].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[42].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[43].OneofWrappers = []any{}
+	file_sandwitness_runner_v1_runner_proto_msgTypes[47].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sandwitness_runner_v1_runner_proto_rawDesc), len(file_sandwitness_runner_v1_runner_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   50,
+			NumMessages:   53,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
