@@ -165,8 +165,12 @@ func TestShippedProfilesAreClean(t *testing.T) {
 	if len(names) == 0 {
 		t.Fatal("no profile was found")
 	}
-	params := map[string]string{"HOME": "/Users/u", "CWD": "/Users/u/w", "TMPDIR": "/private/tmp/t", "WORKSPACE": "/w", "CACHE": "/c"}
+	params := map[string]map[string]string{
+		"apps":     {"HOME": "/Users/u", "CWD": "/Users/u/w", "TMPDIR": "/private/tmp/t"},
+		"examples": {"HOME": "/Users/u", "WORKSPACE": "/w", "CACHE": "/c"},
+	}
 	for _, name := range names {
+		params := params[filepath.Base(filepath.Dir(name))]
 		if findings := check(t, params, read(t, "", name)); len(findings) > 0 {
 			t.Errorf("%s: %v", name, findings)
 		}
