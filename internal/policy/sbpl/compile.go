@@ -40,6 +40,8 @@ type compiler struct {
 	asked        map[string]scheme.Span
 	missing      map[string]bool
 	firstMissing scheme.Span
+	// askedByUser leaves out the parameters that only built-in parts ask for, which "app run" supplies.
+	askedByUser map[string]bool
 	// mistyped is a given parameter that was meant for another.
 	mistyped string
 	// again is set when a fallback has been supplied, and the evaluation must start over.
@@ -66,7 +68,7 @@ func Compile(sources []Source, options Options) (*Profile, error) {
 	}
 	for {
 		c := &compiler{
-			compilation: shared, asked: map[string]scheme.Span{}, missing: map[string]bool{},
+			compilation: shared, asked: map[string]scheme.Span{}, askedByUser: map[string]bool{}, missing: map[string]bool{},
 			noSlips: map[string]bool{}, warned: map[warningKey]bool{}, tested: map[string]bool{},
 		}
 		c.profile.Texts = map[string]string{}

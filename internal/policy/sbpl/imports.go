@@ -61,7 +61,7 @@ func (c *compiler) exceed(message, hint string) {
 func (c *compiler) fetch(from, name string) *importedFile {
 	sought := name
 	if dir, ok := c.lookupParam("IMPORT_DIR"); ok && !path.IsAbs(name) && !IsStandIn(from) && !IsBuiltin(from) && !IsBuiltin(name) {
-		c.asked["IMPORT_DIR"] = c.in.Site()
+		c.asked["IMPORT_DIR"], c.askedByUser["IMPORT_DIR"] = c.in.Site(), true
 		sought = path.Join(dir, name)
 	}
 	key := importKey{from, sought}

@@ -31,6 +31,9 @@ func (c *compiler) param(call scheme.Call) scheme.Value {
 		c.in.Allocate(128 + len(name))
 		c.asked[name] = c.in.Site()
 	}
+	if !IsBuiltin(c.in.Site().Source.Name) || !IsBuiltin(c.open[len(c.open)-1]) {
+		c.askedByUser[name] = true
+	}
 	if value, ok := c.lookupParam(name); ok {
 		return c.in.NewString(value)
 	}
@@ -105,7 +108,7 @@ func (c *compiler) warnOfUnusedParams(unused, wanted []string) {
 	})
 	unset := slices.DeleteFunc(wanted, func(name string) bool {
 		_, hasValue := c.lookupParam(name)
-		return hasValue || IsStandIn(position(c.asked[name]).File)
+		return hasValue || !c.askedByUser[name] || IsStandIn(position(c.asked[name]).File)
 	})
 	if len(unused) == 0 || len(unset) == 0 {
 		return

@@ -23,6 +23,8 @@ type Trial struct {
 	// ParamsAsked are those that the profile asked for and that only a trial sets.
 	// EntitlementsAsked are those whose value it asked for, and that the options lack.
 	ParamsAsked, EntitlementsAsked []string
+	// LacksSetup is set if a built-in part asked for a parameter that "app run" would supply.
+	LacksSetup bool
 	// Comparisons are those of a placeholder with a plain text.
 	Comparisons []Comparison
 	// Used is set if a placeholder went into a filter or a longer text.
@@ -125,8 +127,12 @@ func (c *compiler) reportTrial(failure *scheme.Error) {
 	trial.LacksName = failure != nil && (c.lacksImport || slices.ContainsFunc(c.unknowns, func(u *unknown) bool { return !u.accepted }))
 	for _, name := range slices.Sorted(maps.Keys(c.asked)) {
 		_, inTrial := trial.Params[name]
-		if _, isSet := c.lookupParam(name); inTrial || !isSet {
+		_, isSet := c.lookupParam(name)
+		switch {
+		case inTrial || !isSet && c.askedByUser[name]:
 			trial.ParamsAsked = append(trial.ParamsAsked, name)
+		case !isSet:
+			trial.LacksSetup = true
 		}
 	}
 }

@@ -120,6 +120,9 @@ func (e *exploration) try(c inputCase) (next []inputCase, err error) {
 	e.Assumed = append(e.Assumed, assumed...)
 	for i, trial := range trials {
 		next = append(next, c.neighbours(trial)...)
+		if trial.LacksSetup {
+			e.Assumed = append(e.Assumed, `the built-in parts get none of the parameters that "app run" supplies`)
+		}
 		if trial.Inspected != "" && !onlyPrefixes {
 			e.Doubt("%s, so not every value of that was tried; fix it with -D or --entitlements", trial.Inspected)
 		} else if faults[i] != nil && (c.String() == "" || mayCompileOtherwise(compiled[i], trial)) {
