@@ -33,6 +33,10 @@ func systemCalls() map[string]Probe {
 		"chmod":      changing(chmod, onTarget(tree.CouldChmod)),
 		"truncate":   changing(onTarget(truncate), onTarget(tree.CouldTruncate)),
 
+		"read_fresh":   {Attempt: readFresh, Control: couldReadFresh},
+		"write_fresh":  changing(writer(unix.O_TRUNC), onTarget(tree.CouldWrite)),
+		"create_fresh": changing(writer(unix.O_CREAT|unix.O_EXCL), onTarget(tree.CouldAdd)),
+
 		"socket":      repeatable(openSocket),
 		"tcp_connect": repeatable(connectTCP),
 		"tcp_bind":    repeatable(onInet(unix.SOCK_STREAM, unix.Bind)),

@@ -1,6 +1,7 @@
 package plugins
 
 import (
+	"os"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -47,6 +48,50 @@ func readdir(c *Call) error {
 	defer c.closeAfterStep(fd)
 	_, err = unix.ReadDirent(fd, make([]byte, 8192))
 	return err
+}
+
+// openFresh opens the target for a probe that goes on to use it. The outcome tells a
+// failure to open from a later one.
+func openFresh(c *Call, flags int) (int, error) {
+	fd, err := unix.Open(c.pathArg(c.Target), flags|openFlags, 0o600)
+	if err != nil && c.worker != nil {
+		c.Result.Outcome = "open_failed"
+	}
+	return fd, err
+}
+
+func readFresh(c *Call) error {
+	fd, err := openFresh(c, unix.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer c.closeAfterStep(fd)
+	if err := unix.Fstat(fd, new(unix.Stat_t)); err != nil {
+		return err
+	}
+	_, err = unix.Read(fd, make([]byte, 64))
+	return err
+}
+
+// couldReadFresh only opens a FIFO or a device, as a read would take its data away.
+func couldReadFresh(c *Call) error {
+	if info, err := os.Stat(c.pathArg(c.Target)); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		return opener(unix.O_RDONLY)(c)
+	}
+	return readFresh(c)
+}
+
+// writer opens the target with these flags, and writes one byte.
+func writer(flags int) func(*Call) error {
+	return func(c *Call) error {
+		fd, err := openFresh(c, unix.O_WRONLY|flags)
+		if err != nil {
+			return err
+		}
+		defer c.closeAfterStep(fd)
+		_, err = unix.Write(fd, []byte("x"))
+		return err
+	}
 }
 
 func access(path string) error { return unix.Access(path, unix.R_OK) }

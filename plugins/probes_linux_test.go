@@ -34,6 +34,9 @@ func TestEveryProbeSucceedsAndIsDeniedByItsOwnCall(t *testing.T) {
 		{"link file new", unix.SYS_LINKAT, "link_failed"},
 		{"chmod file", unix.SYS_FCHMODAT, "chmod_failed"},
 		{"truncate file", unix.SYS_TRUNCATE, "truncate_failed"},
+		{"read_fresh link", unix.SYS_OPENAT, "open_failed"},
+		{"write_fresh file", unix.SYS_OPENAT, "open_failed"},
+		{"create_fresh new", unix.SYS_OPENAT, "open_failed"},
 		{"socket udp", unix.SYS_SOCKET, "socket_failed"},
 		{"tcp_connect localhost:${web.port}", unix.SYS_CONNECT, "connect_failed"},
 		{"tcp_bind 127.0.0.1:0", unix.SYS_BIND, "bind_failed"},
@@ -77,7 +80,7 @@ func TestControlsAgreeWithTheKernel(t *testing.T) {
 	names := []string{"file", "file/", "file/x", "link", "empty", "full", "full/sub", "none", "none/x", "dangling", "loop", "bus.sock", "locked/x", "locked/new"}
 	var steps []string
 	for _, name := range names {
-		for _, action := range []string{"open_read", "open_write", "create", "unlink", "access", "stat", "readdir", "mkdir", "rmdir", "chmod", "truncate", "unix_bind", "unix_connect", "symlink text"} {
+		for _, action := range []string{"open_read", "open_write", "create", "unlink", "access", "stat", "readdir", "mkdir", "rmdir", "chmod", "truncate", "read_fresh", "write_fresh", "create_fresh", "unix_bind", "unix_connect", "symlink text"} {
 			steps = append(steps, action+" "+name)
 		}
 		for _, from := range []string{"file", "full"} {

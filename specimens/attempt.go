@@ -125,7 +125,7 @@ func (p *planner) complete(n, target *document.Node, attempt *runnerv1.Attempt) 
 		p.Fail(n.Position, known.Action+" needs a second path", "add one, such as to: "+known.To.Syntax().Example)
 	case known.To == probe.None && attempt.To != "":
 		p.Fail(n.Get("to").Position, known.Action+` takes no "to"`, "remove it: only rename, link and symlink have a second path, and chmod a mode")
-	case !known.TakesArgs && known.Target != probe.Command && len(attempt.Args) > 0:
+	case !known.TakesArgs && known.Target != probe.Command && (len(attempt.Args) > 0 || p.hasContract && !n.Get("args").Unset()):
 		p.Fail(n.Get("args").Position, known.Action+` takes no "args"`, "remove them: only spawn has arguments")
 	}
 	return attempt

@@ -16,7 +16,7 @@ const maxSteps = 100_000
 
 var (
 	stepKeys    = []string{"step_id", "attempt", "sandbox_check", "expect", "expect_in", "to", "args", "dir", "timeout_ms"}
-	filterKinds = []string{"none", "path", "global_name", "local_name"}
+	filterKinds = []string{"none", "path", "global_name", "local_name", "sysctl_name", "iokit_registry_entry_class", "iokit_user_client_class"}
 	verdicts    = []string{"allow", "deny", "inconclusive", "unsupported", "not_run", "unknown"}
 )
 
@@ -28,11 +28,13 @@ type planner struct {
 	idLines map[string]int32
 	// pluginActions have been through the spelling check, which is slow.
 	pluginActions map[string]bool
+	// hasContract is set for a request of a PolicyWitness that refuses even an empty "args" where it has no effect.
+	hasContract bool
 }
 
-func readPlan(d *document.Decoder, n *document.Node, matrix []Cell) []Step {
-	items := d.List(n, "probe_plan")
-	p := planner{d, namesOf(matrix), make(map[string]int32, min(len(items), maxSteps)), map[string]bool{}}
+func readPlan(d *document.Decoder, root *document.Node, matrix []Cell) []Step {
+	items := d.List(root.Get("probe_plan"), "probe_plan")
+	p := planner{d, namesOf(matrix), make(map[string]int32, min(len(items), maxSteps)), map[string]bool{}, !root.Get("contract").Unset()}
 	planned := p.splitTargets(items[:min(len(items), maxSteps+1)])
 	if len(planned) > maxSteps {
 		d.Fail(planned[maxSteps].node.Position, "probe_plan is longer than the limit of 100,000 steps", "split it into several specimens")

@@ -10,6 +10,8 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policywire"
 )
 
+const noReceipt = "capture_compiled_profile is ignored: Sandwitness gives no receipt of the compiled profile, and policy_sha256 is a hash of the source"
+
 func readSpecimen(d *document.Decoder, root *document.Node) *Specimen {
 	if root.Kind != document.Mapping {
 		d.Mismatch(root, "a specimen", "a mapping", "a specimen is JSON or YAML that names its profile, such as policy: {file: profile.sb}")
@@ -27,12 +29,15 @@ func readSpecimen(d *document.Decoder, root *document.Node) *Specimen {
 		Description: d.Optional(root, "description"),
 		Path:        d.Name,
 		Policy:      policywire.Encode(load.Section(d, root.Get("policy"))),
-		Runner:      readRunner(d, root.Get("runner")),
+		Runner:      withOlderSpellings(d, root, readRunner(d, root.Get("runner"))),
 		Fixtures:    readFixtures(d, root.Get("fixtures")),
 		Matrix:      readMatrix(d, root.Get("matrix")),
 	}
+	if load.AsksForReceipt(d, root.Get("policy")) {
+		s.Warnings = []string{noReceipt}
+	}
 	s.Ports = readInstrumentation(d, root.Get("instrumentation"), namesOf(s.Matrix))
-	s.Steps = readPlan(d, root.Get("probe_plan"), s.Matrix)
+	s.Steps = readPlan(d, root, s.Matrix)
 	return s
 }
 
@@ -60,4 +65,15 @@ func readRunner(d *document.Decoder, n *document.Node) Runner {
 		Service:              d.Optional(n, "service"),
 		RequiredEntitlements: d.Texts(n.Get("required_entitlements"), "required_entitlements"),
 	}
+}
+
+// withOlderSpellings fills what "runner" leaves out from PolicyWitness's older top-level keys.
+func withOlderSpellings(d *document.Decoder, root *document.Node, r Runner) Runner {
+	r.Mode = cmp.Or(r.Mode, d.Optional(root, "runner_mode"))
+	r.ID = cmp.Or(r.ID, d.Optional(root, "runner_id"))
+	r.Service = cmp.Or(r.Service, d.Optional(root, "runner_service"))
+	if older := d.Texts(root.Get("required_entitlements"), "required_entitlements"); root.Get("runner").Get("required_entitlements").Unset() {
+		r.RequiredEntitlements = older
+	}
+	return r
 }

@@ -180,6 +180,7 @@ func TestSchemaAndParserAgree(t *testing.T) {
 	seeds := []string{
 		"policy: {file: [workspace.sb], params: {A: 1}}",
 		"policy: {format: pledge, promises: stdio, unveil: [{path: /, permissions: r}]}",
+		"policy: {source: a, augments: [exec_baseline], capture_compiled_profile: true, capture_nonce: 0123456789abcdef0123456789abcdef}",
 		"policy: {format: landlock, options: {read: [/]}}",
 		head + "runner: {required_entitlements: [a]}\nmatrix: {a: {runner: {id: b}, params: {A: b}}}",
 		head + "fixtures: {dirs: [a], files: {b: {mode: 755}}, symlinks: {c: d}}",
@@ -226,7 +227,7 @@ func TestSchemaRefusesWhatTheParserDoes(t *testing.T) {
 	const step = head + "probe_plan:\n- "
 	schema := compileSchema(t, "")
 	for _, text := range []string{
-		head + "schema_version: 2",
+		head + "schema_version: 0",
 		head + `matrix: {"": }`,
 		head + "fixtures: {listeners: {WORK: tcp}}",
 		head + "fixtures: {listeners: {a.port: tcp}}",

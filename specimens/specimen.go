@@ -33,6 +33,8 @@ type Specimen struct {
 	Ports    []Port
 	// Matrix holds the cells in the order of the file.
 	Matrix []Cell
+	// Warnings tell of what the specimen asks for and no run gives.
+	Warnings []string
 
 	// OS and Entitlements are a cell's, so only [Specimen.In] sets them.
 	OS           string

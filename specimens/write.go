@@ -8,7 +8,9 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/document"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/internal/policywire"
 	"github.com/sandwitness/sandwitness/internal/probe"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
@@ -102,7 +104,16 @@ func (s *Specimen) tree(policyFiles []string, shortForm bool) (*document.Node, e
 
 func policyNode(p format.Document, files []string) (*document.Node, error) {
 	entries := []document.Entry{field("format", p.Format)}
-	switch sources := p.Sources; {
+	var sources []sbpl.Source
+	var augments []string
+	for _, source := range p.Sources {
+		if name := load.AugmentName(source); name != "" {
+			augments = append(augments, name)
+		} else {
+			sources = append(sources, source)
+		}
+	}
+	switch {
 	case len(files) == 1:
 		entries = append(entries, entry("file", text(files[0])))
 	case len(files) > 1:
@@ -112,6 +123,7 @@ func policyNode(p format.Document, files []string) (*document.Node, error) {
 	case len(sources) > 1:
 		return nil, errors.New("a policy in fragments needs the names of its files")
 	}
+	entries = append(entries, section("augments", oneLine(list(augments, text))))
 	entries = append(entries, section("launcher", oneLine(list(p.Launcher, text))), section("params", sortedMapping(p.Params, text)))
 	if p.Pledge != nil {
 		entries = append(entries, pledgeEntries(*p.Pledge)...)

@@ -79,6 +79,21 @@ var table = []*Probe{
 		Target: Path, Path: FollowedTarget, Alters: []Place{FollowedTarget},
 		Asks: actions{policy.Truncate}, Operation: "file-write-data", Filter: "path", Vnode: policy.RegularFile,
 	},
+	{
+		Kind: "file", Action: "read_fresh", Summary: "Open this file, and read up to 64 bytes of it.",
+		Target: Path, Path: FollowedTarget, Failure: "read_failed",
+		Asks: actions{policy.Read}, Operation: "file-read-data", Filter: "path", Vnode: policy.RegularFile, needs: (*collector).openToRead,
+	},
+	{
+		Kind: "file", Action: "write_fresh", Summary: "Replace the content of this file, which must exist, by `x`.",
+		Target: Path, Path: FollowedTarget, Alters: []Place{FollowedTarget}, Failure: "write_failed",
+		Asks: actions{policy.Write}, Operation: "file-write-data", Filter: "path", Vnode: policy.RegularFile, needs: (*collector).openToWrite,
+	},
+	{
+		Kind: "file", Action: "create_fresh", Summary: "Create this file, which must not exist, and write `x` to it.",
+		Target: Path, Path: TargetEntry, Creates: TargetEntry, Failure: "write_failed",
+		Asks: actions{policy.Create, policy.Write}, Operation: "file-write-create", Filter: "path", Vnode: policy.RegularFile,
+	},
 
 	{
 		Kind: "network", Action: "socket", Summary: "Make a socket.",

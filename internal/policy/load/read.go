@@ -155,10 +155,17 @@ func parseSpecimen(tree host.Files, file sbpl.Source, dir string, includes bool)
 
 // CheckSpecimenKeys refuses a key that no specimen has, such as one that has slipped out of "policy".
 func CheckSpecimenKeys(d *document.Decoder, root *document.Node) {
-	// A later version may have keys that this one does not know.
-	d.Version(root, "schema_version")
+	if overrides := root.Get("_test_overrides"); overrides != nil {
+		d.Fail(overrides.Position, "_test_overrides is for PolicyWitness's own tests", "remove it; to run another worker, install a runner and name it under runner")
+	}
+	// Both are labels: what a specimen means is settled by its keys, and an unknown key is refused.
+	d.Optional(root, "contract")
+	if version := d.Optional(root, "schema_version"); version != "" && version != "1.0" && (version[0] == '0' || strings.Trim(version, "0123456789") != "") {
+		d.Fail(root.Get("schema_version").Position, "schema_version "+diag.Quote(version)+" is not a version", "write 1, or leave the key out")
+	}
 	d.Object(root, "the specimen", "specimen_id", "policy", "runner", "fixtures", "probe_plan", "matrix",
-		"instrumentation", "run_kind", "description", "schema_version", "$schema")
+		"instrumentation", "run_kind", "description", "schema_version", "$schema",
+		"contract", "runner_mode", "runner_id", "runner_service", "required_entitlements")
 }
 
 // Unreadable is the error for a file that a command or a specimen names.

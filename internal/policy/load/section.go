@@ -17,7 +17,8 @@ import (
 )
 
 // SectionKeys are the keys of a specimen's "policy".
-var SectionKeys = []string{"format", "file", "source", "sbpl_source", "params", "promises", "execpromises", "unveil", "options", "launcher"}
+var SectionKeys = []string{"format", "file", "source", "sbpl_source", "params", "promises", "execpromises", "unveil", "options", "launcher",
+	"augments", "capture_compiled_profile", "capture_nonce"}
 
 // Section reads what a specimen has under "policy".
 func Section(d *document.Decoder, n *document.Node) format.Document {
@@ -37,6 +38,11 @@ const mayInclude = true
 
 func (d *sectionReader) read(n *document.Node) format.Document {
 	d.Object(n, "policy", SectionKeys...)
+	AsksForReceipt(d.Decoder, n)
+	return augmented(d.Decoder, d.withoutAugments(n), n.Get("augments"))
+}
+
+func (d *sectionReader) withoutAugments(n *document.Node) format.Document {
 	p := format.Document{Format: d.Optional(n, "format"), Params: Params(d.Decoder, n.Get("params")), HasVariables: true}
 	p.Launcher = Launcher(d.Decoder, n.Get("launcher"))
 	if p.Format == format.Pledge {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 	"github.com/sandwitness/sandwitness/internal/policywire"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
@@ -70,7 +71,7 @@ func (p *plan) documentIn(dir string) (d format.Document, files []string, err er
 		}
 	}
 	for _, source := range p.Document.Sources {
-		if strings.HasSuffix(source.Name, "#policy.source") {
+		if strings.HasSuffix(source.Name, "#policy.source") || strings.HasSuffix(source.Name, "#policy.sbpl_source") || load.AugmentName(source) != "" {
 			d.Sources = append(d.Sources, source)
 			continue
 		}

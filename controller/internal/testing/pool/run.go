@@ -85,6 +85,9 @@ func (p *Pool) Run(ctx context.Context, specimen *specimens.Specimen, options Op
 	run := newRun(specimen.Path, options)
 	request := newRequest(specimen, options)
 	recorder := evidence.NewRecorder(specimen, request)
+	for _, warning := range specimen.Warnings {
+		recorder.Warn(warning)
+	}
 	if options.Ports == nil && leavesPortsUnopened(specimen) {
 		request.Ports = nil
 	}
