@@ -15,4 +15,7 @@ const (
 	HarmlessToGit Finding = "sandwitness.harmless-to-git"
 )
 
+// Extended stands for any extension in [Policy.AwaitingExtensions]. No profile can name it.
+const Extended Finding = "extended"
+
 func (Finding) isFilter() {}

@@ -4,7 +4,11 @@ import "strings"
 
 // A Meaning says what a [Fixed] or an [Opaque] filter tests, for whoever must consider every
 // process and not one. Its filter is made of All, Any, Not and Gate.
-type Meaning struct{ Filter Filter }
+type Meaning struct {
+	Filter Filter
+	// Classes are those of the extensions that make a Fixed match. See [Policy.Holding].
+	Classes []string
+}
 
 // A Gate tests something that a [Subject] does not describe, such as the number of a system
 // call or the extensions that a process holds. It occurs only in a [Meaning].

@@ -102,12 +102,16 @@ func vnodeType(name string) policy.Filter {
 
 func target(name string) policy.Filter { return policy.Target{Name: name} }
 
-// extension is false, as a fresh process has consumed no extension token. On Linux, two
+// extension is false until a token is consumed, which [policy.Policy.Holding] follows. On Linux, two
 // names stand for what the sandbox itself made, and others for a [policy.Scope] or a [policy.Finding].
 func (c *compiler) extension(call scheme.Call) scheme.Value {
 	var parts []*filter
+	var classes []string
 	for i := range call.Args {
 		name := call.Text(i)
+		if policy.IsIssuable(name) && call.Name == "extension" {
+			classes = append(classes, name)
+		}
 		if slices.Contains(policy.Scopes(), policy.Scope(name)) && call.Name == "extension" && c.options.OS == "linux" {
 			parts = append(parts, c.leaf(policy.Scope(name)))
 		}
@@ -122,7 +126,9 @@ func (c *compiler) extension(call scheme.Call) scheme.Value {
 		}
 	}
 	if len(parts) == 0 || len(parts) < len(call.Args) {
-		parts = append(parts, c.leaf(policy.Fixed{Text: c.text(c.in.Site()), Meaning: c.meaning(call)}))
+		meaning := c.meaning(call)
+		meaning.Classes = classes
+		parts = append(parts, c.leaf(policy.Fixed{Text: c.text(c.in.Site()), Meaning: meaning}))
 	}
 	return c.anyOf(parts)
 }

@@ -29,6 +29,8 @@ type Options struct {
 	// FixedHosts leads each of these normalized names, on any port, to a listener on
 	// this machine, as if it were on another.
 	FixedHosts map[string]netip.AddrPort
+	// AwaitsExtensions is set for a worker that is to consume a sandbox extension.
+	AwaitsExtensions bool
 }
 
 // Exec becomes a program, as execvp does: a file with no #! line goes to the shell.

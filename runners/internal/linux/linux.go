@@ -54,6 +54,8 @@ type Options struct {
 	// FixedHosts leads each of these normalized names, on any port, to a listener on
 	// this machine, as if it were on another.
 	FixedHosts map[string]netip.AddrPort
+	// AwaitsExtensions is set for a worker that is to consume a sandbox extension.
+	AwaitsExtensions bool
 }
 
 // A Plan is a policy made ready for this kernel.
@@ -73,6 +75,8 @@ type Plan struct {
 	observe  func(pledge.Promises)
 	// fixedHosts is [Options.FixedHosts].
 	fixedHosts map[string]netip.AddrPort
+	// awaitsExtensions is set if the rules leave room for sandbox extensions.
+	awaitsExtensions bool
 }
 
 // Prepare plans the enforcement of a policy. It fails rather than enforce less.
@@ -113,6 +117,8 @@ func planExact(p *format.Policy, abi landlock.ABI, options Options) *Plan {
 	case options.Observe != nil:
 		plan.Rules = kernelrules.Observing(p.Model, abi, broker.Privileged())
 		promisecalls.Guard(&plan.Rules.Filter, pledge.Stdio)
+	case options.AwaitsExtensions:
+		plan.Rules, plan.awaitsExtensions = kernelrules.Exact(p.Model.AwaitingExtensions(), abi, broker.Privileged()), true
 	default:
 		plan.Rules = kernelrules.Exact(p.Model, abi, broker.Privileged())
 	}
@@ -188,6 +194,7 @@ func (p *Plan) layer(inherited []uint64, config gateway.Config, log func(broker.
 	return &broker.Layer{
 		Policy: p.policy, Watched: p.Rules.Watched(), Filter: &p.Rules.Filter, MayExecute: p.Rules.MayExecute(),
 		Inherited: inherited, Promises: p.promises, Observe: p.observe, Hosts: p.hosts(config), Log: log,
+		AwaitsExtensions: p.awaitsExtensions,
 	}
 }
 

@@ -33,7 +33,10 @@ type Layer struct {
 	Log func(Event)
 	// LogsQuietDenials has Log hear of denials whose rule asks for no log.
 	LogsQuietDenials bool
+	// AwaitsExtensions says that Watched, Filter and Landlock leave room for any extension.
+	AwaitsExtensions bool
 
+	held heldExtensions
 	// These say whether the policy asks whose socket is connected to, and whether an address is this machine's.
 	testsOwnSockets, testsThisMachine bool
 	// reaper is the process whose descendants are under the layer.
@@ -44,6 +47,8 @@ type Layer struct {
 // A layerBinding is how a layer applies to the call that is being served.
 type layerBinding struct {
 	*Layer
+	// Policy is the layer's, with the extensions that were held when the call began.
+	Policy *policy.Policy
 	// promised are the caller's promises.
 	promised pledge.Promises
 	// exempt is set when the layer's policy does not apply to this call.

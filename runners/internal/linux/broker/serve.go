@@ -101,7 +101,7 @@ func (c *call) identify() (err error) {
 func (c *call) setDomain(d *domain) {
 	c.domain, c.Watched, c.layers = d, &d.watched, c.layers[:0]
 	for _, layer := range d.layers {
-		c.layers = append(c.layers, layerBinding{Layer: layer, promised: pledge.Unpledged})
+		c.layers = append(c.layers, layerBinding{Layer: layer, Policy: layer.currentPolicy(), promised: pledge.Unpledged})
 	}
 }
 

@@ -35,7 +35,7 @@ func (f *Rules) limitPrograms() {
 // grantPrograms covers all that the policy may allow at or below a path. It follows
 // the names that rules spell out, and lists no directory.
 func (f *Rules) grantPrograms(action policy.Action, name string) {
-	allowsItself := allows(f.policy, action, policy.Subject{Path: name, Vnode: policy.RegularFile})
+	allowsItself := f.mayAllow(action, policy.Subject{Path: name, Vnode: policy.RegularFile})
 	if !allowsItself && f.policy.CoversBelow(action, name) == policy.Never || name == host.OwnProcess {
 		return
 	}
@@ -58,11 +58,18 @@ func (f *Rules) grantPrograms(action policy.Action, name string) {
 	}
 }
 
+// mayAllow reports whether the policy allows an action, now or with an extension that it awaits.
+func (f *Rules) mayAllow(action policy.Action, file policy.Subject) bool {
+	extended := file
+	extended.Found = policy.Extended
+	return allows(f.policy, action, file) || allows(f.policy, action, extended)
+}
+
 // mayBeMadeAnew reports whether a file is absent and this user could make it, or is
 // one that the sandbox could replace.
 func (f *Rules) mayBeMadeAnew(name string, vnode policy.Vnode, exists bool) bool {
 	file := policy.Subject{Path: name, Vnode: vnode}
-	replaceable := !exists || allows(f.policy, policy.Remove, file) || allows(f.policy, policy.RenameFrom, file)
+	replaceable := !exists || f.mayAllow(policy.Remove, file) || f.mayAllow(policy.RenameFrom, file)
 	return replaceable && mayBeWritable(path.Dir(name))
 }
 

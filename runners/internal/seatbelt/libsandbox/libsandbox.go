@@ -24,6 +24,7 @@ type Library struct {
 	createParams, setParam, freeParams     uintptr
 	compile, freeError, freeProfile, apply uintptr
 	check, lookUp, errno                   uintptr
+	issueFile, consume, release, free      uintptr
 	// These two are the addresses of 32-bit variables.
 	noReport, bootstrapPort uintptr
 	// stacked is set where variadic arguments go on the stack.
@@ -51,6 +52,8 @@ func open(paths ...string) (*Library, error) {
 		"sandbox_compile_string": &l.compile, "sandbox_free_error": &l.freeError, "sandbox_free_profile": &l.freeProfile,
 		"sandbox_apply": &l.apply, "sandbox_check": &l.check, "SANDBOX_CHECK_NO_REPORT": &l.noReport,
 		"bootstrap_look_up": &l.lookUp, "bootstrap_port": &l.bootstrapPort, "__error": &l.errno,
+		"sandbox_extension_issue_file": &l.issueFile, "sandbox_extension_consume": &l.consume, "sandbox_extension_release": &l.release,
+		"free": &l.free,
 	} {
 		for _, handle := range handles {
 			if *address == 0 {
@@ -149,16 +152,22 @@ func (l *Library) LookUp(service string) int32 {
 	return kr
 }
 
-// call is for a function that returns an int. Nothing else clears errno before
-// it, and purego reports errno only on macOS.
+// call is for a function that returns an int.
 func (l *Library) call(function uintptr, args ...uintptr) (int32, syscall.Errno) {
+	rc, errno := l.callWide(function, args...)
+	return int32(rc), errno
+}
+
+// callWide keeps all 64 bits of the result. Nothing else clears errno before
+// the call, and purego reports errno only on macOS.
+func (l *Library) callWide(function uintptr, args ...uintptr) (uintptr, syscall.Errno) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	address, _, _ := purego.SyscallN(l.errno)
 	errno := at[int32](address)
 	*errno = 0
 	rc, _, reported := purego.SyscallN(function, args...)
-	return int32(rc), syscall.Errno(cmp.Or(int32(reported), *errno))
+	return rc, syscall.Errno(cmp.Or(int32(reported), *errno))
 }
 
 // at points into C's memory.

@@ -55,3 +55,27 @@ int bootstrap_look_up(uint32_t port, const char *name, uint32_t *service) {
 	*service = 5;
 	return port != bootstrap_port ? -1 : strcmp(name, "open") ? 1100 : 0;
 }
+
+static int64_t held;
+
+char *sandbox_extension_issue_file(const char *class, const char *path, uint32_t flags) {
+	if (flags || !strcmp(path, "/closed")) {
+		errno = flags ? EDOM : EPERM;
+		return NULL;
+	}
+	char *token = malloc(512);
+	snprintf(token, 512, "signed;%s;%s", class, path);
+	return token;
+}
+
+int64_t sandbox_extension_consume(const char *token) {
+	if (!strncmp(token, "signed;", 7)) return held = 0x1ffffffff;
+	errno = EINVAL;
+	return -1;
+}
+
+int sandbox_extension_release(int64_t handle) {
+	if (held && handle == held) return held = 0;
+	errno = EINVAL;
+	return -1;
+}
