@@ -32,6 +32,7 @@ func withPorts(name string, entitlements []*runnerv1.Entitlement, loader ports.L
 		Name: name, Version: version.Version, Formats: slices.DeleteFunc(load.Names(), func(f string) bool { return f == format.Pledge }),
 		Diagnose:     func() []*runnerv1.Facility { return diagnose(format.SBPL) },
 		Entitlements: entitlements, Ports: ports.All(loader), Harden: ports.Harden, Probes: systemProbes(), Launchers: true, Hosts: true,
+		Extensions: systemExtensions(),
 	}
 }
 
@@ -63,6 +64,7 @@ func (b backend) Prepare(_ context.Context, job *plugins.Job) (*plugins.Sandbox,
 		return nil, err
 	}
 	m := newModel(p, job.WorkDir)
+	m.issues = anyExtension(request.GetSteps(), issuing)
 	if err := m.checkPaths(request.GetSteps()); err != nil {
 		return nil, err
 	}
@@ -73,6 +75,7 @@ func (b backend) Prepare(_ context.Context, job *plugins.Job) (*plugins.Sandbox,
 		return nil, err
 	}
 	sandbox := &plugins.Sandbox{Fidelity: runnerv1.Fidelity_FIDELITY_MODELLED, Warnings: m.warnings(), Rules: m.rules(), Predict: m.predict}
+	sandbox.Hold = m.holder()
 	sandbox.Prove, sandbox.Warnings = m.prover(predictOnly), append(sandbox.Warnings, m.claimWarnings(request.GetSteps())...)
 	if p.Pledge != nil {
 		sandbox.DenialErrnos = []syscall.Errno{syscall.ENOENT, syscall.EACCES, syscall.ENOSYS, syscall.EPERM}
@@ -90,7 +93,7 @@ func (b backend) Prepare(_ context.Context, job *plugins.Job) (*plugins.Sandbox,
 	}
 	plan, err := launch.Prepare(p, launch.Options{
 		Mode: request.GetOptions().GetEnforce(), AllowUnenforced: request.GetOptions().GetAllowUnenforced(), Narrowings: narrowings(request),
-		FixedHosts: job.Hosts,
+		FixedHosts: job.Hosts, AwaitsExtensions: anyExtension(request.GetSteps(), consuming),
 	})
 	if err != nil {
 		return nil, err

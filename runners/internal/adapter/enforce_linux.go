@@ -24,11 +24,18 @@ func observe(prepared *launch.Plan, m *model, _ *runnerv1.RunOptions, sandbox *p
 	e := &enforcer{plan: plan}
 	sandbox.Fidelity, sandbox.Enforcement = runnerv1.Fidelity_FIDELITY_EMULATED, enforcementOf(plan)
 	sandbox.Attach, sandbox.Close = e.attach, e.close
+	if m.Pledge == nil {
+		sandbox.Extensions = brokeredExtensions{e}
+	}
 	if plan.Mode == linux.Kernel {
 		sandbox.DenialErrnos, sandbox.DenySignals = []syscall.Errno{syscall.EPERM, syscall.EACCES, syscall.EXDEV}, nil
 		// With no broker to mark its own refusals, they are told from the list of gaps.
 		m.stricter = func(action policy.Action) string { return reasonFor(plan.Rules.Stricter, action) }
 		return nil
+	}
+	if m.issues {
+		// No system call needs this operation, but the broker judges it for the step.
+		sandbox.Enforcement.NotApplicable = slices.DeleteFunc(sandbox.Enforcement.NotApplicable, func(op string) bool { return op == string(policy.IssueExtension) })
 	}
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {

@@ -24,6 +24,8 @@ type model struct {
 	// policy decides attempts. For a pledge it is unveil's half, and first has the
 	// promises, which the kernel checks before it looks at a path.
 	policy, first *policy.Policy
+	// issues is set if a step issues a sandbox extension.
+	issues bool
 	// stricter, if set, says why the back end may refuse an action.
 	stricter func(policy.Action) string
 }

@@ -24,9 +24,12 @@ var wireDecisions = [...]runnerv1.Decision{
 
 // predict fills in what the model says of a step, before it is attempted.
 func (m *model) predict(step *runnerv1.Step, result *runnerv1.StepResult) {
-	if attempt := step.GetAttempt(); m.Pledge != nil && attempt.GetAction() == narrowing {
+	switch attempt := step.GetAttempt(); {
+	case m.Pledge != nil && attempt.GetAction() == narrowing:
 		result.Model = m.predictNarrowing(attempt.GetTarget())
-	} else {
+	case isExtension(attempt, issuing):
+		result.Model = m.predictIssue(attempt)
+	default:
 		m.predictAttempt(attempt, result)
 	}
 	if query := step.GetQuery(); query != nil {

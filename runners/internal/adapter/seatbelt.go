@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/probe"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 	"github.com/sandwitness/sandwitness/runners/internal/seatbelt"
@@ -106,6 +107,10 @@ func (w *witness) fits(event seatbelt.Event, step *runnerv1.StepResult) bool {
 	succeeded := step.GetAttempt().GetOutcome() == "ok"
 	if event.PID != step.GetWorkerPid() || event.Allowed && !succeeded || !event.Allowed && !refused {
 		return false
+	}
+	if attempt := step.GetStep().GetAttempt(); isExtension(attempt, issuing) {
+		subject := w.issueSubject(attempt)
+		return event.Concerns(string(policy.IssueExtension), "path", "target:"+subject.Path+" extension-class:"+subject.Name)
 	}
 	for _, need := range w.needed[step.GetStepId()] {
 		kind, value := need.Subject.Describe()
