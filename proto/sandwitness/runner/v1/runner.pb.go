@@ -433,12 +433,14 @@ func (x *Platform) GetKernel() string {
 	return ""
 }
 
-// Entitlement is a boolean, or else one or more strings.
+// Entitlement is a boolean, one or more strings, or any other value of a property list.
 type Entitlement struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Flag          *bool                  `protobuf:"varint,2,opt,name=flag,proto3,oneof" json:"flag,omitempty"`
-	Values        []string               `protobuf:"bytes,3,rep,name=values,proto3" json:"values,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Name   string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Flag   *bool                  `protobuf:"varint,2,opt,name=flag,proto3,oneof" json:"flag,omitempty"`
+	Values []string               `protobuf:"bytes,3,rep,name=values,proto3" json:"values,omitempty"`
+	// The whole value as JSON, unless it is a boolean or an array of one or more strings.
+	Json          string `protobuf:"bytes,4,opt,name=json,proto3" json:"json,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -492,6 +494,13 @@ func (x *Entitlement) GetValues() []string {
 		return x.Values
 	}
 	return nil
+}
+
+func (x *Entitlement) GetJson() string {
+	if x != nil {
+		return x.Json
+	}
+	return ""
 }
 
 // Facility is something that enforcement depends on.
@@ -4209,11 +4218,12 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\bPlatform\x12\x0e\n" +
 	"\x02os\x18\x01 \x01(\tR\x02os\x12\x12\n" +
 	"\x04arch\x18\x02 \x01(\tR\x04arch\x12\x16\n" +
-	"\x06kernel\x18\x03 \x01(\tR\x06kernel\"[\n" +
+	"\x06kernel\x18\x03 \x01(\tR\x06kernel\"o\n" +
 	"\vEntitlement\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x17\n" +
 	"\x04flag\x18\x02 \x01(\bH\x00R\x04flag\x88\x01\x01\x12\x16\n" +
-	"\x06values\x18\x03 \x03(\tR\x06valuesB\a\n" +
+	"\x06values\x18\x03 \x03(\tR\x06values\x12\x12\n" +
+	"\x04json\x18\x04 \x01(\tR\x04jsonB\a\n" +
 	"\x05_flag\"l\n" +
 	"\bFacility\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
