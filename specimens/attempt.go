@@ -72,8 +72,12 @@ func (p *planner) checkPluginAction(e *document.Entry) {
 		return
 	}
 	p.pluginActions[e.Key] = true
+	words := stepWords()
+	if len(p.actors) > 0 {
+		words = append(words, extensionKind, "issue", "transfer", "consume", "release")
+	}
 	var hint string
-	switch nearest := spelling.Nearest(e.Key, stepWords()); {
+	switch nearest := spelling.Nearest(e.Key, words); {
 	case e.Key == "" || e.Key == "kind" || e.Key == "action" || e.Key == "target":
 		hint = "kind, action and target go inside attempt."
 	case e.Key == "exec":

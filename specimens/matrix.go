@@ -6,11 +6,14 @@ import (
 	"slices"
 	"strconv"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/document"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policywire"
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
 // Cell is one run of a specimen's matrix.
@@ -23,9 +26,13 @@ type Cell struct {
 // In returns the specimen as it is in one cell of its matrix.
 func (s *Specimen) In(cell Cell) *Specimen {
 	variant := *s
-	policy, env := cell.Apply(policywire.Decode(s.Policy), format.Environment{})
-	variant.Matrix, variant.Policy = nil, policywire.Encode(policy)
-	variant.OS, variant.Entitlements = env.OS, cell.Entitlements
+	variant.Matrix, variant.Policy, variant.Actors = nil, cell.applyTo(s.Policy), nil
+	for _, actor := range s.Actors {
+		actor = proto.CloneOf(actor)
+		actor.Policy = cell.applyTo(actor.Policy)
+		variant.Actors = append(variant.Actors, actor)
+	}
+	variant.OS, variant.Entitlements = cell.OS, cell.Entitlements
 	if cell.Runner != nil {
 		variant.Runner = *cell.Runner
 	}
@@ -41,6 +48,15 @@ func (s *Specimen) In(cell Cell) *Specimen {
 		}
 	}
 	return &variant
+}
+
+// applyTo returns a policy as it is in the cell. Where there is none, there is none in the cell.
+func (c Cell) applyTo(policy *runnerv1.Policy) *runnerv1.Policy {
+	if policy == nil {
+		return nil
+	}
+	applied, _ := c.Apply(policywire.Decode(policy), format.Environment{})
+	return policywire.Encode(applied)
 }
 
 func readMatrix(d *document.Decoder, n *document.Node) []Cell {

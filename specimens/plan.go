@@ -30,20 +30,31 @@ type planner struct {
 	pluginActions map[string]bool
 	// hasContract is set for a request of a PolicyWitness that refuses even an empty "args" where it has no effect.
 	hasContract bool
+	// actors has the id of each, in order.
+	actors []string
+	refs   references
 }
 
-func readPlan(d *document.Decoder, root *document.Node, matrix []Cell) []Step {
-	items := d.List(root.Get("probe_plan"), "probe_plan")
-	p := planner{d, namesOf(matrix), make(map[string]int32, min(len(items), maxSteps)), map[string]bool{}, !root.Get("contract").Unset()}
+// readPlan reads the steps of a specimen whose matrix and actors have been read.
+func readPlan(d *document.Decoder, root *document.Node, s *Specimen) ([]Step, []*runnerv1.Phase) {
+	p := planner{
+		Decoder: d, cells: namesOf(s.Matrix), pluginActions: map[string]bool{}, refs: references{},
+		hasContract: !root.Get("contract").Unset(),
+	}
+	for _, actor := range s.Actors {
+		p.actors = append(p.actors, actor.Id)
+	}
+	items, phases := p.items(root)
 	planned := p.splitTargets(items[:min(len(items), maxSteps+1)])
 	if len(planned) > maxSteps {
-		d.Fail(planned[maxSteps].node.Position, "probe_plan is longer than the limit of 100,000 steps", "split it into several specimens")
-		return nil
+		d.Fail(planned[maxSteps].node.Position, "the plan is longer than the limit of 100,000 steps", "split it into several specimens")
+		return nil, nil
 	}
+	p.idLines = make(map[string]int32, len(planned))
 	steps := make([]Step, len(planned))
 	for i, item := range planned {
-		if steps[i] = p.step(item.node); d.Failed() {
-			return nil
+		if steps[i] = p.step(item.node, item.phase); d.Failed() {
+			return nil, nil
 		}
 		p.claimID(item, steps[i].Step)
 		p.checkOutputExpectations(item.node, steps[i])
@@ -53,7 +64,7 @@ func readPlan(d *document.Decoder, root *document.Node, matrix []Cell) []Step {
 			step.Step.Id = p.defaultID(planned[i])
 		}
 	}
-	return steps
+	return steps, phases
 }
 
 // claimID completes the id that the user gave a step, if any, and refuses one that is in use.
@@ -78,16 +89,22 @@ func (p *planner) defaultID(item plannedStep) string {
 	return id
 }
 
-func (p *planner) step(n *document.Node) Step {
+func (p *planner) step(n *document.Node, phase *runnerv1.Phase) Step {
 	if n.Kind != document.Mapping {
 		p.Mismatch(n, "a step", "a mapping", "write ACTION: TARGET, such as open_read: /etc/hosts; an action with no target keeps its colon")
 		return Step{}
 	}
-	step := &runnerv1.Step{Id: p.Optional(n, "step_id")}
-	if n.Get("never") != nil {
+	step := &runnerv1.Step{Id: p.Optional(n, "step_id"), PhaseId: phase.GetId()}
+	switch extension := p.extensionEntry(n); {
+	case n.Get("never") != nil:
 		step.Never = p.claim(n)
-	} else {
+	case extension != nil:
+		step.Attempt = p.extension(n, extension, phase.GetActorId())
+	default:
 		step.Attempt, step.Query = p.attempt(n), readQuery(p.Decoder, n.Get("sandbox_check"))
+		if step.Attempt.GetKind() == extensionKind {
+			p.Fail(n.Position, "a step on an extension is not written as an attempt", "in a specimen with actors, write issue: PATH, or extension: {operation: issue, ...}")
+		}
 	}
 	if step.Attempt == nil && step.Query == nil && step.Never == nil {
 		p.Fail(n.Position, "the step has neither an attempt nor a sandbox_check", "add an action, such as open_read: /etc/hosts")

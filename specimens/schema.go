@@ -3,11 +3,13 @@ package specimens
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/document"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/internal/policywire"
+	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
 const noReceipt = "capture_compiled_profile is ignored: Sandwitness gives no receipt of the compiled profile, and policy_sha256 is a hash of the source"
@@ -17,7 +19,7 @@ func readSpecimen(d *document.Decoder, root *document.Node) *Specimen {
 		d.Mismatch(root, "a specimen", "a mapping", "a specimen is JSON or YAML that names its profile, such as policy: {file: profile.sb}")
 	}
 	load.CheckSpecimenKeys(d, root)
-	if root.Get("policy").Unset() {
+	if root.Get("policy").Unset() && root.Get("actors").Unset() {
 		d.Fail(root.Position, "the specimen has no policy", "add one, such as policy: {file: profile.sb}")
 	}
 	if d.Failed() {
@@ -28,17 +30,25 @@ func readSpecimen(d *document.Decoder, root *document.Node) *Specimen {
 		RunKind:     d.Optional(root, "run_kind"),
 		Description: d.Optional(root, "description"),
 		Path:        d.Name,
-		Policy:      policywire.Encode(load.Section(d, root.Get("policy"))),
+		Actors:      readActors(d, root),
+		Policy:      readPolicy(d, root.Get("policy")),
 		Runner:      withOlderSpellings(d, root, readRunner(d, root.Get("runner"))),
 		Fixtures:    readFixtures(d, root.Get("fixtures")),
 		Matrix:      readMatrix(d, root.Get("matrix")),
 	}
-	if load.AsksForReceipt(d, root.Get("policy")) {
+	if slices.ContainsFunc(load.Sections(root), func(section *document.Node) bool { return load.AsksForReceipt(d, section) }) {
 		s.Warnings = []string{noReceipt}
 	}
 	s.Ports = readInstrumentation(d, root.Get("instrumentation"), namesOf(s.Matrix))
-	s.Steps = readPlan(d, root, s.Matrix)
+	s.Steps, s.Phases = readPlan(d, root, s)
 	return s
+}
+
+func readPolicy(d *document.Decoder, n *document.Node) *runnerv1.Policy {
+	if n.Unset() {
+		return nil
+	}
+	return policywire.Encode(load.Section(d, n))
 }
 
 func defaultID(name string) string {

@@ -74,6 +74,8 @@ func TestSchemaAcceptsGoldenSpecimens(t *testing.T) {
 
 func TestSchemaAcceptsPolicyWitnessSpecimens(t *testing.T) {
 	validateFiles(t, glob(t, filepath.Join(testenv.Corpus(t), "policywitness", "*.json")))
+	current := glob(t, filepath.Join(testenv.Corpus(t), "policywitness", "current", "*.json"))
+	validateFiles(t, slices.DeleteFunc(current, func(path string) bool { return filepath.Base(path) == "capture_typo.json" }))
 }
 
 // The schema takes an unknown key in a step for a plugin's action, so an action
@@ -93,7 +95,8 @@ func TestSchemaOffersEveryAction(t *testing.T) {
 
 // beyondSchema marks the faults that are not of shape: they take a file system,
 // a spelling check, or a comparison of two places.
-var beyondSchema = []string{"cannot read the policy file", "has no cell", "If it is a plugin's action", "unknown filter kind", "unknown operation", "has no path, so", "no output to search", "no tcp listener", "no host name"}
+var beyondSchema = []string{"cannot read the policy file", "has no cell", "If it is a plugin's action", "unknown filter kind", "unknown operation", "has no path, so", "no output to search", "no tcp listener", "no host name",
+	"there is no actor", "has no phase", "has yet to act", "no earlier step makes", "has no delivery of it", "has no handle of it"}
 
 // A referee holds the schema and the parser to the same answer.
 type referee struct {
@@ -177,6 +180,7 @@ func (r *referee) vary(n *document.Node, values []*document.Node) {
 
 func TestSchemaAndParserAgree(t *testing.T) {
 	const step = head + "probe_plan:\n- "
+	const alone = "actors: [{actor_id: a, sandbox: {mode: unapplied}}]\nphases: [{actor_id: a, actions: ["
 	seeds := []string{
 		"policy: {file: [workspace.sb], params: {A: 1}}",
 		"policy: {format: pledge, promises: stdio, unveil: [{path: /, permissions: r}]}",
@@ -194,6 +198,11 @@ func TestSchemaAndParserAgree(t *testing.T) {
 		step + "{run: [a, b], dir: c, timeout_ms: 5, expect: {stdout: d, stderr: e, denials: [{operation: f, target: g}]}}",
 		step + "stat: [a, b]",
 		head + "fixtures: {copy: {a: b}}",
+		head + "phases: [{actions: [{fork: }]}]",
+		"actors: [{actor_id: a, policy: {source: b}}, {actor_id: c, sandbox: {mode: unapplied}}]\n" +
+			"phases: [{actor_id: a, actions: [{fork: }]}, {actor_id: c, after_termination: {actor_id: a}, actions: [{fork: }]}]",
+		alone + "{issue: /a, as: t}, {transfer: t, to: a}, {consume: t}, {release: t}]}]",
+		alone + "{extension: {operation: issue, family: file, authority: read, target: /a, token_ref: t}}, {extension: {operation: transfer, token_ref: t, recipient: a, delivery_ref: d}}]}]",
 	}
 	for a := range probe.All() {
 		operands := ""

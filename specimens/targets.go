@@ -10,7 +10,7 @@ import (
 
 // A plannedStep is a step as it would be written with one target.
 type plannedStep struct {
-	node *document.Node
+	planItem
 	// number is the place in the plan of the entry that it came from, counting from 1.
 	number int
 	// suffix ends its id, such as ".2" for the second target of a list.
@@ -18,12 +18,12 @@ type plannedStep struct {
 }
 
 // splitTargets makes one step for each target in a list. It stops once past the limit on steps.
-func (p *planner) splitTargets(items []*document.Node) (steps []plannedStep) {
+func (p *planner) splitTargets(items []planItem) (steps []plannedStep) {
 	for i, item := range items {
-		targets, withTarget := targetList(item)
+		targets, withTarget := targetList(item.node)
 		switch {
-		case targets == nil:
-			steps = append(steps, plannedStep{node: item, number: i + 1})
+		case targets == nil || p.extensionEntry(item.node) != nil:
+			steps = append(steps, plannedStep{planItem: item, number: i + 1})
 			continue
 		case len(targets.Items) == 0:
 			p.Fail(targets.Position, "the list of targets is empty", "add a target, or remove the step")
@@ -34,7 +34,7 @@ func (p *planner) splitTargets(items []*document.Node) (steps []plannedStep) {
 			}
 			node := withTarget(target)
 			node.Position = target.Position
-			steps = append(steps, plannedStep{node: node, number: i + 1, suffix: "." + strconv.Itoa(j+1)})
+			steps = append(steps, plannedStep{planItem: planItem{node, item.phase}, number: i + 1, suffix: "." + strconv.Itoa(j+1)})
 		}
 	}
 	return steps

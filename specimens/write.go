@@ -33,7 +33,8 @@ type Layout struct {
 // Text that is not UTF-8 is an error, and so are two fixtures of one kind and name.
 // A specimen that is past the size limit for YAML is written as JSON, without comments.
 func (s *Specimen) YAML(layout Layout) ([]byte, error) {
-	root, err := s.tree(layout.PolicyFiles, true)
+	steps := s.stepNodes(true)
+	root, err := s.tree(layout.PolicyFiles, steps)
 	if err != nil {
 		return nil, fmt.Errorf("cannot write the specimen: %w", err)
 	}
@@ -41,15 +42,15 @@ func (s *Specimen) YAML(layout Layout) ([]byte, error) {
 	for key, lines := range layout.Sections {
 		comments[root.Get(key)] = lines
 	}
-	for i := range s.Steps {
-		comments[root.Get("probe_plan").Items[i]] = layout.Steps[i]
+	for i, step := range steps {
+		comments[step] = layout.Steps[i]
 	}
 	return root.YAML(comments)
 }
 
 // JSON is like [Specimen.YAML], but writes indented JSON, with the steps in the long form.
 func (s *Specimen) JSON() ([]byte, error) {
-	root, err := s.tree(nil, false)
+	root, err := s.tree(nil, s.stepNodes(false))
 	if err != nil {
 		return nil, fmt.Errorf("cannot write the specimen: %w", err)
 	}
@@ -75,8 +76,25 @@ func AmendPledgeYAML(old []byte, changes pledge.Spec) ([]byte, error) {
 	return document.AmendYAML(old, root)
 }
 
-func (s *Specimen) tree(policyFiles []string, shortForm bool) (*document.Node, error) {
+func (s *Specimen) stepNodes(shortForm bool) (steps []*document.Node) {
+	for i, step := range s.Steps {
+		steps = append(steps, stepNode(step, i+1, shortForm))
+	}
+	return steps
+}
+
+// policyEntry writes the policy, or the actors that stand in its place.
+func (s *Specimen) policyEntry(policyFiles []string) (document.Entry, error) {
+	if len(s.Actors) > 0 {
+		actors, err := actorsNode(s.Actors)
+		return entry("actors", actors), err
+	}
 	policy, err := policyNode(policywire.Decode(s.Policy), policyFiles)
+	return entry("policy", policy), err
+}
+
+func (s *Specimen) tree(policyFiles []string, steps []*document.Node) (*document.Node, error) {
+	policy, err := s.policyEntry(policyFiles)
 	if err != nil {
 		return nil, err
 	}
@@ -84,20 +102,16 @@ func (s *Specimen) tree(policyFiles []string, shortForm bool) (*document.Node, e
 	if err != nil {
 		return nil, err
 	}
-	plan := &document.Node{Kind: document.List}
-	for i, step := range s.Steps {
-		plan.Items = append(plan.Items, stepNode(step, i+1, shortForm))
-	}
 	root := mapping(
 		field("specimen_id", s.ID),
 		field("description", s.Description),
 		field("run_kind", s.RunKind),
-		entry("policy", policy),
+		policy,
 		section("runner", runnerNode(s.Runner)),
 		section("fixtures", fixturesNode(s.Fixtures)),
 		section("matrix", matrix),
 		section("instrumentation", mapping(section("ports", list(s.Ports, portNode)))),
-		entry("probe_plan", plan),
+		s.planEntry(steps),
 	)
 	return root, root.Check()
 }
@@ -205,6 +219,9 @@ func stepNode(step Step, place int, shortForm bool) *document.Node {
 }
 
 func attemptEntries(attempt *runnerv1.Attempt, shortForm bool) []document.Entry {
+	if attempt.Extension != nil {
+		return []document.Entry{entry(extensionKind, extensionNode(attempt))}
+	}
 	if isCommand(attempt.Kind, attempt.Action) {
 		if shortForm {
 			return commandEntries(attempt.Action, attempt)

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
@@ -15,9 +14,10 @@ import (
 
 // CheckFolding refuses a specimen, or a policy in a file of its own, in whose profile a comment swallows a rule.
 func CheckFolding(d *document.Decoder, root *document.Node) {
-	section := cmp.Or(root.Get("policy"), root)
-	if name := section.Get("format"); name.Unset() || name.Text == format.SBPL {
-		refuseSwallowedRules(d, section)
+	for _, section := range append(Sections(root), root) {
+		if name := section.Get("format"); name.Unset() || name.Text == format.SBPL {
+			refuseSwallowedRules(d, section)
+		}
 	}
 }
 

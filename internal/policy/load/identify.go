@@ -66,9 +66,9 @@ func startsAsProfile(head []byte) bool {
 // hasSpecimenKeys is true of a specimen, and of a file that holds what one has under "policy".
 func hasSpecimenKeys(file sbpl.Source) bool {
 	has, err := document.Decode(file.Name, file.Text, "", func(_ *document.Decoder, root *document.Node) bool {
-		section, formatName := root.Get("policy"), root.Get("format")
-		return root.Get("probe_plan") != nil || section != nil && root.Get("specimen_id") != nil ||
-			formatName != nil && named(formatName.Text) != nil || isSection(section)
+		sections, formatName := Sections(root), root.Get("format")
+		return root.Get("probe_plan") != nil || len(sections) > 0 && root.Get("specimen_id") != nil ||
+			formatName != nil && named(formatName.Text) != nil || slices.ContainsFunc(sections, isSection)
 	})
 	if err == nil {
 		return has

@@ -141,11 +141,15 @@ func ParseSpecimen(name string, text []byte, dir string) (format.Document, error
 func parseSpecimen(tree host.Files, file sbpl.Source, dir string, includes bool) (format.Document, error) {
 	return document.Decode(file.Name, file.Text, dir, func(d *document.Decoder, root *document.Node) format.Document {
 		d.Files = tree
+		if actors := root.Get("actors"); !actors.Unset() {
+			d.Fail(actors.Position, "the specimen has a policy for each actor, and one policy is needed here",
+				"put the actor's policy in a file of its own, and name that file")
+		}
 		if section := root.Get("policy"); section != nil {
 			CheckSpecimenKeys(d, root)
 			return (&sectionReader{d, "policy.", includes}).read(section)
 		}
-		if root.Get("probe_plan") != nil {
+		if root.Get("probe_plan") != nil || root.Get("phases") != nil {
 			d.Fail(root.Position, "the specimen has no policy", "add one, such as policy: {file: profile.sb}")
 		}
 		root.Entries = slices.DeleteFunc(root.Entries, func(e document.Entry) bool { return e.Key == "$schema" || e.Key == "description" })
@@ -163,7 +167,7 @@ func CheckSpecimenKeys(d *document.Decoder, root *document.Node) {
 	if version := d.Optional(root, "schema_version"); version != "" && version != "1.0" && (version[0] == '0' || strings.Trim(version, "0123456789") != "") {
 		d.Fail(root.Get("schema_version").Position, "schema_version "+diag.Quote(version)+" is not a version", "write 1, or leave the key out")
 	}
-	d.Object(root, "the specimen", "specimen_id", "policy", "runner", "fixtures", "probe_plan", "matrix",
+	d.Object(root, "the specimen", "specimen_id", "policy", "runner", "fixtures", "probe_plan", "phases", "actors", "matrix",
 		"instrumentation", "run_kind", "description", "schema_version", "$schema",
 		"contract", "runner_mode", "runner_id", "runner_service", "required_entitlements")
 }

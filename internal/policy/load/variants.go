@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
+	"github.com/sandwitness/sandwitness/internal/host"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
@@ -46,6 +47,13 @@ func AllVariants(paths []string, env format.Environment) (variants []Variant, er
 	if err != nil {
 		return nil, err
 	}
+	if len(files) == 1 && env.Format == "" {
+		if cells, err := ActorCells(host.Disk{}, files[0]); err != nil {
+			return nil, err
+		} else if len(cells) > 0 {
+			return actorVariants(paths, cells, env), nil
+		}
+	}
 	written, err := ParseAs(env.Format, files...)
 	if err != nil {
 		return nil, err
@@ -60,13 +68,35 @@ func AllVariants(paths []string, env format.Environment) (variants []Variant, er
 	if p, err := Compile(written, env); err == nil || len(cells) == 0 || p == nil || len(p.ParamsMissing) == 0 {
 		variants = append(variants, Variant{Policy: p, Err: err})
 	}
+	return withCells(variants, written, cells, env), nil
+}
+
+// actorVariants leaves out the actors that have no sandbox, and a policy that lacks parameters which
+// the matrix supplies. If no actor has a sandbox, there is one variant, which says so.
+func actorVariants(paths []string, cells []Cell, env format.Environment) []Variant {
+	hasMatrix := slices.ContainsFunc(cells, func(c Cell) bool { return len(c.Params) > 0 })
+	cells = slices.DeleteFunc(cells, func(c Cell) bool {
+		if c.Policy == nil || !hasMatrix || len(c.Params) > 0 {
+			return c.Policy == nil
+		}
+		p, err := Compile(c.Apply(format.Document{}, env))
+		return err != nil && p != nil && len(p.ParamsMissing) > 0
+	})
+	if len(cells) == 0 {
+		return []Variant{{Err: diag.Errorf(diag.BadRequest, diag.Position{File: paths[0]}, "no actor has a policy")}}
+	}
+	return withCells(nil, format.Document{Files: paths}, cells, env)
+}
+
+// withCells adds the policy as it is in each cell, unless that repeats a variant.
+func withCells(variants []Variant, written format.Document, cells []Cell, env format.Environment) []Variant {
 	for _, cell := range cells {
 		p, err := Compile(cell.Apply(written, env))
 		if p == nil || !slices.ContainsFunc(variants, func(v Variant) bool { return v.Policy != nil && sameInputs(v.Policy, p) }) {
 			variants = append(variants, Variant{cell.Name, p, err})
 		}
 	}
-	return variants, nil
+	return variants
 }
 
 func sameInputs(a, b *format.Policy) bool {

@@ -20,6 +20,8 @@ import (
 type side struct {
 	document format.Document
 	cells    []load.Cell
+	// hasActors is set for a specimen that has no document, but a cell for each actor.
+	hasActors bool
 	// fixtures is equal for two specimens with the same fixtures.
 	fixtures string
 	// revision is what the side reads its files from. It is nil for the disk.
@@ -32,14 +34,30 @@ func readSide(file sbpl.Source, formatName string, revision *git.Revision) (s si
 	if revision != nil {
 		tree = revision
 	}
-	if s.document, err = load.ParseIn(tree, formatName, file); err == nil && s.document.HasVariables {
-		s.cells, err = load.MatrixIn(tree, file)
-		// Only then is a copied file read.
-		if len(s.document.Launcher) > 0 || slices.ContainsFunc(s.cells, func(cell load.Cell) bool { return len(cell.Launcher) > 0 }) {
-			s.fixtures = fixturesOf(tree, file)
+	if formatName == "" {
+		s.cells, err = actorCells(tree, file)
+	}
+	if s.hasActors = len(s.cells) > 0; err == nil && !s.hasActors {
+		if s.document, err = load.ParseIn(tree, formatName, file); err == nil && s.document.HasVariables {
+			s.cells, err = load.MatrixIn(tree, file)
 		}
 	}
+	// Only then is a copied file read.
+	if len(s.document.Launcher) > 0 || slices.ContainsFunc(s.cells, func(cell load.Cell) bool { return len(cell.Launcher) > 0 }) {
+		s.fixtures = fixturesOf(tree, file)
+	}
 	return s, s.blame(err)
+}
+
+// actorCells is [load.ActorCells], with a policy that allows everything for an actor that has no sandbox.
+func actorCells(tree host.Files, file sbpl.Source) ([]load.Cell, error) {
+	cells, err := load.ActorCells(tree, file)
+	for i, cell := range cells {
+		if cell.Policy == nil {
+			cells[i].Policy, cells[i].Params = new(load.Text(file.Name+"#unapplied", "(version 1) (allow default)")), nil
+		}
+	}
+	return cells, err
 }
 
 // compile is [load.Compile] with the side's own imports and links.
@@ -62,6 +80,9 @@ func (s side) blame(err error) error {
 // variants are the policy outside any cell, as "exec -f" takes it, and then in each. The first
 // is left out if it lacks parameters that cells supply.
 func (s side) variants(env format.Environment) []load.Cell {
+	if s.hasActors {
+		return s.cells
+	}
 	if len(s.cells) > 0 {
 		if p, err := s.compile(s.document, env); err != nil && p != nil && len(p.ParamsMissing) > 0 {
 			return s.cells
