@@ -30,6 +30,9 @@ const outcomeTimeout = "timeout"
 // that the command left running, whose output and denials would be taken for a later step's.
 func (r *run) runCommand(ctx context.Context, stepID string, attempt *runnerv1.Attempt) (*workerReply, error) {
 	defer r.stopWorker()
+	if r.actorID() != "" {
+		defer r.dismissWorker() // a later phase may ask how it ended
+	}
 	call := r.call(attempt)
 	order := &runnerv1.Attempt{
 		Kind: call.Kind, Action: call.Action, WholeOutput: call.WholeOutput, Dir: call.commandDir(),

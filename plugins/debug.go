@@ -37,11 +37,12 @@ func (r *run) checkDebugging() error {
 		attempted := func(step *runnerv1.Step) bool {
 			return step.GetId() == id && step.GetAttempt() != nil && r.probes.find(step.GetAttempt()) != nil
 		}
-		if !slices.ContainsFunc(r.request.GetSteps(), attempted) {
+		if !slices.ContainsFunc(r.whole.GetSteps(), attempted) {
 			return badRequest(fmt.Errorf("--break-at: no step with the id %q makes an attempt on this runner", id))
 		}
 	}
-	if !r.entitled(getTaskAllow) {
+	breaks := func(step *runnerv1.Step) bool { return slices.Contains(options.GetBreakAt(), step.GetId()) }
+	if waits := options.GetDebug() || slices.ContainsFunc(r.request.GetSteps(), breaks); waits && !r.entitled(getTaskAllow) {
 		return &Failure{Outcome: "missing_entitlements", Err: missingEntitlement("debugging", getTaskAllow)}
 	}
 	return nil

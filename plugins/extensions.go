@@ -11,7 +11,8 @@ type Grant struct {
 
 // Extensions makes a system's calls for sandbox extensions. The SDK carries tokens
 // between actors and reports none, so no error may quote one. An error that wraps
-// a [syscall.Errno] is reported with that errno.
+// a [syscall.Errno] is reported with that errno. A fresh worker must start with no
+// extensions: the SDK consumes again those that the worker before it held.
 type Extensions interface {
 	// Issue returns a token for the grant, if the caller's policy lets it issue one.
 	Issue(grant Grant) (token string, err error)

@@ -2,6 +2,7 @@ package plugins
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,7 +31,9 @@ type workerProcess struct {
 	replies     *bufio.Reader
 	fromStandby bool
 	// launched is set behind a policy's launcher, whose pid then stands for the worker's.
-	launched     bool
+	launched bool
+	// fatality is empty unless a step has killed it.
+	fatality     string
 	surroundings surroundings
 }
 
@@ -39,6 +42,7 @@ func (r *run) ensureWorker(ctx context.Context) error {
 	if r.worker != nil {
 		select {
 		case <-r.worker.Gone():
+			_, r.badEnd = r.worker.Wait()
 			r.stopWorker()
 		default:
 			return nil
@@ -48,8 +52,8 @@ func (r *run) ensureWorker(ctx context.Context) error {
 		return fmt.Errorf("start a worker: %w", err)
 	}
 	pid := int32(r.worker.Pid)
-	r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_WorkerStarted{WorkerStarted: &runnerv1.WorkerStarted{Pid: pid}}})
-	applied, err := r.worker.setUp(r.dir.Path, r.request.GetEntitlements())
+	r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_WorkerStarted{WorkerStarted: &runnerv1.WorkerStarted{Pid: pid, ActorId: r.actorID()}}})
+	applied, err := r.worker.setUp(r.dir.Path, r.request)
 	if err != nil {
 		return err
 	}
@@ -77,6 +81,9 @@ func (r *run) ensureWorker(ctx context.Context) error {
 		if reply.Attempt.Outcome != outcomeOK {
 			return asApplyFailure(fmt.Errorf("repeat %s in a fresh worker: %s", attempt.Action, reply.Attempt.Error))
 		}
+	}
+	if err := r.consumeAgain(ctx); err != nil {
+		return err
 	}
 	r.forwardLog(nil)
 	return nil
@@ -107,16 +114,18 @@ func (r *run) startWorker(ctx context.Context) (err error) {
 
 func (r *run) stopWorker() {
 	if r.worker != nil {
+		r.badEnd = cmp.Or(r.badEnd, r.worker.fatality)
 		r.worker.Close()
 		r.worker = nil
 	}
 }
 
 // setUp sends a worker its set-up, and returns the hardening that it applied.
-func (w *workerProcess) setUp(workDir string, entitlements []*runnerv1.Entitlement) (*runnerv1.Applied, error) {
+func (w *workerProcess) setUp(workDir string, request *runnerv1.RunRequest) (*runnerv1.Applied, error) {
 	setup := workerSetup{
 		WorkDir: workDir, Files: len(w.sandbox.Files), PayloadSize: len(w.sandbox.Payload), FromStandby: w.fromStandby,
-		DenySignals: w.sandbox.DenySignals, RunnerPid: os.Getpid(), Entitlements: entitlements, CommandEnvironment: commandEnvironment(),
+		DenySignals: w.sandbox.DenySignals, RunnerPid: os.Getpid(), Entitlements: request.GetEntitlements(), CommandEnvironment: commandEnvironment(),
+		Unapplied: request.Unapplied(),
 	}
 	if w.sandbox.Wrap != nil || w.launched {
 		setup.PidNamespace, setup.Network = pidNamespace(), currentNetwork()
@@ -126,7 +135,7 @@ func (w *workerProcess) setUp(workDir string, entitlements []*runnerv1.Entitleme
 		return nil, w.endedError("before it applied the policy")
 	}
 	w.surroundings = reply.Surroundings
-	return &runnerv1.Applied{Pid: int32(w.Pid), Hardening: reply.Hardening}, nil
+	return &runnerv1.Applied{Pid: int32(w.Pid), Hardening: reply.Hardening, ActorId: request.SoleActor().GetId()}, nil
 }
 
 // apply has the worker confine itself, and returns what was observed of that.
@@ -194,7 +203,8 @@ func (w *workerProcess) attempt(ctx context.Context, stepID string, attempt *run
 }
 
 func (w *workerProcess) fatalStep(ctx context.Context) (*workerReply, error) {
-	signal, _ := w.awaitExit()
+	signal, status := w.awaitExit()
+	w.fatality = status
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -12,7 +13,6 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/diag"
 	"github.com/sandwitness/sandwitness/internal/policy/format"
-	"github.com/sandwitness/sandwitness/plugins/internal/scratch"
 	"github.com/sandwitness/sandwitness/plugins/internal/tree"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
@@ -45,57 +45,67 @@ func asApplyFailure(err error) error {
 	return &Failure{Outcome: outcomeOf(err, outcomeApplyFailed), Err: err}
 }
 
-// A run is one specimen, in the runner.
-type run struct {
-	backend     Backend
-	description Description
-	probes      probeSet
-	request     *runnerv1.RunRequest
-	// send ends the run's context when it fails.
-	send func(*runnerv1.RunResponse)
-	// standby returns nil unless a worker is already waiting.
-	standby func() *standby
+const logCaptured = "captured"
 
-	dir     *scratch.Dir
+// A run is one policy and its worker: all of a specimen, or one of its actors.
+type run struct {
+	*plan
+	// request has only this run's policy, entitlements and steps.
+	request *runnerv1.RunRequest
+
 	sandbox *Sandbox
+	// closeSandbox is the back end's, even when a launcher's sandbox has replaced that.
+	closeSandbox func()
 	// launcher is nil when the back end confines the worker.
 	launcher *launcher
 	// worker is nil after a fatal step, until another is needed.
 	worker *workerProcess
+	// badEnd is empty unless a worker has ended other than by itself, and then says how.
+	badEnd string
 	// replays are the attempts that a fresh worker repeats first.
-	replays   []*runnerv1.Attempt
-	logStatus string
+	replays []*runnerv1.Attempt
+	wallet
+	// results are kept only for [Sandbox.CollectLog].
+	results []*runnerv1.StepResult
 	// unopened are the indexes of the ports that are still to open.
 	unopened []int
 }
 
-// execute runs the specimen. By its return the workers and ${WORK} are gone.
-func (r *run) execute(ctx context.Context) (err error) {
-	launches := len(r.request.GetPolicy().GetLauncher()) > 0 && !r.predictOnly()
+func (r *run) launches() bool {
+	return len(r.request.GetPolicy().GetLauncher()) > 0 && !r.predictOnly()
+}
+
+// admit refuses what this runner cannot do, before anything is made.
+func (r *run) admit() error {
+	launches := r.launches()
 	if launches && !r.description.Launchers {
 		return badRequest(fmt.Errorf("runner %s takes no launcher", r.description.Name))
 	}
-	if name := r.request.GetPolicy().GetFormat(); !slices.Contains(r.description.Formats, name) && (!launches || name != format.None) {
+	name := r.request.GetPolicy().GetFormat()
+	if readable := slices.Contains(r.description.Formats, name) || launches && name == format.None; !readable && !r.request.Unapplied() {
 		return badRequest(fmt.Errorf("runner %s does not read the policy format %q: it reads %s",
 			r.description.Name, name, strings.Join(r.description.Formats, ", ")))
 	}
 	if hasHosts := len(r.request.GetFixtures().GetHosts()) > 0; hasHosts && !r.description.Hosts {
 		return badRequest(fmt.Errorf("runner %s cannot honour fixtures.hosts", r.description.Name))
-	} else if hasHosts && launches {
-		return badRequest(errors.New("fixtures.hosts cannot go with a launcher, which would ask a real resolver for the names"))
+	} else if hasHosts && (launches || r.request.Unapplied()) {
+		return badRequest(errors.New("fixtures.hosts cannot go with a launcher or an unapplied actor, which would ask a real resolver for the names"))
 	}
-	if err := r.checkDebugging(); err != nil {
-		return err
+	// macOS reads entitlements from the binary, and a worker is a process of the runner's own.
+	if runtime.GOOS == "darwin" && !r.predictOnly() && len(r.request.GetEntitlements()) < len(r.whole.GetEntitlements()) {
+		return badRequest(fmt.Errorf("it is unentitled, but on macOS every worker of runner %s has that runner's entitlements\nhint: use a runner that has none", r.description.Name))
 	}
-	if r.dir, err = scratch.Make(r.request.GetOptions().GetScratchDir()); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, r.dir.Close()) }()
-	if err := r.dir.MakeFixtures(ctx, r.request); err != nil {
-		return badRequest(err)
-	}
+	return r.checkDebugging()
+}
+
+// prepare sets r.sandbox, once the fixtures exist.
+func (r *run) prepare(ctx context.Context) (err error) {
 	if err := r.validate(); err != nil {
 		return badRequest(err)
+	}
+	if r.request.Unapplied() {
+		r.sandbox = noSandbox()
+		return nil
 	}
 	if r.sandbox, err = r.backend.Prepare(ctx, &Job{Request: r.request, WorkDir: r.dir.Path, Hosts: r.dir.Hosts}); err != nil {
 		return asApplyFailure(err)
@@ -103,21 +113,19 @@ func (r *run) execute(ctx context.Context) (err error) {
 	if r.sandbox == nil {
 		return asApplyFailure(errors.New("the back end prepared no sandbox"))
 	}
-	if r.sandbox.Close != nil {
-		defer r.sandbox.Close()
+	r.closeSandbox = r.sandbox.Close
+	if r.launches() {
+		return r.prepareLauncher()
 	}
-	if launches {
-		if err := r.prepareLauncher(); err != nil {
-			return err
-		}
-	}
-	defer r.stopWorker()
-	r.announce()
-	r.admitPorts()
-	return r.runSteps(ctx)
+	return nil
 }
 
-func (r *run) predictOnly() bool { return r.request.GetOptions().GetPredictOnly() }
+func (r *run) close() {
+	r.stopWorker()
+	if r.closeSandbox != nil {
+		r.closeSandbox()
+	}
+}
 
 // call is an attempt as the runner's side of a probe sees it.
 func (r *run) call(attempt *runnerv1.Attempt) *Call {
@@ -134,6 +142,12 @@ func (r *run) validate() error {
 		attempt := step.GetAttempt()
 		if attempt == nil && step.GetQuery() == nil && step.GetNever() == nil {
 			return fmt.Errorf("step %q has neither an attempt nor a query", step.GetId())
+		}
+		if attempt.GetExtension() != nil {
+			if err := r.validateExtension(attempt); err != nil {
+				return fmt.Errorf("step %q: %s: %w", step.GetId(), attempt.Action, err)
+			}
+			continue
 		}
 		probe := r.probes.find(attempt)
 		if attempt == nil || probe == nil {
@@ -152,6 +166,7 @@ func (r *run) validate() error {
 
 func (r *run) announce() {
 	prepared := &runnerv1.Prepared{
+		ActorId:     r.actorID(),
 		WorkDir:     r.dir.Path,
 		Fidelity:    r.sandbox.Fidelity,
 		Enforcement: r.sandbox.Enforcement,
@@ -168,47 +183,41 @@ func (r *run) announce() {
 	r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_Prepared{Prepared: prepared}})
 }
 
-func (r *run) runSteps(ctx context.Context) error {
-	// Even a plan with no attempt shows whether the policy can be applied.
-	if !r.predictOnly() {
-		if err := r.firstWorker(ctx); err != nil {
-			return err
-		}
-		if r.sandbox.Log != nil {
-			r.logStatus = "captured"
-		} else if r.wantsLog() {
-			r.logStatus = "requested_unavailable"
-		}
+// begin starts the first worker. Even a plan with no attempt shows whether the policy can be applied.
+func (r *run) begin(ctx context.Context) error {
+	if r.predictOnly() {
+		return nil
 	}
-	collect := r.sandbox.CollectLog != nil && r.wantsLog()
-	var results []*runnerv1.StepResult
-	for _, step := range r.request.GetSteps() {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		result, err := r.runStep(ctx, step)
-		if result != nil {
-			r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_Step{Step: result}})
-		}
-		if err != nil {
-			return fmt.Errorf("step %q: %w", step.GetId(), err)
-		}
-		if collect {
-			results = append(results, result)
-		}
+	if err := r.firstWorker(ctx); err != nil {
+		return err
 	}
-	r.stopWorker()
-	if !r.predictOnly() {
-		r.forwardLog(nil)
-	}
-	if collect {
-		var events []*runnerv1.LogEvent
-		events, r.logStatus = r.sandbox.CollectLog(ctx, results)
-		for _, event := range events {
-			r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_Log{Log: event}})
-		}
+	switch {
+	case r.sandbox.Log != nil:
+		r.noteLogStatus(logCaptured)
+	case r.wantsLog() && !r.collectsLog() && !r.request.Unapplied():
+		r.noteLogStatus("requested_unavailable")
 	}
 	return nil
 }
 
-func (r *run) wantsLog() bool { return !r.predictOnly() && !r.request.GetOptions().GetNoLogCapture() }
+// finish ends the worker after the plan's last step, and sends the rest of the log.
+func (r *run) finish(ctx context.Context) {
+	r.stopWorker()
+	if !r.predictOnly() {
+		r.forwardLog(nil)
+	}
+	if r.collectsLog() {
+		events, status := r.sandbox.CollectLog(ctx, r.results)
+		r.noteLogStatus(status)
+		for _, event := range events {
+			r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_Log{Log: event}})
+		}
+	}
+}
+
+func (r *run) collectsLog() bool { return r.sandbox.CollectLog != nil && r.wantsLog() }
+
+// asksSystem reports whether the back end may ask the system about the worker, even in a step with no attempt.
+func (r *run) asksSystem() bool {
+	return !r.predictOnly() && r.sandbox.Fidelity == runnerv1.Fidelity_FIDELITY_NATIVE
+}

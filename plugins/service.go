@@ -50,9 +50,15 @@ func (s *service) Describe(_ context.Context, request *runnerv1.DescribeRequest)
 		Hosts:        description.Hosts,
 		Platform:     platform(),
 		Copies:       true,
+		Phases:       true,
 	}
 	for _, probe := range probesOf(description) {
 		response.Attempts = append(response.Attempts, &runnerv1.AttemptKind{Kind: probe.Kind, Action: probe.Action})
+	}
+	if description.Extensions != nil {
+		for _, action := range extensionActions {
+			response.Attempts = append(response.Attempts, &runnerv1.AttemptKind{Kind: extensionKind, Action: action})
+		}
 	}
 	for _, port := range portsOf(description) {
 		response.Ports = append(response.Ports, port.Kind)
@@ -86,7 +92,7 @@ func (s *service) Run(request *runnerv1.RunRequest, stream grpc.ServerStreamingS
 	}
 
 	description := s.backend.Describe()
-	r := &run{backend: s.backend, description: description, probes: probesOf(description), request: request, standby: s.takeStandby}
+	r := &plan{backend: s.backend, description: description, probes: probesOf(description), whole: request, standby: s.takeStandby}
 	var sendErr error
 	r.send = func(event *runnerv1.RunResponse) {
 		if sendErr != nil {

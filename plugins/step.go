@@ -21,12 +21,13 @@ func (r *run) runStep(ctx context.Context, step *runnerv1.Step) (*runnerv1.StepR
 		return r.runClaim(ctx, step)
 	}
 	attempt := step.GetAttempt()
+	if attempt.GetExtension() != nil {
+		return r.runExtension(ctx, step)
+	}
 	probe := r.probes.find(attempt)
 	wanted := attempt != nil && !r.predictOnly()
 	willAttempt := wanted && probe != nil
-	// A native back end may ask the system about the worker, even in a step with no attempt.
-	asksSystem := !r.predictOnly() && r.sandbox.Fidelity == runnerv1.Fidelity_FIDELITY_NATIVE
-	if willAttempt || asksSystem {
+	if willAttempt || r.asksSystem() {
 		if err := r.ensureWorker(ctx); err != nil {
 			return nil, err
 		}

@@ -33,6 +33,8 @@ type workerSetup struct {
 	PidNamespace string
 	Network      networkID
 	Entitlements []*runnerv1.Entitlement
+	// Unapplied is set for an actor with no sandbox, whose order to apply does nothing.
+	Unapplied bool
 	// CommandEnvironment is added to the worker's own for the commands of run steps.
 	CommandEnvironment []string
 }
@@ -46,7 +48,8 @@ type order struct {
 	Look    *tree.Look
 	Site    *tree.Look
 	// Remove is the path of a file or an empty folder.
-	Remove string
+	Remove    string
+	Extension *extensionCall
 }
 
 // A workerReply has only the fields that answer what was asked.
@@ -64,6 +67,9 @@ type workerReply struct {
 	Sandboxed      *bool
 	// Opened is the descriptor that the attempt opened, or -1.
 	Opened int
+	// Secret and Handle are what issuing and consuming an extension gave.
+	Secret []byte
+	Handle int64
 }
 
 // workerState is what probes need, gathered before the policy can forbid that.
@@ -128,6 +134,9 @@ func work(backend Backend) error {
 			return err
 		}
 	}
+	if state.Unapplied {
+		apply = func(*Worker) error { return nil }
+	}
 	err = wire.Send(replies, ready)
 
 	probes, confined := probesOf(description), false
@@ -152,6 +161,9 @@ func work(backend Backend) error {
 		case next.Attempt != nil && confined:
 			beforeStep(next.StepID)
 			reply, err = state.step(probes, next.Attempt)
+		case next.Extension != nil && confined:
+			count := state.signals.during(func() { reply = next.Extension.perform(description.Extensions) })
+			reply.DenySignal = count
 		case next.Look != nil:
 			reply.Sight = new(next.Look.Take())
 		case next.Site != nil:

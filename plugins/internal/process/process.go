@@ -156,6 +156,16 @@ func (p *Process) Wait() (syscall.Signal, string) {
 	return 0, state.String()
 }
 
+// Succeeded reports whether the process has ended, with the status zero.
+func (p *Process) Succeeded() bool {
+	select {
+	case <-p.gone:
+		return p.cmd.ProcessState != nil && p.cmd.ProcessState.Success()
+	default:
+		return false
+	}
+}
+
 // DiscardOutput drops what the process has printed so far.
 func (p *Process) DiscardOutput() {
 	p.Stdout.Take()

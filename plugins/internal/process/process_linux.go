@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"slices"
 	"strconv"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -39,6 +40,13 @@ func SealDescriptors() {
 // FollowParent has nothing to do here: the kernel ends us with our parent.
 func FollowParent() {}
 
+// living has the sessions of the processes that we started and have not seen end. The
+// end of one must not take the others for its orphans.
+var living = struct {
+	sync.Mutex
+	sessions map[int]bool
+}{sessions: map[int]bool{}}
+
 // startTiedToUs starts cmd so that its process group dies when we do, and
 // returns a function that kills and reaps all its descendants.
 func startTiedToUs(cmd *exec.Cmd) (func(), error) {
@@ -53,6 +61,8 @@ func startTiedToUs(cmd *exec.Cmd) (func(), error) {
 		unix.Close(pipe[0])
 		unix.Close(pipe[1])
 	}
+	living.Lock()
+	defer living.Unlock()
 	spared := childrenInOtherSessions()
 	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
 	if err := cmd.Start(); err != nil {
@@ -63,8 +73,12 @@ func startTiedToUs(cmd *exec.Cmd) (func(), error) {
 		closePipe()
 		return nil, errors.Join(err, cmd.Process.Kill(), cmd.Wait())
 	}
+	living.sessions[cmd.Process.Pid] = true
 	return func() {
 		closePipe()
+		living.Lock()
+		defer living.Unlock()
+		delete(living.sessions, cmd.Process.Pid)
 		killOrphans(spared)
 	}, nil
 }
@@ -106,7 +120,7 @@ func killOrphans(spared []int) {
 }
 
 // childrenInOtherSessions finds a worker's descendants once they are ours. They can never
-// join our own session, which is where a back end's helpers are.
+// join our own session, which is where a back end's helpers are. The caller holds the lock on living.
 func childrenInOtherSessions() []int {
 	var info unix.Siginfo
 	err := unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil)
@@ -122,7 +136,7 @@ func childrenInOtherSessions() []int {
 		if err != nil {
 			continue
 		}
-		if session, err := unix.Getsid(pid); err != nil || session == ourSession {
+		if session, err := unix.Getsid(pid); err != nil || session == ourSession || living.sessions[session] {
 			continue
 		}
 		// The state and the parent follow the name, which may hold anything.

@@ -33,7 +33,11 @@ func substitute(v format.Variables, request *runnerv1.RunRequest) error {
 			*text = expanded
 		}
 	}
-	if policy := request.GetPolicy(); policy != nil {
+	for _, view := range request.ByActor() {
+		policy := view.GetPolicy()
+		if policy == nil {
+			continue
+		}
 		for _, name := range slices.Sorted(maps.Keys(policy.Params)) {
 			value := policy.Params[name]
 			expand(v, fmt.Sprintf("parameter %q", name), &value)

@@ -24,6 +24,9 @@ func (t *Terminal) steps(result *evidence.RunnerResult) {
 		}
 	}
 	for i, row := range aligned(rows) {
+		if scene := result.Steps[i].Scene(); scene != "" && (i == 0 || scene != result.Steps[i-1].Scene()) {
+			t.line(span{bold, scene})
+		}
 		t.line(row...)
 		for _, remark := range remarks(&result.Steps[i]) {
 			t.line(span{plain, "        "}, span{remark.style, result.WithoutScratch(remark.text)})

@@ -21,6 +21,7 @@ const OnlyUnsupported = "every expectation is \"unsupported\", which says nothin
 // the run's own: that cause, the runner's failure, an unmet expectation, or that all were skipped.
 func (r *Recorder) Conclude(run *Run, cause error) error {
 	result := r.result
+	r.describeWorkers()
 	for i, circumstances := range r.reported {
 		result.Steps[i].judge(circumstances)
 		if warning := result.Steps[i].overlookedFailure(); warning != "" {
@@ -39,7 +40,6 @@ func (r *Recorder) Conclude(run *Run, cause error) error {
 	for i := len(r.reported); i < len(result.Steps); i++ {
 		result.Steps[i].abandon(reason)
 	}
-	result.PolicySHA256, result.PolicyClosureSHA256 = digests(r.request.GetPolicy())
 	result.Entitlements = envelope.Map(r.request.GetEntitlements(), entitlementOf)
 	result.DenySignalTotal = totalDenySignals(result.Steps)
 	result.Summary = summarize(result.Steps, result.Fidelity)

@@ -59,7 +59,10 @@ func probeOf(a *runnerv1.Attempt) *Probe {
 	if a == nil {
 		return nil
 	}
-	return &Probe{Kind: text(a.Kind), Action: a.Action, Target: text(a.Target), To: text(a.To), Args: envelope.List(a.Args), Dir: text(a.Dir), Shell: a.Shell}
+	return &Probe{
+		Kind: text(a.Kind), Action: a.Action, Target: text(a.Target), To: text(a.To), Args: envelope.List(a.Args), Dir: text(a.Dir), Shell: a.Shell,
+		Extension: extensionOf(a.Extension),
+	}
 }
 
 func attemptOf(a *runnerv1.AttemptResult, probe *runnerv1.Attempt) *Attempt {
@@ -156,6 +159,7 @@ func checkOf(c *runnerv1.CheckResult, workerPID int32) *Check {
 		FilterTypeID:         c.FilterTypeId,
 		Errno:                envelope.Nonzero(c.Errno),
 		Error:                text(c.Error),
+		Outdated:             c.Outdated,
 	}
 	if c.Decision == runnerv1.Decision_DECISION_UNSPECIFIED {
 		check.Outcome = "error"

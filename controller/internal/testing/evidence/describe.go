@@ -27,6 +27,9 @@ func (s *Step) Subject() string {
 	if s.Never != nil {
 		return s.Never.String()
 	}
+	if s.Probe != nil && s.Probe.Extension != nil {
+		return s.Probe.Extension.describe(s.Probe.Action, s.Probe.Target)
+	}
 	var words []string
 	if probe := s.Probe; probe != nil {
 		words = append([]string{probe.Action, string(probe.Target)}, probe.Args...)

@@ -185,7 +185,7 @@ func (s *Step) findDrift() {
 	if s.Model != nil {
 		against("model", s.Model.Outcome)
 	}
-	if s.Check != nil {
+	if s.Check != nil && !s.Check.Outdated {
 		against("sandbox_check", s.Check.Outcome)
 	}
 }

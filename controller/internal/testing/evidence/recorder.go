@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -28,8 +29,7 @@ type Recorder struct {
 	result  *RunnerResult
 	indexOf map[string]int
 
-	prepared *runnerv1.Prepared
-	applied  bool
+	roles    []*role
 	finished *runnerv1.Finished
 	// reported has an entry for each step that the runner has sent so far.
 	reported []circumstances
@@ -44,9 +44,6 @@ func NewRecorder(specimen *specimens.Specimen, request *runnerv1.RunRequest) *Re
 		SchemaVersion: 2,
 		SpecimenID:    specimen.ID,
 		RunKind:       text(specimen.RunKind),
-		PolicyFormat:  request.GetPolicy().GetFormat(),
-		Launcher:      envelope.List(request.GetPolicy().GetLauncher()),
-		Hardening:     []Hardening{},
 		Warnings:      []string{},
 		Steps:         envelope.Map(specimen.Steps, plannedStep),
 	}
@@ -56,13 +53,15 @@ func NewRecorder(specimen *specimens.Specimen, request *runnerv1.RunRequest) *Re
 	indexOf := make(map[string]int, len(result.Steps))
 	for i := range result.Steps {
 		indexOf[result.Steps[i].ID] = i
+		result.Steps[i].ActorID = request.PhaseOf(specimen.Steps[i].Step).GetActorId()
 	}
-	return &Recorder{request: request, result: result, indexOf: indexOf}
+	return &Recorder{request: request, result: result, indexOf: indexOf, roles: envelope.Map(request.ByActor(), newRole)}
 }
 
 func plannedStep(planned specimens.Step) Step {
 	step := Step{
 		ID:         planned.Step.GetId(),
+		PhaseID:    planned.Step.GetPhaseId(),
 		Line:       envelope.Nonzero(planned.Line),
 		Probe:      probeOf(planned.Step.GetAttempt()),
 		DriftFrom:  []string{},
@@ -109,10 +108,9 @@ func (r *Recorder) Add(event *runnerv1.RunResponse) error {
 	case *runnerv1.RunResponse_Prepared:
 		return r.addPrepared(event.Prepared)
 	case *runnerv1.RunResponse_WorkerStarted:
-		r.applied = false
-		r.result.PID = cmp.Or(r.result.PID, envelope.Nonzero(event.WorkerStarted.Pid))
+		return r.addWorker(event.WorkerStarted)
 	case *runnerv1.RunResponse_Applied:
-		r.addApplied(event.Applied)
+		return r.addApplied(event.Applied)
 	case *runnerv1.RunResponse_Step:
 		return r.addStep(event.Step)
 	case *runnerv1.RunResponse_Log:
@@ -130,35 +128,55 @@ func (r *Recorder) Add(event *runnerv1.RunResponse) error {
 }
 
 func (r *Recorder) addPrepared(prepared *runnerv1.Prepared) error {
-	if r.prepared != nil {
+	role, err := r.roleOf(prepared.ActorId)
+	if err != nil {
+		return err
+	}
+	if role.prepared != nil {
 		return errors.New("it prepared the policy twice")
 	}
-	r.prepared = prepared
-	r.result.Fidelity = fidelities[prepared.Fidelity]
-	r.result.Enforcement = enforcementOf(prepared.Enforcement)
+	role.prepared, role.Enforcement = prepared, enforcementOf(prepared.Enforcement)
 	r.result.WorkDir = text(prepared.WorkDir)
-	r.result.Warnings = append(r.result.Warnings, prepared.Warnings...)
+	for _, warning := range prepared.Warnings {
+		if role.ID != "" {
+			warning = fmt.Sprintf("actor %q: %s", role.ID, warning)
+		}
+		r.Warn(warning)
+	}
 	r.result.Variables = prepared.Variables
-	r.result.Rules = envelope.Map(prepared.Rules, ruleOf)
-	if r.result.Fidelity == Modelled && !r.request.GetOptions().GetPredictOnly() {
+	r.result.Rules = append(r.result.Rules, envelope.Map(prepared.Rules, ruleOf)...)
+	modelled := role.modelled()
+	if modelled && !r.request.GetOptions().GetPredictOnly() {
 		return errors.New("it offered predictions where attempts were asked for")
 	}
 	// Attempts made here must not pass for evidence about another system.
-	if system := r.request.GetOptions().GetPredictOs(); system != "" && r.result.Fidelity != Modelled {
+	if system := r.request.GetOptions().GetPredictOs(); system != "" && !modelled {
 		return fmt.Errorf("it offered attempts where predictions for %s were asked for", system)
-	} else if r.result.Fidelity == Modelled {
+	} else if modelled {
 		r.result.ModelledFor = text(system)
 	}
 	return nil
 }
 
-func (r *Recorder) addApplied(applied *runnerv1.Applied) {
-	r.applied = true
-	r.result.Hardening = envelope.Map(applied.Hardening, hardeningOf)
-	// Once one worker was seen outside the sandbox, later ones cannot make this true again.
-	if seen := r.result.SandboxedAfterApply; seen == nil || *seen {
-		r.result.SandboxedAfterApply = applied.Sandboxed
+func (r *Recorder) addWorker(started *runnerv1.WorkerStarted) error {
+	role, err := r.roleOf(started.ActorId)
+	if err == nil {
+		role.applied, role.PID = false, cmp.Or(role.PID, envelope.Nonzero(started.Pid))
 	}
+	return err
+}
+
+func (r *Recorder) addApplied(applied *runnerv1.Applied) error {
+	role, err := r.roleOf(applied.ActorId)
+	if err != nil {
+		return err
+	}
+	role.applied, role.Hardening = true, envelope.Map(applied.Hardening, hardeningOf)
+	// Once one worker was seen outside the sandbox, later ones cannot make this true again.
+	if seen := role.SandboxedAfterApply; seen == nil || *seen {
+		role.SandboxedAfterApply = applied.Sandboxed
+	}
+	return nil
 }
 
 func (r *Recorder) addStep(reported *runnerv1.StepResult) error {
@@ -170,9 +188,14 @@ func (r *Recorder) addStep(reported *runnerv1.StepResult) error {
 		return fmt.Errorf("it reported step %q twice", reported.StepId)
 	case index > next:
 		return fmt.Errorf("it reported step %q before step %q", reported.StepId, r.result.Steps[next].ID)
-	case r.prepared == nil:
+	}
+	role, err := r.roleOf(r.result.Steps[index].ActorID)
+	switch {
+	case err != nil:
+		return err
+	case role.prepared == nil:
 		return fmt.Errorf("it reported step %q before it had prepared the policy", reported.StepId)
-	case reported.Attempt != nil && reported.Attempt.Outcome != outcomeUnsupported && !r.applied:
+	case reported.Attempt != nil && reported.Attempt.Outcome != outcomeUnsupported && !role.applied:
 		return fmt.Errorf("it attempted step %q in a worker that had not applied the policy", reported.StepId)
 	}
 
@@ -193,15 +216,15 @@ func (r *Recorder) addStep(reported *runnerv1.StepResult) error {
 	step.LogComplete = reported.LogComplete
 	step.Model = modelOf(reported.Model)
 	r.reported = append(r.reported, circumstances{
-		modelled:     r.result.Fidelity == Modelled,
-		launched:     r.launched(),
-		denialErrnos: r.prepared.DenialErrnos,
+		modelled:     role.modelled(),
+		launched:     role.launched(),
+		denialErrnos: role.prepared.DenialErrnos,
 		notRun:       reported.NotRun,
 		stricter:     reported.Stricter,
 		proof:        reported.Proof,
-		unenforced:   r.result.Enforcement.Unenforced,
-		variables:    r.prepared.Variables,
-		outputFaults: searchOutput(step.Expect, reported.Attempt, r.prepared.Variables),
+		unenforced:   role.Enforcement.Unenforced,
+		variables:    role.prepared.Variables,
+		outputFaults: searchOutput(step.Expect, reported.Attempt, role.prepared.Variables),
 	})
 	return nil
 }
@@ -239,7 +262,7 @@ func (r *Recorder) addFinished(finished *runnerv1.Finished) error {
 	switch outcome := envelope.Outcome(finished.Outcome); {
 	case outcome == "":
 		return errors.New("it finished without an outcome")
-	case outcome == envelope.OK && r.prepared == nil:
+	case outcome == envelope.OK && slices.ContainsFunc(r.roles, func(role *role) bool { return role.prepared == nil }):
 		return errors.New(`it finished "ok" without preparing the policy`)
 	case outcome == envelope.OK && len(r.reported) < len(r.result.Steps):
 		return fmt.Errorf(`it finished "ok" after %d of %d steps`, len(r.reported), len(r.result.Steps))

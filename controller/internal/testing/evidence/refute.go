@@ -18,19 +18,16 @@ func (r *Recorder) doubtProofs() {
 			surprises = append(surprises, step)
 		}
 	}
-	if len(proofs) > 0 && r.launched() {
+	if len(proofs) > 0 && slices.ContainsFunc(r.roles, (*role).launched) {
 		r.Warn("a never step is proved on the policy's text, and says nothing of what the launcher does")
 	}
 	for _, proof := range proofs {
-		if i := slices.IndexFunc(surprises, proof.Never.forbids); i >= 0 {
+		contradicts := func(step *Step) bool { return step.ActorID == proof.ActorID && proof.Never.forbids(step) }
+		if i := slices.IndexFunc(surprises, contradicts); i >= 0 {
 			proof.Verdict, proof.Reason = Unknown, fmt.Sprintf("it holds on the model, but in step %q the kernel allowed what it forbids", surprises[i].ID)
 			proof.setMismatch("the kernel contradicts the proof")
 		}
 	}
-}
-
-func (r *Recorder) launched() bool {
-	return len(r.result.Launcher) > 0 && r.result.Fidelity != Modelled
 }
 
 // forbids reports whether the claim is about a step's own call, or about the request that the model denied it.

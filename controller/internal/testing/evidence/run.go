@@ -129,6 +129,7 @@ type RunnerResult struct {
 	Warnings            []string         `json:"warnings"`
 	DenySignalTotal     *DenySignal      `json:"deny_signal_total"`
 	Instrumentation     *Instrumentation `json:"instrumentation"`
+	Actors              []Actor          `json:"actors,omitempty"`
 	Summary             Summary          `json:"summary"`
 	Steps               []Step           `json:"steps"`
 

@@ -20,6 +20,8 @@ func (v Verdict) Definite() bool { return v == Allow || v == Deny }
 // A Step is one step of the plan: the judgement, then each channel of evidence.
 type Step struct {
 	ID        string  `json:"step_id"`
+	PhaseID   string  `json:"phase_id,omitempty"`
+	ActorID   string  `json:"actor_id,omitempty"`
 	Line      *int    `json:"line"`
 	WorkerPID *int32  `json:"worker_pid"`
 	Verdict   Verdict `json:"verdict"`
@@ -85,6 +87,8 @@ type Probe struct {
 	// Dir and Shell belong to run. With Shell, the target is a script for "sh -c".
 	Dir   text `json:"dir"`
 	Shell bool `json:"shell"`
+	// Extension is set if the kind is "extension".
+	Extension *Extension `json:"extension,omitempty"`
 }
 
 // An Attempt is what the kernel answered.
@@ -155,6 +159,8 @@ type Check struct {
 	Errno                *int32           `json:"errno"`
 	Error                text             `json:"error"`
 	PathDiagnostics      *PathDiagnostics `json:"path_diagnostics"`
+	// Outdated is set if earlier steps of the phase changed the answer, which is from its start.
+	Outdated bool `json:"outdated,omitempty"`
 }
 
 // PathDiagnostics lists the spellings of a queried path.

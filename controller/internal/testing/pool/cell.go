@@ -69,7 +69,12 @@ func idleEntitlements(held load.Entitlements, request *runnerv1.RunRequest, resu
 		return nil
 	}
 	system = cmp.Or(request.Options.PredictOs, system)
-	tested := testedEntitlements(request, system, result.Variables)
+	var tested []string
+	for _, view := range request.ByActor() {
+		if !view.Unapplied() {
+			tested = append(tested, testedEntitlements(view, system, result.Variables)...)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(held)) {
 		if slices.Contains(tested, name) {
 			continue

@@ -36,7 +36,7 @@ func (d Debugging) onWaiting(request *runnerv1.RunRequest, suspend func() bool) 
 // runnerMode makes the debuggable runner the default for debugging a profile.
 func runnerMode(specimen *specimens.Specimen, options Options) string {
 	named := options.Runner + options.RunnerMode + specimen.Runner.Mode + specimen.Runner.ID + specimen.Runner.Service
-	if named == "" && options.Debugging.wanted() && specimen.Policy.GetFormat() == "sbpl" {
+	if named == "" && options.Debugging.wanted() && formatOf(specimen) == "sbpl" {
 		return "debuggable"
 	}
 	return options.RunnerMode

@@ -30,9 +30,9 @@ func leavesPortsUnopened(specimen *specimens.Specimen) bool {
 }
 
 // whatHung says where to look after a timeout.
-func whatHung(policy *runnerv1.Policy) string {
+func whatHung(specimen *specimens.Specimen) string {
 	const step = "the first step that is not_run is the one that hung"
-	if len(policy.GetLauncher()) > 0 {
+	if slices.ContainsFunc(specimen.Policies(), func(p *runnerv1.Policy) bool { return len(p.GetLauncher()) > 0 }) {
 		return step + ", unless the launcher never started the worker or does not pass on its standard input and output"
 	}
 	return step

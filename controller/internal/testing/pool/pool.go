@@ -42,11 +42,21 @@ type runner interface {
 	Execute(ctx context.Context, request *runnerv1.RunRequest, add func(*runnerv1.RunResponse) error, warn func(string)) error
 }
 
+// formatOf is the format that a specimen's runner must read. One runner serves all the actors, and refuses a format that it lacks.
+func formatOf(specimen *specimens.Specimen) string {
+	for _, policy := range specimen.Policies() {
+		if policy.GetFormat() != format.None {
+			return policy.GetFormat()
+		}
+	}
+	return format.None
+}
+
 // choose returns the runner that the options or the specimen name, or else the
 // one that reads the policy's format.
 func (p *Pool) choose(ctx context.Context, specimen *specimens.Specimen, options Options) (chosen runner, err error) {
 	need := launch.Need{
-		Format: specimen.Policy.GetFormat(), Asked: specimen.Runner,
+		Format: formatOf(specimen), Asked: specimen.Runner,
 		Runner: options.Runner, RunnerMode: options.RunnerMode, Predict: options.Predict,
 		OS: specimen.OS, Entitlements: specimen.Entitlements,
 	}
@@ -68,7 +78,7 @@ func (p *Pool) choose(ctx context.Context, specimen *specimens.Specimen, options
 		return nil, err
 	}
 	who := chosen.Identify()
-	if formats := who.Self.GetFormats(); !slices.Contains(formats, need.Format) && specimen.Policy.GetFormat() != format.None {
+	if formats := who.Self.GetFormats(); !slices.Contains(formats, need.Format) && formatOf(specimen) != format.None {
 		return nil, envelope.BadRequest.Errorf("runner %q does not read policies of format %q\nhint: it reads: %s",
 			who.Name, need.Format, cmp.Or(strings.Join(formats, ", "), "none on this machine"))
 	}

@@ -71,7 +71,7 @@ func (p *Pool) Run(ctx context.Context, specimen *specimens.Specimen, options Op
 	suspend := func() bool { return false }
 	if options.Timeout > 0 {
 		late := envelope.RunnerTimeout.Errorf("the run did not finish within %d ms\nhint: %s; --timeout-ms allows longer",
-			options.Timeout.Milliseconds(), whatHung(specimen.Policy))
+			options.Timeout.Milliseconds(), whatHung(specimen))
 		var cancel context.CancelCauseFunc
 		ctx, cancel = context.WithCancelCause(ctx)
 		defer cancel(nil)
@@ -103,7 +103,7 @@ func (p *Pool) Run(ctx context.Context, specimen *specimens.Specimen, options Op
 		run.Client = &evidence.Client{RunnerPID: who.PID, StartedAtUnixMS: time.Now().UnixMilli()}
 		request.Entitlements, err = launch.Entitlements(who.Name, who.Self.GetEntitlements(), specimen.Runner.RequiredEntitlements, options.Predict)
 		if err == nil {
-			err = checkLauncher(request, who)
+			err = checkRunner(request, who)
 		}
 		if err == nil {
 			err = checkSteps(specimen, who, options.Predict != nil)
@@ -132,6 +132,8 @@ func newRequest(specimen *specimens.Specimen, options Options) *runnerv1.RunRequ
 	request := &runnerv1.RunRequest{
 		SpecimenId: specimen.ID,
 		Policy:     proto.CloneOf(specimen.Policy),
+		Actors:     envelope.Map(specimen.Actors, proto.CloneOf),
+		Phases:     specimen.Phases,
 		Fixtures:   specimen.Fixtures,
 		Steps:      envelope.Map(specimen.Steps, func(step specimens.Step) *runnerv1.Step { return step.Step }),
 		Ports:      envelope.Map(specimen.Ports, func(port specimens.Port) *runnerv1.Port { return port.Port }),
@@ -148,10 +150,14 @@ func newRequest(specimen *specimens.Specimen, options Options) *runnerv1.RunRequ
 	if remote.IsLocal(options.Host) {
 		request.Options.LoaderEnvironment = launch.LoaderEnvironment()
 	}
-	if request.Policy.Params == nil {
-		request.Policy.Params = map[string]string{}
+	for _, view := range request.ByActor() {
+		if policy := view.Policy; policy != nil {
+			if policy.Params == nil {
+				policy.Params = map[string]string{}
+			}
+			maps.Copy(policy.Params, options.Params)
+		}
 	}
-	maps.Copy(request.Policy.Params, options.Params)
 	return request
 }
 
@@ -166,11 +172,16 @@ func send(ctx context.Context, r runner, request *runnerv1.RunRequest, options O
 	}
 	request.Options.ScratchDir = where.Scratch
 	system := cmp.Or(request.Options.PredictOs, r.Identify().Self.GetPlatform().GetOs())
-	if request.Policy.Imports, err = findImports(request, system, options.ImportPaths, where.Fallbacks); err != nil {
-		return err
-	}
-	if err := checkNames(request); err != nil {
-		return err
+	for _, view := range request.ByActor() {
+		if view.Unapplied() {
+			continue
+		}
+		if view.Policy.Imports, err = findImports(view, system, options.ImportPaths, where.Fallbacks); err != nil {
+			return aboutActor(view, err)
+		}
+		if err := checkNames(view); err != nil {
+			return err
+		}
 	}
 	return r.Execute(ctx, request, recorder.Add, recorder.Warn)
 }

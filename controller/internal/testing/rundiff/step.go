@@ -45,6 +45,9 @@ func steps(result *evidence.RunnerResult) []Step {
 		} else if s.Probe == nil {
 			step.Prediction = envelope.Text(s.Prediction())
 		}
+		if scene := s.Scene(); scene != "" {
+			step.Subject += " (" + scene + ")"
+		}
 		return step
 	})
 }

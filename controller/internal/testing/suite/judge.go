@@ -140,12 +140,16 @@ func (r *Run) describe(step *evidence.Step, complaint string) []string {
 	happened := step.Reason
 	if step.Never != nil {
 		happened = fmt.Sprintf("%s (%s): %s", step.Never, step.Never.Fidelity, happened)
-	} else if probe := step.Probe; probe != nil && probe.Action == "run" {
+	} else if probe := step.Probe; probe != nil && (probe.Action == "run" || probe.Extension != nil) {
 		happened = step.Subject() + ": " + happened
 	} else if probe != nil {
 		happened = strings.TrimSpace(probe.Action+" "+string(probe.Target)) + ": " + happened
 	}
-	lines := []string{fmt.Sprintf("%s: %s: %s", r.place(step.Line), step.ID, complaint), "  " + happened}
+	name := step.ID
+	if scene := step.Scene(); scene != "" {
+		name += " (" + scene + ")"
+	}
+	lines := []string{fmt.Sprintf("%s: %s: %s", r.place(step.Line), name, complaint), "  " + happened}
 	if rule := step.DecidingRule(); rule != nil {
 		where := "rule"
 		if rule.Line != nil {

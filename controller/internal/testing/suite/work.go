@@ -38,8 +38,10 @@ func (s *session) run(ctx context.Context, runners *pool.Pool, t task) {
 		return
 	}
 	t.Sources = map[string][]byte{}
-	for _, source := range specimen.Policy.GetSources() {
-		t.Sources[source.GetName()] = source.GetText()
+	for _, policy := range specimen.Policies() {
+		for _, source := range policy.GetSources() {
+			t.Sources[source.GetName()] = source.GetText()
+		}
 	}
 	s.finish(t.Run, runners.Run(ctx, specimen, options))
 	t.Elapsed = time.Since(began)

@@ -3581,8 +3581,10 @@ type CheckResult struct {
 	EffectiveFilterValue string           `protobuf:"bytes,7,opt,name=effective_filter_value,json=effectiveFilterValue,proto3" json:"effective_filter_value,omitempty"`
 	FilterTypeId         *int32           `protobuf:"varint,8,opt,name=filter_type_id,json=filterTypeId,proto3,oneof" json:"filter_type_id,omitempty"`
 	PathDiagnostics      *PathDiagnostics `protobuf:"bytes,9,opt,name=path_diagnostics,json=pathDiagnostics,proto3" json:"path_diagnostics,omitempty"`
-	unknownFields        protoimpl.UnknownFields
-	sizeCache            protoimpl.SizeCache
+	// The answer is from the start of the step's phase, and earlier steps of that phase changed it.
+	Outdated      bool `protobuf:"varint,10,opt,name=outdated,proto3" json:"outdated,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CheckResult) Reset() {
@@ -3676,6 +3678,13 @@ func (x *CheckResult) GetPathDiagnostics() *PathDiagnostics {
 		return x.PathDiagnostics
 	}
 	return nil
+}
+
+func (x *CheckResult) GetOutdated() bool {
+	if x != nil {
+		return x.Outdated
+	}
+	return false
 }
 
 type PathDiagnostics struct {
@@ -4497,7 +4506,7 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\n" +
 	"operations\x18\x02 \x03(\tR\n" +
 	"operations\x128\n" +
-	"\aattempt\x18\x03 \x01(\v2\x1e.sandwitness.runner.v1.AttemptR\aattempt\"\x99\x03\n" +
+	"\aattempt\x18\x03 \x01(\v2\x1e.sandwitness.runner.v1.AttemptR\aattempt\"\xb5\x03\n" +
 	"\vCheckResult\x122\n" +
 	"\x05query\x18\x01 \x01(\v2\x1c.sandwitness.runner.v1.QueryR\x05query\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12;\n" +
@@ -4507,7 +4516,9 @@ const file_sandwitness_runner_v1_runner_proto_rawDesc = "" +
 	"\x05error\x18\x06 \x01(\tR\x05error\x124\n" +
 	"\x16effective_filter_value\x18\a \x01(\tR\x14effectiveFilterValue\x12)\n" +
 	"\x0efilter_type_id\x18\b \x01(\x05H\x00R\ffilterTypeId\x88\x01\x01\x12Q\n" +
-	"\x10path_diagnostics\x18\t \x01(\v2&.sandwitness.runner.v1.PathDiagnosticsR\x0fpathDiagnosticsB\x11\n" +
+	"\x10path_diagnostics\x18\t \x01(\v2&.sandwitness.runner.v1.PathDiagnosticsR\x0fpathDiagnostics\x12\x1a\n" +
+	"\boutdated\x18\n" +
+	" \x01(\bR\boutdatedB\x11\n" +
 	"\x0f_filter_type_id\"\xfb\x01\n" +
 	"\x0fPathDiagnostics\x12\x14\n" +
 	"\x05input\x18\x01 \x01(\tR\x05input\x120\n" +

@@ -1,0 +1,22 @@
+package plugins
+
+import runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
+
+// noSandbox is for an actor that has no policy. It has no denial errnos, so no failure counts as a denial.
+func noSandbox() *Sandbox {
+	return &Sandbox{
+		Fidelity: runnerv1.Fidelity_FIDELITY_NATIVE, Enforcement: &runnerv1.Enforcement{Mode: "unapplied"},
+		Predict: func(step *runnerv1.Step, result *runnerv1.StepResult) {
+			result.Model = allowedBecause("the actor has no sandbox")
+			if query := step.GetQuery(); query != nil {
+				result.Check = &runnerv1.CheckResult{
+					Query: query, Source: "model", Decision: runnerv1.Decision_DECISION_ALLOW, EffectiveFilterValue: query.GetFilterValue(),
+				}
+			}
+		},
+	}
+}
+
+func allowedBecause(note string) *runnerv1.Prediction {
+	return &runnerv1.Prediction{Decision: runnerv1.Decision_DECISION_ALLOW, Note: note}
+}
