@@ -51,7 +51,8 @@ which takes the same arguments and starts faster; "sandwitness exec --help" list
 func execConfined(args, environment []string) (int, error) {
 	path, err := sibling.Path("sandwitness-exec")
 	if err == nil {
-		err = startup.Exec(path, append([]string{"sandwitness-exec"}, args...), environment)
+		// On OpenBSD a program finds its own file by argv[0], and would look for a bare name on PATH.
+		err = startup.Exec(path, append([]string{path}, args...), environment)
 	}
 	return exitCannotStart, fmt.Errorf("%w\nhint: install sandwitness-exec beside sandwitness, as \"make install\" does", err)
 }

@@ -39,6 +39,8 @@ type Options struct {
 	// Programs are physical paths to let run, whatever is unveiled: the program
 	// that is to be confined, and its interpreters.
 	Programs []string
+	// OnOpenBSD is set for a model of OpenBSD itself, and not of the emulation on Linux.
+	OnOpenBSD bool
 }
 
 // A Pledge is a compiled Spec.
@@ -52,6 +54,8 @@ type Pledge struct {
 	Pos      diag.Position
 	// Programs are those of [Options].
 	Programs []string
+
+	onOpenBSD bool
 }
 
 // Unveiled is a path as the kernel holds it.
@@ -67,7 +71,7 @@ const maxUnveiled = 128
 
 // Compile checks a spec and resolves its paths. Its error is a [*diag.Diagnostic].
 func Compile(spec Spec, options Options) (*Pledge, error) {
-	p := &Pledge{Promises: Unpledged, ExecPromises: Unpledged, Programs: options.Programs}
+	p := &Pledge{Promises: Unpledged, ExecPromises: Unpledged, Programs: options.Programs, onOpenBSD: options.OnOpenBSD}
 	p.Pos = diag.Position{File: spec.File, Line: spec.Line, Column: 1}
 	for _, list := range []struct {
 		text *string
@@ -179,7 +183,7 @@ func (p *Pledge) warnOfHalves() {
 	for _, pair := range [...]struct {
 		letter        string
 		usual, others Promises
-	}{{"r", Rpath, 0}, {"w", Wpath, Fattr | Unix}, {"x", Exec, 0}, {"c", Cpath, Dpath | Unix}} {
+	}{{"r", Rpath, 0}, {"w", Wpath, Fattr | Chown | Unix}, {"x", Exec, 0}, {"c", Cpath, Dpath | Unix}} {
 		i := slices.IndexFunc(p.Unveiled, func(u Unveiled) bool { return strings.Contains(u.Letters, pair.letter) })
 		switch {
 		case i >= 0 && held&(pair.usual|pair.others) == 0:

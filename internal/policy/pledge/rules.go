@@ -17,6 +17,8 @@ const (
 	// never is what no promise allows, and setID what a pledged process cannot do.
 	never policy.Operation = "unpromisable"
 	setID policy.Operation = "set-id"
+	// changeOwner comes with either promise: "fattr" allows it for one's own user and groups.
+	changeOwner policy.Operation = "fattr-or-chown"
 )
 
 func letterOperation(letter rune) policy.Operation {
@@ -45,7 +47,7 @@ var actionNeeds = [policy.ActionCount]struct {
 	policy.LinkTo:       {promises: Cpath, letters: "c"},
 	policy.Chmod:        {promises: Rpath | Fattr, letters: "w"},
 	policy.SetID:        {other: setID},
-	policy.Chown:        {promises: Rpath | Fattr, letters: "w"},
+	policy.Chown:        {promises: Rpath, letters: "w", other: changeOwner},
 	policy.SetTimes:     {promises: Rpath | Fattr, letters: "w"},
 	policy.SetFlags:     {promises: Rpath | Fattr, letters: "w"},
 	policy.ReadXattr:    {promises: Rpath, letters: "r"},
@@ -86,41 +88,50 @@ func Operations() []policy.Operation {
 
 // Policy is the model of the promises and of unveil together.
 func (p *Pledge) Policy() *policy.Policy {
-	return model(slices.Concat(p.promiseRules(p.Promises), p.veilRules()), true, true)
+	return p.model(slices.Concat(p.promiseRules(p.Promises), p.veilRules()), true, true)
 }
 
 // Promised is the model of some promises alone. The kernel checks them before it
 // looks a path up.
 func (p *Pledge) Promised(held Promises) *policy.Policy {
-	return model(p.promiseRules(held), true, false)
+	return p.model(p.promiseRules(held), true, false)
 }
 
 // Veil is the model of what is left once the promises allow a call.
-func (p *Pledge) Veil() *policy.Policy { return model(p.veilRules(), false, true) }
+func (p *Pledge) Veil() *policy.Policy { return p.model(p.veilRules(), false, true) }
 
-func model(rules []*policy.Rule, promises, veil bool) *policy.Policy {
+func (p *Pledge) model(rules []*policy.Rule, promises, veil bool) *policy.Policy {
 	return policy.New(policy.Vocabulary{
-		Parent:     func(policy.Operation) (policy.Operation, bool) { return "", false },
-		Builtin:    func(policy.Operation) (policy.Verdict, bool) { return policy.Allow, true },
-		Needs:      func(action policy.Action) []policy.Operation { return needs(action, promises, veil) },
+		Parent:  func(policy.Operation) (policy.Operation, bool) { return "", false },
+		Builtin: func(policy.Operation) (policy.Verdict, bool) { return policy.Allow, true },
+		Needs: func(action policy.Action) []policy.Operation {
+			if action == policy.ReadSysctl && p.onOpenBSD && promises {
+				return []policy.Operation{readSysctl}
+			}
+			return needs(action, promises, veil)
+		},
 		Precedence: "the nearest unveil decides alone",
 	}, rules, policy.Options{})
 }
 
 func needs(action policy.Action, promises, veil bool) (operations []policy.Operation) {
 	entry := actionNeeds[action]
+	otherIsPromised := entry.other == never || entry.other == changeOwner
 	if promises {
 		for _, name := range entry.promises.Names() {
 			operations = append(operations, policy.Operation(name))
+		}
+		if otherIsPromised {
+			operations = append(operations, entry.other)
 		}
 	}
 	if veil {
 		for _, letter := range entry.letters {
 			operations = append(operations, letterOperation(letter))
 		}
-	}
-	if entry.other == never && promises || entry.other != never && entry.other != "" && veil {
-		operations = append(operations, entry.other)
+		if entry.other != "" && !otherIsPromised {
+			operations = append(operations, entry.other)
+		}
 	}
 	return operations
 }
@@ -149,14 +160,24 @@ func (p *Pledge) promiseRules(held Promises) []*policy.Rule {
 	var rules []*policy.Rule
 	for i, name := range names {
 		promise := Promises(1) << i
-		rule := &policy.Rule{Verdict: policy.Allow, Operation: policy.Operation(name), Pos: p.Pos, EndLine: p.Pos.Line, Text: fmt.Sprintf("promises %q", held)}
-		if !held.Has(promise) {
-			rule = p.Violation(held, promise)
-		}
+		rule := p.ruleForAny(held, promise, policy.Operation(name))
 		rule.Filter = scopes[promise]
 		rules = append(rules, rule)
 	}
-	return append(rules, p.Violation(held, 0))
+	if p.onOpenBSD {
+		rules = append(rules, p.sysctlRules(held)...)
+	}
+	return append(rules, p.ruleForAny(held, Fattr|Chown, changeOwner), p.Violation(held, 0))
+}
+
+// ruleForAny allows an operation if one of some promises is held. Its refusal names the first.
+func (p *Pledge) ruleForAny(held, anyOf Promises, operation policy.Operation) *policy.Rule {
+	if held&anyOf != 0 {
+		return &policy.Rule{Verdict: policy.Allow, Operation: operation, Pos: p.Pos, EndLine: p.Pos.Line, Text: fmt.Sprintf("promises %q", held)}
+	}
+	rule := p.Violation(held, anyOf&-anyOf)
+	rule.Operation = operation
+	return rule
 }
 
 // veilRules puts nearer paths later, where they win.

@@ -1,6 +1,8 @@
 package adapter
 
 import (
+	"slices"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/host"
@@ -13,13 +15,19 @@ import (
 func (m *model) needsOf(a *runnerv1.Attempt) []probe.Need {
 	attempt := probe.Attempt{Kind: a.GetKind(), Action: a.GetAction(), Target: a.GetTarget(), To: a.GetTo()}
 	linux, kernelMode := m.Environment.OS == "linux", m.stricter != nil
-	return probe.Needs(attempt, probe.View{
+	needs := probe.Needs(attempt, probe.View{
 		Resolve: func(name string, follow bool) policy.Resolution { return m.Resolve(m.respell(name), follow) }, HasACLs: hasACLs,
 		Mode:        func(file string) uint32 { return modeOf(m.onThisSystem(file)) },
 		Interpreter: func(file string) string { return host.InterpreterOf(m.onThisSystem(file)) },
 
 		Linux: linux, Broker: linux && !kernelMode, Sysctls: len(m.policy.Needs(policy.ReadSysctl)) > 0,
 	})
+	if m.Pledge != nil && m.Environment.OS == "openbsd" {
+		// Its chmod drops a set-id bit and succeeds. Its unveil checks only the letters
+		// that a call needs, so a script's interpreter may be hidden.
+		needs = slices.DeleteFunc(needs, func(n probe.Need) bool { return n.Action == policy.SetID || n.Action == policy.Lookup })
+	}
+	return needs
 }
 
 // onThisSystem returns where a fixture really is, given its path on the system that is asked about.

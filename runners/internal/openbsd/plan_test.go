@@ -76,6 +76,12 @@ func TestWorker(t *testing.T) {
 	expect(t, ForWorker(compile(t, new(""), nil, ""), nil), "pledge(stdio)", 1)
 	expect(t, ForWorker(compile(t, new("stdio rpath"), nil, ""), []pledge.Promises{pledge.Rpath}), "pledge(stdio rpath)", 1)
 
+	// Nothing is added for the loader, but its lack is named.
+	expect(t, ForWorker(compile(t, new("stdio exec"), new("stdio rpath"), ""), nil), "exec(stdio rpath) pledge(stdio exec)", 0)
+	expect(t, ForWorker(compile(t, new("stdio exec"), new("stdio"), ""), nil), "exec(stdio) pledge(stdio exec)", 1)
+	expect(t, ForWorker(compile(t, nil, new("stdio rpath"), "r:/usr"), nil), "r:/usr lock exec(stdio rpath)", 0)
+	expect(t, ForWorker(compile(t, nil, new("stdio rpath"), "r:/usr/lib"), nil), "r:/usr/lib lock exec(stdio rpath)", 1)
+
 	k := recorder{failAt: 1, err: syscall.EPERM}
 	if err := Narrow(&k, pledge.Rpath); !errors.Is(err, syscall.EPERM) || k.calls[0] != "pledge(stdio rpath)" {
 		t.Errorf("narrowing made %q and gave %v", k.calls, err)

@@ -10,8 +10,11 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 )
 
+// loader is opened by the kernel, under the new program's promises and unveil.
+const loader = "/usr/libexec/ld.so"
+
 // loaderPaths are what the kernel and ld.so read to start a dynamic program.
-var loaderPaths = []string{"/usr/libexec/ld.so", "/var/run/ld.so.hints", "/usr/lib", "/usr/local/lib", "/usr/X11R6/lib"}
+var loaderPaths = []string{loader, "/var/run/ld.so.hints", "/usr/lib", "/usr/local/lib", "/usr/X11R6/lib"}
 
 // Dynamic reports whether a file names a loader. One that cannot be read does
 // not, so that doubt adds no rights.
@@ -28,7 +31,7 @@ func Dynamic(path string) bool {
 func ForProgram(p *pledge.Pledge, dynamic bool, lookup policy.PathLookup) (*Plan, error) {
 	promised := p.ExecPromises
 	if promised == pledge.Unpledged {
-		return nil, errors.New("on OpenBSD --unveil needs --promises, as a program that starts without promises loses its unveil")
+		return nil, errors.New("OpenBSD drops the unveil of a program that starts without promises; give --promises, or execpromises in the policy")
 	}
 	plan := &Plan{Unveil: slices.Clone(p.Unveiled), Promises: pledge.Unpledged, ExecPromises: promised}
 	if dynamic && !promised.Has(pledge.Stdio) {
@@ -76,16 +79,21 @@ func (p *Plan) lendRpath() {
 	p.Warnings = append(p.Warnings, warning)
 }
 
-// grant adds letters to those that a path has. The nearest rule decides alone,
-// so the new one has to repeat what it would have inherited.
-func (p *Plan) grant(path string, vnode policy.Vnode, letters string) {
-	var nearest pledge.Unveiled
+// nearest returns the unveil that decides for a path. A hidden path's has no letters.
+func (p *Plan) nearest(path string) (nearest pledge.Unveiled) {
 	for _, u := range p.Unveil {
 		covers := u.Path == path || u.IsTree() && policy.Within(path, u.Path)
 		if covers && len(u.Path) > len(nearest.Path) {
 			nearest = u
 		}
 	}
+	return nearest
+}
+
+// grant adds letters to those that a path has. The nearest rule decides alone,
+// so the new one has to repeat what it would have inherited.
+func (p *Plan) grant(path string, vnode policy.Vnode, letters string) {
+	nearest := p.nearest(path)
 	granted := pledge.Unveiled{Path: path, Vnode: vnode}
 	for _, letter := range "rwxc" {
 		if strings.ContainsRune(nearest.Letters+letters, letter) {

@@ -2,6 +2,7 @@ package openbsd
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
 )
@@ -13,7 +14,16 @@ func ForWorker(p *pledge.Pledge, narrowings []pledge.Promises) *Plan {
 	if lacksStdio(p.Promises) || slices.ContainsFunc(narrowings, lacksStdio) {
 		plan.Warnings = []string{`the worker keeps "stdio", which it needs to report: a step that needs only that is allowed, whatever the model says`}
 	}
+	if p.Promises.Has(pledge.Exec) && p.ExecPromises != pledge.Unpledged && !plan.startsDynamicPrograms() {
+		plan.Warnings = append(plan.Warnings, `a dynamic program will die as it starts, whatever the model says: `+
+			`it needs "stdio rpath" in execpromises, and any unveil must give "r" to `+loader+` and /usr/lib`)
+	}
 	return plan
+}
+
+func (p *Plan) startsDynamicPrograms() bool {
+	readable := func(path string) bool { return len(p.Unveil) == 0 || strings.Contains(p.nearest(path).Letters, "r") }
+	return p.ExecPromises.Has(pledge.Stdio|pledge.Rpath) && readable(loader) && readable("/usr/lib")
 }
 
 // Narrow drops a worker's promises, but for the one that it needs to report.

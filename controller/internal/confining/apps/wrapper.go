@@ -94,7 +94,7 @@ func (p *Profile) command(path, program string, o Options) ([]string, error) {
 	if err := p.seal(c, o, target{}); err != nil {
 		return nil, err
 	}
-	self, err := os.Executable()
+	self, err := sibling.Self()
 	if err != nil {
 		return nil, err
 	}

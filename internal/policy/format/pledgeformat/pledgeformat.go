@@ -18,7 +18,7 @@ var Format = format.Format{Name: format.Pledge, Compile: compile, Operation: ope
 
 func compile(p *format.Policy) error {
 	env := &p.Environment
-	options := pledge.Options{Lookup: env.Lookup, Dir: env.Dir, Home: env.Variables()["HOME"], Programs: env.Programs}
+	options := pledge.Options{Lookup: env.Lookup, Dir: env.Dir, Home: env.Variables()["HOME"], Programs: env.Programs, OnOpenBSD: env.OS == "openbsd"}
 	compiled, err := pledge.Compile(*cmp.Or(p.Document.Pledge, &pledge.Spec{}), options)
 	if err != nil {
 		return err
