@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/vmihailenco/msgpack/v5"
+	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/startup"
 	"github.com/sandwitness/sandwitness/runners/internal/launch"
@@ -74,13 +75,21 @@ func obey(descriptor string) error {
 // runChild passes signals on to a child, and returns its status as a shell would.
 func runChild(child *exec.Cmd) (int, error) {
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP)
+	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP} {
+		// To catch one that is ignored, as under nohup, would give the child its default action.
+		if !signal.Ignored(s) {
+			signal.Notify(signals, s)
+		}
+	}
 	if err := child.Start(); err != nil {
 		return 0, err
 	}
 	go func() {
 		for received := range signals {
-			_ = child.Process.Signal(received) // It may have ended.
+			// The terminal sends these two to the child as well, and a second Ctrl-C makes many programs quit.
+			if typed := received == syscall.SIGINT || received == syscall.SIGQUIT; !typed || !inForeground() {
+				_ = child.Process.Signal(received) // It may have ended.
+			}
 		}
 	}()
 	if err := child.Wait(); child.ProcessState == nil {
@@ -90,4 +99,15 @@ func runChild(child *exec.Cmd) (int, error) {
 		return 128 + int(wait.Signal()), nil
 	}
 	return child.ProcessState.ExitCode(), nil
+}
+
+// inForeground reports whether the keys of a terminal signal our process group.
+func inForeground() bool {
+	terminal, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(terminal)
+	group, err := unix.IoctlGetInt(terminal, unix.TIOCGPGRP)
+	return err == nil && group == unix.Getpgrp()
 }

@@ -7,7 +7,7 @@ import (
 
 // ignoreHosts gives libsandbox our two forms, as procedures that do nothing. Their patterns may
 // be computed, so they cannot be cut from the text. It adds no line, to keep the line numbers.
-const ignoreHosts = `(define (allow-host . patterns) #t) (define (deny-host . patterns) #t) `
+const ignoreHosts = `(define (allow-host . patterns) #t) (define (deny-host . patterns) #t)`
 
 // shutRules deny all IP traffic that leaves the machine, and every way to ask for a lookup.
 // Each has a filter, because a rule without one would lose to the profile's filtered rules.
@@ -27,6 +27,6 @@ func (p *Program) ShutToProxy(port uint16, shut []uint16) {
 	}
 	fmt.Fprintf(&rules, "(allow network-outbound (remote tcp \"localhost:%d\"))\n", port)
 	// A profile may add rules after its own end, from %finalize, so ours are repeated after those.
-	p.Source = fmt.Appendf(nil, "%s%s%s(define %%finalize (let ((earlier %%finalize)) (lambda () (earlier)\n%[3]s)))\n",
-		ignoreHosts, p.Source, rules.String())
+	p.Source = fmt.Appendf(nil, "%s%s(define %%finalize (let ((earlier %%finalize)) (lambda () (earlier)\n%[2]s)))\n",
+		afterVersion(string(p.Source), ignoreHosts), rules.String())
 }

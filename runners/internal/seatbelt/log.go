@@ -19,6 +19,9 @@ const LogProgram = "/usr/bin/log"
 
 const logTimeout = 20 * time.Second
 
+// fromSandbox is the predicate for the kernel's reports and sandboxd's.
+const fromSandbox = `((processID == 0 AND senderImagePath CONTAINS "/Sandbox") OR subsystem == "com.apple.sandbox.reporting")`
+
 // An Event is one of the sandbox's reports.
 type Event struct {
 	PID                              int32
@@ -49,15 +52,9 @@ func ReadLog(ctx context.Context, program string, since time.Time, pids []int32)
 	for _, pid := range pids {
 		mentions = append(mentions, fmt.Sprintf(`eventMessage CONTAINS "(%d)"`, pid))
 	}
-	events, status = readLog(ctx, program, since, mentions)
-	return slices.DeleteFunc(events, func(e Event) bool { return !slices.Contains(pids, e.PID) }), status
-}
-
-func readLog(ctx context.Context, program string, since time.Time, mentions []string) (events []Event, status string) {
 	ctx, cancel := context.WithTimeout(ctx, logTimeout)
 	defer cancel()
-	predicate := `((processID == 0 AND senderImagePath CONTAINS "/Sandbox") OR subsystem == "com.apple.sandbox.reporting") AND (` +
-		strings.Join(mentions, " OR ") + ")"
+	predicate := fromSandbox + " AND (" + strings.Join(mentions, " OR ") + ")"
 	cmd := exec.CommandContext(ctx, program, "show", "--style", "ndjson", "--info", "--debug",
 		"--start", since.Format(time.DateTime), "--predicate", predicate)
 	var stderr bytes.Buffer
@@ -77,7 +74,7 @@ func readLog(ctx context.Context, program string, since time.Time, mentions []st
 		var record struct{ EventMessage string }
 		if json.Unmarshal(line, &record) != nil {
 			status = "parse_error"
-		} else if event, ok := parseEvent(record.EventMessage); ok {
+		} else if event, ok := parseEvent(record.EventMessage); ok && slices.Contains(pids, event.PID) {
 			events = append(events, event)
 		}
 	}

@@ -8,8 +8,10 @@ import (
 	"maps"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
@@ -113,7 +115,16 @@ func (p *Program) redirect(source sbpl.Source, procedure string, imports []sbpl.
 	name := syntax.Symbol(procedure)
 	mapped := syntax.Form("cond", append(clauses, "(#t name)")...)
 	definition := syntax.Form("define", syntax.Form(name, "name"), syntax.Form("import", mapped))
-	return string(definition) + " " + syntax.Rename(text, "import", name), nil
+	return afterVersion(syntax.Rename(text, "import", name), string(definition)), nil
+}
+
+var leadingVersion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\s|;.*\n)*\(version\s+\d+\)`) })
+
+// afterVersion puts our definitions at the start of a text, but behind its
+// (version N), which libsandbox wants first. It adds no line.
+func afterVersion(text, definitions string) string {
+	version := leadingVersion().FindString(text)
+	return version + definitions + " " + text[len(version):]
 }
 
 // Stage calls compile with the program's parameters. The imports are on disk only

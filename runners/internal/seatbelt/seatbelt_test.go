@@ -88,6 +88,18 @@ func TestLinkWithoutTheModel(t *testing.T) {
 	}
 }
 
+func TestVersionStaysFirst(t *testing.T) {
+	for text, want := range map[string]string{
+		"; (version 2)\n(version 1)\n(a)": "; (version 2)\n(version 1)(ours) \n(a)",
+		"; (version 1)":                   "(ours) ; (version 1)",
+		"(a) (version 1)":                 "(ours) (a) (version 1)",
+	} {
+		if got := afterVersion(text, "(ours)"); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestNewQuery(t *testing.T) {
 	dir := t.TempDir()
 	for asked, want := range map[[3]string]Query{

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/sandwitness/sandwitness/internal/policy/format"
+	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
 
 // Record runs a command through sandwitness-exec, under the profile within if
@@ -26,7 +27,7 @@ func (o Output) Record(launcher, within string, command []string) (*Run, int, er
 	}
 	defer os.Remove(record.Name())
 	defer record.Close()
-	bound := []string{"-p", "(version 1)(allow default)(allow file-write-setugid job-creation)"} // which the default does not reach
+	bound := []string{"-p", sbpl.AllowEverything}
 	if within != "" {
 		bound = []string{"-f", within}
 	}
