@@ -8,12 +8,12 @@ policy:
     (deny file-read-data (subpath (string-append (param "WORK") "/vault")))
     (allow file-read-data
       (require-all (subpath (string-append (param "WORK") "/vault"))
-                   (require-entitlement "org.example.read-secrets")))
+                   (require-entitlement "com.apple.security.personal-information.addressbook")))
 fixtures:
   files: {"${WORK}/vault/secret": x, "${WORK}/notes": x}
 matrix:
   gated: {entitlements: {}}
-  gated-reader: {entitlements: &reader {org.example.read-secrets: true}}
+  gated-reader: {entitlements: &reader {com.apple.security.personal-information.addressbook: true}}
   gated-jit: {entitlements: &jit {com.apple.security.cs.allow-jit: true}}
   open:
     entitlements: {}
@@ -24,7 +24,7 @@ matrix:
         (allow default)
         (deny file-read-data
           (require-all (literal (string-append (param "WORK") "/notes"))
-                       (require-entitlement "org.example.read-secrets")))
+                       (require-entitlement "com.apple.security.personal-information.addressbook")))
   open-reader: {policy: *open, entitlements: *reader}
   open-jit: {policy: *open, entitlements: *jit}
 instrumentation:

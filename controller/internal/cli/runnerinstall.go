@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"runtime"
 
 	"github.com/spf13/cobra"
@@ -47,6 +49,12 @@ func (s *signFlags) checked() (registry.SignOptions, error) {
 	return o, nil
 }
 
+func warnOfEntitlements(entitlements signing.Entitlements) {
+	for _, warning := range entitlements.MacOSWarnings() {
+		fmt.Fprintln(os.Stderr, "sandwitness: warning:", warning)
+	}
+}
+
 func (a *app) runnerSignCommand() *cobra.Command {
 	var flags signFlags
 	command := &cobra.Command{
@@ -61,7 +69,11 @@ func (a *app) runnerSignCommand() *cobra.Command {
 			if options.Identity == "" && !flags.allowAdHoc {
 				return nil, errors.New("signing needs --identity KEY, or --allow-adhoc for a manifest alone")
 			}
-			return registry.Sign(ctx, options)
+			signed, err := registry.Sign(ctx, options)
+			if err == nil {
+				warnOfEntitlements(signed.Manifest.Entitlements)
+			}
+			return signed, err
 		}),
 	}
 	flags.register(command)
@@ -87,7 +99,12 @@ the manifest that "runner sign" wrote beside it must be signed by a trusted key.
 			builtins, _ := launch.Builtins() // With none, no name is taken.
 			options.Reserved = envelope.Map(builtins, func(b launch.Binary) string { return b.Name })
 			options.AllowAdHoc = flags.allowAdHoc
-			return registry.Install(ctx, options)
+			status, err := registry.Install(ctx, options)
+			// An installed runner stays on this machine, while a signed one may be shipped to a Mac.
+			if err == nil && options.Codesign != nil {
+				warnOfEntitlements(status.Entitlements)
+			}
+			return status, err
 		}),
 	}
 	flags.register(command)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -14,6 +15,14 @@ import (
 
 // The Could functions take absolute paths, and return the error that the call
 // would meet with no sandbox.
+
+// onLinuxElse chooses an error where macOS and OpenBSD give another than Linux.
+func onLinuxElse(linux, bsd error) error {
+	if runtime.GOOS == "linux" {
+		return linux
+	}
+	return bsd
+}
 
 // CouldWrite judges opening path to write.
 func CouldWrite(path string) error {
@@ -25,7 +34,7 @@ func CouldWrite(path string) error {
 	case unix.S_IFDIR:
 		return unix.EISDIR
 	case unix.S_IFSOCK:
-		return unix.ENXIO
+		return onLinuxElse(unix.ENXIO, unix.EOPNOTSUPP)
 	case unix.S_IFREG:
 		// Opening changes nothing, and sees refusals that access does not:
 		// append-only files, running programs, read-only kernel attributes.
@@ -88,9 +97,13 @@ func CouldSymlink(text, path string) error {
 
 // CouldUnlink judges unlink.
 func CouldUnlink(path string) error {
+	return couldRemoveFile(path, onLinuxElse(unix.EISDIR, unix.EPERM))
+}
+
+func couldRemoveFile(path string, ifDirectory error) error {
 	st, err := couldRemoveName(path)
 	if err == nil && isDir(st) {
-		return unix.EISDIR
+		return ifDirectory
 	}
 	return err
 }
@@ -133,7 +146,7 @@ func CouldRename(from, to string) error {
 	case isDir(source):
 		err = CouldRmdir(to)
 	default:
-		err = CouldUnlink(to)
+		err = couldRemoveFile(to, unix.EISDIR)
 	}
 	if err != nil || !isDir(source) {
 		return err

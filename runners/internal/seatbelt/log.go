@@ -31,7 +31,7 @@ type Event struct {
 
 // The record is the kernel's or sandboxd's, so the pid is only in its text.
 var report = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:Sandbox|System Policy): (.+?)\((\d+)\) (allow|deny)(?:\(\d+\))? ([^\s<]+)\S* ?(.*)`)
+	return regexp.MustCompile(`(?:Sandbox|System Policy): (.+?)\((\d+)\) (allow|deny)(?:\(\d+\))? ([^\s<]+)\S* *(.*)`)
 })
 
 // parseEvent reads a record's first line. One from sandboxd has many more.

@@ -2,7 +2,7 @@
 policy: {file: secrets.sb}
 runner:
   service: org.example.guest
-  required_entitlements: [org.example.read-notes]
+  required_entitlements: [com.apple.security.personal-information.calendars]
 fixtures:
   files: {"${WORK}/secret": "x", "${WORK}/notes": "x"}
 probe_plan:

@@ -2,7 +2,7 @@
 policy: {file: secrets.sb}
 runner:
   service: org.example.reader
-  required_entitlements: [org.example.read-secrets]
+  required_entitlements: [com.apple.security.personal-information.addressbook]
 fixtures:
   files: {"${WORK}/secret": "x", "${WORK}/notes": "x"}
 probe_plan:

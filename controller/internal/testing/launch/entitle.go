@@ -2,6 +2,7 @@ package launch
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"runtime"
 	"slices"
@@ -59,7 +60,11 @@ func (rs *Runners) signedCopy(ctx context.Context, original *Runner, written loa
 			signed.Discard()
 			return nil, envelope.MissingEntitlements.Errorf("codesign gave a copy of runner %q other entitlements than the cell's", original.Name)
 		}
-		return Start(ctx, Binary{Name: original.Name, Path: original.Path, signed: signed, standby: true})
+		runner, err := Start(ctx, Binary{Name: original.Name, Path: original.Path, signed: signed, standby: true})
+		if warnings := held.MacOSWarnings(); err != nil && warnings != nil {
+			err = fmt.Errorf("%w\nhint: %s", err, warnings[0])
+		}
+		return runner, err
 	})
 }
 
