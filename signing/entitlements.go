@@ -21,10 +21,12 @@ const maxEntitlementBytes = 256 << 10
 // Entitlements are what a program is signed with, by name.
 type Entitlements map[string]Entitlement
 
-// An Entitlement is a boolean, or a list of strings. A single string is a list of one.
+// An Entitlement is the value of one. In Values, a single string is a list of one.
 type Entitlement struct {
 	Flag   bool     `json:"flag"`
 	Values []string `json:"values,omitempty"`
+	// JSON is the whole value, unless that is a boolean or an array of one or more strings.
+	JSON string `json:"json,omitempty"`
 }
 
 // LoadEntitlements reads the property list at path.
@@ -41,7 +43,7 @@ func LoadEntitlements(path string) (Entitlements, error) {
 }
 
 // ParseEntitlements reads an XML or binary property list of at most 256 KiB: a
-// dictionary of booleans, strings and arrays of strings.
+// dictionary of booleans, integers, strings, arrays and dictionaries.
 func ParseEntitlements(data []byte) (Entitlements, error) {
 	if len(data) > maxEntitlementBytes {
 		return nil, fmt.Errorf("the entitlements exceed the limit of %d KiB", maxEntitlementBytes>>10)
@@ -51,9 +53,10 @@ func ParseEntitlements(data []byte) (Entitlements, error) {
 		return nil, fmt.Errorf("not an XML or binary property list: %w", err)
 	}
 	entitlements := make(Entitlements, len(root))
+	reader := valueReader{room: 4 * maxEntitlementBytes}
 	for _, name := range slices.Sorted(maps.Keys(root)) {
-		if entitlements[name], err = decodeEntitlement(root[name]); err != nil {
-			return nil, fmt.Errorf("entitlement %q is not a boolean, a string or an array of strings", name)
+		if entitlements[name], err = reader.entitlement(root[name]); err != nil {
+			return nil, fmt.Errorf("entitlement %q %w", name, err)
 		}
 	}
 	return entitlements, nil
@@ -116,22 +119,6 @@ func plistXML(data []byte) ([]byte, error) {
 func decodeText(data []byte) []byte {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return text
-}
-
-func decodeEntitlement(value lazyValue) (Entitlement, error) {
-	var flag bool
-	var single string
-	var list []string
-	switch {
-	case value.decode == nil:
-		return Entitlement{}, errors.New("no value")
-	case value.decode(&flag) == nil:
-		return Entitlement{Flag: flag}, nil
-	case value.decode(&single) == nil:
-		return Entitlement{Values: []string{single}}, nil
-	}
-	err := value.decode(&list)
-	return Entitlement{Values: list}, err
 }
 
 // readLimited reads at most one byte past the limit, which is enough for the caller to see that the file is too large.

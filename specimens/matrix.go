@@ -133,10 +133,12 @@ func matrixNode(matrix []Cell) (*document.Node, error) {
 
 func entitlementNode(e load.Entitlement) *document.Node {
 	switch {
+	case e.JSON != "":
+		// The text is our own, so it parses.
+		whole, _ := document.Decode("", []byte(`{"value":`+e.JSON+"}"), "", func(_ *document.Decoder, n *document.Node) *document.Node { return n.Get("value") })
+		return whole
 	case len(e.Values) == 0:
 		return &document.Node{Kind: document.Boolean, Text: strconv.FormatBool(e.Flag)}
-	case e.IsString:
-		return text(e.Values[0])
 	}
 	return oneLine(list(e.Values, text))
 }

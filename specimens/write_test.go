@@ -110,9 +110,10 @@ func (d drawer) cell(name string) load.Cell {
 	cell := load.Cell{Name: name, Params: d.pairs(), Policy: maybe(d, policy), OS: []string{"", "macos"}[d.upTo(1)]}
 	cell.Launcher = [][]string{nil, {}, {"env", "--"}}[d.upTo(2)]
 	cell.Entitlements = []load.Entitlements{nil, {}, {
-		"flag":   {Entitlement: sbpl.Entitlement{Flag: d.upTo(1) == 1}},
-		"string": {Entitlement: sbpl.Entitlement{Values: []string{d.text()}}, IsString: true},
-		"list":   {Entitlement: sbpl.Entitlement{Values: []string{d.text()}}},
+		"flag":   {Flag: d.upTo(1) == 1},
+		"string": {Values: []string{"true"}, JSON: `"true"`},
+		"tree":   {JSON: `{"a":["b",1,true]}`},
+		"list":   {Values: []string{d.text()}},
 	}}[d.upTo(2)]
 	return cell
 }

@@ -49,7 +49,7 @@ func Decode(p *runnerv1.Policy) format.Document {
 func Entitlements(held []*runnerv1.Entitlement) map[string]sbpl.Entitlement {
 	entitlements := map[string]sbpl.Entitlement{}
 	for _, e := range held {
-		entitlements[e.GetName()] = sbpl.Entitlement{Flag: e.GetFlag(), Values: e.GetValues()}
+		entitlements[e.GetName()] = sbpl.Entitlement{Flag: e.GetFlag(), Values: e.GetValues(), JSON: e.GetJson()}
 	}
 	return entitlements
 }

@@ -66,6 +66,11 @@ holds no policy.`,
 			if err == nil && loaded.Environment.OS == host.OS() && flags.entitlements == "" && len(loaded.Environment.Entitlements) == 0 {
 				dryRun(checkup, loaded, &flags, mode)
 			}
+			if err != nil && host.OS() == "macos" && loaded.LeftToMacOS() {
+				if dryRun(checkup, loaded, &flags, mode); checkup.Enforcement != nil {
+					err = envelope.OutcomeOf(err).Errorf("macOS accepts the profile, so it runs, but the model cannot read it and predicts nothing: %v", loaded.Fault())
+				}
+			}
 			err = cmp.Or(err, checkup.Judge(ignored, strict))
 			err = cmp.Or(sarif.Replace(checkup.WriteSARIF), err)
 			return show(a, command, (*report.Terminal).Check, checkup, err)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
@@ -27,7 +28,8 @@ func (p *Policy) DeadDenies() []diag.Diagnostic {
 	case p.Settings != nil:
 		return p.Settings.Dead
 	case p.Pledge == nil:
-		return lint.DeadDenies(cmp.Or(p.Profile, &sbpl.Profile{Policy: p.Model}), p.Place())
+		dead := lint.DeadDenies(cmp.Or(p.Profile, &sbpl.Profile{Policy: p.Model}), p.Place())
+		return slices.DeleteFunc(dead, func(d diag.Diagnostic) bool { return sbpl.IsApplesFile(d.Pos.File) })
 	case p.Document.Pledge != nil:
 		return lint.DeadUnveils(p.Document.Pledge, p.Pledge, p.Place())
 	}
@@ -38,7 +40,9 @@ func (p *Policy) DeadDenies() []diag.Diagnostic {
 func (p *Policy) Refusal(dead []diag.Diagnostic) error {
 	var lines []string
 	for _, d := range dead {
-		if d.Severity == diag.Error {
+		// macOS either has the operation, and enforces the deny, or else refuses the profile itself.
+		leftToMacOS := d.Code == sbpl.UnknownOperation && p.Environment.OS == "macos"
+		if d.Severity == diag.Error && !leftToMacOS {
 			lines = append(lines, fmt.Sprintf("%s: %s [%s]", d.Pos, d.Message, d.Code), "hint: "+d.Hint)
 		}
 	}

@@ -130,6 +130,11 @@ func (p *Policy) CannotRun() bool {
 	return p.Model == nil && (p.Diagnostics[0].Code == diag.PolicyTooLarge || p.ParamMistyped != "" || p.Diagnostics[0].Cause != nil)
 }
 
+// LeftToMacOS reports whether a profile has no model, and may be one that macOS enforces all the same.
+func (p *Policy) LeftToMacOS() bool {
+	return p.Model == nil && p.Format.Name == SBPL && p.Environment.OS == "macos" && !p.CannotRun() && len(p.ParamsMissing) == 0
+}
+
 // Lint returns the diagnostics together with the likely mistakes.
 func (p *Policy) Lint() []diag.Diagnostic {
 	if p.Settings != nil {

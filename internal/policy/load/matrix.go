@@ -39,10 +39,7 @@ func (c Cell) Apply(d format.Document, env format.Environment) (format.Document,
 	d.Params = overlay(d.Params, c.Params)
 	env.OS = cmp.Or(c.OS, env.OS)
 	if c.Entitlements != nil {
-		env.Entitlements = map[string]sbpl.Entitlement{}
-		for name, held := range c.Entitlements {
-			env.Entitlements[name] = held.Entitlement
-		}
+		env.Entitlements = c.Entitlements
 	}
 	return d, env
 }

@@ -30,9 +30,10 @@ type compiler struct {
 	// scope is what the enclosing with- forms add to a rule.
 	scope scope
 	// open lists the files under evaluation, outermost first.
-	open       []string
-	imported   int
-	hasVersion bool
+	open     []string
+	imported int
+	// failure is the first that a form met.
+	failure *scheme.Error
 	// lacksImport is set if an import was not found.
 	lacksImport bool
 
@@ -73,10 +74,14 @@ func Compile(sources []Source, options Options) (*Profile, error) {
 		}
 		c.profile.Texts = map[string]string{}
 		c.in = scheme.New(c, &shared.budget)
+		c.in.MayCatch = c.mayCatch
 		if options.Trial != nil {
 			c.in.Watch = options.Trial.watch
 		}
 		failure := c.in.Try(func() { c.program(texts) })
+		if c.failure != nil && c.unreadable == nil {
+			failure = c.failure
+		}
 		c.reportTrial(failure)
 		switch {
 		case c.again:
@@ -93,13 +98,16 @@ func (c *compiler) program(sources []*scheme.Source) {
 	for _, source := range sources {
 		c.load(source)
 	}
+	if c.failure != nil {
+		return
+	}
 	c.in.CallIfUsed(finalizer)
 	for _, name := range c.unknowns {
 		if !name.accepted {
 			panic(c.unbound(name))
 		}
 	}
-	if !c.hasVersion {
+	if c.profile.Version == 0 {
 		var start scheme.Span
 		if len(sources) > 0 {
 			start.Source = sources[0]
@@ -119,10 +127,13 @@ func (c *compiler) load(source *scheme.Source) {
 		if failure == nil {
 			continue
 		}
-		// Once a parameter is missing the profile is refused whatever else happens,
-		// and the evaluation goes on only to find the others.
-		if len(c.missing) == 0 || failure.Limit || c.again {
+		// The profile is refused whatever else happens. The evaluation goes on only to find its other
+		// parameters and imports, which libsandbox needs if the fault is only ours.
+		if failure.Limit || c.again || c.unreadable != nil || c.options.Trial != nil && len(c.missing) == 0 {
 			panic(failure)
+		}
+		if c.failure == nil && len(c.missing) == 0 {
+			c.failure = failure
 		}
 		c.in.Step(1000) // what a panic costs
 	}
@@ -159,5 +170,5 @@ func (c *compiler) Lookup(name string) scheme.Value {
 	if name == onLinux && c.options.OS == "linux" {
 		return true
 	}
-	return nil
+	return c.variable(name)
 }

@@ -1,6 +1,7 @@
 package sbpl
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -23,7 +24,7 @@ const finalizer = "%finalize"
 
 // directives is a function because a variable could not refer to code that
 // refers back to it. An array, unlike a slice, is returned without an allocation.
-func directives() [33]procedure {
+func directives() [35]procedure {
 	return [...]procedure{
 		{name: "version", min: 1, max: 1, run: (*compiler).version},
 		{name: "allow", max: scheme.Many, run: func(c *compiler, call scheme.Call) scheme.Value { return c.rule(call, policy.Allow) }},
@@ -54,6 +55,8 @@ func directives() [33]procedure {
 		{name: "eliminate-duplicate-rules", run: noEffect},
 		{name: "record", min: 1, max: 1, run: noEffect},
 		{name: finalizer, run: noEffect},
+		{name: "sbpl-version-compatible?", min: 1, max: 1, run: (*compiler).versionCompatible},
+		{name: "sbpl-operation-eqv?", min: 2, max: 2, run: func(_ *compiler, call scheme.Call) scheme.Value { return call.Args[0] == call.Args[1] }},
 		{name: "sbpl-operation?", min: 1, max: 1, run: isA[policy.Operation]},
 		{name: "sbpl-filter?", min: 1, max: 1, run: isA[*filter]},
 		{name: "sbpl-modifier?", min: 1, max: 1, run: isA[*modifier]},
@@ -106,7 +109,10 @@ func (c *compiler) version(call scheme.Call) scheme.Value {
 	if version < 1 || version > 3 {
 		c.in.Fail(fmt.Sprintf("unsupported version %d", version), "versions 1, 2 and 3 exist; most profiles use (version 1)")
 	}
-	c.hasVersion = true
+	if c.profile.Version != 0 && len(c.open) > 1 {
+		return true // An import does not change the profile's version.
+	}
+	c.profile.Version = cmp.Or(c.profile.Version, int(version))
 	if version > 1 {
 		c.warn(c.in.Site(), NewerVersion, func() (string, string) {
 			return fmt.Sprintf("version %d is evaluated as version 1", version), "on macOS it also gates system calls and lacks some old names"

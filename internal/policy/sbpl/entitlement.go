@@ -82,8 +82,7 @@ func (c *compiler) entitlementPresent(call scheme.Call) scheme.Value {
 }
 
 // entitlement gives the program an entitlement's value, which is how the App
-// Sandbox chooses its rules. A lone string comes as a list of one, because an
-// [Entitlement] does not tell the two apart.
+// Sandbox chooses its rules. A lone string comes as a list of one.
 func (c *compiler) entitlement(call scheme.Call) scheme.Value {
 	held := c.holding(call.Text(0))
 	_, given := c.options.Entitlements[held.name]
@@ -92,7 +91,7 @@ func (c *compiler) entitlement(call scheme.Call) scheme.Value {
 		trial.EntitlementsAsked = append(trial.EntitlementsAsked, held.name)
 	}
 	if len(held.Values) == 0 {
-		return held.Flag
+		return c.datum(held.datum())
 	}
 	values := make([]scheme.Value, len(held.Values))
 	for i, value := range held.Values {
@@ -109,7 +108,7 @@ func (c *compiler) settle(f policy.Filter, h holding) policy.Filter {
 		if flag.Text == valueIsTrue {
 			state = isTrue
 		}
-		return h.is(state, len(h.Values) == 0 && h.Flag == (state == isTrue), "(require-any "+flag.Text+")")
+		return h.is(state, len(h.Values) == 0 && h.JSON == "" && h.Flag == (state == isTrue), "(require-any "+flag.Text+")")
 	}
 	if key, _ := policy.KeyAndStart(f); key != entitlementValue {
 		return f

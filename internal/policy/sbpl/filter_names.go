@@ -85,6 +85,8 @@ func findFilter(name string) procedure {
 		return procedure{run: regexFilter(kind)}
 	case slices.Contains(nameKinds, kind):
 		return procedure{run: textFilter(kind, match)}
+	case isRegex && strings.HasPrefix(kind, "mount-relative") && slices.Contains(opaqueNames, kind):
+		return procedure{run: (*compiler).mountRelativeRegex}
 	case slices.Contains(extensionFilters, name):
 		return procedure{run: (*compiler).extension}
 	case slices.Contains(opaqueNames, kind), slices.Contains(opaqueFilters, name), strings.HasPrefix(name, "syscall-group-"):

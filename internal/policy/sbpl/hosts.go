@@ -9,7 +9,7 @@ import (
 // hostList is allow-host and deny-host, which are Sandwitness's own. Each pattern becomes a rule.
 func (c *compiler) hostList(call scheme.Call) scheme.Value {
 	site := c.in.Site()
-	if !c.hasVersion {
+	if c.profile.Version == 0 {
 		panic(noVersion(site))
 	}
 	if len(c.scope.filters) > 0 || len(c.scope.modifiers) > 0 {

@@ -50,6 +50,7 @@ func (c *compiler) importFile(call scheme.Call) scheme.Value {
 		c.exceed(fmt.Sprintf("imports exceed the limit of %d deep", maxImportDepth), "import the files from the top one")
 	}
 	c.in.Step(len(file.source.Text) / 16)
+	defer c.in.SetGlobal(importPath, c.in.SetGlobal(importPath, c.in.NewString(file.File)))
 	c.load(file.source)
 	return true
 }

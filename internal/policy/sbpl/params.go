@@ -49,6 +49,9 @@ func (c *compiler) Missing(name string) string {
 		c.again = true
 		c.in.Fail("starting over with a fallback", "")
 	}
+	if c.failure != nil {
+		return "/missing" // The earlier fault may be why.
+	}
 	if len(c.missing) == 0 {
 		c.firstMissing = c.in.Site()
 	}

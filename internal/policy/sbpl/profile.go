@@ -34,16 +34,12 @@ type Options struct {
 	Trial *Trial
 }
 
-// An Entitlement is a boolean, or one or more strings.
-type Entitlement struct {
-	Flag   bool
-	Values []string
-}
-
 // A Profile is the result of a compilation.
 type Profile struct {
 	Policy  *policy.Policy
 	Imports []Import
+	// Version is the first that was declared.
+	Version int
 	// Warnings are about what compiles but may not mean what it seems to, less those that a comment silences.
 	Warnings []diag.Diagnostic
 	// Texts holds each fragment and import by its name, as [Decode] returns it.
@@ -80,6 +76,7 @@ const (
 	UnusedParam      = "unused_param"
 	LongString       = "long_string"
 	NewerVersion     = "newer_version"
+	CaughtError      = "caught_error"
 	TooManyWarnings  = "too_many_warnings"
 )
 
@@ -92,9 +89,11 @@ type Error struct {
 	ParamsMissing []string
 	// ParamMistyped is set if the error is a given parameter that was meant for another.
 	ParamMistyped string
-	// Imports are those found before the error, and Fallbacks those supplied.
-	Imports   []Import
-	Fallbacks map[string]string
+	// The forms after a faulty one are still evaluated, so that a Mac can be given what the profile needs.
+	// Imports are those found, Fallbacks those supplied, and ParamsOptional those asked for in vain.
+	ParamsOptional []string
+	Imports        []Import
+	Fallbacks      map[string]string
 }
 
 func (e *Error) Unwrap() error { return e.Diagnostic }

@@ -94,6 +94,14 @@ func (c *compiler) refusal(failure *scheme.Error) *Error {
 		failure = c.unbound(name)
 	}
 	err := &Error{Diagnostic: diagnose(failure), ParamsMissing: missing, Imports: c.profile.Imports, Fallbacks: c.fallbacks}
+	for _, name := range slices.Sorted(maps.Keys(c.asked)) {
+		if _, isSet := c.lookupParam(name); !isSet && !c.missing[name] {
+			err.ParamsOptional = append(err.ParamsOptional, name)
+		}
+	}
+	if IsApplesFile(err.Pos.File) && err.Code == diag.BadPolicy && len(missing) == 0 {
+		err.Hint = "Sandwitness's model cannot read this file of Apple's, so it predicts nothing; on a Mac, run, test, exec and app run still enforce the profile"
+	}
 	err.Cause, err.ParamMistyped = c.unreadable, c.mistyped
 	if len(missing) > 0 || c.mistyped != "" {
 		err.Code = diag.MissingParams

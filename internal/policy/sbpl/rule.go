@@ -21,7 +21,7 @@ type scope struct {
 // rule is allow and deny.
 func (c *compiler) rule(call scheme.Call, verdict policy.Verdict) scheme.Value {
 	site := c.in.Site()
-	if !c.hasVersion {
+	if c.profile.Version == 0 {
 		panic(noVersion(site))
 	}
 	ops, parts := c.ruleArguments(call)

@@ -41,6 +41,7 @@ func TestScripts(t *testing.T) {
 func runScript(t *testing.T, text string) {
 	options := sbpl.Options{OS: "linux", Entitlements: map[string]sbpl.Entitlement{
 		"yes": {Flag: true}, "no": {}, "groups": {Values: []string{"a", "b"}},
+		"targets": {JSON: `{"org.example.mail": ["compose"]}`}, "rules": {Values: []string{"x"}, JSON: `"(allow file-write* (literal \"/extra\"))"`},
 	}}
 	var profile *sbpl.Profile
 	if !strings.Contains(text, ";; error ") {

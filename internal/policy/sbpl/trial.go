@@ -67,7 +67,8 @@ func (t *Trial) watch(procedure string, args []scheme.Value) {
 	case "string?", "string-copy":
 	case "string-append":
 		t.Used = true
-	case "substring", "param", "getenv", "import", "entitlement", "require-entitlement", "_IO":
+	case "substring", "param", "getenv", "import", "entitlement", "require-entitlement", "_IO",
+		"split-string", "open-input-string", "open-output-string", "open-input-output-string", "write":
 		t.inspect(procedure, texts[i])
 	default:
 		if strings.HasPrefix(procedure, "string") {
@@ -114,6 +115,13 @@ func (t *Trial) inspect(procedure, text string) {
 	t.note(procedure, text)
 	if t.Inspected == "" {
 		t.Inspected = procedure + " examines " + policy.ShowPlaceholders(text)
+	}
+}
+
+// readsWhole notes that the profile took all its inputs of one kind at once, so which it asks for is not known.
+func (t *Trial) readsWhole(variable string) {
+	if t != nil && t.Inspected == "" {
+		t.Inspected = "the profile reads " + variable
 	}
 }
 

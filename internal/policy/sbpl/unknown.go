@@ -58,7 +58,9 @@ func (c *compiler) unbound(u *unknown) *scheme.Error {
 		hint = "put a path in double quotes"
 	case u.name == "{" || strings.HasSuffix(u.name, ":"):
 		hint = "this looks like JSON or YAML, inside a policy that is SBPL; a specimen or a pledge policy needs a file of its own"
-	case len(c.missing) == 0:
+	case u.name == "load" || strings.Contains(u.name, "put-file") || strings.HasPrefix(u.name, "with-") && strings.Contains(u.name, "-file"):
+		hint = "Sandwitness gives a profile no access to files; use import"
+	case len(c.missing) == 0 && c.failure == nil:
 		hint = suggest(u.name, c.names(), hint)
 	}
 	return &scheme.Error{Span: u.at, Message: "unbound variable " + u.name, Hint: hint}
@@ -124,7 +126,7 @@ func (c *compiler) unknownOperation(u *unknown) policy.Operation {
 
 // refuseSlip fails on a mistyped name, as macOS does. A deny that has one would deny nothing.
 func (c *compiler) refuseSlip(u *unknown, kind string, known func() []string) {
-	if c.noSlips[kind+u.name] {
+	if c.noSlips[kind+u.name] || u.at.Source != nil && IsApplesFile(u.at.Source.Name) {
 		return
 	}
 	c.in.Step(1000)

@@ -103,6 +103,7 @@ var aliases = []struct{ written, means policy.Operation }{
 	{"process-exec", "process-exec*"},
 	{"file-unlink", "file-write-unlink"},
 	{"file-fsctl", "system-fsctl"},
+	{"system-misc", "system*"},
 	{"time-set", "system-set-time"},
 	{"ipc-posix-shm", "ipc-posix-shm*"},
 	{"ipc-posix-sem", "ipc-posix-sem*"},

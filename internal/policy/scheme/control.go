@@ -29,13 +29,34 @@ var controlBuiltins = []Builtin{
 	{"call/cc", 1, 1, callWithEscape},
 	{"error", 0, Many, raise},
 	{"throw", 0, Many, raise},
-	// A program has nowhere to write to.
-	{"display", 1, 2, ignore},
-	{"write", 1, 2, ignore},
-	{"newline", 0, 1, ignore},
+	{"environment?", 1, 1, test[*frame]},
+	{"closure?", 1, 1, func(c Call) Value { return is[*closure](c.Args[0]) || is[*macro](c.Args[0]) }},
+	{"get-closure-code", 1, 1, closureCode},
+	{"macro-expand", 1, 1, func(c Call) Value {
+		form := c.pair(0)
+		m, ok := c.eval(form.Car, nil).(*macro)
+		if !ok {
+			c.Expected("the use of a macro", form)
+		}
+		return c.expand(m, form)
+	}},
 }
 
-func ignore(Call) Value { return true }
+// closureCode returns the lambda expression of a procedure that a program defined, or else #f.
+func closureCode(c Call) Value {
+	procedure, ok := c.Args[0].(*closure)
+	if !ok {
+		return false
+	}
+	var params Value = Null{}
+	if procedure.rest != nil {
+		params = procedure.rest
+	}
+	for _, name := range slices.Backward(procedure.params) {
+		params = c.cons(name, params)
+	}
+	return c.cons(c.intern("lambda"), c.cons(params, procedure.body))
+}
 
 // environment returns optional argument i, or else the caller's environment.
 func (c Call) environment(i int) *frame {
@@ -128,8 +149,7 @@ func raise(c Call) Value {
 			words = append(words, Describe(arg))
 		}
 	}
-	c.Fail(strings.Join(words, " "), "the program raises this error itself")
-	return nil
+	panic(&Error{Span: c.site, Message: strings.Join(words, " "), Hint: "the program raises this error itself", thrown: c.Name == "throw"})
 }
 
 func eqv(a, b Value) bool {

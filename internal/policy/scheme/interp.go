@@ -2,6 +2,8 @@ package scheme
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -25,6 +27,8 @@ type Interp struct {
 	// Watch, if set, sees the arguments of each call to a [Builtin]. Two strings that are
 	// compared within lists or by member and assoc come as a call of equal?.
 	Watch func(procedure string, args []Value)
+	// MayCatch, if set, is asked before catch recovers from a failure that is not a throw.
+	MayCatch func(failure *Error) bool
 
 	host     Host
 	budget   *Budget
@@ -40,6 +44,8 @@ type Interp struct {
 	site     Span
 	escaping *escape
 	gensyms  int
+	// input and output are the current ports, once they are used. nowhere is the first output.
+	input, output, nowhere *port
 }
 
 // New returns an interpreter with nothing defined but the built-in names.
@@ -48,7 +54,7 @@ func New(host Host, budget *Budget) *Interp {
 		host:     host,
 		budget:   budget,
 		symbols:  make(map[string]*Symbol, 16),
-		builtins: [][]Builtin{stringBuiltins, listBuiltins, controlBuiltins, numberBuiltins, charBuiltins, vectorBuiltins},
+		builtins: [][]Builtin{stringBuiltins, listBuiltins, controlBuiltins, numberBuiltins, charBuiltins, vectorBuiltins, portBuiltins},
 		specials: specials,
 	}
 }
@@ -57,6 +63,9 @@ func New(host Host, budget *Budget) *Interp {
 func (in *Interp) Try(f func()) (failure *Error) {
 	depth, height := in.depth, len(in.stack)
 	defer func() {
+		if in.escaping != nil {
+			return // A continuation is on its way out.
+		}
 		switch thrown := recover().(type) {
 		case nil:
 		case *Error:
@@ -71,6 +80,13 @@ func (in *Interp) Try(f func()) (failure *Error) {
 
 // Eval evaluates a form at top level. It must be called within [Interp.Try].
 func (in *Interp) Eval(form Form) Value { return in.evalAt(form.Value, form.Span, nil) }
+
+// SetGlobal gives a global variable a value, and returns the one that it had, or nil.
+func (in *Interp) SetGlobal(name string, value Value) (old Value) {
+	symbol := in.intern(name)
+	old, symbol.global = symbol.global, value
+	return old
+}
 
 // CallIfUsed calls the global procedure of that name, unless the program has
 // never mentioned it. It must be called within [Interp.Try].
@@ -106,6 +122,7 @@ func (in *Interp) Names() []string {
 			names = append(names, builtin.Name)
 		}
 	}
+	names = slices.AppendSeq(names, maps.Keys(library()))
 	for name, symbol := range in.symbols {
 		if symbol.global != nil {
 			names = append(names, name)
@@ -144,7 +161,7 @@ func (in *Interp) predefined(name string) Value {
 	if isAccessor(name) {
 		return &Builtin{name, 1, 1, access}
 	}
-	return nil
+	return in.fromLibrary(name)
 }
 
 // isAccessor recognises car, cdr and their compositions up to cddddr.

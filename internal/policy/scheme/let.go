@@ -47,13 +47,19 @@ func evalLet(in *Interp, operands Value, env *frame) tail {
 	return in.sequence(body, in.bindAll(clauses, env, loop.env))
 }
 
+// evalLetStar puts all the bindings in one frame, as TinyScheme does. So a lambda in any
+// but the first sees itself and those after it, which Apple's profiles rely on.
 func evalLetStar(in *Interp, operands Value, env *frame) tail {
 	bindings, body := in.split(operands)
 	clauses := in.clauses(bindings)
-	for i := range clauses {
-		env = in.bindAll(clauses[i:i+1], env, env)
+	inner := in.newFrame(env, len(clauses))
+	for _, c := range clauses {
+		inner.bind(c.name, in.eval(c.init, env))
+		if env = inner; inner.captured {
+			in.Allocate(2 * slotSize)
+		}
 	}
-	return in.sequence(body, in.newFrame(env, 0))
+	return in.sequence(body, inner)
 }
 
 func evalLetrec(in *Interp, operands Value, env *frame) tail {

@@ -66,6 +66,19 @@ var numberBuiltins = []Builtin{
 	}},
 	{"expt", 2, 2, func(c Call) Value { return c.exactIfWhole(math.Pow(c.real(0), c.real(1))) }},
 	{"sqrt", 1, 1, func(c Call) Value { return c.exactIfWhole(math.Sqrt(c.real(0))) }},
+	{"exp", 1, 1, func(c Call) Value { return math.Exp(c.real(0)) }},
+	{"log", 1, 1, func(c Call) Value { return math.Log(c.real(0)) }},
+	{"sin", 1, 1, func(c Call) Value { return math.Sin(c.real(0)) }},
+	{"cos", 1, 1, func(c Call) Value { return math.Cos(c.real(0)) }},
+	{"tan", 1, 1, func(c Call) Value { return math.Tan(c.real(0)) }},
+	{"asin", 1, 1, func(c Call) Value { return math.Asin(c.real(0)) }},
+	{"acos", 1, 1, func(c Call) Value { return math.Acos(c.real(0)) }},
+	{"atan", 1, 2, func(c Call) Value {
+		if len(c.Args) == 2 {
+			return math.Atan2(c.real(0), c.real(1))
+		}
+		return math.Atan(c.real(0))
+	}},
 	{"floor", 1, 1, func(c Call) Value { return c.exactIfWhole(math.Floor(c.real(0))) }},
 	{"ceiling", 1, 1, func(c Call) Value { return c.exactIfWhole(math.Ceil(c.real(0))) }},
 	{"truncate", 1, 1, func(c Call) Value { return c.exactIfWhole(math.Trunc(c.real(0))) }},

@@ -38,7 +38,33 @@ func (in *Interp) Read(source *Source) []Form {
 	return forms
 }
 
-func (r *reader) span(start int) Span { return Span{r.source, int32(start), int32(r.offset)} }
+// ReadDatum parses the first expression of a text that is in no file, and returns the rest.
+// Whatever comes of the expression is cited at the form that evaluates it.
+func (in *Interp) ReadDatum(text string) (datum Value, rest string) {
+	r := reader{in: in, text: text}
+	site := in.site
+	datum = endOfFile{}
+	failure := in.Try(func() {
+		if r.skip(); r.offset < len(text) {
+			datum = r.datum()
+		}
+	})
+	in.site = site
+	if failure != nil {
+		in.Step(len(text) / 4)
+		failure.Span, failure.Message = site, "in the string that is read: "+failure.Message
+		panic(failure)
+	}
+	in.Step(r.offset / 4)
+	return datum, text[r.offset:]
+}
+
+func (r *reader) span(start int) Span {
+	if r.source == nil {
+		return Span{}
+	}
+	return Span{r.source, int32(start), int32(r.offset)}
+}
 
 func (r *reader) at(prefix string) bool { return strings.HasPrefix(r.text[r.offset:], prefix) }
 
@@ -191,7 +217,7 @@ func (r *reader) more() bool {
 	r.skip()
 	if r.offset == len(r.text) {
 		hint := fmt.Sprintf("add %d more )", r.depth)
-		if r.suspect > 0 {
+		if r.suspect > 0 && r.source != nil {
 			line, _ := r.span(r.suspect).Position()
 			hint += fmt.Sprintf(", probably before line %d", line)
 		}

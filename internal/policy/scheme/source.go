@@ -73,6 +73,8 @@ type Error struct {
 	Limit bool
 	// Culprit is the value that was of the wrong type, if one was.
 	Culprit Value
+	// thrown is set if it comes from throw.
+	thrown bool
 }
 
 func (e *Error) Error() string {

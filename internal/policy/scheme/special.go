@@ -29,6 +29,7 @@ var specials = []special{
 	{"unless", 1, "(unless TEST BODY...)", func(in *Interp, form Value, env *frame) tail { return in.guard(false, form, env) }},
 	{"macro", 1, "(macro (NAME FORM) BODY...)", func(in *Interp, form Value, env *frame) tail { return in.defineMacro(false, form, env) }},
 	{"define-macro", 1, "(define-macro (NAME ARG...) BODY...)", func(in *Interp, form Value, env *frame) tail { return in.defineMacro(true, form, env) }},
+	{"catch", 1, "(catch FALLBACK BODY...)", evalCatch},
 	{"delay", 1, "(delay EXPRESSION)", func(in *Interp, operands Value, env *frame) tail {
 		return done(&promise{expr: in.first(operands), env: in.capture(env)})
 	}},

@@ -15,6 +15,7 @@ var stringBuiltins = []Builtin{
 		return Char(text[c.index(1, 0, len(text)-1)])
 	}},
 	{"substring", 2, 3, substring},
+	{"split-string", 2, 2, splitString},
 	{"string-copy", 1, 1, func(c Call) Value { return c.NewString(c.Text(0)) }},
 	{"string", 0, Many, fromChars},
 	{"list->string", 1, 1, func(c Call) Value {
@@ -90,6 +91,20 @@ func substring(c Call) Value {
 	// The result shares its bytes, which were charged for already.
 	c.Allocate(slotSize)
 	return &String{text[start:end]}
+}
+
+// splitString returns the pieces between separators.
+func splitString(c Call) Value {
+	text, separator := c.Text(0), c.Text(1)
+	if separator == "" {
+		c.Expected("a separator", c.Args[1])
+	}
+	var pieces []Value
+	for piece := range strings.SplitSeq(text, separator) {
+		c.Allocate(2 * slotSize)
+		pieces = append(pieces, &String{piece})
+	}
+	return c.NewList(pieces)
 }
 
 func fromChars(c Call) Value {

@@ -1,6 +1,6 @@
 // Package scheme reads and evaluates the small Scheme that sandbox profiles are
-// written in: R5RS with TinyScheme's macros and byte strings, and no input or
-// output. Programs are not trusted, so all work is charged to a [Budget].
+// written in: R5RS with TinyScheme's macros and byte strings, and no files.
+// Programs are not trusted, so all work is charged to a [Budget].
 //
 // Inside an evaluation a failure unwinds as a panic that holds an [*Error].
 // [Interp.Try] turns it back into an error; nothing else recovers it.

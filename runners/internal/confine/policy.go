@@ -90,7 +90,9 @@ func (r *request) compile(program string) (*format.Policy, error) {
 		}
 	case err == nil:
 		for _, w := range slices.Concat(p.Diagnostics, dead) {
-			r.say("%s:%d: warning: %s [%s]", w.Pos.File, w.Pos.Line, w.Message, w.Code)
+			if !sbpl.IsApplesFile(w.Pos.File) {
+				r.say("%s:%d: warning: %s [%s]", w.Pos.File, w.Pos.Line, w.Message, w.Code)
+			}
 		}
 	}
 	return p, nil

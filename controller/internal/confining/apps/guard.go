@@ -147,11 +147,11 @@ func (g guard) rule(model *policy.Policy) syntax.Expr {
 func (c *confinement) protect(in inputs) error {
 	// Nothing may be made where a folder above an input is missing, and every program wants this one.
 	if config, err := os.UserConfigDir(); err == nil && !exists(config) {
-		if path, err := host.Physical(config); err == nil && (guard{need: unmade, path: path}).openAt(c.compiled.Model) {
+		if path, err := host.Physical(config); err == nil && (guard{need: unmade, path: path}).openAt(c.model()) {
 			_ = os.Mkdir(config, 0o700) // If we cannot make it, neither can the program.
 		}
 	}
-	guards := slices.DeleteFunc(in.guards(), func(g guard) bool { return !g.open(c.compiled.Model) })
+	guards := slices.DeleteFunc(in.guards(), func(g guard) bool { return !g.open(c.model()) })
 	if len(guards) == 0 {
 		return nil
 	}
@@ -159,12 +159,12 @@ func (c *confinement) protect(in inputs) error {
 		return c.protectInPledge(guards)
 	}
 	// A line for each, so that a denial cites the one path.
-	c.add(ownRules, syntax.Expr(syntax.Append("", envelope.Map(guards, func(g guard) syntax.Expr { return g.rule(c.compiled.Model) })...)))
-	if err := c.compile(); err != nil {
+	c.add(ownRules, syntax.Expr(syntax.Append("", envelope.Map(guards, func(g guard) syntax.Expr { return g.rule(c.model()) })...)))
+	if err := c.compile(); err != nil || c.compiled.Model == nil {
 		return err
 	}
 	// A profile is a program, which could have given "deny" another meaning.
-	if i := slices.IndexFunc(guards, func(g guard) bool { return g.openAt(c.compiled.Model) }); i >= 0 {
+	if i := slices.IndexFunc(guards, func(g guard) bool { return g.openAt(c.model()) }); i >= 0 {
 		return guards[i].refusal("the profile undoes the rules that are added after it")
 	}
 	return nil
@@ -191,7 +191,7 @@ func (c *confinement) protectInPledge(guards []guard) error {
 			!slices.ContainsFunc(unveiled, func(u pledge.Unveiled) bool {
 				return strings.Contains(u.Letters, "c") && !policy.Within(u.Path, g.path)
 			})
-		if !stuck && g.open(c.compiled.Model) {
+		if !stuck && g.open(c.model()) {
 			return g.refusal("a pledge cannot forbid that alone, so keep it outside what is unveiled with w or c, or use \"sandwitness exec\"")
 		}
 	}

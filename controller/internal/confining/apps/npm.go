@@ -21,7 +21,7 @@ const npmMarker = "; sandwitness:allow npm-registries"
 
 // wantsNpmRegistries looks in the profile, and in all that it imports.
 func (c *confinement) wantsNpmRegistries() bool {
-	for _, text := range c.compiled.Profile.Texts {
+	for _, text := range c.texts() {
 		if slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool { return strings.TrimSpace(line) == npmMarker }) {
 			return true
 		}

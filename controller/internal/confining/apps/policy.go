@@ -51,7 +51,7 @@ func (c *confinement) add(name string, rules ...syntax.Expr) {
 
 // compile holds what a policy imports to the same standard as its own file.
 func (c *confinement) compile() (err error) {
-	env := format.Environment{Params: c.params, Import: func(from, name string) (string, []byte, error) {
+	env := format.Environment{OS: enforcingOS, Params: c.params, Import: func(from, name string) (string, []byte, error) {
 		c.files = append(c.files, importCandidate(from, name))
 		file, text, err := host.Importer(nil)(from, name)
 		if err != nil {
@@ -59,7 +59,7 @@ func (c *confinement) compile() (err error) {
 		}
 		return file, text, checkPrivate(file)
 	}}
-	if c.compiled, err = load.WithRules(c.document, env, c.added); err != nil {
+	if c.compiled, err = load.WithRules(c.document, env, c.added); err != nil && (c.compiled == nil || !c.compiled.LeftToMacOS()) {
 		return envelope.BadPolicy.Errorf("%w", err)
 	}
 	return nil
@@ -87,6 +87,11 @@ func (p *Profile) confine(o Options, t target) (*confinement, error) {
 	}
 	if err := c.compile(); err != nil {
 		return nil, err
+	}
+	if c.compiled.Model == nil {
+		if err := c.checkUnread(grants); err != nil {
+			return nil, err
+		}
 	}
 	for _, g := range grants {
 		// The denials that a grant repeats are checked where they are written.
@@ -117,9 +122,14 @@ func (p *Profile) confine(o Options, t target) (*confinement, error) {
 		if err := c.compile(); err != nil {
 			return nil, err
 		}
+		if c.compiled.Model == nil { // A --rule may be what cannot be read.
+			if err := c.checkUnread(nil); err != nil {
+				return nil, err
+			}
+		}
 	}
 	if o.NoNetwork {
-		c.add("--no-network", noNetworkRules(c.compiled.Model)...)
+		c.add("--no-network", noNetworkRules(c.model())...)
 	}
 	for _, port := range o.Ports {
 		c.add("--allow-port", portRules(port)...)

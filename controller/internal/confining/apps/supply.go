@@ -11,7 +11,7 @@ import (
 func (c *confinement) supply(run setup.Run, o Options) (setup.Supplied, error) {
 	places := maps.Clone(c.compiled.Environment.Fallbacks)
 	maps.Copy(places, c.params)
-	run.Home, run.Dir, run.TempDir, run.Policy = places["HOME"], places["CWD"], places["TMPDIR"], c.compiled.Model
+	run.Home, run.Dir, run.TempDir, run.Policy = places["HOME"], places["CWD"], places["TMPDIR"], c.model()
 	wanted := slices.DeleteFunc(slices.Clone(c.compiled.ParamsOptional), func(name string) bool {
 		// --no-network shuts those ports, so the user must not be told that they are open.
 		// Kernel mode cannot hide a file from stat. It still keeps the file closed.

@@ -80,6 +80,8 @@ func (r *run) Entitlements() []string {
 		switch {
 		case len(e.Values) > 0:
 			return fmt.Sprintf("%s: %s", e.Name, strings.Join(e.Values, ", "))
+		case e.JSON != "":
+			return e.Name + ": " + e.JSON
 		case e.Flag == nil || !*e.Flag:
 			return e.Name + ": false"
 		}

@@ -67,7 +67,7 @@ func (t *Terminal) RunnerStatus(status *registry.Status) {
 func (t *Terminal) signedEntitlements(entitlements signing.Entitlements) {
 	for _, name := range slices.Sorted(maps.Keys(entitlements)) {
 		held := entitlements[name]
-		t.line(span{dim, "  entitlement  "}, span{plain, name + " = " + cmp.Or(strings.Join(held.Values, ", "), strconv.FormatBool(held.Flag))})
+		t.line(span{dim, "  entitlement  "}, span{plain, name + " = " + cmp.Or(strings.Join(held.Values, ", "), held.JSON, strconv.FormatBool(held.Flag))})
 	}
 }
 

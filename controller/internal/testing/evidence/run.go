@@ -72,6 +72,7 @@ type Entitlement struct {
 	Name   string   `json:"name"`
 	Flag   *bool    `json:"flag"`
 	Values []string `json:"values"`
+	JSON   string   `json:"json,omitempty"`
 }
 
 // NewProvenance describes the binary at path by what it says of itself.
@@ -90,7 +91,7 @@ func NewProvenance(path, sha256 string, self *runnerv1.DescribeResponse) *Proven
 }
 
 func entitlementOf(e *runnerv1.Entitlement) Entitlement {
-	return Entitlement{Name: e.GetName(), Flag: e.Flag, Values: envelope.List(e.GetValues())}
+	return Entitlement{Name: e.GetName(), Flag: e.Flag, Values: envelope.List(e.GetValues()), JSON: e.GetJson()}
 }
 
 // App identifies the controller that judged the evidence.

@@ -8,11 +8,9 @@ import (
 	"slices"
 
 	"google.golang.org/protobuf/proto"
-	"howett.net/plist"
 
 	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
-	"github.com/sandwitness/sandwitness/internal/policy/load"
 	"github.com/sandwitness/sandwitness/signing"
 )
 
@@ -24,7 +22,7 @@ func (rs *Runners) entitle(ctx context.Context, runner *Runner, need Need) (*Run
 	}
 	held := signing.Entitlements{}
 	for name, entitlement := range need.Entitlements {
-		held[name] = signing.Entitlement(entitlement.Entitlement)
+		held[name] = signing.Entitlement(entitlement)
 	}
 	if rs.codesign == nil && runtime.GOOS == "darwin" {
 		rs.codesign = &signing.Codesign{}
@@ -32,7 +30,7 @@ func (rs *Runners) entitle(ctx context.Context, runner *Runner, need Need) (*Run
 	// macOS reads entitlements from the binary. Elsewhere a worker has those that each request names.
 	if rs.codesign != nil && !need.isModelled() {
 		var err error
-		if runner, err = rs.signedCopy(ctx, runner, need.Entitlements, held); err != nil {
+		if runner, err = rs.signedCopy(ctx, runner, held); err != nil {
 			return nil, err
 		}
 	}
@@ -45,8 +43,8 @@ func (rs *Runners) entitle(ctx context.Context, runner *Runner, need Need) (*Run
 }
 
 // signedCopy starts a copy of a runner that is signed ad hoc. Closing it removes the copy.
-func (rs *Runners) signedCopy(ctx context.Context, original *Runner, written load.Entitlements, held signing.Entitlements) (*Runner, error) {
-	list, err := propertyList(written)
+func (rs *Runners) signedCopy(ctx context.Context, original *Runner, held signing.Entitlements) (*Runner, error) {
+	list, err := held.PropertyList()
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +53,9 @@ func (rs *Runners) signedCopy(ctx context.Context, original *Runner, written loa
 		if err != nil {
 			return nil, Failure(ctx, "cannot sign a copy of runner %q with the cell's entitlements: %w", original.Name, err)
 		}
-		same := func(a, b signing.Entitlement) bool { return a.Flag == b.Flag && slices.Equal(a.Values, b.Values) }
+		same := func(a, b signing.Entitlement) bool {
+			return a.Flag == b.Flag && a.JSON == b.JSON && slices.Equal(a.Values, b.Values)
+		}
 		if !maps.EqualFunc(signed.Manifest.Entitlements, held, same) {
 			signed.Discard()
 			return nil, envelope.MissingEntitlements.Errorf("codesign gave a copy of runner %q other entitlements than the cell's", original.Name)
@@ -66,19 +66,4 @@ func (rs *Runners) signedCopy(ctx context.Context, original *Runner, written loa
 		}
 		return runner, err
 	})
-}
-
-func propertyList(entitlements load.Entitlements) ([]byte, error) {
-	values := map[string]any{}
-	for name, entitlement := range entitlements {
-		switch {
-		case len(entitlement.Values) == 0:
-			values[name] = entitlement.Flag
-		case entitlement.IsString:
-			values[name] = entitlement.Values[0]
-		default:
-			values[name] = entitlement.Values
-		}
-	}
-	return plist.Marshal(values, plist.XMLFormat)
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/internal/policy/load"
-	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/internal/testenv"
 	"github.com/sandwitness/sandwitness/signing"
 )
@@ -35,9 +34,9 @@ func signingRunners(t *testing.T, script string) (runners *Runners, home string)
 
 func cellNeed() Need {
 	return Need{Format: "sbpl", Entitlements: load.Entitlements{
-		"flag": {Entitlement: sbpl.Entitlement{Flag: true}},
-		"list": {Entitlement: sbpl.Entitlement{Values: []string{"a"}}},
-		"text": {Entitlement: sbpl.Entitlement{Values: []string{"<b>"}}, IsString: true},
+		"flag": {Flag: true},
+		"list": {Values: []string{"a"}},
+		"text": {Values: []string{"<b>"}, JSON: `"\u003cb\u003e"`},
 	}}
 }
 

@@ -117,8 +117,8 @@ func prepare(binary Binary) (*Runner, error) {
 // WireEntitlements puts entitlements in the protocol's form, in order of name. It never returns nil.
 func WireEntitlements(all signing.Entitlements) []*runnerv1.Entitlement {
 	return envelope.Map(slices.Sorted(maps.Keys(all)), func(name string) *runnerv1.Entitlement {
-		wire := &runnerv1.Entitlement{Name: name, Values: all[name].Values}
-		if len(wire.Values) == 0 {
+		wire := &runnerv1.Entitlement{Name: name, Values: all[name].Values, Json: all[name].JSON}
+		if len(wire.Values) == 0 && wire.Json == "" {
 			wire.Flag = new(all[name].Flag)
 		}
 		return wire

@@ -97,7 +97,7 @@ func whyIdle(name string, held load.Entitlement, result *evidence.RunnerResult, 
 	switch {
 	case !slices.Contains(hardenedRuntime, name):
 		return "it is none of the hardened runtime's"
-	case len(held.Values) > 0:
+	case len(held.Values) > 0 || held.JSON != "":
 		return "only the value true lifts a restriction"
 	case result.Fidelity == evidence.Modelled:
 		return "the hardened runtime is not modelled"

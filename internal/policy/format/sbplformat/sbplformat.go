@@ -24,6 +24,7 @@ func compile(p *format.Policy) error {
 	profile, err := sbpl.Compile(p.Document.Sources, options)
 	if fault, ok := errors.AsType[*sbpl.Error](err); ok {
 		p.Imports, p.ParamsMissing, p.ParamMistyped = fault.Imports, fault.ParamsMissing, fault.ParamMistyped
+		p.ParamsOptional = fault.ParamsOptional
 		maps.Copy(p.Params, fault.Fallbacks)
 	}
 	if err != nil {

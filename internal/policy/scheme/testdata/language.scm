@@ -10,7 +10,9 @@
 (map (adder 1) '(1 2)) ; => (2 3)
 (map + '(1 2) '(10 20 30)) ; => (11 22)
 (let ((x 1)) (let ((x 2) (y x)) y)) ; => 1
-(let* ((x 1) (get (lambda () x)) (x 2)) (list x (get))) ; => (2 1)
+(let* ((x 1) (get (lambda () x)) (x 2)) (list x (get))) ; => (2 2)
+(let* ((a 1) (down (lambda (n) (if (= n 0) later (down (- n 1))))) (later 7)) (down 3)) ; => 7
+(let ((x 1)) (let* ((get (lambda () x)) (x 2)) (get))) ; => 1
 (letrec ((e? (lambda (n) (or (= n 0) (o? (- n 1))))) (o? (lambda (n) (and (> n 0) (e? (- n 1)))))) (e? 20001)) ; => #f
 (let loop ((n 20000)) (cond ((= n 0) 'done) (else (when #t (case 1 ((1) (apply loop (list (- n 1))))))))) ; => done
 (map force (do ((i 0 (+ i 1)) (l '() (cons (delay i) l))) ((= i 3) l))) ; => (2 1 0)
@@ -46,6 +48,27 @@ n ; => 3
 (let ((a (counter 0)) (b (counter 10))) (a) (f 1) (b) (list (a) (b))) ; => (2 12)
 (define (fib n) (f n) (if (< n 2) n (let ((a (fib (- n 1)))) (+ a (fib (- n 2))))))
 (fib 10) ; => 55
+(list (atom? '()) (atom? "a") (atom? '(1)) (succ 1) (pred 1) (<> 1 2) (rational? 1) (complex? 'a)) ; => (#t #t #f 2 0 #t #t #f)
+(list (take '(1 2 3) 2) (drop '(1 2 3) 2) (list* 1 2 '(3)) (cons* 1 2) (acons 1 2 '())) ; => ((1 2) (3) (1 2 3) (1 . 2) ((1 . 2)))
+(list (generic-member < 1 '(0 2)) (generic-assoc = 2 '((1 a) (2 b))) (generic-assoc = 3 '()) (vector-equal? #(1) #(1))) ; => ((2) (2 b) #f #t)
+(list (char-ci-cmp? = #\a #\A) (internal-strcmp "a" "B" #t) (internal-strcmp "a" "B" #f)) ; => (#t -1 1)
+(list (map string->atom '("1" "a" "#t")) (anyatom->string 'a symbol?) (string->anyatom "2" number?)) ; => ((1 a #t) "a" 2)
+(split-string "/a:/b" ":") ; => ("/a" "/b")
+(let* ((p (open-input-string "(+ 1 2) x")) (a (read p)) (b (read-char p)) (c (peek-char p)) (d (read p))) (list (eval a) b c d (eof-object? (read p)))) ; => (3 #\x20 #\x x #t)
+(let ((p (open-output-string))) (write '("a\"" #\b #(1) . c) p) (display "d" p) (read (open-input-string (get-output-string p)))) ; => ("a\"" #\b #(1) . c)
+(let* ((s (make-string 3 #\-)) (p (open-output-string s))) (write-char #\a p) (newline p) (close-port p) (list s (output-port? p))) ; => ("a\n-" #f)
+(list (display "nowhere") (eof-object? (read)) (input-output-port? (open-input-output-string "a"))) ; => (#t #t #t)
+(list (catch 1 2) (catch 1 (throw "x") 2) (catch 1 (car 0)) (catch 1 (catch (throw) (throw)))) ; => (2 1 1 1)
+(call/cc (lambda (k) (catch 1 (k 2)))) ; => 2
+(define-with-return (early x) (return x) 0)
+(list (early 1) (head (tail (cons-stream 1 (cons-stream 2 (car 0))))) (eval 'q (make-environment (define q 3)))) ; => (1 2 3)
+(cond-expand ((and srfi-0 other) 1) ((or other (not other)) 2)) ; => 2
+(list (macro-expand '(second a b)) (get-closure-code f) ((make-closure '((x) x)) 1) (closure? car)) ; => (b (lambda (a . rest) (list a rest)) 1 #f)
+(list (random-next) (random-next) (exp 0) (atan 0 1) (gc-verbose #f)) ; => (16807 282475249 1.0 0.0 #f)
+(throw "up") ; !! 1: error: up
+(list (read (open-input-string "(a\n(b"))) ; !! 7: in the string that is read: unbalanced
+(let again () (catch 1 (again)) 2) ; !! 15: evaluation exceeds the recursion depth
+(open-input-file "/etc/passwd") ; !! 1: unbound variable open-input-file
 (car 1) ; !! 1: car: expected a pair, got 1
 (list 1 nothing) ; !! 9: unbound variable nothing
 (list (f)) ; !! 7: too few arguments to f
