@@ -1,6 +1,7 @@
 package plugins
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,7 +78,7 @@ func (r *run) attempt(ctx context.Context, probe *Probe, call *Call, result *run
 		order.To = currentMode(call)
 	}
 
-	result.WorkerPid = int32(r.worker.Pid)
+	result.WorkerPid, result.Stricter = int32(r.worker.Pid), cmp.Or(result.Stricter, r.lackedExtension())
 	reached, err := r.watchTarget(call)
 	if err != nil {
 		return nil, err

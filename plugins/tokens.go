@@ -35,6 +35,8 @@ type token struct {
 	secret string
 	// handle is set once it is consumed.
 	handle int64
+	// unsupported is set if a sandbox could not issue or consume it, and says why. Each later step on it is then unsupported too.
+	unsupported string
 }
 
 // A wallet holds the tokens of one actor.
@@ -88,7 +90,7 @@ func (r *run) validateExtension(attempt *runnerv1.Attempt) error {
 	return nil
 }
 
-// runExtension takes an extension step, and moves its token if the step succeeds.
+// runExtension takes an extension step, and moves its token unless the step fails.
 func (r *run) runExtension(ctx context.Context, step *runnerv1.Step) (*runnerv1.StepResult, error) {
 	attempt, refs := step.GetAttempt(), step.GetAttempt().GetExtension()
 	result := &runnerv1.StepResult{StepId: step.GetId(), Step: step}
@@ -107,14 +109,17 @@ func (r *run) runExtension(ctx context.Context, step *runnerv1.Step) (*runnerv1.
 	} else if r.predictOnly() && attempt.Action != actionIssue {
 		result.Model = allowedBecause("no rule decides this step")
 	}
-	succeeded := result.GetModel().GetDecision() == runnerv1.Decision_DECISION_ALLOW
+	goesOn := result.GetModel().GetDecision() == runnerv1.Decision_DECISION_ALLOW
 	if !r.predictOnly() {
 		if err := r.attemptExtension(ctx, &subject, result); err != nil {
 			return nil, err
 		}
-		succeeded = result.Attempt.Outcome == outcomeOK
+		if result.Attempt.Outcome == outcomeUnsupported {
+			subject.unsupported = result.Attempt.Error
+		}
+		goesOn = result.Attempt.Outcome == outcomeOK || subject.unsupported != ""
 	}
-	if !succeeded {
+	if !goesOn {
 		return result, nil
 	}
 	switch attempt.Action {
@@ -155,7 +160,11 @@ func (r *run) tokenFor(attempt *runnerv1.Attempt) (_ token, missing string) {
 // attemptExtension fills in the step's evidence, and what the token gains by it.
 func (r *run) attemptExtension(ctx context.Context, subject *token, result *runnerv1.StepResult) error {
 	attempt := result.GetStep().GetAttempt()
-	result.WorkerPid = int32(r.worker.Pid)
+	result.WorkerPid, result.Stricter = int32(r.worker.Pid), cmp.Or(result.Stricter, r.lackedExtension())
+	if subject.unsupported != "" {
+		result.Attempt = &runnerv1.AttemptResult{Outcome: outcomeUnsupported, Rc: 1, Error: subject.unsupported}
+		return nil
+	}
 	if attempt.Action == actionTransfer {
 		result.Attempt = &runnerv1.AttemptResult{Outcome: outcomeOK}
 		return nil
@@ -199,11 +208,24 @@ func (r *run) hold(consumed []token) {
 	if r.sandbox.Hold == nil {
 		return
 	}
-	grants := make([]Grant, len(consumed))
-	for i, held := range consumed {
-		grants[i] = held.grant
+	var grants []Grant
+	for _, held := range consumed {
+		if held.unsupported == "" {
+			grants = append(grants, held.grant)
+		}
 	}
 	r.sandbox.Hold(grants)
+}
+
+// lackedExtension is empty unless the worker would hold an extension that its sandbox does not support.
+// A refusal may then be for want of it, and is not the policy's.
+func (w *wallet) lackedExtension() string {
+	for _, held := range w.consumed {
+		if held.unsupported != "" {
+			return fmt.Sprintf("the extension %q could not be given: %s", held.ref, held.unsupported)
+		}
+	}
+	return ""
 }
 
 // consumeAgain gives a fresh worker the extensions of the one before. Without them its
@@ -211,6 +233,9 @@ func (r *run) hold(consumed []token) {
 func (r *run) consumeAgain(ctx context.Context) error {
 	for i := range r.consumed {
 		held := &r.consumed[i]
+		if held.unsupported != "" {
+			continue
+		}
 		reply, err := r.callExtensions(ctx, &extensionCall{Action: actionConsume, Secret: []byte(held.secret)})
 		if err != nil {
 			return err
