@@ -1,105 +1,23 @@
-export CGO_ENABLED := 0
+# What any make can run, OpenBSD's included. The other targets are in GNUmakefile.
 
-PREFIX ?= /usr/local
-# Not every shell expands the ~ of PREFIX=~/.local, and none does between quotes.
-override PREFIX := $(if $(filter ~/%,$(firstword $(PREFIX))),$(subst ^~,$(HOME),^$(PREFIX)),$(PREFIX))
-BIN := bin
-DIST := dist
-FUZZTIME := 5m
-TOOLS := $(CURDIR)/.tools
-SYSTEMS := linux darwin openbsd
-ARCHES := amd64 arm64
-PYTHON_BUNDLE := plugins/examples/python/Landlock.xpc/Contents
+BIN = bin
 # On a Mac, IDENTITY names a certificate. Without one the signature is ad hoc.
 SIGN = codesign --force --options runtime --sign "$${IDENTITY:--}"
-# The commands that hand over to a program start at internal/startup's entry point.
-ENTRY := -ldflags=./controller/cmd/...=-E=sandwitness_entry -ldflags=./runners/cmd/sandwitness-exec=-E=sandwitness_entry
-# It runs on this machine, whatever the binaries are for, and dates its work by the commit.
-PACKAGE = SOURCE_DATE_EPOCH=$${SOURCE_DATE_EPOCH:-$$(git log -1 --format=%ct 2>/dev/null || date +%s)} \
-	GOOS= GOARCH= go run -trimpath ./controller/internal/dist
+# On Linux, the commands that hand over to a program start at internal/startup's entry point.
+ENTRY = -ldflags=./controller/cmd/...=-E=sandwitness_entry -ldflags=./runners/cmd/sandwitness-exec=-E=sandwitness_entry
 
-.PHONY: build install dist demo test test-race test-race-broker test-guards test-kernels test-transparency test-transparency-quick fuzz bench lint cross generate clean
+.PHONY: build demo test
 
 build:
-	go build -trimpath $(if $(filter linux,$(or $(GOOS),$(shell go env GOOS))),$(ENTRY)) -o "$(BIN)/" ./controller/cmd/... ./runners/cmd/...
-ifeq ($(shell uname -s),Darwin)
-	$(SIGN) "$(BIN)/sandwitness-runner-standard" "$(BIN)/sandwitness-runner-pledge"
-	$(SIGN) --entitlements runners/cmd/sandwitness-runner-debuggable/entitlements.plist "$(BIN)/sandwitness-runner-debuggable"
-endif
+	CGO_ENABLED=0 go build -trimpath $$([ "$$(go env GOOS)" != linux ] || echo $(ENTRY)) -o "$(BIN)/" ./controller/cmd/... ./runners/cmd/...
+	@if [ "$$(uname -s)" = Darwin ]; then \
+		$(SIGN) "$(BIN)/sandwitness-runner-standard" "$(BIN)/sandwitness-runner-pledge" && \
+		$(SIGN) --entitlements runners/cmd/sandwitness-runner-debuggable/entitlements.plist "$(BIN)/sandwitness-runner-debuggable"; \
+	fi
 
-install: build
-	install -d "$(DESTDIR)$(PREFIX)/bin"
-	install -m 755 bin/sandwitness* "$(DESTDIR)$(PREFIX)/bin"
-	$(PACKAGE) share "$(DESTDIR)$(PREFIX)"
-
-dist:
-	$(PACKAGE) archives "$(DIST)" $(foreach os,$(SYSTEMS),$(addprefix $(os)/,$(ARCHES)))
-
+# OpenBSD enforces a pledge, and no profile.
 demo: build
-	bin/sandwitness run --format text specimens/examples/workspace.yaml
+	bin/sandwitness run --format text specimens/examples/$$([ "$$(uname -s)" = OpenBSD ] && echo pledge || echo workspace).yaml
 
 test: build
-	SANDWITNESS_TEST_BIN=$(CURDIR)/bin go test -count=1 ./...
-
-# The race detector needs cgo. It watches the tests' own processes: the binaries are
-# the usual ones, as its runtime makes calls of its own, which a policy would refuse.
-test-race: build $(if $(filter Linux,$(shell uname -s)),test-race-broker)
-	SANDWITNESS_TEST_BIN=$(CURDIR)/bin CGO_ENABLED=1 go test -race -count=1 ./...
-
-# The broker is outside the sandbox, so it can be watched. TESTFLAGS=-short is quicker.
-test-race-broker: build
-	.ci/race-broker $(TESTFLAGS)
-
-fuzz:
-	for package in $$(git grep -l '^func Fuzz' -- '*_test.go' | xargs -n 1 dirname | uniq); do \
-		for target in $$(go test -list '^Fuzz' ./$$package | grep '^Fuzz'); do \
-			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s ./$$package || exit; \
-		done; \
-	done
-
-test-guards: build
-	SANDWITNESS_TEST_BIN=$(CURDIR)/bin go test -count=1 ./runners/internal/linux/guards -run Race -tries 100000
-
-# ".ci/kernels -h" tells how to choose among guests and tests.
-test-kernels:
-	.ci/kernels
-
-# RUN chooses among the suites, as in RUN=Python/test_socket or RUN=Go/net.
-test-transparency: build
-	SANDWITNESS_TEST_BIN=$(CURDIR)/bin go test -count=1 -timeout 0 -v ./runners/internal/linux/transparency -suites -run '$(value RUN)'
-
-test-transparency-quick: RUN := (Python|Go)/^(test_(os|posix|shutil|tempfile|fcntl|pty|mmap)|os|syscall|path_filepath)$$
-test-transparency-quick: test-transparency
-
-bench: build
-	SANDWITNESS_TEST_BIN=$(CURDIR)/bin go test -p 1 -timeout 0 -run '^$$' -bench . -benchtime 5s ./controller/... ./runners/...
-	go test -p 1 -timeout 0 -run '^$$' -bench . ./internal/... ./plugins/... ./signing/... ./specimens/...
-
-lint: $(TOOLS)/golangci-lint $(TOOLS)/buf $(TOOLS)/actionlint
-	for os in $(SYSTEMS); do GOOS=$$os $(TOOLS)/golangci-lint run ./... || exit; done
-	$(TOOLS)/buf lint
-	for image in controller/internal/released/testdata/*/protocol.binpb; do $(TOOLS)/buf breaking --against $$image || exit; done
-	$(TOOLS)/actionlint
-	cd plugins/examples/bubblewrap && $(TOOLS)/golangci-lint run ./...
-	pyflakes3 $(PYTHON_BUNDLE)/MacOS/runner $(PYTHON_BUNDLE)/Resources/worker.py
-
-# Type-checks and links everything, tests too, for each system that is supported.
-# With -trimpath, it shares what it compiles with dist.
-cross:
-	for os in $(SYSTEMS); do for arch in $(ARCHES); do \
-		echo "$$os/$$arch"; export GOOS=$$os GOARCH=$$arch; \
-		go vet -trimpath ./... && go build -trimpath ./... && go test -trimpath -exec true ./... >/dev/null || exit; \
-	done; done
-
-generate: $(TOOLS)/buf
-	$(TOOLS)/buf generate --template proto/buf.gen.yaml
-	$(TOOLS)/buf build --as-file-descriptor-set --exclude-source-info -o $(PYTHON_BUNDLE)/Resources/runner.binpb
-	go generate ./internal/probe
-
-# Each tool has a module of its own, so that their dependencies never meet.
-$(TOOLS)/%: .ci/tools/%/go.mod
-	cd $(<D) && GOBIN=$(TOOLS) go install tool
-	touch $@
-
-clean:
-	rm -rf bin dist
+	SANDWITNESS_TEST_BIN="$$(pwd -P)/bin" CGO_ENABLED=0 go test -count=1 $(TESTFLAGS) ./...

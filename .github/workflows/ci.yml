@@ -31,7 +31,8 @@ jobs:
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/peers
-      - run: make "$PWD/.tools/dlv" test
+      - run: make "$PWD/.tools/dlv" demo test
+      - run: make test-doubles
       - run: bin/sandwitness doctor --conformance
         if: ${{ !cancelled() }}
       - run: make test-transparency RUN=Go
@@ -50,7 +51,9 @@ jobs:
         with:
           go-version: stable
       - run: brew install minisign
+      - run: make demo
       - run: make test
+        if: ${{ !cancelled() }}
       - run: bin/sandwitness doctor --conformance
         if: ${{ !cancelled() }}
       - run: make dist SYSTEMS=darwin ARCHES=arm64
@@ -67,11 +70,12 @@ jobs:
           release: "7.9"
           usesh: true
           copyback: false
-          prepare: pkg_add -I gmake go minisign
-          # The Makefile is GNU's, and the copy of the checkout has another owner.
+          prepare: pkg_add -I git go libiconv minisign
+          # The copy of the checkout has another owner.
           run: |
             export CI=true SANDWITNESS_CORPUS=none GOTOOLCHAIN=auto GOFLAGS=-buildvcs=false
             status=0
-            gmake test || status=1
+            make demo || status=1
+            make test || status=1
             bin/sandwitness doctor --conformance || status=1
             exit "$status"

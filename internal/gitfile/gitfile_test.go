@@ -7,13 +7,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/sandwitness/sandwitness/internal/testenv"
 )
 
 // What we accept and git does too must mean the same to both, or a setting could hide from the check.
 func TestConfigsAreReadAsGitReadsThem(t *testing.T) {
-	if _, err := exec.LookPath("git"); err != nil && os.Getenv("CI") == "" {
-		t.Skip("git is not installed")
-	}
+	testenv.Program(t, "git")
 	pieces := []string{
 		"[core]", `[a "b\"]"]`, "[A.b]", "\n", "\n", "\nk=", "\nK-2 = ", "k", "=", " ", "\t", "\r", "\r\n", `"`, `\`, "\\\n", `\\`, `\n`, "#", ";", "v", "\f", "\v",
 	}

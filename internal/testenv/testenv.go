@@ -7,16 +7,24 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"syscall"
 	"testing"
 )
 
+// MaySkip is false under CI on Linux, which installs all that tests use. Other systems lack some of it.
+func MaySkip() bool { return os.Getenv("CI") == "" || runtime.GOOS != "linux" }
+
+// Doubles returns the folder of the doubles when "make test-doubles" runs the test, and else "".
+// They confine nothing, so a test that needs a denial must skip.
+func Doubles() string { return os.Getenv("SANDWITNESS_TEST_DOUBLES") }
+
 // Missing skips the test for want of something outside the project. Under CI
 // it fails instead, as a skip there would go unseen.
 func Missing(tb testing.TB, reason string) {
 	tb.Helper()
-	if os.Getenv("CI") != "" {
+	if !MaySkip() {
 		tb.Fatalf("%s, and CI may not skip", reason)
 	}
 	tb.Skip(reason)
@@ -38,6 +46,9 @@ func Program(tb testing.TB, name string) string {
 // a loopback of its own. It is for programs that might call out.
 func Offline(tb testing.TB) []string {
 	tb.Helper()
+	if runtime.GOOS != "linux" {
+		tb.Skip("only on Linux can a program be kept off the network")
+	}
 	return []string{Program(tb, "bwrap"), "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"}
 }
 

@@ -37,22 +37,26 @@ func TestScripts(t *testing.T) {
 			env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
 			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
 			env.Setenv("ROOT", testenv.Root())
+			env.Setenv("DOUBLES", testenv.Doubles())
 			env.Setenv("CORPUS", os.Getenv("SANDWITNESS_CORPUS"))
 			return os.MkdirAll(env.Getenv("HOME"), 0o700)
 		},
 		Condition: func(name string) (bool, error) {
-			if slices.Contains([]string{"bwrap", "curl", "git", "npm", "python3"}, name) {
+			if slices.Contains([]string{"bwrap", "curl", "git", "iconv", "npm", "python3"}, name) {
 				_, err := exec.LookPath(name)
-				if err != nil && os.Getenv("CI") != "" {
+				if err != nil && !testenv.MaySkip() {
 					return false, err
 				}
 				return err == nil, nil
+			}
+			if name == "doubles" {
+				return testenv.Doubles() != "", nil
 			}
 			if name != "corpus" {
 				return false, fmt.Errorf("unknown condition %q", name)
 			}
 			dir := os.Getenv("SANDWITNESS_CORPUS")
-			if dir == "" && os.Getenv("CI") != "" {
+			if dir == "" && !testenv.MaySkip() {
 				return false, errors.New("SANDWITNESS_CORPUS is not set, and CI may not skip")
 			}
 			return dir != "" && dir != "none", nil
