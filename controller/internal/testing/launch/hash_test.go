@@ -43,7 +43,11 @@ func TestLaunchesShareOneHash(t *testing.T) {
 	must(t, os.WriteFile(path, []byte(content), 0o600))
 	time.Sleep(2 * settled)
 	descriptors := func() int {
-		open, err := os.ReadDir("/dev/fd")
+		// ReadDir may stat each entry, which fails on macOS for one that has been closed.
+		dir, err := os.Open("/dev/fd")
+		must(t, err)
+		defer dir.Close()
+		open, err := dir.Readdirnames(0)
 		must(t, err)
 		return len(open)
 	}
