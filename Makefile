@@ -1,6 +1,7 @@
 # What any make can run, OpenBSD's included. The other targets are in GNUmakefile.
 
 BIN = bin
+TESTED = ./...
 # On a Mac, IDENTITY names a certificate. Without one the signature is ad hoc.
 SIGN = codesign --force --options runtime --sign "$${IDENTITY:--}"
 # On Linux, the commands that hand over to a program start at internal/startup's entry point.
@@ -20,4 +21,4 @@ demo: build
 	bin/sandwitness run --format text specimens/examples/$$([ "$$(uname -s)" = OpenBSD ] && echo pledge || echo workspace).yaml
 
 test: build
-	SANDWITNESS_TEST_BIN="$$(pwd -P)/bin" CGO_ENABLED=0 go test -count=1 $(TESTFLAGS) ./...
+	SANDWITNESS_TEST_BIN="$$(pwd -P)/bin" CGO_ENABLED=0 go test -count=1 $(TESTED)

@@ -194,7 +194,7 @@ func TestBuildSignsOnAMac(t *testing.T) {
 		script(t, dir, "uname", "echo "+c.system)
 		script(t, dir, "codesign", `printf '%s|' "$@"`)
 		cmd := exec.Command(testenv.Program(t, "make"), "-s", "-C", testenv.Root(), "build", "IDENTITY="+c.identity)
-		cmd.Env = []string{"PATH=" + dir}
+		cmd.Env = []string{"PATH=" + dir + ":/usr/bin:/bin"}
 		if got, err := cmd.CombinedOutput(); err != nil || string(got) != c.want {
 			t.Errorf("%+v: got %s, %v", c, got, err)
 		}
