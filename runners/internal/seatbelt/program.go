@@ -31,7 +31,7 @@ type Program struct {
 }
 
 // Link makes the program of a profile. One that the model cannot compile is left for
-// libsandbox to judge, with the imports and fallbacks that were found before the error.
+// libsandbox to judge, with the imports and fallbacks that were found in spite of the error.
 // The model of any other format is printed as a profile.
 func Link(p *format.Policy) (*Program, error) {
 	isProfile := p.Format.Name == format.SBPL
@@ -46,21 +46,19 @@ func Link(p *format.Policy) (*Program, error) {
 	if _, given := program.Params["WORK"]; !given && p.Environment.Work != "" {
 		program.Params["WORK"] = p.Environment.Work
 	}
-	return program, program.join(p.Document.Sources, toStage(p.Imports))
+	err := program.join(p.Document.Sources, toStage(p.Imports))
+	program.defineEntitlements(p)
+	return program, err
 }
 
 // toStage picks the imports that need a copy. libsandbox finds Apple's files itself,
 // so they need none unless one of them imports a user's file.
 func toStage(imports []sbpl.Import) []sbpl.Import {
 	imports = slices.DeleteFunc(slices.Clone(imports), func(i sbpl.Import) bool { return i.StandIn })
-	if slices.ContainsFunc(imports, func(i sbpl.Import) bool { return isApplesFile(i.From) && !isApplesFile(i.File) }) {
+	if slices.ContainsFunc(imports, func(i sbpl.Import) bool { return sbpl.IsApplesFile(i.From) && !sbpl.IsApplesFile(i.File) }) {
 		return imports
 	}
-	return slices.DeleteFunc(imports, func(i sbpl.Import) bool { return isApplesFile(i.File) })
-}
-
-func isApplesFile(file string) bool {
-	return path.Dir(file) == "/System/Library/Sandbox/Profiles" || path.Dir(file) == "/usr/share/sandbox"
+	return slices.DeleteFunc(imports, func(i sbpl.Import) bool { return sbpl.IsApplesFile(i.File) })
 }
 
 func (p *Program) join(sources []sbpl.Source, imports []sbpl.Import) error {
