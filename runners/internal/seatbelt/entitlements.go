@@ -16,6 +16,6 @@ func (p *Program) defineEntitlements(compiled *format.Policy) {
 	isRead := mentions(p.Source) || slices.ContainsFunc(compiled.Imports, func(i sbpl.Import) bool { return mentions(i.Text) })
 	if held := compiled.Environment.Entitlements; isRead && len(held) > 0 {
 		definition := syntax.Form("define", sbpl.EntitlementsVariable, "'"+sbpl.EntitlementsDatum(held))
-		p.Source = append([]byte(definition), p.Source...)
+		p.Source = []byte(afterVersion(string(p.Source), string(definition)))
 	}
 }

@@ -48,6 +48,7 @@ func Link(p *format.Policy) (*Program, error) {
 	}
 	err := program.join(p.Document.Sources, toStage(p.Imports))
 	program.defineEntitlements(p)
+	program.declareVersion(p)
 	return program, err
 }
 
