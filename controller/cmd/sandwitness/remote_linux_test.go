@@ -235,6 +235,16 @@ func TestReportsShowWhereHostsDisagree(t *testing.T) {
 	}
 }
 
+func TestActorsRunOnARemoteHost(t *testing.T) {
+	t.Parallel()
+	h := newSSHHost(t)
+	h.must(os.WriteFile(h.at("actors.yaml"), []byte(`{actors: [{actor_id: free, sandbox: {mode: unapplied}},
+    {actor_id: held, sandbox: {mode: apply, policy: {source: (version 1) (deny default)}}}],
+  phases: [{actor_id: free, actions: [{create: "${WORK}/note", expect: allow}]},
+    {actor_id: held, after_termination: free, actions: [{open_read: "${WORK}/note", expect: deny}]}]}`), 0o600))
+	h.start("--host", h.url, "actors.yaml")(envelope.OK, "")
+}
+
 func TestCopiesReachARemoteHost(t *testing.T) {
 	t.Parallel()
 	h := newSSHHost(t)

@@ -11,14 +11,15 @@ import (
 // doubtProofs takes back each proof that the kernel contradicted in another step, and warns of those behind a launcher.
 func (r *Recorder) doubtProofs() {
 	var proofs, surprises []*Step
+	launched := false
 	for i := range r.reported {
 		if step := &r.result.Steps[i]; step.Never != nil && step.Verdict == Deny {
-			proofs = append(proofs, step)
+			proofs, launched = append(proofs, step), launched || r.reported[i].launched
 		} else if step.KernelVerdict() == Allow && slices.Contains(step.DriftFrom, "model") {
 			surprises = append(surprises, step)
 		}
 	}
-	if len(proofs) > 0 && slices.ContainsFunc(r.roles, (*role).launched) {
+	if launched {
 		r.Warn("a never step is proved on the policy's text, and says nothing of what the launcher does")
 	}
 	for _, proof := range proofs {
