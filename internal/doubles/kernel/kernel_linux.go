@@ -67,20 +67,20 @@ func SysctlRaw(name string, _ ...int) ([]byte, error) {
 
 // KinfoProc is the part of macOS's structure that is used.
 type KinfoProc struct {
-	Proc struct{ P_flag int32 } //nolint:staticcheck // Apple's name
+	Proc struct{ P_flag int32 }
 }
 
 // SysctlKinfoProc describes a process that nothing traces.
 func SysctlKinfoProc(string, ...int) (*KinfoProc, error) { return &KinfoProc{}, nil }
 
 // MAP_JIT is a flag that Linux does not need.
-const MAP_JIT = 0 //nolint:staticcheck // Apple's name
+const MAP_JIT = 0
 
 // SYS_SIGACTION is a number that only RawSyscall knows.
-const SYS_SIGACTION = 10046 //nolint:staticcheck // Apple's name
+const SYS_SIGACTION = 10046
 
 // SYS_SYSCTLBYNAME is a number that only Syscall6 knows.
-const SYS_SYSCTLBYNAME = 10274 //nolint:staticcheck // Apple's name
+const SYS_SYSCTLBYNAME = 10274
 
 // RawSyscall knows only how to give a signal its default action.
 func RawSyscall(number, signal, _, _ uintptr) (r1, r2 uintptr, errno syscall.Errno) {
