@@ -23,6 +23,7 @@ func systemCalls() map[string]Probe {
 		"create":     changing(opener(unix.O_WRONLY|unix.O_CREAT), onTarget(tree.CouldCreate)),
 		"unlink":     changing(onTarget(unix.Unlink), onTarget(tree.CouldUnlink)),
 		"access":     repeatable(onTarget(access)),
+		"exists":     repeatable(onTarget(exists)),
 		"stat":       repeatable(onTarget(stat)),
 		"readdir":    repeatable(readdir),
 		"mkdir":      changing(onTarget(mkdir), onTarget(tree.CouldAdd)),

@@ -96,6 +96,8 @@ func writer(flags int) func(*Call) error {
 
 func access(path string) error { return unix.Access(path, unix.R_OK) }
 
+func exists(path string) error { return unix.Access(path, unix.F_OK) }
+
 func stat(path string) error { return unix.Stat(path, new(unix.Stat_t)) }
 
 func mkdir(path string) error { return unix.Mkdir(path, 0o755) }

@@ -58,7 +58,7 @@ func isTerminal(path string) bool {
 
 // LookupFor returns the lookup for predictions about a system, which is Lookup
 // for this machine's own. For another, paths are taken as written, but for the
-// three links of macOS and for what lies in the realUnder directories.
+// three links of macOS, for devices such as /dev/null, and for what lies in the realUnder directories.
 //
 // Those are physical paths on this machine, and are reached as [PhysicalOn] spells them.
 func LookupFor(system string, realUnder ...string) policy.PathLookup {
@@ -79,8 +79,22 @@ func LookupFor(system string, realUnder ...string) policy.PathLookup {
 				return Lookup(realUnder[i] + rest)
 			}
 		}
+		if device := wellKnownDevice(path); device != 0 {
+			return device, "", nil
+		}
 		return foreign(path)
 	}
+}
+
+// wellKnownDevice returns the type of a device that every system has, or 0 for any other path.
+func wellKnownDevice(path string) policy.Vnode {
+	switch path {
+	case "/dev/null", "/dev/zero", "/dev/random", "/dev/urandom":
+		return policy.CharacterDevice
+	case "/dev/tty", "/dev/console":
+		return policy.TTY
+	}
+	return 0
 }
 
 func asWritten(string) (policy.Vnode, string, error) { return 0, "", nil }

@@ -48,15 +48,15 @@ func (p *Policy) Classes(like Operation, rules []*Rule, budget *Budget) (subject
 
 // A classifier gathers what some rules test, and makes a subject for each combination.
 type classifier struct {
-	texts               map[string][]Filter
-	vnodes              []Vnode
-	ports               []int
-	sockets             []SocketIs
-	hasLocal, hasRemote bool
-	hasScope            bool
-	hasTarget           bool
-	hostPatterns        []hosts.Pattern
-	hasHostList         bool
+	texts        map[string][]Filter
+	vnodes       []Vnode
+	ports        []int
+	sockets      []SocketIs
+	hasLocal     bool
+	hasScope     bool
+	hasTarget    bool
+	hostPatterns []hosts.Pattern
+	hasHostList  bool
 
 	seen        map[string]bool
 	budget      *Budget
@@ -75,9 +75,9 @@ func (c *classifier) note(filter Filter) {
 		c.vnodes = append(c.vnodes, f.Vnode)
 	case Address:
 		c.ports = append(c.ports, f.Port)
-		c.hasLocal, c.hasRemote = c.hasLocal || !f.Remote, c.hasRemote || f.Remote
+		c.hasLocal = c.hasLocal || !f.Remote
 	case Scope:
-		c.hasScope, c.hasLocal, c.hasRemote = true, c.hasLocal || f == LocalLoopback, c.hasRemote || f != LocalLoopback
+		c.hasScope, c.hasLocal = true, c.hasLocal || f == LocalLoopback
 	case Host:
 		c.hostPatterns, c.hasHostList = append(c.hostPatterns, f.Pattern), true
 		if f.Pattern.Port != 0 {
@@ -133,8 +133,8 @@ func (c *classifier) unixSockets() (subjects []Subject) {
 	return subjects
 }
 
-// addresses leaves out those that the model is unsure of, such as 127.0.0.2. Whichever
-// way that falls, they behave as localhost does, or as another host.
+// addresses leaves out those that depend on the machine, such as its LAN address and
+// 127.0.0.2. Each behaves as localhost does, or as another host.
 func (c *classifier) addresses(op Operation) (subjects []Subject) {
 	other := 443
 	for slices.Contains(c.ports, other) {
@@ -146,7 +146,7 @@ func (c *classifier) addresses(op Operation) (subjects []Subject) {
 	destinations := c.destinations()
 	for _, family := range [...][3]string{{inetDomain, "127.0.0.1", "192.0.2.1"}, {inet6Domain, "::1", "2001:db8::1"}} {
 		farEnds := []netip.AddrPort{{}}
-		if outbound && c.hasLocal || !outbound && c.hasRemote {
+		if outbound && c.hasLocal {
 			for _, host := range family[1:] {
 				for _, port := range ports {
 					farEnds = append(farEnds, netip.AddrPortFrom(netip.MustParseAddr(host), uint16(port)))

@@ -28,6 +28,10 @@ func (p *Policy) DecideAll(needs []Operation, s *Subject) (chosen Decision) {
 func (p *Policy) Judge(action Action, s *Subject) Decision {
 	result := Decision{Verdict: Allow, Rule: &needsNothing}
 	for i, c := range p.chainsOf(action) {
+		if p.isWaived(action, s) {
+			result.Operation = c.operation
+			break
+		}
 		decision := p.decide(c, s)
 		if decision.Verdict == Deny {
 			return decision
@@ -37,6 +41,18 @@ func (p *Policy) Judge(action Action, s *Subject) Decision {
 		}
 	}
 	return result
+}
+
+// isWaived reports whether the language asks nothing for this part of making a file.
+func (p *Policy) isWaived(action Action, s *Subject) bool {
+	switch action {
+	case Read, Write:
+		// A Mac checks shared memory again when it is mapped. On Linux only the open can be checked.
+		return s.New && p.vocabulary.CreateSuffices && !IsSharedMemory(s.Path)
+	case Create:
+		return s.Vnode == SocketFile && !p.BindCreates()
+	}
+	return false
 }
 
 // weight ranks the decisions that are not denials by how much a caller needs to hear of them.
@@ -56,10 +72,20 @@ func (d Decision) weight() int {
 }
 
 func (p *Policy) decide(c *chain, s *Subject) Decision {
+	if p.options.MacOS {
+		return p.decideOnMac(c, s)
+	}
+	return p.decideOffMac(c, s)
+}
+
+func (p *Policy) decideAsWritten(c *chain, s *Subject) Decision {
 	fold := p.options.CaseInsensitive && s.Path != ""
 	decision := c.decide(s, fold)
 	if fold && decision.Why == "" && c.decide(s, false).Verdict != decision.Verdict {
 		decision.Why = "the verdict turns on letter case alone: it holds on a case-insensitive volume, which is the default on macOS"
+		if !isASCII(s.Path) {
+			decision.Why = "the verdict turns on letter case or Unicode form alone, which macOS ignores on its default volume"
+		}
 	}
 	return decision
 }

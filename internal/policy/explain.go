@@ -26,7 +26,7 @@ type Beaten struct {
 func (p *Policy) Explain(op Operation, s *Subject) Explanation {
 	explanation := Explanation{Decision: p.Decide(op, s)}
 	winner := explanation.Rule
-	pastWinner := winner.Source != nil
+	pastWinner := winner.Source != nil || slices.Contains(p.vocabulary.Implied, winner)
 	for _, rule := range p.inPrecedence(op) {
 		if rule == winner {
 			pastWinner = true

@@ -87,7 +87,7 @@ func KeyAndStart(leaf Filter) (key, start string) {
 func Apart(a, b Filter) bool {
 	key, short := KeyAndStart(a)
 	otherKey, long := KeyAndStart(b)
-	if key == "" || key != otherKey {
+	if key == "" || key != otherKey || !isASCII(short) || !isASCII(long) {
 		return false
 	}
 	if len(short) > len(long) {

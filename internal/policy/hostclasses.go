@@ -12,6 +12,9 @@ import (
 // ExampleAddress is where an example's name leads, unless the address matters. It is reserved for documentation.
 func ExampleAddress() netip.Addr { return netip.AddrFrom4([4]byte{192, 0, 2, 1}) }
 
+// ExampleAddress6 is [ExampleAddress] for IPv6.
+func ExampleAddress6() netip.Addr { return netip.AddrFrom16([16]byte{0x20, 0x01, 0x0d, 0xb8, 15: 1}) }
+
 // A destination is an address, and the name by which it was reached, if any.
 type destination struct {
 	name    string

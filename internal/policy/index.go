@@ -69,6 +69,12 @@ func (l *ruleList) search(s *Subject, fold bool) findings {
 		}
 	})
 	var found findings
+	if fold && !isASCII(s.Path) { // The index goes by bytes, and a rule may spell the path in another Unicode form.
+		for i, rule := range slices.Backward(l.filtered) {
+			found.try([]term{{rank: i + 1, verdict: rule.Verdict, leaf: rule.Filter}}, s, fold)
+		}
+		return found
+	}
 	if s.Path != "" {
 		l.index.search(s.Path, s, fold, &found)
 	}

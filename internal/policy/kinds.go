@@ -20,7 +20,7 @@ var targetKinds = []struct {
 	{[]string{"file-issue-extension"}, []string{kindPath, "extension_class"}},
 	{[]string{"file", "process-exec"}, []string{kindPath}},
 	{[]string{"network-outbound"}, slices.Concat(remoteKinds, []string{kindPath, "control_name"})},
-	{[]string{"network-bind"}, slices.Concat(localKinds, []string{kindPath})},
+	{[]string{"network-bind", "network-inbound"}, slices.Concat(localKinds, []string{kindPath})},
 	{[]string{"network"}, slices.Concat(remoteKinds, localKinds, []string{kindPath})},
 	{[]string{"mach-lookup", "mach-register"}, []string{"global_name", "local_name", "xpc_service_name"}},
 	{[]string{"signal", "process-info", "mach-task", "mach-priv-task-port"}, []string{kindTarget}},

@@ -40,7 +40,7 @@ func (p *Policy) matchRule(rule *Rule, s *Subject) (truth, string) {
 }
 
 // match tests a filter, and gives the reason when the answer is maybe. With
-// fold, letter case in paths is ignored. It is a type switch because a call
+// fold, letter case and Unicode form in paths are ignored. It is a type switch because a call
 // through an interface would move every caller's Subject to the heap.
 func match(filter Filter, s *Subject, fold bool) (truth, string) {
 	switch f := filter.(type) {
@@ -125,8 +125,15 @@ func (f Text) match(s *Subject, fold bool) (truth, string) {
 	if !ok {
 		return no, ""
 	}
+	if fold = fold && f.Key == PathKey; fold && !isASCII(text) {
+		return f.matchInAnyForm(text)
+	}
+	return f.matchText(text, fold)
+}
+
+func (f Text) matchText(text string, fold bool) (truth, string) {
 	stem := f.stem()
-	rest, ok := cutPrefix(text, stem, fold && f.Key == PathKey)
+	rest, ok := cutPrefix(text, stem, fold)
 	switch {
 	case !ok:
 		return no, ""

@@ -17,15 +17,18 @@ func (f SocketIs) matches(socket *Socket) bool {
 		(f.Protocol < 0 || f.Protocol == socket.Protocol)
 }
 
-// An end that has no address yet is tested as the wildcard address and port 0.
-// That is why (local ip "localhost:*") admits every outbound connection.
+// An unbound socket is tested as the wildcard address and port 0. That is why (local ip "localhost:*")
+// admits every outbound connection. A socket with no peer, as at bind and listen, matches no remote filter.
 func (f Address) match(socket *Socket) (truth, string) {
 	if socket == nil || !f.carries(socket) {
 		return no, ""
 	}
-	address := socket.Local
+	address, isThisMachine := socket.Local, socket.LocalIsThisMachine
 	if f.Remote {
-		address = socket.Remote
+		address, isThisMachine = socket.Remote, socket.RemoteIsThisMachine
+	}
+	if f.Remote && socket.Host == "" && !address.IsValid() {
+		return no, ""
 	}
 	if f.Port >= 0 && f.Port != int(address.Port()) {
 		return no, ""
@@ -33,7 +36,7 @@ func (f Address) match(socket *Socket) (truth, string) {
 	if f.Remote && socket.Host != "" && !address.IsValid() {
 		return f.matchName()
 	}
-	host, why := f.matchHost(address.Addr())
+	host, why := f.matchHost(address.Addr(), isThisMachine)
 	switch {
 	case host == no || f.Family == 0:
 		return host, why
@@ -73,19 +76,17 @@ func isLocalhost(host netip.Addr) bool {
 	return host == netip.AddrFrom4([4]byte{127, 0, 0, 1}) || host == netip.IPv6Loopback()
 }
 
-func (f Address) matchHost(host netip.Addr) (truth, string) {
+func (f Address) matchHost(host netip.Addr, isThisMachine bool) (truth, string) {
 	host = host.WithZone("")
 	switch {
 	case !f.Localhost, isLocalhost(host):
 		return yes, ""
 	case host.Is4In6():
 		return no, ""
-	case host.IsLoopback():
-		return maybe, "it is not known whether localhost covers loopback addresses other than 127.0.0.1 and ::1"
 	case host.IsValid() && !host.IsUnspecified():
-		return no, ""
+		return truthOf(isThisMachine), ""
 	case f.Remote:
-		return maybe, "it is not known whether a remote localhost covers the wildcard address or a socket with no peer"
+		return maybe, "it is not known whether a remote localhost covers the wildcard address"
 	default:
 		return yes, ""
 	}

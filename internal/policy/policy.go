@@ -31,6 +31,12 @@ type Vocabulary struct {
 	Builtin func(Operation) (Verdict, bool)
 	// Needs returns the operations that must all be allowed for an action.
 	Needs func(Action) []Operation
+	// CreateSuffices is set if the open that makes a file needs no leave to read or write it.
+	CreateSuffices bool
+	// BindCreates is set if binding a unix socket to a path needs Create as well as Bind.
+	BindCreates bool
+	// Implied are filtered allows that count as older than all of a policy's own rules.
+	Implied []*Rule
 	// Aliases are the operations that also govern some files.
 	Aliases []Alias
 	// Precedence, if set, is the language's own account of why one rule beats another.
@@ -42,7 +48,10 @@ type Options struct {
 	// CaseInsensitive ignores ASCII case in paths, as macOS does on its default
 	// volume. Reports disagree on whether its regexes do, so a verdict that turns
 	// on the case of a regex is Unknown.
+	// Composed and decomposed Unicode are then equal too.
 	CaseInsensitive bool
+	// MacOS is set for a Mac, which has firmlinks and only two loopback addresses.
+	MacOS bool
 }
 
 // A Policy is a compiled set of rules. It is safe for concurrent use.
@@ -126,6 +135,9 @@ func (p *Policy) Rules() []*Rule { return p.rules }
 // Needs returns the operations that must all be allowed for an action.
 func (p *Policy) Needs(action Action) []Operation { return p.vocabulary.Needs(action) }
 
+// BindCreates is as in [Vocabulary].
+func (p *Policy) BindCreates() bool { return p.vocabulary.BindCreates }
+
 // Parent returns the wildcard above an operation, or false for a root.
 func (p *Policy) Parent(op Operation) (Operation, bool) { return p.vocabulary.Parent(op) }
 
@@ -134,9 +146,24 @@ func (p *Policy) chainOf(op Operation) *chain {
 	defer p.mutex.Unlock()
 	if p.chains[op] == nil {
 		p.chains[op] = p.newChain(op)
+		p.addImplied(p.chains[op])
 		p.addAliases(p.chains[op])
 	}
 	return p.chains[op]
+}
+
+// addImplied puts an operation's implied rule after its own filtered ones, unless the chain only allows anyway.
+func (p *Policy) addImplied(c *chain) {
+	for _, implied := range p.vocabulary.Implied {
+		if implied.Operation != c.operation || !slices.ContainsFunc(slices.Collect(c.rules), func(r *Rule) bool { return r.Verdict != Allow }) {
+			continue
+		}
+		at := 0
+		if len(c.lists) > 0 && c.lists[0] == p.lists[c.operation] {
+			at = 1
+		}
+		c.lists = slices.Insert(c.lists, at, &ruleList{filtered: []*Rule{implied}})
+	}
 }
 
 func (p *Policy) newChain(op Operation) *chain {

@@ -47,8 +47,8 @@ func NewRegex(key, pattern string) (*Regex, error) {
 	return r, nil
 }
 
-// NeverMatches reports whether the pattern has a (?:...) group. macOS compiles
-// such a pattern and then matches nothing with it.
+// NeverMatches reports whether the pattern has a (?:...) group, or cannot match without a counted
+// repeat such as {2}. macOS compiles such a pattern and then matches nothing with it.
 func (r *Regex) NeverMatches() bool { return r.never }
 
 // Doubt says why the pattern cannot be evaluated. It is empty if it can.
@@ -73,7 +73,13 @@ func (r *Regex) match(s *Subject, fold bool) (truth, string) {
 	if !ok || r.never {
 		return no, ""
 	}
-	fold = fold && r.Key == PathKey
+	if fold = fold && r.Key == PathKey; fold && !isASCII(text) {
+		return inEveryForm(text, func(form string) (truth, string) { return r.matchText(form, true) })
+	}
+	return r.matchText(text, fold)
+}
+
+func (r *Regex) matchText(text string, fold bool) (truth, string) {
 	if _, ok := cutPrefix(text, r.prefix, fold); !ok {
 		return no, ""
 	}

@@ -23,8 +23,10 @@ type regexScanner struct {
 	infix    string
 	// hasBranches is set by a | outside groups.
 	hasBranches bool
-	never       bool
-	doubt       string
+	// needsCount is set by a counted repeat that is outside groups and not optional.
+	needsCount bool
+	never      bool
+	doubt      string
 }
 
 type token uint8
@@ -44,6 +46,7 @@ func (s *regexScanner) run() error {
 		}
 	}
 	s.endLiterals()
+	s.never = s.never || s.needsCount && !s.hasBranches
 	if s.depth > 0 {
 		return errors.New(`a ( in the regex is never closed; write \( to match a parenthesis`)
 	}
@@ -147,6 +150,9 @@ func (s *regexScanner) repeat(c byte) {
 	s.inPrefix = false
 	switch {
 	case c == '{':
+		count, after, closed := strings.Cut(s.pattern[s.at:], "}")
+		isCount := closed && count != "" && '1' <= count[0] && count[0] <= '9' && strings.Trim(count, "0123456789,") == ""
+		s.needsCount = s.needsCount || isCount && s.depth == 0 && s.last == atom && strings.IndexAny(after, "*?") != 0
 		s.unsure("a counted repeat such as {2,3}")
 		s.last = otherRepeat
 	case s.last == star:

@@ -73,6 +73,9 @@ func both(a, b truth) truth {
 }
 
 func (r *region) fileTruths(filter Filter) truth {
+	if key, _ := KeyAndStart(filter); key == PathKey && r.fold && !isASCII(r.base) {
+		return r.unlisted(anyTruth) // The filter may spell the directory in another Unicode form.
+	}
 	switch f := filter.(type) {
 	case Text:
 		return r.textTruths(f)

@@ -44,6 +44,17 @@ func (f Scope) matches(s *Socket) bool {
 	}
 }
 
+// TestsThisMachine reports whether a verdict on the action may turn on which addresses the machine has.
+func (p *Policy) TestsThisMachine(action Action) bool {
+	return slices.ContainsFunc(p.Reachable(action), func(rule *Rule) bool {
+		return slices.ContainsFunc(Leaves(rule.Filter), func(leaf Leaf) bool {
+			address, _ := leaf.Filter.(Address)
+			scope, _ := leaf.Filter.(Scope)
+			return address.Localhost || scope == RemoteMachine
+		})
+	})
+}
+
 // Tests reports whether a rule that can decide the action has the given filter as one of its leaves.
 func Tests[F interface {
 	Filter

@@ -19,6 +19,8 @@ type Subject struct {
 	// Own is set for a thing that the sandbox itself made: a pseudo-terminal, a file in
 	// /dev/shm, a socket that it listens on, or a process's folder in /proc.
 	Own bool
+	// New is set when a file is read or written by the very open that makes it.
+	New bool
 	// Found is set for the new name of a rename, once the broker has looked at what is moved.
 	Found Finding
 	// Bare asks about the operation alone: every filtered rule is skipped, even
@@ -67,8 +69,8 @@ type Socket struct {
 	// Host is the normalized name by which Remote was reached, or empty. With a
 	// Host, Remote may have a port and no address.
 	Host string
-	// RemoteIsThisMachine is set if Remote is known to be the address of one of our interfaces.
-	RemoteIsThisMachine bool
+	// These are set if that end is known to have the address of one of our interfaces.
+	LocalIsThisMachine, RemoteIsThisMachine bool
 }
 
 // Relation is a set of ways in which one process stands to another.

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"cmp"
+	"net/netip"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -27,6 +28,8 @@ type View struct {
 	HasACLs func(path string) bool
 	// Interpreter returns the program that a script names, or "" for any other file.
 	Interpreter func(path string) string
+	// HasAddress reports whether an address is one of the machine's own.
+	HasAddress func(netip.Addr) bool
 
 	// Linux is set for a prediction about Linux, where a sysctl is a file under /proc/sys.
 	Linux bool
@@ -130,7 +133,9 @@ func (c *collector) open(file policy.Resolution, onFile, onSysctl policy.Action)
 func (c *collector) create() {
 	file := c.locate(FollowedTarget)
 	if !file.Exists {
-		c.ask(newFile(file, policy.RegularFile), c.probe.Asks...)
+		made := newFile(file, policy.RegularFile)
+		made.New = true
+		c.ask(made, c.probe.Asks...)
 		return
 	}
 	c.open(file, policy.Write, policy.WriteSysctl)
@@ -219,6 +224,7 @@ func (c *collector) internet() {
 	} else {
 		socket.Local = address
 	}
+	socket.NoteOwnAddresses(c.view.HasAddress)
 	c.ask(policy.Subject{Socket: &socket}, c.probe.Asks...)
 }
 
@@ -235,7 +241,9 @@ func (c *collector) unixSocket() {
 	c.askOnTheWay(policy.Subject{Socket: socket}, policy.OpenSocket)
 	file := policy.Resolution{Path: c.Target}
 	if abstract := strings.HasPrefix(c.Target, "@"); !abstract {
-		file = c.locate(c.probe.Path)
+		if file = c.locate(c.probe.Path); c.probe.Creates == c.probe.Path {
+			c.askOnTheWay(newFile(file, policy.SocketFile), policy.Create)
+		}
 	}
 	c.ask(policy.Subject{Path: file.Path, Vnode: cmp.Or(file.Vnode, policy.SocketFile), Socket: socket}, c.probe.Asks...)
 }

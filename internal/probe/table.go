@@ -34,6 +34,11 @@ var table = []*Probe{
 		Asks: actions{policy.Read}, Operation: "file-read-data", Filter: "path", Vnode: policy.RegularFile, needs: (*collector).access,
 	},
 	{
+		Kind: "file", Action: "exists", Summary: "Ask access(2) whether this path exists.",
+		Target: Path, Path: FollowedTarget,
+		Asks: actions{policy.Exists}, Operation: "file-test-existence", Filter: "path",
+	},
+	{
 		Kind: "file", Action: "stat", Summary: "Read this path's metadata.",
 		Target: Path, Path: FollowedTarget,
 		Asks: actions{policy.Stat}, Operation: "file-read-metadata", Filter: "path",

@@ -57,6 +57,7 @@ func (p *Policy) Ask(q policy.Question) (*Answer, error) {
 			a.Subject.Vnode = a.Resolution.Vnode
 		}
 	}
+	a.Subject.Socket.NoteOwnAddresses(p.Environment.HasAddress)
 	if p.Environment.OS == "linux" {
 		a.noteOwn(operation.Like)
 	}

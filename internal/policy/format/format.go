@@ -4,6 +4,7 @@ package format
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 
 	"github.com/sandwitness/sandwitness/internal/diag"
@@ -84,6 +85,8 @@ type Environment struct {
 	// Dir is where a relative path starts.
 	Dir    string
 	Lookup policy.PathLookup
+	// HasAddress tells the machine's own addresses. It is nil for another system, of which only loopback is known.
+	HasAddress func(netip.Addr) bool
 	// Import finds what a file imports. By default it searches ImportPaths, and then beside that file.
 	Import      func(from, name string) (file string, text []byte, err error)
 	ImportPaths []string

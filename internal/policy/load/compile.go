@@ -67,6 +67,9 @@ func withDefaults(env format.Environment, document format.Document) format.Envir
 	if env.Lookup == nil {
 		env.Lookup = withoutFixtures(host.LookupFor(env.OS))
 	}
+	if env.HasAddress == nil && env.OS == host.OS() {
+		env.HasAddress = host.HasAddress
+	}
 	if env.Import == nil {
 		env.Import = host.Importer(env.ImportPaths)
 	}

@@ -52,7 +52,7 @@ func regexFilter(key string) filterFunc {
 		}
 		if regex.NeverMatches() {
 			c.warn(c.in.Site(), DoubtfulRegex, func() (string, string) {
-				return "on macOS a regex with (?:...) never matches", "use a plain group"
+				return "on macOS a regex with (?:...) or a count such as {2} never matches", "use a plain group, and write out each repeat"
 			})
 		} else if regex.Doubt() != "" {
 			c.warn(c.in.Site(), DoubtfulRegex, func() (string, string) {

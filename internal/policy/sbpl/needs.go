@@ -46,3 +46,9 @@ var actionNeeds = [policy.ActionCount][]policy.Operation{
 }
 
 func needs(action policy.Action) []policy.Operation { return actionNeeds[action] }
+
+// implied are the rules that Apple loads ahead of every profile.
+var implied = []*policy.Rule{
+	{Verdict: policy.Allow, Operation: "signal", Filter: policy.Target{Name: "self"}, Text: "(allow signal (target self)) ; built in"},
+	{Verdict: policy.Allow, Operation: "mach-task-name", Filter: policy.Target{Name: "self"}, Text: "(allow mach-task-name (target self)) ; built in"},
+}

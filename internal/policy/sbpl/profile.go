@@ -101,9 +101,9 @@ func (e *Error) Unwrap() error { return e.Diagnostic }
 // Model returns the policy that rules make when they name SBPL's operations and
 // follow its precedence. The system is as in [Options.OS].
 func Model(rules []*policy.Rule, system string) *policy.Policy {
-	vocabulary := policy.Vocabulary{Parent: parent, Builtin: builtin, Needs: needs}
+	vocabulary := policy.Vocabulary{Parent: parent, Builtin: builtin, Needs: needs, CreateSuffices: true, BindCreates: true, Implied: implied}
 	if system == "linux" {
 		vocabulary.Aliases = linuxAliases()
 	}
-	return policy.New(vocabulary, rules, policy.Options{CaseInsensitive: system == "macos"})
+	return policy.New(vocabulary, rules, policy.Options{CaseInsensitive: system == "macos", MacOS: system == "macos"})
 }

@@ -19,6 +19,7 @@ func (m *model) needsOf(a *runnerv1.Attempt) []probe.Need {
 		Resolve: func(name string, follow bool) policy.Resolution { return m.Resolve(m.respell(name), follow) }, HasACLs: hasACLs,
 		Mode:        func(file string) uint32 { return modeOf(m.onThisSystem(file)) },
 		Interpreter: func(file string) string { return host.InterpreterOf(m.onThisSystem(file)) },
+		HasAddress:  m.Environment.HasAddress,
 
 		Linux: linux, Broker: linux && !kernelMode, Sysctls: len(m.policy.Needs(policy.ReadSysctl)) > 0,
 	})

@@ -13,13 +13,16 @@ import (
 	"github.com/sandwitness/sandwitness/internal/testenv"
 )
 
-// notTried lists, by the start of the reason, the cases that get no real attempt.
+// notTried lists, by the start of the reason, the cases that get no real attempt on Linux.
 var notTried = map[string]string{
-	"no probe tries this operation alone": "order-11 tree-01 tree-02 tree-03 tree-04 tree-05 tree-06 tree-07 tree-08 tree-09 tree-10 " +
-		"spelling-07 target-01 target-02",
-	"the address is not 127.0.0.1": "network-02 network-08 network-10 network-11",
-	"the runner cannot attempt it": "name-01 name-02 name-03",
-	"Linux has no such sysctl":     "name-05",
+	"no probe tries this operation": "order-11 tree-02 " + // clonefile is macOS's
+		"tree-04 tree-05 tree-06 " + // so are NVRAM and APFS snapshots
+		"target-01 target-02 " + // and proc_pidinfo
+		"tree-03 spelling-07 " + // file-map-executable governs nothing on Linux
+		"tree-09", // chroot is a side door, which is shut whatever the rule for it says
+	"the runner cannot attempt it":    "name-01 name-02 name-03", // Mach services
+	"it turns on a firmlink":          "more-01 more-03",
+	"it turns on a Mac's file system": "more-05 more-07 more-09",
 }
 
 func TestRealAttemptsAgreeWithTheRecord(t *testing.T) {

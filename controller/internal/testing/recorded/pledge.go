@@ -25,7 +25,7 @@ type pledgeCase struct {
 
 func (c pledgeCase) recorded() (id, verdict string) { return c.ID, c.Expect }
 
-func (c pledgeCase) specimen() ([]byte, error) {
+func (c pledgeCase) draft() (*draft, error) {
 	d := &draft{policy: &runnerv1.Policy{Format: "pledge", Pledge: &runnerv1.Pledge{Promises: c.Promises, Unveil: c.Unveil}}}
 	d.fixtures.Dirs = c.Setup.Dirs
 	for _, name := range c.Setup.Files {
@@ -41,7 +41,7 @@ func (c pledgeCase) specimen() ([]byte, error) {
 		d.attempt.Target = "${peer}"
 		d.addPeer("tcp", "")
 	}
-	return d.json(c.ID)
+	return d, nil
 }
 
 func (c pledgeCase) read(step *evidence.Step) (kernel, wantModel string) {

@@ -1,5 +1,5 @@
 // Package recorded holds verdicts that Seatbelt and pledge are known to give, and
-// tries each for real: it changes files only inside ${WORK}, and stays on loopback.
+// tries each for real: it changes files only inside ${WORK}, and connects only to loopback.
 package recorded
 
 import (

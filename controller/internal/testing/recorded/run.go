@@ -55,7 +55,7 @@ type Result struct {
 
 type trial interface {
 	recorded() (id, verdict string)
-	specimen() ([]byte, error)
+	draft() (*draft, error)
 	// read returns the kernel's answer in the corpus's words, and what the model
 	// must have said, if anything.
 	read(step *evidence.Step) (kernel, wantModel string)
@@ -121,7 +121,14 @@ func (c *Corpus) fault() error {
 func try(c trial, run func(*specimens.Specimen) evidence.Envelope) Result {
 	result := Result{Status: Failed}
 	result.ID, result.Recorded = c.recorded()
-	source, err := c.specimen()
+	var source []byte
+	d, err := c.draft()
+	if err == nil {
+		if d.listener != nil {
+			defer d.listener.Close()
+		}
+		source, err = d.json(result.ID)
+	}
 	var specimen *specimens.Specimen
 	if err == nil {
 		specimen, err = specimens.Parse(result.ID+".json", source, ".")

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl/syntax"
@@ -25,6 +26,8 @@ type draft struct {
 	attempt  runnerv1.Attempt
 	// profile is the policy's source, if it has one.
 	profile string
+	// listener is one that no fixture can be. Whoever runs the specimen closes it.
+	listener net.Listener
 }
 
 func (d *draft) json(id string) ([]byte, error) {
@@ -54,12 +57,27 @@ func (c Case) probe() *probe.Probe {
 	return probe.Trying(policy.Operation(c.Operation), c.Filter.Kind, 0)
 }
 
-// specimen returns the case as a specimen in JSON, or a [NotTriedError].
-func (c Case) specimen() ([]byte, error) {
-	p := c.probe()
-	if p == nil || p.To == probe.SecondPath { // The second path would need an operation of its own.
-		return nil, NotTriedError("no probe tries this operation alone")
+// checkTriable returns a [NotTriedError] for a case that needs more than this system and ${WORK} can give.
+func (c Case) checkTriable() error {
+	value := c.Filter.Value
+	inOtherCase := !strings.Contains(c.Profile, value) && strings.Contains(c.Profile, `"`+strings.ToLower(value)+`"`)
+	switch {
+	case c.probe() == nil:
+		return NotTriedError("no probe tries this operation")
+	case strings.HasPrefix(value, "/System/Volumes/Data/"):
+		return NotTriedError("it turns on a firmlink, which no fixture can be")
+	case runtime.GOOS != "darwin" && (inOtherCase || utf8.RuneCountInString(value) != len(value)):
+		return NotTriedError("it turns on a Mac's file system, which ignores letter case and Unicode form")
 	}
+	return nil
+}
+
+// draft returns the case as a specimen, or a [NotTriedError].
+func (c Case) draft() (*draft, error) {
+	if err := c.checkTriable(); err != nil {
+		return nil, err
+	}
+	p := c.probe()
 	d := &draft{policy: &runnerv1.Policy{Params: map[string]string{}}, profile: reroot(c.Profile)}
 	for name, value := range c.Params {
 		d.policy.Params[name] = inWork(value)
@@ -72,19 +90,20 @@ func (c Case) specimen() ([]byte, error) {
 	if p.Target == probe.Program { // The program is a script, whose shell must start.
 		d.profile = syntax.Append(d.profile, `(allow file-read*) (allow process-exec-interpreter (subpath "/bin" "/usr/bin"))`)
 	}
+	if p.Action == "link" { // A link needs these as well as the operation that is tried.
+		d.profile = syntax.Append(d.profile, "(allow file-read-data file-write-data file-write-create)")
+		d.attempt.To = "${WORK}/link"
+	}
 	var err error
 	switch p.Target {
 	case probe.SysctlName:
-		err = d.aimAtSysctl(cmp.Or(c.Filter.Value, "kern.ostype"))
+		d.aimAtSysctl(cmp.Or(c.Filter.Value, "kern.ostype"))
 	case probe.Address:
 		err = d.aimAtAddress(c.Filter.Value)
 	case probe.Path, probe.SocketPath, probe.Program:
 		d.aimAtPath(inWork(c.Filter.Value), p, c.Operation)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return d.json(c.ID)
+	return d, err
 }
 
 // aimAtPath adds the fixtures that an attempt on a path needs in order to succeed.
@@ -108,24 +127,39 @@ func (d *draft) aimAtPath(name string, p *probe.Probe, operation string) {
 // that can be used here. The profile's other ports become 1, which is never handed out as free.
 func (d *draft) aimAtAddress(recorded string) error {
 	address, err := netip.ParseAddrPort(recorded)
+	if err != nil || address.Port() == 0 {
+		return err
+	}
+	host, port := address.Addr().String(), "${peer.port}"
 	switch {
-	case err != nil:
-		return err
-	case address.Addr().String() != "127.0.0.1":
-		return NotTriedError("the address is not 127.0.0.1, where fixtures listen")
-	case address.Port() == 0:
-		return nil
-	}
-	port := "${peer.port}"
-	if d.attempt.Action == "tcp_connect" {
+	case d.attempt.Action != "tcp_connect":
+		port, err = freePort()
+	case host == "127.0.0.1":
 		d.addPeer("tcp", "")
-	} else if port, err = freePort(); err != nil {
+	default:
+		host, port, err = d.listenFor(address.Addr())
+	}
+	if err != nil {
 		return err
 	}
-	d.attempt.Target, d.policy.Params["PORT"] = "127.0.0.1:"+port, port
+	d.attempt.Target, d.policy.Params["PORT"] = net.JoinHostPort(host, port), port
 	d.profile = syntax.Rename(d.profile, syntax.String(fmt.Sprint("localhost:", address.Port())), syntax.Concat(`"localhost:"`, syntax.Param("PORT")))
 	d.profile = regexp.MustCompile(`"localhost:\d+"`).ReplaceAllString(d.profile, `"localhost:1"`)
 	return nil
+}
+
+// listenFor listens on a loopback address that fixtures do not use. In place of another
+// machine's address it takes 127.0.0.2, which an allow of localhost leaves out too.
+func (d *draft) listenFor(address netip.Addr) (host, port string, err error) {
+	if !address.IsLoopback() {
+		address = netip.AddrFrom4([4]byte{127, 0, 0, 2})
+	}
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: address.AsSlice()})
+	if err != nil {
+		return "", "", NotTriedError("this machine cannot listen on " + address.String() + ": " + err.Error())
+	}
+	d.listener = listener
+	return net.SplitHostPort(listener.Addr().String())
 }
 
 func freePort() (string, error) {
@@ -136,19 +170,13 @@ func freePort() (string, error) {
 	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), listener.Close()
 }
 
-// aimAtSysctl spells one of macOS's "kern" variables as this system does.
-func (d *draft) aimAtSysctl(name string) error {
+// aimAtSysctl puts a variable that Linux has in place of macOS's, also where that is the start of a longer name.
+func (d *draft) aimAtSysctl(name string) {
 	d.attempt.Target = name
-	if runtime.GOOS != "linux" {
-		return nil
+	if runtime.GOOS == "linux" {
+		d.attempt.Target = "kernel.ostype"
+		d.profile = strings.ReplaceAll(d.profile, `"`+name, `"`+d.attempt.Target)
 	}
-	rest, ok := strings.CutPrefix(name, "kern.")
-	if !ok {
-		return NotTriedError("Linux has no such sysctl")
-	}
-	d.attempt.Target = "kernel." + rest
-	d.profile = syntax.Rename(d.profile, syntax.String(name), syntax.String(d.attempt.Target))
-	return nil
 }
 
 func inWork(value string) string {

@@ -12,9 +12,9 @@ import (
 
 // fits reports whether a call of the operation may have what a leaf tests.
 func fits(leaf policy.Filter, op policy.Operation) bool {
-	switch leaf.(type) {
+	switch f := leaf.(type) {
 	case policy.Address:
-		return op.Takes("remote_tcp") || op.Takes("local_tcp")
+		return op.Takes("remote_tcp") || !f.Remote && op.Takes("local_tcp")
 	case policy.Target:
 		return op.Takes("target")
 	}
@@ -53,7 +53,10 @@ func (l *linter) misfit(rule *policy.Rule, leaf policy.Filter) []mistake {
 		"remove the filter, or name an operation that it applies to")
 	var meant policy.Filter
 	text, isText := leaf.(policy.Text)
+	address, _ := leaf.(policy.Address)
 	switch {
+	case address.Remote && slices.Contains(kinds, "local_tcp"):
+		f.Hint = "a socket has no peer when it binds or listens; write (local ...)"
 	case isText && path.IsAbs(text.Value) && slices.Contains(kinds, policy.PathKey):
 		meant = policy.Text{Key: policy.PathKey, Match: policy.Subpath, Value: text.Value}
 		f.Hint = "write " + written(meant)

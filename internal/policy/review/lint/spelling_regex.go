@@ -69,6 +69,9 @@ func (s *speller) globAsRegex(glob string) string {
 
 // regexFlaw examines a regex on paths.
 func (s *speller) regexFlaw(regex *policy.Regex, followLast bool) *flaw {
+	if regex.NeverMatches() && !strings.Contains(regex.Pattern, "(?:") {
+		return &flaw{code: sbpl.DoubtfulRegex, why: "has a count such as {2}, which does not repeat on macOS"}
+	}
 	if regex.NeverMatches() {
 		f := &flaw{code: sbpl.DoubtfulRegex, why: "has a (?:...) group, with which a regex never matches"}
 		f.meanRegex(strings.ReplaceAll(regex.Pattern, "(?:", "("))

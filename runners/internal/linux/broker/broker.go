@@ -69,7 +69,6 @@ type Broker struct {
 	// that the sandbox cannot change what the name means in between. Opens that
 	// make a file share it.
 	naming   sync.RWMutex
-	bindings []binding
 	deep     deepPaths
 	ownFiles ownFiles
 

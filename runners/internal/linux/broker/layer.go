@@ -37,8 +37,10 @@ type Layer struct {
 	AwaitsExtensions bool
 
 	held heldExtensions
-	// These say whether the policy asks whose socket is connected to, and whether an address is this machine's.
-	testsOwnSockets, testsThisMachine bool
+	// testsOwnSockets is set if the policy asks whose socket is connected to.
+	testsOwnSockets bool
+	// testsThisMachine holds the actions for which it asks whether an address is this machine's.
+	testsThisMachine [policy.ActionCount]bool
 	// reaper is the process whose descendants are under the layer.
 	reaper int
 	first  firstProcess

@@ -13,7 +13,7 @@ import (
 	"github.com/sandwitness/sandwitness/internal/policy"
 )
 
-// "localhost" lets a server bind the wildcard address, where other machines could reach it.
+// "localhost" lets a server bind the wildcard address or any of the machine's own, where other machines could reach it.
 // So a socket that may serve on localhost and not elsewhere is held to the loopback interface,
 // whatever address it has.
 
@@ -30,15 +30,13 @@ func (c *call) servesOnlyLocalhost(s *socket, port uint16) bool {
 	}
 	here, elsewhere := at(netip.AddrFrom4([4]byte{127, 0, 0, 1})), at(policy.ExampleAddress())
 	if s.domain == unix.AF_INET6 {
-		here, elsewhere = at(netip.IPv6Loopback()), at(exampleAddress6)
+		here, elsewhere = at(netip.IPv6Loopback()), at(policy.ExampleAddress6())
 	}
 	return slices.ContainsFunc(c.layers, func(l layerBinding) bool {
 		only := func(action policy.Action) bool { return l.allows(here, action) && !l.allows(elsewhere, action) }
 		return only(policy.Bind) || only(policy.Listen)
 	})
 }
-
-var exampleAddress6 = netip.AddrFrom16([16]byte{0x20, 0x01, 0x0d, 0xb8, 15: 1})
 
 // holdListener comes before listen. Only CAP_NET_RAW can change a socket's interface
 // once it has one, and the filter refuses the option to a program that may have that.
@@ -92,7 +90,7 @@ func (c *call) declineUnheld(action policy.Action, operation policy.Operation, s
 func (c *call) portsElsewhere(s *socket) (ports []uint16, anyPort bool) {
 	addresses, named := []netip.Addr{policy.ExampleAddress()}, []uint16{0} // 0 stands for the ports that no rule names
 	if s.domain == unix.AF_INET6 {
-		addresses = append(addresses, exampleAddress6)
+		addresses = append(addresses, policy.ExampleAddress6())
 	}
 	for _, layer := range c.layers {
 		for _, rule := range slices.Concat(layer.Policy.Reachable(policy.Connect), layer.Policy.HostRules()) {

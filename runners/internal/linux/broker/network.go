@@ -92,9 +92,14 @@ func (c *call) connect() error {
 			if g := c.gatewayFor(policy.Destination(remote)); g != nil {
 				return c.connectByName(s, to, policy.Destination(remote), g)
 			}
-			subject := policy.Subject{Socket: s.describe()}
-			if subject.Socket.Remote = policy.Destination(remote); c.dependsOnOwner(subject) {
-				return c.connectByOwner(s, to, subject)
+			if hosts.IsLocal(remote.Addr()) {
+				subject, err := c.connecting(s, policy.Destination(remote))
+				if err != nil {
+					return err
+				}
+				if c.dependsOnOwner(subject) {
+					return c.connectByOwner(s, to, subject)
+				}
 			}
 		}
 		if to, err = c.destination(s, to); err != nil {
@@ -167,14 +172,33 @@ func (c *call) internetDestination(s *socket, to address) (address, error) {
 func (c *call) connecting(s *socket, remote netip.AddrPort) (subject policy.Subject, err error) {
 	subject.Socket = s.describe()
 	subject.Socket.Remote = remote
-	if hosts.IsLocal(remote.Addr()) || !slices.ContainsFunc(c.layers, func(l layerBinding) bool { return l.testsThisMachine }) {
-		return subject, nil
+	return subject, c.noteOwnAddresses(subject, policy.Connect, policy.Outbound)
+}
+
+// judgeServing judges a bind or a listen on an internet socket.
+func (c *call) judgeServing(subject policy.Subject, actions ...policy.Action) error {
+	if err := c.noteOwnAddresses(subject, actions[0], "network-inbound"); err != nil {
+		return err
 	}
-	if subject.Socket.RemoteIsThisMachine, err = isThisMachine(hosts.Plain(remote.Addr())); err != nil {
-		err = c.decline(Event{Action: policy.Connect, Operation: policy.Outbound, Subject: subject}, unix.EPERM,
-			"the broker cannot ask the routing table whether the address is this machine's: "+err.Error())
+	return c.judge(subject, actions...)
+}
+
+// noteOwnAddresses marks the ends of the subject's socket that are at this machine's addresses, if a rule asks.
+func (c *call) noteOwnAddresses(subject policy.Subject, action policy.Action, operation policy.Operation) error {
+	if !slices.ContainsFunc(c.layers, func(l layerBinding) bool { return l.testsThisMachine[action] }) {
+		return nil
 	}
-	return subject, err
+	var failure error
+	subject.Socket.NoteOwnAddresses(func(address netip.Addr) bool {
+		isOwn, err := isThisMachine(address)
+		failure = cmp.Or(failure, err)
+		return isOwn
+	})
+	if failure == nil {
+		return nil
+	}
+	return c.decline(Event{Action: action, Operation: operation, Subject: subject}, unix.EPERM,
+		"the broker cannot ask the routing table whether the address is this machine's: "+failure.Error())
 }
 
 func (c *call) bind() error {
@@ -189,7 +213,7 @@ func (c *call) bind() error {
 	switch {
 	case s.isInternet():
 		if subject.Socket.Local, err = a.internet(); err == nil {
-			err = c.judge(subject, policy.Bind)
+			err = c.judgeServing(subject, policy.Bind)
 		}
 		if err == nil {
 			err = c.holdDatagrams(s, subject.Socket.Local)
@@ -231,6 +255,14 @@ func (c *call) bindPath(s *socket, subject policy.Subject) error {
 	if e.exists {
 		return unix.EADDRINUSE
 	}
+	if err := c.inEachLayer(func(layer *layerBinding) error {
+		if !layer.Policy.BindCreates() {
+			return nil
+		}
+		return c.judgeIn(layer, c.entryIn(layer, e, policy.SocketFile), policy.Create)
+	}); err != nil {
+		return err
+	}
 	subject.Path = e.physical()
 	if err := c.judge(subject, policy.Bind); err != nil {
 		return err
@@ -250,7 +282,6 @@ func (c *call) bindPath(s *socket, subject policy.Subject) error {
 	if err := c.act(func() error { return unixAddress(at.path).pass(unix.SYS_BIND, s.fd) }); err != nil {
 		return err
 	}
-	c.remember(s, subject.Path)
 	if c.tracksOwnSockets() {
 		c.noteSocketFile(e.dir.fd, e.name)
 	}
@@ -278,6 +309,7 @@ func (s *socket) forgetLostPort() error {
 	return unix.SetsockoptInt(s.fd, unix.SOL_IP, unix.IP_BIND_ADDRESS_NO_PORT, before)
 }
 
+// listen judges only an internet socket. As on a Mac, a unix one needs no more than its bind did.
 func (c *call) listen() error {
 	s, err := c.callersSocket()
 	if err == nil {
@@ -294,15 +326,10 @@ func (c *call) listen() error {
 	case s.isInternet() && subject.Socket.Local.Port() == 0:
 		// The kernel binds such a socket to a port of its choosing.
 		if subject.Socket.Local, err = s.local.internet(); err == nil {
-			err = c.judge(subject, policy.Bind, policy.Listen)
+			err = c.judgeServing(subject, policy.Bind, policy.Listen)
 		}
 	case s.isInternet():
-		err = c.judge(subject, policy.Listen)
-	case s.domain == unix.AF_UNIX:
-		subject.Vnode = policy.SocketFile
-		if subject.Path, err = c.boundName(s); err == nil {
-			err = c.judge(subject, policy.Listen)
-		}
+		err = c.judgeServing(subject, policy.Listen)
 	}
 	isTCP := s.isInternet() && s.kind == unix.SOCK_STREAM
 	if err == nil && isTCP {
@@ -316,42 +343,4 @@ func (c *call) listen() error {
 		return c.listenAsOwn(s, listen)
 	}
 	return listen()
-}
-
-// A binding is where a unix socket was bound. Its own address says only how that
-// was spelled, from a directory and through links that may have changed since.
-type binding struct {
-	cookie   uint64
-	physical string
-}
-
-// maxBindings is how many are remembered. Programs listen right after they bind.
-const maxBindings = 1024
-
-func (c *call) remember(s *socket, physical string) {
-	if cookie, err := s.cookie(); err == nil {
-		c.bindings = append(c.bindings[max(len(c.bindings)-maxBindings+1, 0):], binding{cookie, physical})
-	}
-}
-
-// boundName returns where a unix socket is. One that was bound before the policy
-// was applied is taken at its word.
-func (c *call) boundName(s *socket) (string, error) {
-	name, isPath, err := s.local.unixName()
-	if !isPath {
-		return name, err
-	}
-	cookie, err := s.cookie()
-	c.naming.Lock()
-	defer c.naming.Unlock()
-	for _, b := range c.bindings {
-		if b.cookie == cookie {
-			return b.physical, err
-		}
-	}
-	if len(c.bindings) < maxBindings {
-		return name, err
-	}
-	return "", c.decline(Event{Action: policy.Listen, Operation: "network-inbound", Subject: policy.Subject{Path: name}}, unix.EPERM,
-		"the socket was bound too long ago for the broker to know where")
 }

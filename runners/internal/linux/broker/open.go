@@ -132,7 +132,11 @@ func (c *call) judgeAndCreate(e *entry, name string, flags int, actions []policy
 	if e.dir, err = c.examine(e.dir.fd); err != nil {
 		return -1, err
 	}
-	if err := c.judgeEntry(e, policy.RegularFile, actions...); err != nil {
+	if err := c.inEachLayer(func(layer *layerBinding) error {
+		file := c.entryIn(layer, e, policy.RegularFile)
+		file.New = true
+		return c.judgeIn(layer, file, actions...)
+	}); err != nil {
 		return -1, err
 	}
 	if err := c.useUmask(); err != nil {

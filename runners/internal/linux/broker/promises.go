@@ -39,7 +39,9 @@ type firstProcess struct {
 // begin tells a layer of its first process, and of the process that is above them all.
 func (l *Layer) begin(reaper, first int) (err error) {
 	l.testsOwnSockets = policy.Tests(l.Policy, policy.Connect, policy.Own{})
-	l.testsThisMachine = policy.Tests(l.Policy, policy.Connect, policy.RemoteMachine)
+	for _, action := range [...]policy.Action{policy.Connect, policy.Bind, policy.Listen} {
+		l.testsThisMachine[action] = l.Policy.TestsThisMachine(action)
+	}
 	l.reaper, l.first.pid = reaper, first
 	if l.Promises != nil {
 		l.first.promises.Store(uint64(l.Promises.Pledge.Promises))

@@ -123,7 +123,7 @@ func (o *oracle) consider(c call) {
 		}
 	case "bind":
 		if file, ok := o.entry(c.From); ok && !file.Exists {
-			o.need(as(file, policy.SocketFile), "network-bind")
+			o.need(as(file, policy.SocketFile), "file-write-create", "network-bind")
 		}
 	case "unlink":
 		if file, _ := o.entry(c.From); file.Exists {
@@ -183,8 +183,6 @@ func (o *oracle) open(c call) {
 	}, text, follow)
 	if made.Exists {
 		o.need(made, "file-write-create")
-		o.content(made, false, writes)
-		o.content(made, reads, false)
 	}
 }
 
@@ -194,10 +192,9 @@ func (o *oracle) linkUnnamed(c call) {
 		return
 	}
 	file := policy.Resolution{Path: dir.Path + "/(unnamed)", Vnode: policy.RegularFile}
-	o.need(file, "file-write-create", "file-write-data")
-	o.content(file, c.Flags&unix.O_RDWR != 0, false)
+	o.need(file, "file-write-create")
 	if to, ok := o.entry(c.To); ok && !to.Exists {
-		o.need(file, "file-read-data", "file-link")
+		o.need(file, "file-read-data", "file-write-data", "file-link")
 		o.need(as(to, policy.RegularFile), "file-write-create")
 	}
 }

@@ -193,8 +193,8 @@ func (f *Rules) trapWhole() {
 		}
 	}
 	// A socket is bound by its path, which must not change under the broker.
-	if f.coverage[policy.Bind] == policy.Mixed {
-		f.answer(trap, calls.Rename, calls.Link, calls.Symlink, calls.Unlink)
+	if f.coverage[policy.Bind] == policy.Mixed || f.limits(policy.Create) && f.policy.BindCreates() {
+		f.answer(trap, calls.Bind, calls.Rename, calls.Link, calls.Symlink, calls.Unlink)
 	}
 }
 

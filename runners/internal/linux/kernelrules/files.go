@@ -43,7 +43,12 @@ func (f *Rules) planFiles(likely func() []string) {
 		for _, dir := range f.makeableDirs() {
 			f.grant(dir, landlock.MakeSocket, policy.Directory)
 		}
-		f.stricter("a unix socket can be bound only where files can be made", policy.Bind)
+		if !f.policy.BindCreates() {
+			f.stricter("a unix socket can be bound only where files can be made", policy.Bind)
+		}
+	}
+	if !f.allowedWhereverMade(policy.Write) {
+		f.stricter("Landlock lets a new file be written only where an old one can be", policy.Create)
 	}
 	f.canLink = f.planLinks()
 	f.findMovableGrants()
