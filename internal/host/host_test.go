@@ -120,3 +120,13 @@ func TestImporter(t *testing.T) {
 		t.Errorf("the system's importer gave %v", err)
 	}
 }
+
+func TestWellKnownDevicesHaveATypeOnEverySystem(t *testing.T) {
+	for _, system := range []string{"linux", "macos", "openbsd"} {
+		for path, want := range map[string]policy.Vnode{"/dev/null": policy.CharacterDevice, "/dev/tty": policy.TTY, "/dev/nothing": 0} {
+			if got := policy.Resolve(path, true, LookupFor(system)).Vnode; got != want {
+				t.Errorf("on %s, %s is %v, want %v", system, path, got, want)
+			}
+		}
+	}
+}

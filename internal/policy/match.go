@@ -174,8 +174,8 @@ func (f VnodeIs) match(s *Subject) (truth, string) {
 	return truthOf(s.Vnode == f.Vnode || s.Vnode == TTY && f.Vnode == CharacterDevice), ""
 }
 
-// Only self and same-sandbox have been measured on macOS. The other targets are
-// answered where any reading of their names agrees.
+// Reports from Macs say that children leaves out grandchildren, and others the caller's own
+// process group. They disagree on the rest of what others covers.
 func (f Target) match(process Relation) (truth, string) {
 	if process == 0 {
 		return no, ""
@@ -189,13 +189,10 @@ func (f Target) match(process Relation) (truth, string) {
 	case "pgrp":
 		return truthOf(is(Self | SameGroup)), ""
 	case "children":
-		if is(Self | Child | Outside) {
-			return truthOf(is(Child)), ""
-		}
-		return maybe, "it is not known whether (target children) reaches beyond the caller's own children"
+		return truthOf(is(Child)), ""
 	case "others":
-		if is(Self) || process == Outside {
-			return truthOf(!is(Self)), ""
+		if is(Self) || process == Outside || is(SameGroup) && !is(Outside) {
+			return truthOf(process == Outside), ""
 		}
 		return maybe, "it is not known whether (target others) covers a process that is related to the caller"
 	default:

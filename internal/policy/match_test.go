@@ -63,7 +63,9 @@ func TestFilters(t *testing.T) {
 		{remoteHost, to("127.0.0.1:81"), Deny},
 		{remoteHost, to("[::ffff:127.0.0.1]:80"), Deny},
 		{remoteHost, to("192.0.2.1:80"), Deny},
-		{remoteHost, to("127.0.0.2:80"), Unknown},
+		{remoteHost, to("127.0.0.2:80"), Deny},
+		{remoteHost, Subject{Socket: &Socket{Domain: inetDomain, Remote: to("192.0.2.1:80").Socket.Remote, RemoteIsThisMachine: true}}, Allow},
+		{Address{Remote: true, Protocol: "ip", Port: -1}, on("127.0.0.1:80"), Deny},
 		{remoteHost, to("0.0.0.0:80"), Unknown},
 		{localHost, on("0.0.0.0:80"), Allow},
 		{localHost, on("192.0.2.1:80"), Deny},
@@ -92,11 +94,12 @@ func TestFilters(t *testing.T) {
 		{Target{"same-sandbox"}, process("child"), Allow},
 		{Target{"same-sandbox"}, process("outside"), Deny},
 		{Target{"children"}, process("child"), Allow},
-		{Target{"children"}, Subject{Process: SameSandbox}, Unknown},
+		{Target{"children"}, Subject{Process: SameSandbox}, Deny},
 		{Target{"pgrp"}, process("outside"), Deny},
 		{Target{"others"}, process("outside"), Allow},
 		{Target{"others"}, process("self"), Deny},
-		{Target{"others"}, process("child"), Unknown},
+		{Target{"others"}, process("child"), Deny},
+		{Target{"others"}, Subject{Process: Outside | SameGroup}, Unknown},
 	}
 	for _, test := range tests {
 		got := verdictUnder(test.filter, test.subject)
