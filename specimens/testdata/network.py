@@ -165,6 +165,22 @@ class Sockets(unittest.TestCase):
                                      env={"HOME": TOP + "/home", "TMPDIR": TOP + "/tmp"})
                 self.assertEqual((run.returncode == 0, "PermissionError" in run.stderr), (reached, not reached), (profile, host, run.stderr))
 
+    def test_localhost_is_any_address_of_this_machine(self):
+        serve(("0.0.0.0", 4030))
+        with other_machine():
+            serve(("0.0.0.0", 4030))
+        rules = '(version 1)(allow default)(%s network*)(%s network-outbound (remote ip "localhost:*"))'
+        for verdicts, here, there in (("deny", "allow"), "ok", "EPERM"), (("allow", "deny"), "EPERM", "ok"):
+            self.confine("-p", rules % verdicts)
+            for host, want in (HERE, here), ("127.0.0.1", here), (THERE, there), ("127.0.0.2", "EPERM"):
+                self.inside(f"dial(({host!r}, 4030))", want)
+        self.confine("-p", '(version 1)(allow default)(deny network-inbound)(allow network-inbound (local ip "localhost:*"))')
+        self.inside(f"serve(({HERE!r}, 4031)); s = serve(({HERE!r}, 4031), SOCK_DGRAM); s.settimeout(60)")
+        with other_machine():
+            self.assertEqual(attempt(f"dial(({HERE!r}, 4031))"), "ECONNREFUSED")
+            new((HERE,), SOCK_DGRAM).sendto(b"far", (HERE, 4031))
+        self.assertEqual(attempt(f"dial(({HERE!r}, 4031))"), "ok")
+
     def test_localhost_servers_are_closed_to_other_machines(self):
         plain = '(version 1)(allow default)(deny network-inbound)(allow network-inbound (local ip "%s:*"))'
         for port, options, closed in (4000, ["-f", APPS + "/agent.sb"], True), (4010, ["-p", plain % "localhost"], True), (4020, ["-p", plain % "*"], False):
