@@ -14,6 +14,9 @@ import (
 	"github.com/sandwitness/sandwitness/runners/internal/linux/procfs"
 )
 
+// maxBindings is how many of the sandbox's sockets of each kind are remembered.
+const maxBindings = 1024
+
 // owners are the layers under which a socket was made. To each of them it is the sandbox's own.
 type owners []*Layer
 
