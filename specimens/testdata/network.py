@@ -177,9 +177,11 @@ class Sockets(unittest.TestCase):
         self.confine("-p", '(version 1)(allow default)(deny network-inbound)(allow network-inbound (local ip "localhost:*"))')
         self.inside(f"serve(({HERE!r}, 4031)); s = serve(({HERE!r}, 4031), SOCK_DGRAM); s.settimeout(60)")
         with other_machine():
-            self.assertEqual(attempt(f"dial(({HERE!r}, 4031))"), "ECONNREFUSED")
+            self.assertRaises(TimeoutError, dial, (HERE, 4031), 0.3)  # the server's filter drops the handshake
             new((HERE,), SOCK_DGRAM).sendto(b"far", (HERE, 4031))
-        self.assertEqual(attempt(f"dial(({HERE!r}, 4031))"), "ok")
+        dial((HERE, 4031))
+        new((HERE,), SOCK_DGRAM).sendto(b"near", (HERE, 4031))
+        self.inside("assert s.recv(9) == b'near'")
 
     def test_localhost_servers_are_closed_to_other_machines(self):
         plain = '(version 1)(allow default)(deny network-inbound)(allow network-inbound (local ip "%s:*"))'

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/hosts"
 )
 
 // "localhost" lets a server bind the wildcard address or any of the machine's own, where other machines could reach it.
@@ -44,6 +45,10 @@ func (c *call) holdListener(s *socket, subject policy.Subject) error {
 	if !c.servesOnlyLocalhost(s, subject.Socket.Local.Port()) {
 		return nil
 	}
+	// Tied to the loopback interface, a server at another interface's address could not be reached at all.
+	if !hosts.IsLocal(subject.Socket.Local.Addr()) {
+		return c.declineUnheld(policy.Listen, "network-inbound", subject, lockFilter(s.fd, loopbackFilter(nil)))
+	}
 	if index, err := unix.GetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_BINDTOIFINDEX); err == nil && index == loopbackIndex {
 		return nil
 	}
@@ -66,16 +71,20 @@ func (c *call) holdDatagrams(s *socket, local netip.AddrPort) error {
 			return nil
 		}
 	}
-	filter := loopbackFilter(ports)
-	_ = unix.SetsockoptSockFprog(s.fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]})
-	err := unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_LOCK_FILTER, 1)
-	// Another thread may have swapped the filter, or an earlier call locked one. What counts is what is there now.
-	if err == nil && !hasFilter(s.fd, filter) && !hasFilter(s.fd, loopbackFilter(nil)) {
-		err = unix.EPERM
-	}
 	subject := policy.Subject{Socket: s.describe()}
 	subject.Socket.Local = local
-	return c.declineUnheld(policy.Bind, "network-bind", subject, err)
+	return c.declineUnheld(policy.Bind, "network-bind", subject, lockFilter(s.fd, loopbackFilter(ports)))
+}
+
+// lockFilter gives a socket a packet filter that cannot be taken off.
+func lockFilter(fd int, filter []unix.SockFilter) error {
+	_ = unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]})
+	err := unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_LOCK_FILTER, 1)
+	// Another thread may have swapped the filter, or an earlier call locked one. What counts is what is there now.
+	if err == nil && !hasFilter(fd, filter) && !hasFilter(fd, loopbackFilter(nil)) {
+		err = unix.EPERM
+	}
+	return err
 }
 
 func (c *call) declineUnheld(action policy.Action, operation policy.Operation, subject policy.Subject, err error) error {
@@ -117,7 +126,7 @@ func (c *call) portsElsewhere(s *socket) (ports []uint16, anyPort bool) {
 	return ports, slices.Contains(ports, 0)
 }
 
-// loopbackFilter takes the datagrams that come by the loopback interface or from one of the ports.
+// loopbackFilter takes the packets that come by the loopback interface or from one of the ports.
 func loopbackFilter(ports []uint16) []unix.SockFilter {
 	const interfaceIndex, sourcePort = 0xfffff000 + 8, 0 // SKF_AD_OFF + SKF_AD_IFINDEX, and an offset in the UDP header
 	acceptIf := func(value uint32) []unix.SockFilter {
