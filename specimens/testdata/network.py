@@ -175,13 +175,16 @@ class Sockets(unittest.TestCase):
             for host, want in (HERE, here), ("127.0.0.1", here), (THERE, there), ("127.0.0.2", "EPERM"):
                 self.inside(f"dial(({host!r}, 4030))", want)
         self.confine("-p", '(version 1)(allow default)(deny network-inbound)(allow network-inbound (local ip "localhost:*"))')
-        self.inside(f"serve(({HERE!r}, 4031)); s = serve(({HERE!r}, 4031), SOCK_DGRAM); s.settimeout(60)")
+        self.inside(f"s = serve(({HERE!r}, 4031), SOCK_DGRAM); s.settimeout(60)")
         with other_machine():
-            self.assertRaises(TimeoutError, dial, (HERE, 4031), 0.3)  # the server's filter drops the handshake
             new((HERE,), SOCK_DGRAM).sendto(b"far", (HERE, 4031))
-        dial((HERE, 4031))
         new((HERE,), SOCK_DGRAM).sendto(b"near", (HERE, 4031))
         self.inside("assert s.recv(9) == b'near'")
+        if USER == "root":  # some kernels let only root put a filter on a TCP socket
+            self.inside(f"serve(({HERE!r}, 4031))")
+            dial((HERE, 4031))
+            with other_machine():
+                self.assertRaises(TimeoutError, dial, (HERE, 4031), 0.3)  # the filter drops the handshake
 
     def test_localhost_servers_are_closed_to_other_machines(self):
         plain = '(version 1)(allow default)(deny network-inbound)(allow network-inbound (local ip "%s:*"))'
