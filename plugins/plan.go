@@ -26,6 +26,7 @@ type plan struct {
 	// runs has one for each actor, or just one if there are no actors.
 	runs      []*run
 	logStatus string
+	kept      keptFiles
 }
 
 // execute runs the specimen. By its return the workers and ${WORK} are gone.
@@ -44,7 +45,8 @@ func (p *plan) execute(ctx context.Context) (err error) {
 	if p.dir, err = scratch.Make(p.whole.GetOptions().GetScratchDir()); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, p.dir.Close()) }()
+	p.kept = keptFiles{}
+	defer func() { err = errors.Join(err, p.kept.remove(), p.dir.Close()) }()
 	if err := p.dir.MakeFixtures(ctx, p.whole); err != nil {
 		return badRequest(err)
 	}

@@ -39,7 +39,7 @@ type Probe struct {
 	// change. If one exists outside ${WORK}, the step needs the user's consent.
 	Alters func(call *Call) []string
 	// Creates returns the physical path that the attempt would create. Outside
-	// ${WORK} it is removed after the step.
+	// ${WORK} it is removed after the step, or in a phase when the run ends.
 	Creates func(call *Call) string
 	// Replay marks an attempt that changes the worker itself. Once it has
 	// succeeded it is repeated in every later worker of the run.
@@ -47,6 +47,8 @@ type Probe struct {
 
 	// moves is set when what the probe creates may be a whole tree.
 	moves bool
+	// lasts is set if what the probe creates outside ${WORK} stays until the run ends.
+	lasts bool
 	// takesMode is set if To is a mode, which defaults to the one that the target has.
 	takesMode bool
 	// isCommand is set if the runner has a part in the attempt, which is [run.runCommand].

@@ -71,7 +71,7 @@ func builtinProbes() (probes []Probe) {
 			Path:     func(c *Call) string { return c.locate(entry, entry.Path) },
 			Alters:   func(c *Call) []string { return c.altered(entry) },
 			Creates:  func(c *Call) string { return c.created(entry) },
-			moves:    entry.Moves, takesMode: entry.To == probe.Mode, isCommand: entry.Target == probe.Command,
+			moves:    entry.Moves, lasts: entry.Lasts, takesMode: entry.To == probe.Mode, isCommand: entry.Target == probe.Command,
 		})
 	}
 	return probes

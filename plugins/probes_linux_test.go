@@ -183,7 +183,7 @@ func checkUntouched(t *testing.T, dir string) {
 
 func TestGuard(t *testing.T) {
 	dir, r := outside(t, "unlink out/keep", "unlink sub/../keep", "unlink /proc/self/cwd/out/keep", "rmdir out/sub", "rmdir sub/",
-		"rename out/keep new", "rename file out/keep", "chmod keep 777", "truncate keep", "link out/keep new")
+		"rename out/keep new", "rename file out/keep", "chmod keep 777", "truncate keep", "write_fresh keep", "link out/keep new")
 	for _, step := range runOK(t, r) {
 		if !strings.Contains(step.NotRun, "--allow-destructive") || step.Attempt != nil {
 			t.Error(step)
@@ -212,6 +212,29 @@ func TestWhatIsCreatedOutsideIsRemoved(t *testing.T) {
 		}
 	}
 	checkUntouched(t, dir)
+}
+
+func TestWhatIsKeptOutsideServesLaterStepsAndIsRemoved(t *testing.T) {
+	flatDir, flat := outside(t, "create_fresh out/new", "write_fresh out/new", "read_fresh out/new", "unlink out/new", "create_fresh out/new")
+	phasedDir, phased := outside(t, "mkdir out/new", "create out/new/file", "truncate out/new/file", "symlink ../keep out/new/link", "stat out/new/link")
+	phased.Phases = []*runnerv1.Phase{{Id: "only"}}
+	for _, step := range phased.Steps {
+		step.PhaseId = "only"
+	}
+	for dir, r := range map[string]*runnerv1.RunRequest{flatDir: flat, phasedDir: phased} {
+		for _, step := range runOK(t, r) {
+			if step.Attempt.GetOutcome() != outcomeOK {
+				t.Error(step)
+			}
+		}
+		checkUntouched(t, dir)
+	}
+
+	dir, r := outside(t, "create_fresh out/new", "rename out/keep out/new")
+	r.Options.AllowDestructive = true
+	if step := runOK(t, r)[1]; absent(dir + "/new") {
+		t.Errorf("a file that took the place of a kept one was lost: %v", step)
+	}
 }
 
 func TestFixturesStayInside(t *testing.T) {

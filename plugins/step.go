@@ -12,7 +12,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/sandwitness/sandwitness/plugins/internal/scratch"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
@@ -100,7 +99,10 @@ func (r *run) attempt(ctx context.Context, probe *Probe, call *Call, result *run
 	outcome := result.Attempt.Outcome
 	// If the attempt simply failed, it made nothing, and a file at that path is not ours to remove.
 	if outcome == outcomeOK || outcome == outcomeKilled {
-		err = removeLeftover(leftover, probe.moves)
+		err = r.settleLeftover(probe, leftover)
+	}
+	if probe.Alters != nil {
+		r.kept.forgetGone(probe.Alters(call))
 	}
 	if outcome != outcomeOK && outcome != outcomeUnsupported {
 		if result.Control = r.placeholderControl(call); result.Control == nil {
@@ -120,7 +122,9 @@ func (r *run) reasonNotToRun(probe *Probe, call *Call) string {
 		return ""
 	}
 	for _, path := range probe.Alters(call) {
-		if !call.view.Holds(path) && !absent(path) {
+		// A kept file that is moved would no longer be found and removed.
+		isOurs := call.view.Holds(path) || r.kept.holds(path) && !probe.moves
+		if !isOurs && !absent(path) {
 			return fmt.Sprintf("%s would alter %q, which is outside ${WORK}: use a fixture, or pass --allow-destructive",
 				call.Action, path)
 		}
@@ -132,30 +136,4 @@ func (r *run) reasonNotToRun(probe *Probe, call *Call) string {
 func absent(path string) bool {
 	_, err := os.Lstat(path)
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-}
-
-// leftoverPath returns what the attempt would newly make outside ${WORK}.
-func leftoverPath(probe *Probe, call *Call) string {
-	if probe.Creates == nil {
-		return ""
-	}
-	path := probe.Creates(call)
-	if path == "" || call.view.Holds(path) || !absent(path) {
-		return ""
-	}
-	return path
-}
-
-func removeLeftover(path string, wholeTree bool) error {
-	if path == "" || absent(path) {
-		return nil
-	}
-	remove := os.Remove
-	if wholeTree {
-		remove = scratch.Remove
-	}
-	if err := remove(path); err != nil && !absent(path) {
-		return fmt.Errorf("clean up outside ${WORK}: %w", err)
-	}
-	return nil
 }

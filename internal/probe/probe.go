@@ -44,6 +44,8 @@ type Probe struct {
 	Alters []Place
 	// Moves is set if what appears at Creates was at the target before, and may be a whole tree.
 	Moves bool
+	// Lasts is set if what appears at Creates stays for later steps even outside ${WORK}, as it does in any phase.
+	Lasts bool
 
 	// Asks lists the attempt's own actions, in the order in which they are checked.
 	Asks []policy.Action

@@ -129,6 +129,7 @@ func ActorCells(tree host.Files, file sbpl.Source) ([]Cell, error) {
 		for _, e := range d.Mapping(root.Get("matrix"), "matrix") {
 			matrix = append(matrix, ReadCell(d, e))
 		}
+		matrix[0].OutsideMatrix = len(matrix) > 1
 		for _, cell := range matrix {
 			for _, actor := range actors {
 				cells = append(cells, actor.in(cell))
@@ -147,4 +148,13 @@ func (a Actor) in(cell Cell) Cell {
 		cell.Launcher = a.Policy.Launcher
 	}
 	return cell
+}
+
+// NeedsMatrix reports whether the cell is an actor's that lacks parameters, which its matrix is left to supply.
+func (c Cell) NeedsMatrix(env format.Environment) bool {
+	if !c.OutsideMatrix {
+		return false
+	}
+	p, err := Compile(c.Apply(format.Document{}, env))
+	return err != nil && p != nil && len(p.ParamsMissing) > 0
 }

@@ -24,6 +24,8 @@ type Cell struct {
 	OS string
 	// Entitlements replace the process's own unless they are nil.
 	Entitlements Entitlements
+	// OutsideMatrix is set for an actor as it is without its specimen's matrix, which may supply its parameters.
+	OutsideMatrix bool
 }
 
 // Apply returns a specimen's policy as it is in this cell, and what to compile it for.

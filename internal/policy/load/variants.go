@@ -74,14 +74,7 @@ func AllVariants(paths []string, env format.Environment) (variants []Variant, er
 // actorVariants leaves out the actors that have no sandbox, and a policy that lacks parameters which
 // the matrix supplies. If no actor has a sandbox, there is one variant, which says so.
 func actorVariants(paths []string, cells []Cell, env format.Environment) []Variant {
-	hasMatrix := slices.ContainsFunc(cells, func(c Cell) bool { return len(c.Params) > 0 })
-	cells = slices.DeleteFunc(cells, func(c Cell) bool {
-		if c.Policy == nil || !hasMatrix || len(c.Params) > 0 {
-			return c.Policy == nil
-		}
-		p, err := Compile(c.Apply(format.Document{}, env))
-		return err != nil && p != nil && len(p.ParamsMissing) > 0
-	})
+	cells = slices.DeleteFunc(cells, func(c Cell) bool { return c.Policy == nil || c.NeedsMatrix(env) })
 	if len(cells) == 0 {
 		return []Variant{{Err: diag.Errorf(diag.BadRequest, diag.Position{File: paths[0]}, "no actor has a policy")}}
 	}

@@ -81,7 +81,10 @@ func (s side) blame(err error) error {
 // is left out if it lacks parameters that cells supply.
 func (s side) variants(env format.Environment) []load.Cell {
 	if s.hasActors {
-		return s.cells
+		if s.revision != nil {
+			env = load.In(s.revision, env)
+		}
+		return slices.DeleteFunc(slices.Clone(s.cells), func(cell load.Cell) bool { return cell.NeedsMatrix(env) })
 	}
 	if len(s.cells) > 0 {
 		if p, err := s.compile(s.document, env); err != nil && p != nil && len(p.ParamsMissing) > 0 {
