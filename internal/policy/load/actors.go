@@ -143,7 +143,7 @@ func (a Actor) in(cell Cell) Cell {
 	if cell.Name != "" {
 		cell.Name += ", "
 	}
-	cell.Name += "actor " + a.ID
+	cell.Name, cell.Actor = cell.Name+"actor "+a.ID, a.ID
 	if cell.Policy = a.Policy; a.Policy != nil {
 		cell.Launcher = a.Policy.Launcher
 	}

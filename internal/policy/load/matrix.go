@@ -24,6 +24,8 @@ type Cell struct {
 	OS string
 	// Entitlements replace the process's own unless they are nil.
 	Entitlements Entitlements
+	// Actor is the id of the actor whose policy this is, in a specimen that has actors.
+	Actor string
 	// OutsideMatrix is set for an actor as it is without its specimen's matrix, which may supply its parameters.
 	OutsideMatrix bool
 }

@@ -95,8 +95,11 @@ func (s side) variants(env format.Environment) []load.Cell {
 }
 
 // counterpart picks the old variant that a new one is compared with: the one of its name, or else
-// one that sets the same and so was only renamed, or else the first.
+// one that sets the same and so was only renamed, or else the first. An actor that was there before is compared only with itself.
 func counterpart(cell load.Cell, old []load.Cell) load.Cell {
+	if own := slices.DeleteFunc(slices.Clone(old), func(other load.Cell) bool { return other.Actor != cell.Actor }); len(own) > 0 {
+		old = own
+	}
 	i := slices.IndexFunc(old, func(other load.Cell) bool { return other.Name == cell.Name })
 	if i < 0 {
 		i = slices.IndexFunc(old, func(other load.Cell) bool { return reflect.DeepEqual(anonymous(other), anonymous(cell)) })
@@ -106,7 +109,7 @@ func counterpart(cell load.Cell, old []load.Cell) load.Cell {
 
 // anonymous returns a cell without the names that tell where it was written.
 func anonymous(cell load.Cell) load.Cell {
-	cell.Name = ""
+	cell.Name, cell.Actor, cell.OutsideMatrix = "", "", false
 	if len(cell.Params) == 0 {
 		cell.Params = nil
 	}
