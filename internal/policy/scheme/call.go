@@ -38,7 +38,7 @@ func (c Call) Int(i int) int64 { return argument[int64](c, i, "an integer") }
 
 func (c Call) char(i int) Char { return argument[Char](c, i, "a character") }
 
-func (c Call) pair(i int) *Pair { return argument[*Pair](c, i, "a pair") }
+func (c Call) pair() *Pair { return argument[*Pair](c, 0, "a pair") }
 
 // index returns argument i, an integer from low to high inclusive.
 func (c Call) index(i, low, high int) int {

@@ -33,7 +33,7 @@ var controlBuiltins = []Builtin{
 	{"closure?", 1, 1, func(c Call) Value { return is[*closure](c.Args[0]) || is[*macro](c.Args[0]) }},
 	{"get-closure-code", 1, 1, closureCode},
 	{"macro-expand", 1, 1, func(c Call) Value {
-		form := c.pair(0)
+		form := c.pair()
 		m, ok := c.eval(form.Car, nil).(*macro)
 		if !ok {
 			c.Expected("the use of a macro", form)

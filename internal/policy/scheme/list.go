@@ -15,11 +15,11 @@ var listBuiltins = []Builtin{
 		return is[Null](end)
 	}},
 	{"set-car!", 2, 2, func(c Call) Value {
-		c.pair(0).Car = c.Args[1]
+		c.pair().Car = c.Args[1]
 		return c.Args[0]
 	}},
 	{"set-cdr!", 2, 2, func(c Call) Value {
-		c.pair(0).Cdr = c.Args[1]
+		c.pair().Cdr = c.Args[1]
 		return c.Args[0]
 	}},
 	{"length", 1, 1, length},
@@ -112,7 +112,7 @@ func listTail(c Call) Value {
 }
 
 func lastPair(c Call) Value {
-	cell := c.pair(0)
+	cell := c.pair()
 	for next, ok := cell.Cdr.(*Pair); ok; next, ok = cell.Cdr.(*Pair) {
 		c.Step(1)
 		cell = next

@@ -37,10 +37,10 @@ var portBuiltins = []Builtin{
 	{"input-port?", 1, 1, func(c Call) Value { return is[*port](c.Args[0]) && c.Args[0].(*port).input }},
 	{"output-port?", 1, 1, func(c Call) Value { return is[*port](c.Args[0]) && c.Args[0].(*port).output }},
 	{"eof-object?", 1, 1, test[endOfFile]},
-	{"current-input-port", 0, 0, func(c Call) Value { return c.inputPort(0) }},
+	{"current-input-port", 0, 0, func(c Call) Value { return c.inputPort() }},
 	{"current-output-port", 0, 0, func(c Call) Value { return c.outputPort(0) }},
 	{"set-input-port", 1, 1, func(c Call) Value {
-		c.input = c.inputPort(0)
+		c.input = c.inputPort()
 		return c.input
 	}},
 	{"set-output-port", 1, 1, func(c Call) Value {
@@ -48,7 +48,7 @@ var portBuiltins = []Builtin{
 		return c.output
 	}},
 	{"close-input-port", 1, 1, func(c Call) Value {
-		c.inputPort(0).input = false
+		c.inputPort().input = false
 		return true
 	}},
 	{"close-output-port", 1, 1, func(c Call) Value {
@@ -56,13 +56,13 @@ var portBuiltins = []Builtin{
 		return true
 	}},
 	{"read", 0, 1, func(c Call) (datum Value) {
-		from := c.inputPort(0)
+		from := c.inputPort()
 		datum, from.text = c.ReadDatum(from.text)
 		return datum
 	}},
 	{"read-char", 0, 1, nextChar},
 	{"peek-char", 0, 1, nextChar},
-	{"char-ready?", 0, 1, func(c Call) Value { return c.inputPort(0).input }},
+	{"char-ready?", 0, 1, func(c Call) Value { return c.inputPort().input }},
 	{"display", 1, 2, print},
 	{"write", 1, 2, print},
 	{"write-char", 1, 2, print},
@@ -74,15 +74,15 @@ func (in *Interp) newPort(p port) *port {
 	return &p
 }
 
-// inputPort returns optional argument i. The standard input is empty.
-func (c Call) inputPort(i int) *port {
-	if i >= len(c.Args) {
+// inputPort returns the optional first argument. The standard input is empty.
+func (c Call) inputPort() *port {
+	if len(c.Args) == 0 {
 		if c.input == nil {
 			c.input = &port{input: true}
 		}
 		return c.input
 	}
-	p := argument[*port](c, i, "an open input port")
+	p := argument[*port](c, 0, "an open input port")
 	if !p.input {
 		c.Expected("an open input port", p)
 	}
@@ -106,7 +106,7 @@ func (c Call) outputPort(i int) *port {
 }
 
 func nextChar(c Call) Value {
-	from := c.inputPort(0)
+	from := c.inputPort()
 	if from.text == "" {
 		return endOfFile{}
 	}
