@@ -27,9 +27,9 @@ const shortHandOver = twoActors + `- actor_id: a
 matrix: {wide: {params: {P: inner}}}
 `
 
-func parsed(t *testing.T, name, text string) *Specimen {
+func parsed(t *testing.T, text string) *Specimen {
 	t.Helper()
-	s, err := Parse(name, []byte(text), "")
+	s, err := Parse("s", []byte(text), "")
 	if err != nil {
 		t.Fatalf("%v\n%s", err, text)
 	}
@@ -37,7 +37,7 @@ func parsed(t *testing.T, name, text string) *Specimen {
 }
 
 func TestShortExtensionStepsMeanTheLongOnes(t *testing.T) {
-	long := parsed(t, "s", twoActors+`- phase_id: phase-1
+	long := parsed(t, twoActors+`- phase_id: phase-1
   actor_id: a
   actions:
   - extension: {operation: issue, family: file, authority: read, target: "${WORK}/f", token_ref: t}
@@ -52,7 +52,7 @@ func TestShortExtensionStepsMeanTheLongOnes(t *testing.T) {
   - {step_id: step-5, extension: {operation: release, handle_ref: t@b.handle}}
 matrix: {wide: {params: {P: inner}}}
 `)
-	short := parsed(t, "s", shortHandOver)
+	short := parsed(t, shortHandOver)
 	if diff := cmp.Diff(long, short, meaning); diff != "" {
 		t.Error(diff)
 	}
@@ -63,13 +63,13 @@ matrix: {wide: {params: {P: inner}}}
 
 func TestPhasesAndActorsReadBack(t *testing.T) {
 	for _, text := range []string{shortHandOver, head + "phases: [{actions: [{fork: }]}, {phase_id: last, actions: [{never: network*}]}]"} {
-		want := parsed(t, "s", text)
+		want := parsed(t, text)
 		for _, write := range []func() ([]byte, error){want.JSON, func() ([]byte, error) { return want.YAML(Layout{}) }} {
 			written, err := write()
 			if err != nil {
 				t.Fatal(err)
 			}
-			if diff := cmp.Diff(want, parsed(t, "s", string(written)), meaning); diff != "" {
+			if diff := cmp.Diff(want, parsed(t, string(written)), meaning); diff != "" {
 				t.Errorf("%s\n%s", diff, written)
 			}
 		}
@@ -77,7 +77,7 @@ func TestPhasesAndActorsReadBack(t *testing.T) {
 }
 
 func TestACellSetsEachActorsParams(t *testing.T) {
-	s := parsed(t, "s", shortHandOver)
+	s := parsed(t, shortHandOver)
 	wide := s.In(s.Matrix[0])
 	same(t, "inner", wide.Actors[1].Policy.Params["P"])
 	same(t, "outer", s.Actors[1].Policy.Params["P"])
@@ -87,8 +87,8 @@ func TestACellSetsEachActorsParams(t *testing.T) {
 
 func TestRunnerWinsOverItsOlderSpellings(t *testing.T) {
 	const older = head + "runner_mode: byoxpc\nrunner_id: old\nrunner_service: s\nrequired_entitlements: [e]\n"
-	same(t, Runner{"byoxpc", "old", "s", []string{"e"}}, parsed(t, "s", older).Runner)
-	same(t, Runner{"byoxpc", "new", "s", []string{"f"}}, parsed(t, "s", older+"runner: {id: new, required_entitlements: [f]}").Runner)
+	same(t, Runner{"byoxpc", "old", "s", []string{"e"}}, parsed(t, older).Runner)
+	same(t, Runner{"byoxpc", "new", "s", []string{"f"}}, parsed(t, older+"runner: {id: new, required_entitlements: [f]}").Runner)
 }
 
 func TestErrorsInPhasesAndActors(t *testing.T) {

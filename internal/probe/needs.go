@@ -133,13 +133,19 @@ func (c *collector) open(file policy.Resolution, onFile, onSysctl policy.Action)
 func (c *collector) create() {
 	file := c.locate(FollowedTarget)
 	if !file.Exists {
-		made := newFile(file, policy.RegularFile)
-		made.New = true
-		c.ask(made, c.probe.Asks...)
+		c.openNew(file)
 		return
 	}
 	c.open(file, policy.Write, policy.WriteSysctl)
 	c.ask(subjectOf(file), policy.Reopen)
+}
+
+func (c *collector) createFresh() { c.openNew(c.locate(TargetEntry)) }
+
+func (c *collector) openNew(file policy.Resolution) {
+	made := newFile(file, policy.RegularFile)
+	made.New = true
+	c.ask(made, c.probe.Asks...)
 }
 
 func (c *collector) access() { c.ask(subjectOf(c.locate(FollowedTarget)), policy.Read, policy.Exists) }

@@ -97,7 +97,7 @@ var table = []*Probe{
 	{
 		Kind: "file", Action: "create_fresh", Summary: "Create this file, which must not exist, and write `x` to it.",
 		Target: Path, Path: TargetEntry, Creates: TargetEntry, Lasts: true, Failure: "write_failed",
-		Asks: actions{policy.Create, policy.Write}, Operation: "file-write-create", Filter: "path", Vnode: policy.RegularFile,
+		Asks: actions{policy.Create, policy.Write}, Operation: "file-write-create", Filter: "path", Vnode: policy.RegularFile, needs: (*collector).createFresh,
 	},
 
 	{
