@@ -25,6 +25,7 @@ func TestEveryProbeSucceedsAndIsDeniedByItsOwnCall(t *testing.T) {
 		{"create new", unix.SYS_OPENAT, "open_failed"},
 		{"unlink file", unix.SYS_UNLINKAT, "unlink_failed"},
 		{"access file", unix.SYS_FACCESSAT, "access_failed"},
+		{"exists file", unix.SYS_FACCESSAT, "exists_failed"},
 		{"stat file", unix.SYS_NEWFSTATAT, "stat_failed"},
 		{"readdir full", unix.SYS_GETDENTS64, "readdir_failed"},
 		{"mkdir new", unix.SYS_MKDIRAT, "mkdir_failed"},
@@ -80,7 +81,7 @@ func TestControlsAgreeWithTheKernel(t *testing.T) {
 	names := []string{"file", "file/", "file/x", "link", "empty", "full", "full/sub", "none", "none/x", "dangling", "loop", "bus.sock", "locked/x", "locked/new"}
 	var steps []string
 	for _, name := range names {
-		for _, action := range []string{"open_read", "open_write", "create", "unlink", "access", "stat", "readdir", "mkdir", "rmdir", "chmod", "truncate", "read_fresh", "write_fresh", "create_fresh", "unix_bind", "unix_connect", "symlink text"} {
+		for _, action := range []string{"open_read", "open_write", "create", "unlink", "access", "exists", "stat", "readdir", "mkdir", "rmdir", "chmod", "truncate", "read_fresh", "write_fresh", "create_fresh", "unix_bind", "unix_connect", "symlink text"} {
 			steps = append(steps, action+" "+name)
 		}
 		for _, from := range []string{"file", "full"} {
