@@ -7,7 +7,7 @@ import (
 )
 
 func TestAppsHaveAHeaderASpecimenAndTheSameLastRules(t *testing.T) {
-	manual := string(contents(t, "../docs/library.md"))
+	manual := string(contents(t, "../docs/reference/profiles.md"))
 	files, err := fs.Glob(Apps(), "*.sb")
 	if err != nil || len(files) == 0 {
 		t.Fatalf("no profiles: %v", err)

@@ -78,7 +78,7 @@ func TestPolicyWitnessSpecimensKeepTheirMeaning(t *testing.T) {
 }
 
 func TestTheManualIsCurrent(t *testing.T) {
-	manual := string(contents(t, "../docs/specimens.md"))
+	manual := string(contents(t, "../docs/reference/specimens.md"))
 	for _, word := range append(stepWords(), load.SectionKeys...) {
 		if !strings.Contains(manual, "`"+word+"`") {
 			t.Errorf("the manual does not mention %s", word)

@@ -1,7 +1,7 @@
 // Package specimens reads, validates and writes specimens: a sandbox policy, the
 // fixtures it is tried against, and the steps that try it.
 //
-// JSON and YAML share one schema, described in docs/specimens.md. Variables
+// JSON and YAML share one schema, described in docs/reference/specimens.md. Variables
 // such as ${WORK} are left as written, for the runner to substitute. An
 // error in reading names the file, line and column, and gives a hint.
 package specimens

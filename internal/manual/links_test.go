@@ -56,12 +56,16 @@ func TestLinksResolve(t *testing.T) {
 	}
 }
 
-func TestReadmeListsEveryPage(t *testing.T) {
+func TestIndexLinksToEveryPage(t *testing.T) {
 	pages := readPages(t)
-	listed := pages["README.md"].relativeLinks()
+	const index = "docs/README.md"
+	listed := []string{index}
+	for _, target := range pages[index].relativeLinks() {
+		listed = append(listed, path.Join("docs", target))
+	}
 	for name := range pages {
-		if path.Dir(name) == "docs" && !slices.Contains(listed, name) {
-			t.Errorf("the README does not link to %s", name)
+		if strings.HasPrefix(name, "docs/") && !slices.Contains(listed, name) {
+			t.Errorf("%s does not link to %s", index, name)
 		}
 	}
 }

@@ -20,7 +20,7 @@ func TestSchemaFollowsTheTable(t *testing.T) {
 }
 
 func TestManualFollowsTheTable(t *testing.T) {
-	checkGenerated(t, "../../docs/specimens.md", `(?m)^\| Kind \| Action.*\n(\|.*\n)+`, manualTable())
+	checkGenerated(t, "../../docs/reference/specimens.md", `(?m)^\| Kind \| Action.*\n(\|.*\n)+`, manualTable())
 }
 
 // checkGenerated compares the part of a file that a pattern matches, or with -update rewrites it.

@@ -111,7 +111,7 @@ func TestCodexCorpusDoesNotDrift(t *testing.T) {
 	}
 }
 
-// TestWhereCodexDiffersFromItsSettings holds docs/codex.md's table to the real tool.
+// TestWhereCodexDiffersFromItsSettings holds docs/reference/agents.md's table to the real tool.
 func TestWhereCodexDiffersFromItsSettings(t *testing.T) {
 	const profile = "default_permissions = 'a'\n[permissions.a]\nextends = ':workspace'\n"
 	const noStart = "sandbox_apply_failed"

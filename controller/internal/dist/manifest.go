@@ -20,7 +20,7 @@ import (
 )
 
 const unsignedNote = "These binaries were not built on a Mac, so codesign has not signed them, " +
-	"and macOS grants them no entitlements until it has. See docs/install.md."
+	"and macOS grants them no entitlements until it has. See docs/how-to/install.md."
 
 // A manifest describes the binaries of one archive.
 type manifest struct {

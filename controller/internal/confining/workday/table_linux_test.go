@@ -16,7 +16,7 @@ type column map[string]string
 
 // published reads a sandbox's column from the manual's table whose first heading is title.
 func published(t *testing.T, title string, box sandbox) column {
-	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "coding-agents.md"))
+	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "how-to", "run-a-coding-agent.md"))
 	must(t, err)
 	cells, index := column{}, -1
 	for line := range strings.Lines(string(page)) {

@@ -150,7 +150,7 @@ func TestAttemptsUnderSrt(t *testing.T) {
 }
 
 func TestTheManualsComparison(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "hosts.md"))
+	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "reference", "hosts.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
