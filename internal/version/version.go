@@ -2,4 +2,4 @@
 package version
 
 // Version is a variable so that a release build can set it with -ldflags.
-var Version = "0.1.0"
+var Version = "0.2.0"
