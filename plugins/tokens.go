@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandwitness/sandwitness/internal/policy"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
@@ -21,11 +22,7 @@ const (
 	actionRelease  = "release"
 )
 
-var (
-	extensionActions = []string{actionIssue, actionTransfer, actionConsume, actionRelease}
-	// extensionClasses has the class for each authority.
-	extensionClasses = map[string]string{"read": "com.apple.app-sandbox.read", "read_write": "com.apple.app-sandbox.read-write"}
-)
+var extensionActions = []string{actionIssue, actionTransfer, actionConsume, actionRelease}
 
 // A token is an issued extension. Its secret goes to workers and never to the controller.
 type token struct {
@@ -80,7 +77,7 @@ func (r *run) validateExtension(attempt *runnerv1.Attempt) error {
 	switch written := attempt.GetExtension(); {
 	case !slices.Contains(extensionActions, attempt.Action):
 		return errors.New("an extension is only issued, transferred, consumed or released")
-	case attempt.Action == actionIssue && (written.Family != "file" || extensionClasses[written.Authority] == ""):
+	case attempt.Action == actionIssue && (written.Family != "file" || policy.ClassOf(written.Authority) == ""):
 		return errors.New("the family must be file, and the authority read or read_write")
 	case attempt.Action == actionIssue && !filepath.IsAbs(attempt.Target):
 		return fmt.Errorf("the target %q is not an absolute path", attempt.Target)
@@ -145,7 +142,7 @@ func (r *run) tokenFor(attempt *runnerv1.Attempt) (_ token, missing string) {
 	among, ref := r.issued, refs.TokenRef
 	switch attempt.Action {
 	case actionIssue:
-		return token{grant: Grant{Class: extensionClasses[refs.Authority], Path: r.call(attempt).Resolve(attempt.Target)}}, ""
+		return token{grant: Grant{Class: policy.ClassOf(refs.Authority), Path: r.call(attempt).Resolve(attempt.Target)}}, ""
 	case actionConsume:
 		among, ref = r.delivered, refs.DeliveryRef
 	case actionRelease:

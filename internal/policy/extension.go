@@ -11,6 +11,11 @@ const (
 	ReadWriteClass = "com.apple.app-sandbox.read-write"
 )
 
+// ClassOf returns the class for an authority, read or read_write, and "" for any other.
+func ClassOf(authority string) string {
+	return map[string]string{"read": ReadClass, "read_write": ReadWriteClass}[authority]
+}
+
 // An Extension is what a process gains by consuming a token: the filter (extension Class)
 // then matches the file at Path, which is physical, and everything below it.
 type Extension struct{ Class, Path string }

@@ -42,10 +42,7 @@ func (m *model) holder() func([]plugins.Grant) {
 // issueSubject is what the policy is asked about when an attempt issues an extension.
 func (m *model) issueSubject(attempt *runnerv1.Attempt) policy.Subject {
 	file := m.Resolve(m.respell(attempt.GetTarget()), true)
-	class := policy.ReadClass
-	if attempt.GetExtension().GetAuthority() == "read_write" {
-		class = policy.ReadWriteClass
-	}
+	class := policy.ClassOf(attempt.GetExtension().GetAuthority())
 	return policy.Extension{Class: class, Path: file.Path}.Subject(file.Vnode)
 }
 
