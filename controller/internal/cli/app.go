@@ -62,6 +62,7 @@ func (a *app) appCommand() *cobra.Command {
 			if err := f.options.Check(); err != nil {
 				return nil, err
 			}
+			profile.AskMacOS = askMacOS
 			return profile.Patch(f.options, f.shim, f.reset)
 		}),
 	}

@@ -107,6 +107,14 @@ func (a *app) checkFolder(command *cobra.Command, folder string, flags *modelFla
 	return show(a, command, (*report.Terminal).Folder, checkup, cmp.Or(sarif.Replace(checkup.WriteSARIF), err))
 }
 
+// askMacOS fails unless the system can apply a policy.
+func askMacOS(loaded *format.Policy) error {
+	ctx, stop := interruptible()
+	defer stop()
+	_, err := pool.DryRun(ctx, policywire.Encode(loaded.Document), pool.Options{Params: loaded.Params})
+	return err
+}
+
 func dryRun(checkup *inspect.Checkup, loaded *format.Policy, flags *modelFlags, mode string) {
 	ctx, stop := interruptible()
 	defer stop()

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/host"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 )
 
@@ -37,6 +38,9 @@ type Profile struct {
 	// File is absolute, or else builtin:NAME.
 	File string `json:"file"`
 	Text string `json:"text,omitempty"`
+
+	// AskMacOS, if set, has the system compile a profile that the model cannot read, before a program is patched to need it.
+	AskMacOS func(*format.Policy) error `json:"-"`
 
 	pavo *pavoEntry
 	// library is where it was sought.

@@ -1,12 +1,14 @@
 package apps
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/sandwitness/sandwitness/internal/host"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 )
 
 func TestAProfileThatOnlyAMacCanRead(t *testing.T) {
@@ -52,6 +54,31 @@ func TestAProfileThatOnlyAMacCanRead(t *testing.T) {
 		}
 		if (err == nil) != c.runs || !strings.Contains(got, c.want) {
 			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}
+
+func TestPatchRefusesAProfileThatNothingCompiles(t *testing.T) {
+	home, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "SANDWITNESS_HOME", "TMPDIR"} {
+		t.Setenv(name, home)
+	}
+	enforcingOS = "macos"
+	defer func() { enforcingOS = host.OS() }()
+	if err := os.WriteFile(home+"/new.sb", []byte("(version 1) (novelty) (allow default)"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	p, err := readProfile(given, home+"/new.sb")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, refusal := range []error{nil, errors.New("unbound variable")} {
+		p.AskMacOS = func(*format.Policy) error { return refusal }
+		if _, err := p.command(home+"/tool", home+"/tool", Options{}); !errors.Is(err, refusal) {
+			t.Errorf("got %v, want %v", err, refusal)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
+	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 
 	"github.com/sandwitness/sandwitness/controller/internal/confining/script"
 	"github.com/sandwitness/sandwitness/controller/internal/sibling"
@@ -90,6 +91,11 @@ func (p *Profile) command(path, program string, o Options) ([]string, error) {
 	c, err := p.confine(o, target{})
 	if err != nil {
 		return nil, err
+	}
+	if c.compiled.LeftToMacOS() && p.AskMacOS != nil {
+		if err := p.AskMacOS(c.compiled); err != nil {
+			return nil, envelope.BadPolicy.Errorf("the model cannot read the profile (%v), and macOS did not accept it: %w", c.compiled.Fault(), err)
+		}
 	}
 	if err := p.seal(c, o, target{}); err != nil {
 		return nil, err
