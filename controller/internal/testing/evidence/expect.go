@@ -49,6 +49,10 @@ func (s *Step) checkPredicted() {
 		return
 	}
 	want, predicted := string(s.Expect.Verdict), s.Prediction()
+	if s.Probe == nil && s.Check != nil && s.Check.Outdated {
+		s.setMismatch(fmt.Sprintf("the answer %s is from the start of the phase, and an earlier step has changed it: start a new phase before this step", predicted))
+		return
+	}
 	if want == predicted || want == string(s.Verdict) {
 		// What a program prints or meets cannot be predicted, so such a step is skipped.
 		if !s.Expect.watchesProgram() {
