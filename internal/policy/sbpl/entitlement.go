@@ -97,7 +97,9 @@ func (c *compiler) entitlement(call scheme.Call) scheme.Value {
 	for i, value := range held.Values {
 		values[i] = c.in.NewString(value)
 	}
-	return c.in.NewList(values)
+	list := c.in.NewList(values)
+	c.options.Trial.gave(held.name, list)
+	return list
 }
 
 // settle returns the result of f if it tests an entitlement's value, and else f.

@@ -38,6 +38,39 @@ type Trial struct {
 	LacksName bool
 	// Steps is the work that the evaluation took.
 	Steps int
+	// Opened names an entitlement of the trial whose value the profile did more than test for truth.
+	// It may then tell a number or a dictionary from the values that trials give.
+	Opened string
+
+	// lists has the entitlement's name for each list that the profile was given as a value.
+	lists map[*scheme.Pair]string
+}
+
+// gave remembers the value of an entitlement, if the trial chose it.
+func (t *Trial) gave(name string, value scheme.Value) {
+	if list, isList := value.(*scheme.Pair); isList && t != nil && t.Entitlements[name] != nil {
+		if t.lists == nil {
+			t.lists = map[*scheme.Pair]string{}
+		}
+		t.lists[list] = name
+	}
+}
+
+// watchLists notes a call that could tell one entitlement from another where neither is a boolean.
+func (t *Trial) watchLists(procedure string, args []scheme.Value) {
+	switch procedure {
+	case "not", "boolean?":
+		return
+	case "eq?", "eqv?", "equal?":
+		if slices.ContainsFunc(args, func(arg scheme.Value) bool { _, isFlag := arg.(bool); return isFlag }) {
+			return
+		}
+	}
+	for _, arg := range args {
+		if list, isList := arg.(*scheme.Pair); isList && t.Opened == "" {
+			t.Opened = t.lists[list]
+		}
+	}
 }
 
 // A Comparison is a test of whether a placeholder is some text.
@@ -48,6 +81,7 @@ type Examination struct{ Procedure, Text string }
 
 // watch sees the arguments of each call to a built-in procedure.
 func (t *Trial) watch(procedure string, args []scheme.Value) {
+	t.watchLists(procedure, args)
 	var texts []string
 	for _, arg := range args {
 		if s, ok := arg.(*scheme.String); ok {

@@ -191,6 +191,9 @@ func evalCase(in *Interp, operands Value, env *frame) tail {
 			return in.sequence(body, env)
 		}
 		for _, datum := range in.Items(data) {
+			if in.Watch != nil {
+				in.Watch("eqv?", []Value{key, datum})
+			}
 			if eqv(key, datum) {
 				return in.sequence(body, env)
 			}

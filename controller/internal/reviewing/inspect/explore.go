@@ -123,6 +123,9 @@ func (e *exploration) try(c inputCase) (next []inputCase, err error) {
 		if trial.LacksSetup {
 			e.Assumed = append(e.Assumed, `the built-in parts get none of the parameters that "app run" supplies`)
 		}
+		if trial.Opened != "" {
+			e.Doubt("the profile looks into the value of %s, which was not tried as a number or a dictionary; fix it with --entitlements", input{trial.Opened, entitlement})
+		}
 		if trial.Inspected != "" && !onlyPrefixes {
 			e.Doubt("%s, so not every value of that was tried; fix it with -D or --entitlements", trial.Inspected)
 		} else if faults[i] != nil && (c.String() == "" || mayCompileOtherwise(compiled[i], trial)) {
