@@ -17,6 +17,23 @@ type Alias struct {
 	// Translate turns a leaf of a rule's filter into one on those files. If it is nil,
 	// the files are only a means to the operation: any allow opens them, and no deny shuts them.
 	Translate func(leaf Filter) Filter
+	// File returns the file that stands for a name. It is nil if Translate is.
+	File func(name string) Subject
+}
+
+// Opening returns the file operations that it takes to get at the thing. An ioctl comes only after them.
+func (a Alias) Opening() []Operation {
+	return slices.DeleteFunc(slices.Clone(a.Of), func(op Operation) bool { return op == "file-ioctl" })
+}
+
+// AliasOf returns the alias by which an operation is, on the policy's system, the use of a file.
+func (p *Policy) AliasOf(op Operation) (Alias, bool) {
+	for _, alias := range p.vocabulary.Aliases {
+		if alias.Operation == op && alias.File != nil {
+			return alias, true
+		}
+	}
+	return Alias{}, false
 }
 
 // Aliases returns the operations that also govern files on the policy's system.

@@ -1,11 +1,13 @@
 package format
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"strings"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
+	"github.com/sandwitness/sandwitness/internal/policy/review"
 	"github.com/sandwitness/sandwitness/internal/policy/sbpl"
 	"github.com/sandwitness/sandwitness/internal/spelling"
 )
@@ -65,8 +67,33 @@ func (p *Policy) Ask(q policy.Question) (*Answer, error) {
 	if err := p.checkRealistic(operation, a); err != nil {
 		return nil, err
 	}
-	a.Exception = p.exception(operation, a)
+	if alias, isFile := p.Model.AliasOf(operation.Name); isFile {
+		p.answerByFile(alias, operation, a)
+	} else {
+		a.Exception = p.exception(operation, a)
+	}
 	return a, nil
+}
+
+// answerByFile corrects the answer for a thing that the system keeps as a file, where file rules have a say too.
+func (p *Policy) answerByFile(alias policy.Alias, operation Operation, a *Answer) {
+	file := alias.File(a.Subject.Name)
+	file.Own = a.Subject.Own
+	onFile := p.Model.DecideAll(alias.Opening(), &file)
+	// A rule on the operation that reaches the file is already in the answer.
+	differs := onFile.Verdict != a.Verdict && (onFile.Rule.Source == nil || !a.Subject.Bare)
+	if differs {
+		a.Decision = onFile
+		a.Why = cmp.Or(a.Why, fmt.Sprintf("on Linux %s is the use of the file %s, so file rules decide it too", alias.Operation, file.Path))
+	}
+	if a.Exception = p.exception(operation, a); a.Exception == nil && a.Subject.Bare && a.Verdict == policy.Deny && file.Vnode == policy.RegularFile {
+		if proof := review.Prove(p.Model, review.Claim{Operation: string(alias.Operation)}); proof.Verdict == policy.Allow {
+			a.Exception = proof.Rule
+		}
+	}
+	if differs {
+		a.Subject = file
+	}
 }
 
 // noteOwn marks, as Linux's broker would, the caller's folder in /proc and shared memory that is being made.

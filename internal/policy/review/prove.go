@@ -28,6 +28,14 @@ func Prove(model *policy.Policy, claim Claim) Proof {
 	for _, op := range operations {
 		questions = append(questions, question{string(op), op, []policy.Operation{op}, claim.scope()})
 	}
+	// Where the thing is a file, file rules may open it with no rule on the operation.
+	for _, op := range operations {
+		if alias, isFile := model.AliasOf(op); isFile {
+			for _, onFile := range alias.Opening() {
+				questions = append(questions, question{string(op), onFile, []policy.Operation{onFile}, policy.All{alias.Files, claim.scope()}})
+			}
+		}
+	}
 	c := NewComparer()
 	proof := c.prove(model, questions)
 	if proof.Verdict == policy.Deny {

@@ -1,6 +1,7 @@
 package sbpl
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -26,19 +27,28 @@ var linuxAliases = sync.OnceValue(func() []policy.Alias {
 	semaphore := policy.All{object, pathPrefix(semaphorePrefix), policy.Not{Filter: draft}}
 	memoryName, semaphoreName := namesUnder(policy.SharedMemoryDir), namesUnder(semaphorePrefix)
 	masters := policy.Any{policy.Text{Key: policy.PathKey, Value: "/dev/ptmx"}, policy.Text{Key: policy.PathKey, Value: "/dev/pts/ptmx"}}
+	memoryFile, semaphoreFile := fileUnder(policy.SharedMemoryDir), fileUnder(semaphorePrefix)
+	master := func(string) policy.Subject { return policy.Subject{Path: "/dev/ptmx", Vnode: policy.CharacterDevice} }
 
 	return []policy.Alias{
-		{Operation: "pseudo-tty", Of: operations{read, write, "file-ioctl"}, Files: masters, Translate: withoutSubject},
-		{Operation: "ipc-posix-shm-read-data", Of: operations{read}, Files: memory, Translate: memoryName},
-		{Operation: "ipc-posix-shm-write-data", Of: operations{write}, Files: memory, Translate: memoryName},
-		{Operation: "ipc-posix-shm-write-create", Of: operations{create}, Files: memory, Translate: memoryName},
-		{Operation: "ipc-posix-shm-write-unlink", Of: operations{unlink}, Files: memory, Translate: memoryName},
-		{Operation: "ipc-posix-sem-open", Of: operations{read, write}, Files: semaphore, Translate: semaphoreName},
-		{Operation: "ipc-posix-sem-create", Of: operations{create}, Files: semaphore, Translate: semaphoreName},
-		{Operation: "ipc-posix-sem-unlink", Of: operations{unlink}, Files: semaphore, Translate: semaphoreName},
+		{Operation: "pseudo-tty", Of: operations{read, write, "file-ioctl"}, Files: masters, Translate: withoutSubject, File: master},
+		{Operation: "ipc-posix-shm-read-data", Of: operations{read}, Files: memory, Translate: memoryName, File: memoryFile},
+		{Operation: "ipc-posix-shm-write-data", Of: operations{write}, Files: memory, Translate: memoryName, File: memoryFile},
+		{Operation: "ipc-posix-shm-write-create", Of: operations{create}, Files: memory, Translate: memoryName, File: memoryFile},
+		{Operation: "ipc-posix-shm-write-unlink", Of: operations{unlink}, Files: memory, Translate: memoryName, File: memoryFile},
+		{Operation: "ipc-posix-sem-open", Of: operations{read, write}, Files: semaphore, Translate: semaphoreName, File: semaphoreFile},
+		{Operation: "ipc-posix-sem-create", Of: operations{create}, Files: semaphore, Translate: semaphoreName, File: semaphoreFile},
+		{Operation: "ipc-posix-sem-unlink", Of: operations{unlink}, Files: semaphore, Translate: semaphoreName, File: semaphoreFile},
 		{Operation: "ipc-posix-sem-create", Of: operations{read, write, create, unlink}, Files: draft},
 	}
 })
+
+// fileUnder gives the file for an ipc-posix-name. With no name, it gives one that no rule is likely to single out.
+func fileUnder(start string) func(string) policy.Subject {
+	return func(name string) policy.Subject {
+		return policy.Subject{Path: start + cmp.Or(strings.TrimPrefix(name, "/"), "any-name"), Vnode: policy.RegularFile}
+	}
+}
 
 func pathPrefix(start string) policy.Filter {
 	return policy.Text{Key: policy.PathKey, Match: policy.Prefix, Value: start}
