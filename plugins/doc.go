@@ -41,7 +41,7 @@
 //
 // # Compatibility
 //
-// A runner that uses only the names shown here, in docs/reference/runners.md and in the
+// A runner that uses only the names shown here, in the manual and in the
 // examples keeps compiling, unless CHANGELOG.md gives an upgrade step. Structs may
 // gain fields, so write their literals with field names. [Backend] gains no
 // methods: new hooks are optional fields. A runner built with any version works
