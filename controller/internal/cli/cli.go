@@ -49,26 +49,21 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(usageError)
 	a.registerFormat(root.PersistentFlags())
 	_ = root.RegisterFlagCompletionFunc("format", completeFormat) // It fails only for a flag that is not there.
-	root.AddCommand(
-		a.runCommand(),
-		a.testCommand(),
-		initCommand(),
-		convertCommand(),
-		a.explainCommand(),
-		a.checkCommand(),
-		a.diffCommand(),
-		a.auditCommand(),
-		a.execCommand(),
-		a.learnCommand(),
-		a.simplifyCommand(),
-		a.appCommand(),
-		a.runnerCommand(),
-		a.keyCommand(),
-		a.trustCommand(),
-		a.doctorCommand(),
-		serveCommand(),
-	)
+	addGroup(root, "Test a policy", initCommand(), a.runCommand(), a.testCommand(), convertCommand())
+	addGroup(root, "Review a policy, or a change to one", a.explainCommand(), a.checkCommand(), a.diffCommand(), a.auditCommand())
+	addGroup(root, "Confine a program", a.execCommand(), a.appCommand(), a.learnCommand(), a.simplifyCommand())
+	addGroup(root, "Set up this machine and its runners", a.doctorCommand(), a.runnerCommand(), a.keyCommand(), a.trustCommand())
+	root.AddCommand(serveCommand())
 	return root
+}
+
+// addGroup adds commands that --help lists together, under the job that they do.
+func addGroup(root *cobra.Command, job string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: job, Title: job + ":"})
+	for _, command := range commands {
+		command.GroupID = job
+	}
+	root.AddCommand(commands...)
 }
 
 // interruptible returns a context that the first Ctrl-C ends, so that a command
