@@ -24,7 +24,7 @@ var (
 	programs = []string{"./controller/cmd/...", "./runners/cmd/..."}
 	// These keep their places, so that the relative paths in them hold. A name that is missing is an error.
 	shipped = []string{
-		"CHANGELOG.md", "LICENSE", "README.md", "SECURITY.md", "docs", "docs/envelope.schema.json",
+		"CHANGELOG.md", "CONTRIBUTING.md", "LICENSE", "README.md", "SECURITY.md", "docs", "docs/envelope.schema.json",
 		"specimens/apps", "specimens/examples", "specimens/specimen.schema.json",
 		"runners/cmd/sandwitness-runner-debuggable/entitlements.plist",
 	}
