@@ -69,9 +69,20 @@ func (p *Policy) Ask(q policy.Question) (*Answer, error) {
 	}
 	if alias, isFile := p.Model.AliasOf(operation.Name); isFile {
 		p.answerByFile(alias, operation, a)
-	} else {
-		a.Exception = p.exception(operation, a)
+		return a, nil
 	}
+	for _, call := range p.callsUnder(operation.Like) {
+		if _, isFile := p.Model.AliasOf(call); !isFile || call == operation.Like {
+			continue
+		}
+		if own, err := p.Ask(policy.Question{Operation: string(call), Kind: q.Kind, Target: q.Target}); err == nil && own.Verdict != a.Verdict {
+			return nil, &VacuousError{
+				Reason: fmt.Sprintf("the answer for %s is %s, but real calls ask about %s, for which it is %s", operation.Name, a.Verdict, call, own.Verdict),
+				Hint:   "ask about " + string(call),
+			}
+		}
+	}
+	a.Exception = p.exception(operation, a)
 	return a, nil
 }
 
