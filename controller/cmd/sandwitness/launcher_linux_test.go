@@ -76,7 +76,9 @@ func TestConformanceThroughBubblewrap(t *testing.T) {
 	}
 	cmd := exec.CommandContext(t.Context(), filepath.Join(testenv.Bin(t), "sandwitness"), "runner", "conform", "standard", "--allow", "allow.yaml", "--deny", "deny.yaml")
 	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "PATH=" + os.Getenv("PATH")}
-	if output, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(output), "0 failed, 0 skipped") {
+	output, err := cmd.CombinedOutput()
+	// The suite has no actors, so it cannot try the four steps of an extension.
+	if err != nil || !strings.Contains(string(output), "0 failed, 4 skipped") || strings.Count(string(output), "skipped  extension/") != 4 {
 		t.Errorf("%v\n%s", err, output)
 	}
 }
