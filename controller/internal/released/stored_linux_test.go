@@ -18,8 +18,12 @@ func TestGoldenWrappersConfineAndUnpatch(t *testing.T) {
 		// A wrapper holds absolute paths, so the golden ones have neutral prefixes.
 		relocate := strings.NewReplacer("/golden", r.file("."), "/usr/local/bin", r.bin)
 		for _, wrapper := range []string{r.file("bin/tool"), r.file("shims/other")} {
-			must(t, os.WriteFile(wrapper, []byte(relocate.Replace(string(contents(t, wrapper)))), 0o700))
-			got := r.run(t, "/bin/sh", wrapper, "a b")
+			script := relocate.Replace(string(contents(t, wrapper)))
+			must(t, os.WriteFile(wrapper, []byte(script), 0o700))
+			// A file that was just written may be too busy to execute, so start its interpreter as the kernel would.
+			firstLine, _, _ := strings.Cut(strings.TrimPrefix(script, "#!"), "\n")
+			command := append(strings.SplitN(firstLine, " ", 2), wrapper, "a b")
+			got := r.run(t, command[0], command[1:]...)
 			if got.stdout != "ran a b\n" || !strings.Contains(got.stderr, "Operation not permitted") {
 				t.Errorf("%s: %+v", wrapper, got)
 			}

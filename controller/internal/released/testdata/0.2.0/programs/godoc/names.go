@@ -1,0 +1,13 @@
+// Package godoc has the SDK's examples, and the names in its package comment that no example uses.
+package godoc
+
+import (
+	"os"
+
+	"github.com/sandwitness/sandwitness/plugins"
+)
+
+var (
+	_ = plugins.Sandbox{Files: []*os.File{}}
+	_ = plugins.Worker{Files: []int{}}
+)
