@@ -125,21 +125,20 @@ func (c *call) descriptor(fd int) (int, error) {
 }
 
 func (c *call) takeByPidfd(fd int) (int, error) {
-	t := c.thread
-	if t.pidfdOf == c.tid {
-		// A pidfd dies with its process, so ESRCH is the sign of a reused id.
-		if ours, err := unix.PidfdGetfd(t.pidfd, fd, 0); !errors.Is(err, unix.ESRCH) {
-			return ours, err
+	hasPidfd := true
+	ours, err := c.thread.pidfds.use(c.tid, func() (int, error) {
+		pidfd, err := unix.PidfdOpen(c.tid, unix.PIDFD_THREAD) // since Linux 6.9
+		if err != nil {
+			pidfd, err = unix.PidfdOpen(c.tid, 0)
 		}
+		hasPidfd = err == nil
+		return pidfd, err
+	}, func(pidfd int) (int, error) { return unix.PidfdGetfd(pidfd, fd, 0) })
+	if hasPidfd {
+		return ours, err
 	}
-	t.forgetProcess()
-	pidfd, err := unix.PidfdOpen(c.tid, unix.PIDFD_THREAD) // since Linux 6.9
+	pidfd, err := c.hold(unix.PidfdOpen(c.callerPID(), 0)) // a later thread, on an older kernel
 	if err != nil {
-		pidfd, err = unix.PidfdOpen(c.tid, 0)
-	}
-	if err == nil {
-		t.pidfd, t.pidfdOf = pidfd, c.tid
-	} else if pidfd, err = c.hold(unix.PidfdOpen(c.callerPID(), 0)); err != nil { // a later thread, on an older kernel
 		return -1, err
 	}
 	return unix.PidfdGetfd(pidfd, fd, 0)
@@ -152,7 +151,7 @@ func (c *call) pinDescriptor(fd int) (int, error) {
 	if !isRefusal(err) {
 		return ours, err
 	}
-	if ours, err = c.pinCallers("/fd/" + strconv.Itoa(fd)); errors.Is(err, unix.ENOENT) {
+	if ours, err = c.pinCallers("fd/" + strconv.Itoa(fd)); errors.Is(err, unix.ENOENT) {
 		return -1, unix.EBADF
 	}
 	return ours, err
@@ -161,16 +160,19 @@ func (c *call) pinDescriptor(fd int) (int, error) {
 // directory is pinDescriptor for the first argument of an *at call.
 func (c *call) directory(fd int) (int, error) {
 	if fd == unix.AT_FDCWD {
-		return c.pinCallers("/cwd")
+		return c.pinCallers("cwd")
 	}
 	return c.pinDescriptor(fd)
 }
 
 // pinCallers pins what a link in the caller's directory in /proc leads to.
 func (c *call) pinCallers(link string) (int, error) {
-	ours, err := c.hold(unix.Open(procfs.Dir(c.tid)+link, unix.O_PATH|unix.O_CLOEXEC, 0))
+	const flags = unix.O_PATH | unix.O_CLOEXEC
+	ours, err := c.hold(c.thread.procDirs.use(c.tid,
+		func() (int, error) { return unix.Open(procfs.Dir(c.tid), flags, 0) },
+		func(dir int) (int, error) { return unix.Openat(dir, link, flags, 0) }))
 	if isRefusal(err) {
-		return c.pinAsCaller(procfs.Dir(c.tid)+link, 0)
+		return c.pinAsCaller(procfs.Dir(c.tid)+"/"+link, 0)
 	}
 	return ours, err
 }

@@ -134,6 +134,7 @@ func (c *call) runningProgram() (object, error) {
 // Executed checks a traced process that has just executed a program.
 func (t tracing) Executed(pid, formerID int) tracer.Fate {
 	c := &call{Broker: t.Broker, thread: new(thread), progress: progress{tid: pid, stopped: true}}
+	defer c.thread.closeHandles()
 	defer c.letGo()
 	c.setDomain(t.domains.root)
 	fate := tracer.Kill

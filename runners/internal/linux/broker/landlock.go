@@ -114,6 +114,7 @@ func (c *call) within(rulesets []*os.File, work func(*thread) error) error {
 		if err != nil {
 			return err
 		}
+		defer t.closeHandles()
 		if err := c.impersonate(t); err != nil {
 			return err
 		}

@@ -26,51 +26,52 @@ func (c *call) chdir() error {
 }
 
 // pinToDescribe pins the file whose metadata the call asks for. That of an open
-// descriptor is not governed, so it is neither named nor judged.
-func (c *call) pinToDescribe() (int, error) {
+// descriptor is not governed, so it is neither named nor judged, and has no stat yet.
+func (c *call) pinToDescribe() (object, error) {
 	at, err := c.readPathArg(c.From)
 	if err != nil || at.path == "" && c.flags()&unix.AT_EMPTY_PATH != 0 {
-		return at.start, err
+		return object{fd: at.start}, err
 	}
 	if c.flags()&^(unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT|unix.AT_EMPTY_PATH|unix.AT_STATX_SYNC_TYPE) != 0 {
-		return -1, unix.EINVAL
+		return object{}, unix.EINVAL
 	}
-	o, err := c.pinAndJudge(at, c.flags()&unix.AT_SYMLINK_NOFOLLOW == 0, policy.Stat)
-	return o.fd, err
+	return c.pinAndJudge(at, c.flags()&unix.AT_SYMLINK_NOFOLLOW == 0, policy.Stat)
 }
 
 func (c *call) stat() error {
-	var stat unix.Stat_t
-	fd, err := c.pinToDescribe()
+	o, err := c.pinToDescribe()
 	if err != nil {
 		return err
 	}
-	if err := unix.Fstatat(fd, "", &stat, c.flags()|unix.AT_EMPTY_PATH); err != nil {
-		return err
+	// Pinning a file by its path has described it already.
+	if o.physical == "" || c.flags()&unix.AT_STATX_SYNC_TYPE != 0 {
+		if err := unix.Fstatat(o.fd, "", &o.stat, c.flags()|unix.AT_EMPTY_PATH); err != nil {
+			return err
+		}
 	}
-	return c.write(c.rest(0), bytesOf(&stat))
+	return c.write(c.rest(0), bytesOf(&o.stat))
 }
 
 func (c *call) statx() error {
 	var stat unix.Statx_t
 	mask := int(uint32(c.rest(0)))
-	fd, err := c.pinToDescribe()
+	o, err := c.pinToDescribe()
 	if err != nil {
 		return cmp.Or(argumentError(unix.Statx(noDescriptor, noPath, c.flags(), mask, &stat)), err)
 	}
-	if err := unix.Statx(fd, "", c.flags()|unix.AT_EMPTY_PATH, mask, &stat); err != nil {
+	if err := unix.Statx(o.fd, "", c.flags()|unix.AT_EMPTY_PATH, mask, &stat); err != nil {
 		return err
 	}
 	return c.write(c.rest(1), bytesOf(&stat))
 }
 
 func (c *call) statfs() error {
-	fd, err := c.pinToDescribe()
+	o, err := c.pinToDescribe()
 	if err != nil {
 		return err
 	}
 	var stat unix.Statfs_t
-	if err := unix.Fstatfs(fd, &stat); err != nil {
+	if err := unix.Fstatfs(o.fd, &stat); err != nil {
 		return err
 	}
 	return c.write(c.rest(0), bytesOf(&stat))

@@ -68,7 +68,7 @@ func (c *call) examineShallow(fd int) (object, error) {
 		return o, err
 	}
 	buffer := c.thread.buffer[:]
-	n, err := unix.Readlinkat(c.descriptors, o.number(), buffer)
+	n, err := c.readPinLink(fd, buffer)
 	if errors.Is(err, unix.ENAMETOOLONG) {
 		return o, errTooDeep
 	}

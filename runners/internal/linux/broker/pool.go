@@ -68,7 +68,7 @@ func (p *pool) enrol(t *thread) error {
 }
 
 func (p *pool) dismiss(t *thread) {
-	t.forgetProcess()
+	t.closeHandles()
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	delete(p.threads, t)

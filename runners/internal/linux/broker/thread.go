@@ -15,9 +15,9 @@ type thread struct {
 	pid, id int
 	// assumed is nil while the thread has the broker's own credentials.
 	assumed *credentials
-	// pidfd stands for the last caller, pidfdOf, unless that is zero.
-	pidfd, pidfdOf int
-	buffer         [unix.PathMax]byte
+	// pidfds and procDirs stand for recent callers, and pinLinks name our own descriptors.
+	pidfds, procDirs, pinLinks handles
+	buffer                     [unix.PathMax]byte
 }
 
 // newThread prepares the calling thread, which must never be used for anything else.
@@ -36,9 +36,8 @@ func (t *thread) interrupt() {
 	_ = unix.Tgkill(t.pid, t.id, sigaction.Interrupt) // it may have ended already
 }
 
-func (t *thread) forgetProcess() {
-	if t.pidfdOf != 0 {
-		unix.Close(t.pidfd)
-		t.pidfdOf = 0
-	}
+func (t *thread) closeHandles() {
+	t.pidfds.close()
+	t.procDirs.close()
+	t.pinLinks.close()
 }

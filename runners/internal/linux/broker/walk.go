@@ -34,7 +34,8 @@ type walk struct {
 // run follows the kernel's link_path_walk. Rest is what is left of the path.
 func (w *walk) run(rest string) (object, *entry, error) {
 	w.knowsRoot = w.resolves(scoped)
-	for dir := w.start; ; {
+	dir, rest := w.skipToLastName(w.start, rest)
+	for {
 		if strings.HasPrefix(rest, "/") {
 			var err error
 			if dir, err = w.jumpToRoot(dir); err != nil {
@@ -67,6 +68,7 @@ func (w *walk) run(rest string) (object, *entry, error) {
 				if o, ok := w.finishInOneCall(dir, rest); ok {
 					return o, nil, nil
 				}
+				dir, rest = w.skipToLastName(dir, rest)
 				continue
 			}
 			name = "." // one of /proc's links, whose name is not that of the file
@@ -93,6 +95,21 @@ func (w *walk) finishInOneCall(dir int, rest string) (object, bool) {
 	}
 	o, err := w.pinWithoutLinks(dir, rest, w.followLink)
 	return o, err == nil
+}
+
+// skipToLastName is a short cut over the directories of a path, if the kernel finds no link
+// among them. The walk would have come to the same directory, and judged nothing on its way.
+func (w *walk) skipToLastName(dir int, rest string) (int, string) {
+	cut := strings.LastIndexByte(strings.TrimRight(rest, "/"), '/') + 1
+	if cut == 0 || w.resolveFlags() != 0 {
+		return dir, rest
+	}
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	parent, err := w.hold(unix.Openat2(dir, rest[:cut], &how))
+	if err != nil {
+		return dir, rest
+	}
+	return parent, rest[cut:]
 }
 
 // step pins one name in dir, without following it.
