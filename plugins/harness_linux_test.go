@@ -161,14 +161,21 @@ type record struct {
 
 func (r *record) Context() context.Context { return r.ctx }
 
-func (r *record) Send(event *runnerv1.RunResponse) error {
+func (r *record) Send(sent *runnerv1.RunResponse) error {
+	encoded, err := proto.Marshal(sent)
+	if err != nil {
+		return err
+	}
+	event := &runnerv1.RunResponse{}
+	if err := proto.Unmarshal(encoded, event); err != nil {
+		return err
+	}
 	r.events = append(r.events, event)
 	if step := event.GetStep(); step != nil {
 		r.steps = append(r.steps, step)
 	}
 	r.finished = event.GetFinished()
-	_, err := proto.Marshal(event)
-	return err
+	return nil
 }
 
 // runWith runs a request, and checks its outcome and that ${WORK} is gone.

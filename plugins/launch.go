@@ -175,7 +175,7 @@ func (w *workerProcess) exchange(request any, raw ...byte) (*workerReply, error)
 // attempt returns the attempt's result and deny signal. A worker's death by a
 // signal is a result too.
 func (w *workerProcess) attempt(ctx context.Context, stepID string, attempt *runnerv1.Attempt) (*workerReply, error) {
-	// This refuses text that is not UTF-8, which JSON would alter, so that it named another file.
+	// This refuses text that is not UTF-8, for which the result would name another file.
 	if _, err := proto.Marshal(attempt); err != nil {
 		return nil, err
 	}

@@ -19,6 +19,8 @@ type plan struct {
 	whole *runnerv1.RunRequest
 	// send ends the plan's context when it fails.
 	send func(*runnerv1.RunResponse)
+	// flush sends at once the events that send is holding.
+	flush func()
 	// standby returns nil unless a worker is already waiting.
 	standby func() *standby
 

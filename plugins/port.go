@@ -112,7 +112,7 @@ func (r *run) askPort(ctx context.Context, port *runnerv1.Port) (*runnerv1.PortR
 		}
 		return result, nil
 	}
-	if !utf8.ValidString(port.GetPath()) { // JSON would alter it
+	if !utf8.ValidString(port.GetPath()) { // the result would name another file
 		return nil, fmt.Errorf("the path %q is not UTF-8", port.GetPath())
 	}
 	reply, err := r.worker.exchange(order{Port: port})

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/peer"
 
+	"github.com/sandwitness/sandwitness/internal/heap"
 	"github.com/sandwitness/sandwitness/internal/shell"
 	"github.com/sandwitness/sandwitness/plugins/internal/process"
 	"github.com/sandwitness/sandwitness/plugins/internal/wire"
@@ -26,6 +27,9 @@ import (
 
 // cleanupGrace is how long an exiting runner waits for a run to clean up.
 const cleanupGrace = 10 * time.Second
+
+// streamWorkers is one for each of go-plugin's two lasting streams, and one for runs.
+const streamWorkers = 3
 
 // Serve is the whole of a runner's main function, and never returns. Call it
 // first, on the main goroutine: each worker is the same program started again,
@@ -86,6 +90,7 @@ func serveReattached(backend Backend) error {
 
 func serve(backend Backend, byHand *plugin.ServeTestConfig) error {
 	process.SealDescriptors()
+	heap.CollectLessOften()
 	life, end := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
 	defer end()
 	disconnected := func() {}
@@ -171,6 +176,8 @@ func newServer(options []grpc.ServerOption, disconnected func()) *grpc.Server {
 		grpc.MaxRecvMsgSize(runnerv1.MaxMessageBytes),
 		grpc.MaxSendMsgSize(runnerv1.MaxMessageBytes),
 		grpc.StreamInterceptor(unlink),
+		// A goroutine that is used again has grown its stack already.
+		grpc.NumStreamWorkers(streamWorkers),
 	)...)
 }
 

@@ -92,16 +92,10 @@ func (s *service) Run(request *runnerv1.RunRequest, stream grpc.ServerStreamingS
 	}
 
 	description := s.backend.Describe()
-	r := &plan{backend: s.backend, description: description, probes: probesOf(description), whole: request, standby: s.takeStandby}
-	var sendErr error
-	r.send = func(event *runnerv1.RunResponse) {
-		if sendErr != nil {
-			return
-		}
-		repairText(event.ProtoReflect())
-		if sendErr = stream.Send(event); sendErr != nil {
-			cancel(sendErr)
-		}
+	events := &outbox{stream: stream, failed: cancel}
+	r := &plan{
+		backend: s.backend, description: description, probes: probesOf(description), whole: request, standby: s.takeStandby,
+		send: events.add, flush: events.flush,
 	}
 	finished := &runnerv1.Finished{Outcome: outcomeOK}
 	if err := r.execute(ctx); err != nil {
@@ -112,5 +106,5 @@ func (s *service) Run(request *runnerv1.RunRequest, stream grpc.ServerStreamingS
 	}
 	finished.LogCaptureStatus = r.logStatus
 	r.send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_Finished{Finished: finished}})
-	return sendErr
+	return events.close()
 }

@@ -15,6 +15,9 @@ import (
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
+// fileKind is the kind of the probes that act only on files.
+const fileKind = "file"
+
 // runStep returns a result, an error that ends the run, or both.
 func (r *run) runStep(ctx context.Context, step *runnerv1.Step) (*runnerv1.StepResult, error) {
 	if step.GetNever() != nil {
@@ -81,6 +84,10 @@ func (r *run) attempt(ctx context.Context, probe *Probe, call *Call, result *run
 	reached, err := r.watchTarget(call)
 	if err != nil {
 		return nil, err
+	}
+	// Any other kind of attempt might stop or kill the runner, and the results so far would be lost.
+	if probe.Kind != fileKind {
+		r.flush()
 	}
 	perform := r.worker.attempt
 	if probe.isCommand {

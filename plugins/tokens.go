@@ -41,8 +41,7 @@ type wallet struct{ issued, delivered, consumed []token }
 
 // An extensionCall is one call of [Extensions].
 type extensionCall struct {
-	Action string
-	// Class, Path and Secret are bytes, as JSON would alter text that is not UTF-8.
+	Action              string
 	Class, Path, Secret []byte
 	Handle              int64
 }

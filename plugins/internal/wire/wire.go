@@ -2,24 +2,33 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
+	"github.com/vmihailenco/msgpack/v5"
 	"golang.org/x/sys/unix"
 
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
 )
 
-// Send writes a message as JSON, after its length. Any raw bytes follow as they are.
+// sizeBytes is the length of the number that comes before a message.
+const sizeBytes = 4
+
+// Send writes a message as MessagePack, after its length. Any raw bytes follow as they are.
+// Both ends are the same program, so a struct's fields go by position.
 func Send(w io.Writer, message any, raw ...byte) error {
-	encoded, err := json.Marshal(message)
-	if err == nil {
-		_, err = w.Write(slices.Concat(binary.BigEndian.AppendUint32(nil, uint32(len(encoded))), encoded, raw))
+	frame := bytes.NewBuffer(make([]byte, sizeBytes, 256+len(raw)))
+	encoder := msgpack.NewEncoder(frame)
+	encoder.UseArrayEncodedStructs(true)
+	if err := encoder.Encode(message); err != nil {
+		return err
 	}
+	binary.BigEndian.PutUint32(frame.Bytes(), uint32(frame.Len()-sizeBytes))
+	frame.Write(raw)
+	_, err := w.Write(frame.Bytes())
 	return err
 }
 
@@ -36,7 +45,10 @@ func Receive(r io.Reader, message any) error {
 	if _, err := io.ReadFull(r, encoded); err != nil {
 		return err
 	}
-	return json.Unmarshal(encoded, message)
+	decoder := msgpack.NewDecoder(bytes.NewReader(encoded))
+	// To skip an unknown field, the decoder would recurse as deeply as the sender liked.
+	decoder.DisallowUnknownFields(true)
+	return decoder.Decode(message)
 }
 
 // FD is a blocking descriptor that is used through read and write alone. An

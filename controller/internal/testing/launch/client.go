@@ -23,10 +23,16 @@ type Client struct {
 	conn    *grpc.ClientConn
 }
 
+// windowBytes is how much a runner may send before we have read it.
+const windowBytes = 4 << 20
+
 // DialOptions are those of every connection to a runner.
 func DialOptions() []grpc.DialOption {
 	return []grpc.DialOption{
 		grpc.WithIdleTimeout(0),
+		// With windows of a fixed size, gRPC does not answer events with pings to measure the link.
+		grpc.WithStaticStreamWindowSize(windowBytes),
+		grpc.WithStaticConnWindowSize(windowBytes),
 		grpc.WithDefaultCallOptions(
 			grpc.MaxCallRecvMsgSize(runnerv1.MaxMessageBytes),
 			grpc.MaxCallSendMsgSize(runnerv1.MaxMessageBytes),

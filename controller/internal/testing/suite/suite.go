@@ -13,6 +13,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/pool"
+	"github.com/sandwitness/sandwitness/internal/heap"
 	"github.com/sandwitness/sandwitness/specimens"
 )
 
@@ -85,6 +86,7 @@ func Test(ctx context.Context, paths []string, options Options) (*Report, error)
 	if err != nil {
 		return nil, err
 	}
+	heap.CollectLessOften()
 	files := shard(all, options.Shard, options.Shards)
 	s := &session{Options: &options, queues: map[string]chan task{}}
 	var jobs sync.WaitGroup
