@@ -16,7 +16,7 @@ PYTHON_BUNDLE := plugins/examples/python/Landlock.xpc/Contents
 PACKAGE = SOURCE_DATE_EPOCH=$${SOURCE_DATE_EPOCH:-$$(git log -1 --format=%ct 2>/dev/null || date +%s)} \
 	GOOS= GOARCH= go run -trimpath ./controller/internal/dist
 
-.PHONY: install dist test-doubles test-race test-race-broker test-guards test-kernels test-transparency test-transparency-quick fuzz bench lint cross generate clean
+.PHONY: install dist test-doubles test-race test-race-broker test-guards test-kernels test-transparency test-transparency-quick fuzz bench bench-micro lint cross generate clean
 
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"
@@ -60,7 +60,12 @@ test-transparency: build
 test-transparency-quick: RUN := (Python|Go)/^(test_(os|posix|shutil|tempfile|fcntl|pty|mmap)|os|syscall|path_filepath)$$
 test-transparency-quick: test-transparency
 
+# Prints the tables of docs/performance.md, on Linux. BENCHFLAGS=-h lists the options.
 bench: build
+	go run -trimpath ./internal/bench $(BENCHFLAGS)
+
+# Go's benchmarks of single parts, such as compiling a profile or relaying for a host list.
+bench-micro: build
 	SANDWITNESS_TEST_BIN=$(CURDIR)/bin go test -p 1 -timeout 0 -run '^$$' -bench . -benchtime 5s ./controller/... ./runners/...
 	go test -p 1 -timeout 0 -run '^$$' -bench . ./internal/... ./plugins/... ./signing/... ./specimens/...
 
