@@ -59,7 +59,8 @@ func (w *workspace) bubblewrap() sandbox {
 func (w *workspace) peers() ([]sandbox, error) {
 	firejail := func(dir string) []string {
 		return []string{"firejail", "--quiet", "--noprofile", "--net=none", "--read-only=/", "--read-only=" + w.dir,
-			"--read-write=" + dir, "--blacklist=" + w.home + "/.ssh", "--"}
+			"--read-write=" + dir, "--blacklist=" + w.home + "/.ssh",
+			"--keep-var-tmp", "--writable-var", "--"} // The workspace is in /var/tmp, which firejail would hide.
 	}
 	srt, landstrip := w.dir+"/srt.json", w.dir+"/landstrip.json"
 	return []sandbox{
