@@ -5,8 +5,11 @@ import (
 	"os"
 
 	"github.com/sandwitness/sandwitness/controller/internal/cli"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/headstart"
 )
 
 func main() {
-	os.Exit(cli.Main(os.Args[1:]))
+	status := cli.Main(os.Args[1:])
+	headstart.Discard()
+	os.Exit(status)
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -36,6 +37,10 @@ usage or an unreadable specimen.`,
 		Run: func(command *cobra.Command, args []string) {
 			ctx, stop := interruptible()
 			defer stop()
+			if a.wantsJSON(command) {
+				// The first encoding of a type is slow, so it is done while the runner works.
+				go func() { _ = evidence.Envelope{}.Write(io.Discard) }()
+			}
 			var runners pool.Pool
 			defer runners.Close()
 			emit(a, command, runSpecimen(ctx, &runners, args[0], cell, &flags), (*report.Terminal).Run)

@@ -5,12 +5,13 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/sandwitness/sandwitness/controller/internal/testing/headstart"
 )
 
 const (
@@ -36,20 +37,11 @@ type Process struct {
 
 func newProcess(path string) *Process {
 	cmd := exec.Command(path)
-	cmd.Env = environment()
+	cmd.Env = headstart.Environment()
 	// A group of its own keeps the terminal's Ctrl-C from it, so that we can stop it cleanly.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.WaitDelay = drainGrace
 	return &Process{cmd: cmd, exited: make(chan struct{})}
-}
-
-// environment is what a runner may know of ours. Tokens and the like stay
-// behind, as a specimen can spawn programs that print what they inherit.
-func environment() []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return !slices.Contains([]string{"HOME", "PATH", "TMPDIR", "LANG"}, name) && !strings.HasPrefix(name, "LC_")
-	})
 }
 
 // start starts the process, once attach has given it its end of the lifeline.
@@ -67,13 +59,36 @@ func (p *Process) start(attach func(lifeline *os.File)) error {
 		return err
 	}
 	p.lifeline, p.stdout = ours, reader
-	go func() {
-		_ = p.cmd.Wait() // ProcessState says how it ended.
-		p.killGroup()
-		writer.Close()
-		close(p.exited)
-	}()
+	go p.watch(func() { writer.Close() })
 	return nil
+}
+
+// adopt is start for a runner that is running already.
+func (p *Process) adopt(early *headstart.Runner) {
+	reader, writer := io.Pipe()
+	p.cmd.Process, p.lifeline, p.stdout = early.Process, early.Lifeline, reader
+	var copies sync.WaitGroup
+	for from, to := range map[*os.File]io.Writer{early.Stdout: writer, early.Stderr: &p.stderr} {
+		copies.Go(func() {
+			defer from.Close()
+			_, _ = io.Copy(to, from) // An error ends the output too.
+		})
+	}
+	go p.watch(func() {
+		// These fail only for a pipe that has been read to its end.
+		_ = early.Stdout.SetReadDeadline(time.Now().Add(drainGrace))
+		_ = early.Stderr.SetReadDeadline(time.Now().Add(drainGrace))
+		copies.Wait()
+		writer.Close()
+	})
+}
+
+// watch waits for the process to end.
+func (p *Process) watch(endOutput func()) {
+	_ = p.cmd.Wait() // ProcessState says how it ended.
+	p.killGroup()
+	endOutput()
+	close(p.exited)
 }
 
 // StartPiped starts a program that has our whole environment, and is spoken to on its

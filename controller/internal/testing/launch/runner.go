@@ -19,6 +19,7 @@ import (
 	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/headstart"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/workdir"
 	"github.com/sandwitness/sandwitness/internal/host"
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
@@ -107,7 +108,15 @@ func (r *Runner) connect(ctx context.Context) error {
 		socketDir = dir
 		cmd := r.Process.cmd
 		cmd.Env = slices.Concat(cmd.Env, handshake.Env, []string{runnerv1.LifelineEnv + "=3"})
-		err := r.Process.start(func(lifeline *os.File) { cmd.ExtraFiles = []*os.File{lifeline} })
+		var err error
+		if early := headstart.Take(cmd.Path, cmd.Env); early != nil {
+			socketDir = early.SocketDir
+			_ = os.Remove(dir) // It is empty.
+			r.Process.adopt(early)
+		} else {
+			err = r.Process.start(func(lifeline *os.File) { cmd.ExtraFiles = []*os.File{lifeline} })
+		}
+		go warmEvents()
 		unwatch = context.AfterFunc(ctx, func() { _ = r.Process.Kill(ctx) })
 		return r.Process, err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/evidence"
+	"github.com/sandwitness/sandwitness/controller/internal/testing/headstart"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/launch"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/remote"
 	"github.com/sandwitness/sandwitness/controller/internal/testing/workdir"
@@ -55,6 +56,8 @@ func formatOf(specimen *specimens.Specimen) string {
 // choose returns the runner that the options or the specimen name, or else the
 // one that reads the policy's format.
 func (p *Pool) choose(ctx context.Context, specimen *specimens.Specimen, options Options) (chosen runner, err error) {
+	// A runner that was started early and not chosen still has its socket, which no specimen may reach.
+	defer headstart.Discard()
 	need := launch.Need{
 		Format: formatOf(specimen), Asked: specimen.Runner,
 		Runner: options.Runner, RunnerMode: options.RunnerMode, Predict: options.Predict,
