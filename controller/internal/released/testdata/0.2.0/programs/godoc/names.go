@@ -1,4 +1,4 @@
-// Package godoc has the SDK's examples, and the names in its package comment that no example uses.
+// Package godoc has the SDK's examples, and the names in its package comment and the manual that no example uses.
 package godoc
 
 import (
@@ -10,4 +10,5 @@ import (
 var (
 	_ = plugins.Sandbox{Files: []*os.File{}}
 	_ = plugins.Worker{Files: []int{}}
+	_ = plugins.Description{}.Extensions
 )
