@@ -106,6 +106,7 @@ func runtimeEnvironment() []string {
 }
 
 // work is a worker's main function. It obeys the runner's orders until the pipe closes.
+// A built-in runner's worker has not initialised protobuf, so here a message is only a struct.
 func work(backend Backend) error {
 	opened, err := openChannel()
 	if err != nil {

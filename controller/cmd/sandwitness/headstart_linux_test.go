@@ -11,11 +11,12 @@ import (
 )
 
 func TestRunStartsOneRunnerEarlyAndLeavesNothing(t *testing.T) {
+	const passing = "policy: {source: (version 1) (deny default)}\nprobe_plan: [{open_read: /etc/passwd, expect: deny}]\n"
 	strace := testenv.Program(t, "strace")
 	for name, c := range map[string]struct {
 		specimen string
 		passes   bool
-	}{"used": {oneStep, true}, "unused": {"not a specimen", false}} {
+	}{"used": {passing, true}, "unused": {"not a specimen", false}} {
 		t.Run(name, func(t *testing.T) {
 			dir := testenv.Dir(t)
 			temp, err := os.MkdirTemp("/tmp", "sw") // Its name must leave room for a socket's.
