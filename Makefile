@@ -4,8 +4,8 @@ BIN = bin
 TESTED = ./...
 # On a Mac, IDENTITY names a certificate. Without one the signature is ad hoc.
 SIGN = codesign --force --options runtime --sign "$${IDENTITY:--}"
-# On Linux, the commands that hand over to a program start at internal/startup's entry point.
-ENTRY = -ldflags=./controller/cmd/...=-E=sandwitness_entry -ldflags=./runners/cmd/sandwitness-exec=-E=sandwitness_entry
+# On Linux, the commands that hand over to a program start at internal/startup's entry points.
+ENTRY = -ldflags=./controller/cmd/...=-E=sandwitness_entry -ldflags=./runners/cmd/sandwitness-exec=-E=sandwitness_twin_entry
 
 .PHONY: build demo test
 

@@ -8,3 +8,6 @@ import "syscall"
 func Exec(path string, args, environment []string) error {
 	return syscall.Exec(path, args, environment)
 }
+
+// DismissTwin has nothing to do, as only on Linux does a process start with a twin.
+func DismissTwin() {}

@@ -83,10 +83,8 @@ func (t target) build() (tree, error) {
 	// A stamp from git would make a checkout and an export of it give different bytes.
 	build := []string{"build", "-trimpath", "-buildvcs=false", "-o", dir + string(filepath.Separator)}
 	if t.os == "linux" {
-		// As in the Makefile, these start at the entry point of internal/startup.
-		for _, pattern := range []string{"./controller/cmd/...", "./runners/cmd/sandwitness-exec"} {
-			build = append(build, "-ldflags="+pattern+"=-E=sandwitness_entry")
-		}
+		// As in the Makefile, these start at the entry points of internal/startup.
+		build = append(build, "-ldflags=./controller/cmd/...=-E=sandwitness_entry", "-ldflags=./runners/cmd/sandwitness-exec=-E=sandwitness_twin_entry")
 	}
 	if _, err := goTool(t.env(), append(build, programs...)...); err != nil {
 		return nil, err

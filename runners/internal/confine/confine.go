@@ -36,6 +36,7 @@ func Main(args []string) int {
 	if asCleaner(args) {
 		return 0
 	}
+	defer startup.DismissTwin()
 	name := filepath.Base(args[0])
 	request, err := parse(name, args[1:])
 	switch {

@@ -38,23 +38,35 @@ var relayed = []unix.Signal{
 	unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU, unix.SIGWINCH, unix.SIGPWR,
 }
 
-func front(r *request) (int, error) {
+// startBroker uses the twin that was forked for the purpose, or else executes this program again.
+func startBroker(r *request) (startup.Twin, error) {
+	if twin, ok := startup.TakeTwin(); ok {
+		return twin, nil
+	}
 	// The broker's end keeps its number, as the program is to inherit all others.
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
 	if err != nil {
-		return 0, err
+		return startup.Twin{}, err
 	}
 	unix.CloseOnExec(pair[0])
-	broker := os.NewFile(uintptr(pair[0]), "broker")
-	if err := binary.Write(broker, binary.NativeEndian, startup.Inherited); err != nil {
+	defer unix.Close(pair[1])
+	args := append([]string{brokerName, strconv.Itoa(pair[1]), r.name}, r.args...)
+	pid, err := syscall.ForkExec("/proc/self/exe", args, &syscall.ProcAttr{Env: startup.Environment(), Files: []uintptr{0, 1, 2}})
+	if err != nil {
+		return startup.Twin{}, fmt.Errorf("cannot start the broker (%w); mount /proc, or use --enforce kernel", err)
+	}
+	return startup.Twin{PID: pid, Socket: pair[0]}, nil
+}
+
+func front(r *request) (int, error) {
+	started, err := startBroker(r)
+	if err != nil {
 		return 0, err
 	}
-	args := append([]string{brokerName, strconv.Itoa(pair[1]), r.name}, r.args...)
-	brokerPID, err := syscall.ForkExec("/proc/self/exe", args, &syscall.ProcAttr{Env: startup.Environment(), Files: []uintptr{0, 1, 2}})
-	if err != nil {
-		return 0, fmt.Errorf("cannot start the broker (%w); mount /proc, or use --enforce kernel", err)
-	}
-	sigaction.Relay(pair[0], relayed...)
+	broker, brokerPID := os.NewFile(uintptr(started.Socket), "broker"), started.PID
+	// The broker waits for this. If it is gone, the next read says so.
+	_ = binary.Write(broker, binary.NativeEndian, startup.Inherited)
+	sigaction.Relay(started.Socket, relayed...)
 	// Whether a signal is ignored or blocked is up to the program, which may change its mind.
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, new(unix.Sigset_t), nil)
 	// Whoever is at the other end of a pipe must see the program close it.
@@ -69,7 +81,7 @@ func front(r *request) (int, error) {
 		var m message
 		if binary.Read(broker, binary.NativeEndian, &m) != nil {
 			return 0, errors.New("the broker has died. The program was killed with it, and whatever it started can no longer " +
-				"make the calls that the policy governs; run it again, and look for what killed " + brokerName)
+				"make the calls that the policy governs; run it again, and look for what killed the broker")
 		}
 		if !watching && m.Status.Continued() {
 			watching = true
@@ -116,7 +128,7 @@ func suffer(signal unix.Signal) {
 
 // inheritedDescriptors lists those that an execve would pass on.
 func inheritedDescriptors() []int {
-	all, _ := procfs.Numbered("/proc/self/fd") // starting the broker took /proc
+	all, _ := procfs.Numbered("/proc/self/fd") // the broker refuses to serve without /proc
 	var inherited []int
 	for _, fd := range all {
 		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {

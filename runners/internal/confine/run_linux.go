@@ -5,6 +5,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/policy/pledge"
+	"github.com/sandwitness/sandwitness/internal/startup"
 	"github.com/sandwitness/sandwitness/runners/internal/launch"
 	"github.com/sandwitness/sandwitness/runners/internal/linux"
 )
@@ -17,6 +18,7 @@ func run(r *request) (int, error) {
 	if r.enforce != linux.Kernel {
 		return front(r)
 	}
+	startup.DismissTwin()
 	return r.become(func(p *format.Policy) (func(pledge.Promises), error) {
 		if p.Profile != nil && p.Profile.Trace != "" {
 			r.say("warning: kernel mode writes no trace")

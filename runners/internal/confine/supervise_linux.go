@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"sync/atomic"
@@ -24,7 +25,7 @@ import (
 	"github.com/sandwitness/sandwitness/runners/internal/linux/tracer"
 )
 
-// brokerName is the broker's argv[0]. Its socket and the front's name follow.
+// brokerName is the argv[0] of a broker that is not a twin. Its socket and the front's name follow.
 const brokerName = "sandwitness-broker"
 
 // A supervisor is the broker's process, apart from the serving of calls.
@@ -52,22 +53,43 @@ type supervisor struct {
 	ending func()
 }
 
-func asBroker(args []string) (status int, ok bool) {
+// frontOf returns the socket to the front and the front's arguments, if this process is a broker.
+func frontOf(args []string) (socket int, frontArgs []string, ok bool) {
+	if startup.IsTwin() {
+		twin, _ := startup.TakeTwin()
+		return twin.Socket, args, true
+	}
 	if len(args) < 3 || args[0] != brokerName {
+		return 0, nil, false
+	}
+	socket, err := strconv.Atoi(args[1])
+	return socket, args[2:], err == nil
+}
+
+func asBroker(args []string) (status int, ok bool) {
+	fd, args, ok := frontOf(args)
+	if !ok {
 		return 0, false
 	}
-	fd, fdErr := strconv.Atoi(args[1])
-	r, err := parse(args[2], args[3:])
-	if err := errors.Join(fdErr, err); err != nil {
+	unix.CloseOnExec(fd)
+	// The front first sends what it inherited, and so the program must. A twin does nothing
+	// until then, as the front may have no use for it.
+	front := os.NewFile(uintptr(fd), "front")
+	var state startup.State
+	if binary.Read(front, binary.NativeEndian, &state) != nil {
+		return exitOS, true
+	}
+	state.Adopt()
+	r, err := parse(filepath.Base(args[0]), args[1:])
+	if err != nil {
 		return complain(brokerName, err), true
 	}
-	unix.CloseOnExec(fd)
 	nameProcess(r.name)
 	// The broker outlives all that might use the folder. Without one there is nothing to hold.
 	if release, err := tempdir.Hold(r.tempDir); err == nil {
 		defer release()
 	}
-	s := &supervisor{request: r, front: os.NewFile(uintptr(fd), "front"), frontPID: os.Getppid()}
+	s := &supervisor{request: r, front: front, frontPID: os.Getppid()}
 	s.tracer = tracer.New(s.childChanged)
 	if err := s.start(); err != nil {
 		if s.child != nil {
@@ -99,12 +121,6 @@ func nameProcess(name string) {
 func exited(status int) syscall.WaitStatus { return syscall.WaitStatus(status << 8) }
 
 func (s *supervisor) start() error {
-	// The front first sends what it inherited, and so the program must.
-	var state startup.State
-	if err := binary.Read(s.front, binary.NativeEndian, &state); err != nil {
-		return fmt.Errorf("cannot hear from the process that started the broker: %w", err)
-	}
-	state.Adopt()
 	prepared, program, err := s.prepare(s.observe)
 	if err != nil {
 		return err
