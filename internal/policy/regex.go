@@ -59,13 +59,16 @@ func (r *Regex) compiled(fold bool) *automaton {
 	if fold {
 		lazy = &r.folded
 	}
-	lazy.once.Do(func() {
-		scan := regexScanner{pattern: r.Pattern, out: &strings.Builder{}}
-		if scan.run() == nil {
-			lazy.automaton = newAutomaton(scan.out.String(), fold)
-		}
-	})
+	lazy.once.Do(func() { lazy.automaton = automatonFor(r.Pattern, fold) })
 	return lazy.automaton
+}
+
+func compileRegex(pattern string, fold bool) *automaton {
+	scan := regexScanner{pattern: pattern, out: &strings.Builder{}}
+	if scan.run() != nil {
+		return nil
+	}
+	return newAutomaton(scan.out.String(), fold)
 }
 
 func (r *Regex) match(s *Subject, fold bool) (truth, string) {

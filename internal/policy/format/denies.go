@@ -21,14 +21,19 @@ func (p *Policy) Place() lint.Place {
 }
 
 // DeadDenies returns the denies that protect nothing, as [lint.DeadDenies] does, in any format.
-func (p *Policy) DeadDenies() []diag.Diagnostic {
+func (p *Policy) DeadDenies() []diag.Diagnostic { return p.denies(lint.DeadDenies) }
+
+// MistakenDenies is the quicker part of DeadDenies, and all that [Policy.Refusal] needs.
+func (p *Policy) MistakenDenies() []diag.Diagnostic { return p.denies(lint.MistakenDenies) }
+
+func (p *Policy) denies(search func(*sbpl.Profile, lint.Place) []diag.Diagnostic) []diag.Diagnostic {
 	switch {
 	case p.Model == nil:
 		return nil
 	case p.Settings != nil:
 		return p.Settings.Dead
 	case p.Pledge == nil:
-		dead := lint.DeadDenies(cmp.Or(p.Profile, &sbpl.Profile{Policy: p.Model}), p.Place())
+		dead := search(cmp.Or(p.Profile, &sbpl.Profile{Policy: p.Model}), p.Place())
 		return slices.DeleteFunc(dead, func(d diag.Diagnostic) bool { return sbpl.IsApplesFile(d.Pos.File) })
 	case p.Document.Pledge != nil:
 		return lint.DeadUnveils(p.Document.Pledge, p.Pledge, p.Place())

@@ -2,7 +2,6 @@ package sbpl
 
 import (
 	"cmp"
-	"fmt"
 	"strconv"
 	"strings"
 	"sync"
@@ -125,33 +124,54 @@ func hasOuterChoice(pattern string) bool {
 	return false
 }
 
-// macTerminals are the names that macOS has for pseudo-terminals, by number.
-var macTerminals = sync.OnceValue(func() (names [1000]string) {
-	for number := range names {
-		names[number] = fmt.Sprintf("/dev/ttys%03d", number)
+// macOS names its pseudo-terminals with this and three digits.
+const macTerminalPrefix, macTerminals = "/dev/ttys", 1000
+
+// terminalNumbers returns a pattern for the numbers of the pseudo-terminals that a filter matches, or "".
+func terminalNumbers(filter policy.Filter) string {
+	const anyNumber = "[0-9]+"
+	matcher := Model(nil, "")
+	matches := func(number int) bool {
+		matched, _ := matcher.Test(filter, &policy.Subject{Path: macTerminalPrefix + strconv.Itoa(macTerminals + number)[1:]})
+		return matched
 	}
-	return names
-})
+	// To try every name is slow, so the usual filters are answered at once.
+	switch f := filter.(type) {
+	case policy.Text:
+		if spellsDigits := strings.ContainsAny(f.Value, "0123456789"); !spellsDigits && matches(0) {
+			return anyNumber
+		} else if !spellsDigits {
+			return ""
+		}
+	case *policy.Regex:
+		if f.Pattern == "^"+macTerminalPrefix+anyNumber+"$" {
+			return anyNumber
+		}
+	}
+	var numbers []string
+	for number := range macTerminals {
+		if matches(number) {
+			numbers = append(numbers, strconv.Itoa(number))
+		}
+	}
+	switch len(numbers) {
+	case 0:
+		return ""
+	case macTerminals:
+		return anyNumber
+	}
+	return "(" + strings.Join(numbers, "|") + ")"
+}
 
 // withLinuxTerminals widens a filter that names /dev/ttysNNN to /dev/pts/N. The text is its argument.
 func (c *compiler) withLinuxTerminals(f *filter, text string) *filter {
 	if key, _ := policy.KeyAndStart(f.Filter); c.options.OS != "linux" || key != policy.PathKey || !strings.Contains(text, "/tty") {
 		return f
 	}
-	names, matcher := macTerminals(), Model(nil, "")
-	c.in.Step(len(names))
-	var numbers []string
-	for number, name := range &names {
-		if matches, _ := matcher.Test(f.Filter, &policy.Subject{Path: name}); matches {
-			numbers = append(numbers, strconv.Itoa(number))
-		}
-	}
-	if len(numbers) == 0 {
+	c.in.Step(macTerminals)
+	pattern := terminalNumbers(f.Filter)
+	if pattern == "" {
 		return f
-	}
-	pattern := "(" + strings.Join(numbers, "|") + ")"
-	if len(numbers) == len(names) {
-		pattern = "[0-9]+"
 	}
 	c.in.Allocate(128 + len(pattern))
 	return c.anyOf([]*filter{f, c.leaf(pathRegex("^" + policy.TerminalDir + pattern + "$"))})

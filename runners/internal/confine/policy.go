@@ -77,7 +77,7 @@ func (r *request) compile(program string) (*format.Policy, error) {
 	if p == nil {
 		return nil, failure{exitBadProfile, err}
 	}
-	dead := slices.DeleteFunc(p.DeadDenies(), r.isGenerated)
+	dead := r.deadDenies(p)
 	if refusal := p.Refusal(dead); refusal != nil {
 		return nil, refusal
 	}
@@ -98,10 +98,20 @@ func (r *request) compile(program string) (*format.Policy, error) {
 	return p, nil
 }
 
-// isGenerated reports whether a finding is about a rule that "app run" wrote itself.
+// deadDenies looks for overridden denies only if the user wrote a rule, and so could mend one.
+func (r *request) deadDenies(p *format.Policy) []diag.Diagnostic {
+	isUsers := func(rule *policy.Rule) bool { return !sbpl.IsBuiltin(rule.Pos.File) && !r.isGenerated(rule.Pos) }
+	search := p.DeadDenies
+	if r.fromApp && p.Model != nil && !slices.ContainsFunc(p.Model.Rules(), isUsers) {
+		search = p.MistakenDenies
+	}
+	return slices.DeleteFunc(search(), func(finding diag.Diagnostic) bool { return r.isGenerated(finding.Pos) })
+}
+
+// isGenerated reports whether "app run" wrote the rule at a position itself.
 // Its paths are real ones, even where they look like a mistake.
-func (r *request) isGenerated(finding diag.Diagnostic) bool {
-	return finding.Pos.File != "--rule" && slices.ContainsFunc(r.added, func(s sbpl.Source) bool { return s.Name == finding.Pos.File })
+func (r *request) isGenerated(at diag.Position) bool {
+	return at.File != "--rule" && slices.ContainsFunc(r.added, func(s sbpl.Source) bool { return s.Name == at.File })
 }
 
 // programAndInterpreters returns their physical paths.

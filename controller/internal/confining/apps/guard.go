@@ -143,8 +143,8 @@ func (g guard) rule(model *policy.Policy) syntax.Expr {
 }
 
 // protect keeps the program from changing the inputs, or fails. It adds a rule only where
-// one is needed, as each makes kernel mode stricter.
-func (c *confinement) protect(in inputs) error {
+// one is needed, as each makes kernel mode stricter. allOurs says that the user wrote none of the policy.
+func (c *confinement) protect(in inputs, allOurs bool) error {
 	// Nothing may be made where a folder above an input is missing, and every program wants this one.
 	if config, err := os.UserConfigDir(); err == nil && !exists(config) {
 		if path, err := host.Physical(config); err == nil && (guard{need: unmade, path: path}).openAt(c.model()) {
@@ -160,10 +160,13 @@ func (c *confinement) protect(in inputs) error {
 	}
 	// A line for each, so that a denial cites the one path.
 	c.add(ownRules, syntax.Expr(syntax.Append("", envelope.Map(guards, func(g guard) syntax.Expr { return g.rule(c.model()) })...)))
+	if allOurs {
+		return nil
+	}
+	// A profile is a program, which could have given "deny" another meaning.
 	if err := c.compile(); err != nil || c.compiled.Model == nil {
 		return err
 	}
-	// A profile is a program, which could have given "deny" another meaning.
 	if i := slices.IndexFunc(guards, func(g guard) bool { return g.openAt(c.model()) }); i >= 0 {
 		return guards[i].refusal("the profile undoes the rules that are added after it")
 	}

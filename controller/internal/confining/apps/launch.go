@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -57,6 +58,9 @@ func (l *Launch) Abandon() { tempdir.Remove(l.tempDir) }
 
 // Launch prepares a run of the profile's program, by a caller that has this environment.
 func (p *Profile) Launch(o Options, arguments, environment []string) (*Launch, error) {
+	// The process is about to become sandwitness-exec, so to collect the first megabytes of garbage gains nothing.
+	const gcPercent = 800
+	debug.SetGCPercent(gcPercent)
 	found, err := p.locate(o)
 	if err != nil {
 		return nil, err
@@ -136,10 +140,10 @@ func (l *Launch) prepare(p *Profile, o Options, t target, arguments, environment
 
 // seal is the last step for a confinement. It refuses what sandwitness-exec would, and protects what decides the next run.
 func (p *Profile) seal(c *confinement, o Options, t target) error {
-	if err := c.compiled.Refusal(c.compiled.DeadDenies()); err != nil {
+	if err := c.compiled.Refusal(c.compiled.MistakenDenies()); err != nil {
 		return err
 	}
-	return c.protect(p.inputs(c, o, t))
+	return c.protect(p.inputs(c, o, t), p.Origin == builtin && len(o.Rules) == 0)
 }
 
 // A target is a program behind any wrappers, which the profile may not let run.

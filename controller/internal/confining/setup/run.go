@@ -25,8 +25,8 @@ type Run struct {
 // Getenv returns a variable of the program's, or "".
 func (r Run) Getenv(name string) string {
 	for _, entry := range slices.Backward(r.Env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
+		if rest, ok := strings.CutPrefix(entry, name); ok && strings.HasPrefix(rest, "=") {
+			return rest[1:]
 		}
 	}
 	return ""

@@ -26,6 +26,22 @@ type mistake struct {
 //
 // sandwitness-exec calls it at each start, so every search begins with a cheap test that a sound rule passes.
 func DeadDenies(profile *sbpl.Profile, place Place) []diag.Diagnostic {
+	l := lintDenies(profile, place)
+	l.checkOverriddenDenies()
+	l.checkLoopbackDenies()
+	l.describeGroups()
+	return l.findings
+}
+
+// MistakenDenies is [DeadDenies] without the slow search for denies that an allow overrides. It has every error.
+func MistakenDenies(profile *sbpl.Profile, place Place) []diag.Diagnostic {
+	l := lintDenies(profile, place)
+	l.checkLoopbackDenies()
+	l.describeGroups()
+	return l.findings
+}
+
+func lintDenies(profile *sbpl.Profile, place Place) *linter {
 	s := newSpeller(place)
 	l := newLinter(profile, s.Lookup)
 	dead := s.deadPaths(l.rules, protects)
@@ -41,10 +57,7 @@ func DeadDenies(profile *sbpl.Profile, place Place) []diag.Diagnostic {
 		}
 	}
 	l.reportAll(slices.Concat(found, l.inventedOperations(), l.uselessFilters()))
-	l.checkOverriddenDenies()
-	l.checkLoopbackDenies()
-	l.describeGroups()
-	return l.findings
+	return l
 }
 
 // reportAll reports the errors first, so that the limit on findings hides none behind warnings.
