@@ -5,6 +5,7 @@ package linux
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"syscall"
 	"unsafe"
 
@@ -17,7 +18,8 @@ import (
 )
 
 // A Child is a process that has applied a plan and waits to execute a program.
-// It is a bare fork, as starting a Go program would take a millisecond more.
+// It is a bare clone that shares our memory until then. To start a Go program, or
+// even to copy our address space, would take a millisecond more.
 type Child struct {
 	PID int
 	// Listener is our descriptor for its trapped calls, unless the plan is nested.
@@ -33,6 +35,7 @@ type launch struct {
 	ruleset     int
 	loader      *seccomp.Loader
 	socket      int
+	parentsEnd  int
 	pidfd       int32
 	files       unix.Rlimit
 	mask        unix.Sigset_t
@@ -40,6 +43,12 @@ type launch struct {
 	caught    uint64
 	byDefault sigaction.Action
 	report    report
+}
+
+// launches are never freed, as the collector cannot see that a child still uses one.
+var launches struct {
+	sync.Mutex
+	all []*launch
 }
 
 type image struct {
@@ -84,21 +93,16 @@ func (p *Plan) Fork(program string, args, environment []string) (*Child, error) 
 	if err != nil {
 		return nil, err
 	}
-	l.socket = pair[1]
+	l.parentsEnd, l.socket = pair[0], pair[1]
 	if l.loader, err = p.Filter.Loader(!p.Nested, l.socket); err != nil {
 		return nil, err
 	}
 
-	everything := unix.Sigset_t{Val: [16]uint64{^uint64(0)}}
-	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &everything, &l.mask); err != nil {
-		return nil, err
+	pid, err := l.fork()
+	if err != nil {
+		return nil, fmt.Errorf("fork: %w", err)
 	}
-	pid, errno := l.fork(pair[0])
-	err = unix.PthreadSigmask(unix.SIG_SETMASK, &l.mask, nil)
-	if errno != 0 || err != nil {
-		return nil, fmt.Errorf("fork: %w", errors.Join(errno, err))
-	}
-	child := &Child{PID: int(pid), socket: pair[0]}
+	child := &Child{PID: pid, socket: pair[0]}
 	// Until the child has reported, to close its end would close it for the child too.
 	for either := []unix.PollFd{{Fd: int32(pair[0]), Events: unix.POLLIN}, {Fd: l.pidfd, Events: unix.POLLIN}}; ; {
 		if _, err := unix.Poll(either, -1); !errors.Is(err, unix.EINTR) {
@@ -167,20 +171,44 @@ func (c *Child) Failure() error {
 	return nil
 }
 
-// fork returns only in the parent. The child has one thread, with every signal
-// blocked, and must stay out of the runtime. It shares our descriptors until it is
-// confined, which is how we come by its listener: containers refuse pidfd_getfd.
+// fork starts the child, which shares our descriptors until it is confined. That is how
+// we come by its listener: containers refuse pidfd_getfd.
+func (l *launch) fork() (pid int, err error) {
+	// The stack is far larger than the child needs, as a tracer may write below its top.
+	const stackSize, roomForArguments = 256 << 10, 64
+	stack, err := unix.Mmap(-1, 0, stackSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_STACK)
+	if err != nil {
+		return 0, err
+	}
+	launches.Lock()
+	launches.all = append(launches.all, l)
+	launches.Unlock()
+
+	everything := unix.Sigset_t{Val: [16]uint64{^uint64(0)}}
+	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &everything, &l.mask); err != nil {
+		return 0, err
+	}
+	const flags = uintptr(unix.SIGCHLD) | unix.CLONE_VM | unix.CLONE_FILES | unix.CLONE_PIDFD
+	pid = cloneChild(flags, uintptr(unsafe.Pointer(&stack[stackSize-roomForArguments])), &l.pidfd, l)
+	err = unix.PthreadSigmask(unix.SIG_SETMASK, &l.mask, nil)
+	if pid < 0 {
+		return 0, unix.Errno(-pid)
+	}
+	return pid, err
+}
+
+// cloneChild is clone(2), after which the child calls runChild. It returns the pid, or minus the error.
+func cloneChild(flags, stack uintptr, pidfd *int32, l *launch) int
+
+// runChild has one thread, with every signal blocked, and must stay out of the runtime.
+// It may write only to its launch, and never a pointer.
 //
 //go:nosplit
 //go:norace
 //go:nocheckptr
-func (l *launch) fork(parentsEnd int) (uintptr, unix.Errno) {
-	pid, _, errno := unix.RawSyscall6(unix.SYS_CLONE, uintptr(unix.SIGCHLD)|unix.CLONE_FILES|unix.CLONE_PIDFD, 0, uintptr(unsafe.Pointer(&l.pidfd)), 0, 0, 0)
-	if errno != 0 || pid != 0 {
-		return pid, errno
-	}
+func runChild(l *launch) { //nolint:unused // The assembly calls it.
 	l.confine()
-	if _, _, errno = unix.RawSyscall6(unix.SYS_CLOSE_RANGE, uintptr(parentsEnd), uintptr(parentsEnd), unix.CLOSE_RANGE_UNSHARE, 0, 0, 0); errno != 0 {
+	if _, _, errno := unix.RawSyscall6(unix.SYS_CLOSE_RANGE, uintptr(l.parentsEnd), uintptr(l.parentsEnd), unix.CLOSE_RANGE_UNSHARE, 0, 0, 0); errno != 0 {
 		l.report.stage, l.report.errno = stageProcess, errno
 	}
 	l.send()
