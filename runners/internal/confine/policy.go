@@ -100,7 +100,10 @@ func (r *request) compile(program string) (*format.Policy, error) {
 
 // deadDenies looks for overridden denies only if the user wrote a rule, and so could mend one.
 func (r *request) deadDenies(p *format.Policy) []diag.Diagnostic {
-	isUsers := func(rule *policy.Rule) bool { return !sbpl.IsBuiltin(rule.Pos.File) && !r.isGenerated(rule.Pos) }
+	isUsers := func(rule *policy.Rule) bool {
+		file := rule.Pos.File
+		return !sbpl.IsBuiltin(file) && !sbpl.IsStandIn(file) && !sbpl.IsApplesFile(file) && !r.isGenerated(rule.Pos)
+	}
 	search := p.DeadDenies
 	if r.fromApp && p.Model != nil && !slices.ContainsFunc(p.Model.Rules(), isUsers) {
 		search = p.MistakenDenies

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/confining/setup"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/internal/policy/format"
 	"github.com/sandwitness/sandwitness/internal/tempdir"
 )
 
@@ -61,6 +62,7 @@ func (p *Profile) Launch(o Options, arguments, environment []string) (*Launch, e
 	// The process is about to become sandwitness-exec, so to collect the first megabytes of garbage gains nothing.
 	const gcPercent = 800
 	debug.SetGCPercent(gcPercent)
+	go secretValue() // It is slow to compile, and is not needed until the profile has been.
 	found, err := p.locate(o)
 	if err != nil {
 		return nil, err
@@ -140,10 +142,10 @@ func (l *Launch) prepare(p *Profile, o Options, t target, arguments, environment
 
 // seal is the last step for a confinement. It refuses what sandwitness-exec would, and protects what decides the next run.
 func (p *Profile) seal(c *confinement, o Options, t target) error {
-	if err := c.compiled.Refusal(c.compiled.MistakenDenies()); err != nil {
-		return err
-	}
-	return c.protect(p.inputs(c, o, t), p.Origin == builtin && len(o.Rules) == 0)
+	refusal := make(chan error)
+	go func(compiled *format.Policy) { refusal <- compiled.Refusal(compiled.MistakenDenies()) }(c.compiled)
+	err := c.protect(p.inputs(c, o, t), p.Origin == builtin && len(o.Rules) == 0)
+	return cmp.Or(<-refusal, err)
 }
 
 // A target is a program behind any wrappers, which the profile may not let run.
