@@ -93,6 +93,9 @@ func (r *Regex) matchText(text string, fold bool) (truth, string) {
 	if exact == nil || either == nil {
 		return maybe, "the regex is too large or too deeply nested to evaluate"
 	}
+	if !fold && !strings.Contains(text, r.infix) { // much quicker than running the automaton
+		return no, ""
+	}
 	matched := exact.run(text).matchesAtEnd
 	if fold && either.run(text).matchesAtEnd != matched {
 		return maybe, "the verdict turns on letter case alone, and it is not known whether macOS ignores case in a regex"
