@@ -106,19 +106,24 @@ func Remove(dir string) {
 
 // sweep removes the user's own folders that no process holds.
 func sweep(parent string) {
-	entries, _ := os.ReadDir(parent)
-	for _, entry := range entries {
-		if !isOurs(entry.Name()) {
+	listed, err := os.Open(parent)
+	if err != nil {
+		return
+	}
+	defer listed.Close()
+	names, _ := listed.Readdirnames(0) // unsorted, as the folder may be large and the user is waiting
+	for _, name := range names {
+		if !isOurs(name) {
 			continue
 		}
-		info, err := entry.Info()
+		dir := filepath.Join(parent, name)
+		info, err := os.Lstat(dir)
 		if err != nil || time.Since(info.ModTime()) < grace {
 			continue
 		}
 		if stat, ok := info.Sys().(*syscall.Stat_t); !ok || int(stat.Uid) != os.Geteuid() {
 			continue
 		}
-		dir := filepath.Join(parent, entry.Name())
 		if folder, err := lock(dir, syscall.LOCK_EX); err == nil {
 			Remove(dir)
 			_ = folder.Close()

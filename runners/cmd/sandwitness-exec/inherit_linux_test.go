@@ -147,3 +147,16 @@ func TestTheSummaryReachesAPipe(t *testing.T) {
 		}
 	}
 }
+
+// With --enforce the entry point forks no twin, so the front has to execute the broker.
+func TestTheBrokerIsATwinOrIsExecuted(t *testing.T) {
+	w := newWorkspace(t)
+	const script = `echo >/dev/null && ! (echo >/dev/zero) 2>/dev/null && tr '\0' '\n' </proc/$PPID/cmdline | head -n 1`
+	const profile = `(version 1)(allow default)(deny file-write* (literal "/dev/zero"))`
+	for name, flags := range map[string][]string{w.tool: nil, "sandwitness-broker": {"--enforce", "exact"}} {
+		got := w.run(slices.Concat([]string{w.tool}, flags, []string{"-p", profile, "sh", "-c", script})...)
+		if got != (outcome{stdout: name + "\n"}) {
+			t.Errorf("with %q: got %+v, want a broker called %s", flags, got, name)
+		}
+	}
+}

@@ -7,7 +7,9 @@
 package setup
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -22,8 +24,6 @@ type provider struct {
 // providers are called in this order.
 var providers = []provider{
 	{params: []string{"OWN_TMPDIR"}, supply: ownTempDir}, // before any other puts a file there
-	{params: []string{"PROGRAM_FILES"}, supply: programFiles},
-	{params: []string{"TOOLS"}, supply: toolchains},
 	{params: []string{"CACHE", "TOOL_SETTINGS", "HIDDEN_SETTINGS", "GO_DOWNLOADS"}, supply: cachesAndSettings},
 	{params: []string{"AGENT_STATE", "AGENT_SETTINGS", "AGENT_LOGIN", "AGENT_LOGIN_FOLDER"}, supply: agentState},
 	{params: []string{"NAMED_PORTS"}, supply: namedPorts},
@@ -36,6 +36,13 @@ var providers = []provider{
 	{params: []string{"DOTENV_HIDDEN"}, supply: supplyDotenvHidden},
 	{params: []string{"CLONE_SETTINGS"}, supply: supplyCloneSettings},
 	{params: []string{"UNASKED_PLACES"}, supply: supplyUnaskedPlaces},
+}
+
+// searchers are providers that change no file, and supply only parameters that no other
+// does. They are slow, so they run beside the others.
+var searchers = []provider{
+	{params: []string{"PROGRAM_FILES"}, supply: programFiles},
+	{params: []string{"TOOLS"}, supply: toolchains},
 }
 
 // Supplied is what a run is to be given.
@@ -55,6 +62,22 @@ type Supplied struct {
 
 // Supply finds those of the wanted parameters that it knows.
 func Supply(run Run, wanted []string) (Supplied, error) {
+	var found Supplied
+	searched := make(chan error)
+	go func() {
+		var err error
+		found, err = supplyFrom(searchers, run, wanted)
+		searched <- err
+	}()
+	supplied, err := supplyFrom(providers, run, wanted)
+	if err := cmp.Or(<-searched, err); err != nil {
+		return Supplied{}, err
+	}
+	maps.Copy(supplied.Params, found.Params)
+	return supplied, nil
+}
+
+func supplyFrom(providers []provider, run Run, wanted []string) (Supplied, error) {
 	supplied := Supplied{Params: map[string]string{}}
 	for _, p := range providers {
 		if slices.ContainsFunc(p.params, func(name string) bool { return slices.Contains(wanted, name) }) {
