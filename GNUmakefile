@@ -47,7 +47,7 @@ fuzz:
 	done
 
 test-guards: build
-	SANDWITNESS_TEST_BIN=$(CURDIR)/bin go test -count=1 ./runners/internal/linux/guards -run Race -tries 100000
+	SANDWITNESS_TEST_BIN=$(CURDIR)/bin go test -trimpath -count=1 ./runners/internal/linux/guards -run Race -tries 100000
 
 # ".ci/kernels -h" tells how to choose among guests and tests.
 test-kernels:

@@ -32,6 +32,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/peers
       - run: make "$PWD/.tools/dlv" demo test
+      - run: make test-long
       - run: make test-doubles
       - run: bin/sandwitness doctor --conformance
         if: ${{ !cancelled() }}
@@ -53,6 +54,8 @@ jobs:
       - run: brew install minisign
       - run: make demo
       - run: make test
+        if: ${{ !cancelled() }}
+      - run: make test-long
         if: ${{ !cancelled() }}
       - run: bin/sandwitness doctor --conformance
         if: ${{ !cancelled() }}
@@ -77,5 +80,6 @@ jobs:
             status=0
             make demo || status=1
             make test || status=1
+            make test-long || status=1
             bin/sandwitness doctor --conformance || status=1
             exit "$status"
