@@ -200,13 +200,15 @@ func (l *launch) fork() (pid int, err error) {
 // cloneChild is clone(2), after which the child calls runChild. It returns the pid, or minus the error.
 func cloneChild(flags, stack uintptr, pidfd *int32, l *launch) int
 
+var _ = runChild // Only the assembly calls it.
+
 // runChild has one thread, with every signal blocked, and must stay out of the runtime.
 // It may write only to its launch, and never a pointer.
 //
 //go:nosplit
 //go:norace
 //go:nocheckptr
-func runChild(l *launch) { //nolint:unused // The assembly calls it.
+func runChild(l *launch) {
 	l.confine()
 	if _, _, errno := unix.RawSyscall6(unix.SYS_CLOSE_RANGE, uintptr(l.parentsEnd), uintptr(l.parentsEnd), unix.CLOSE_RANGE_UNSHARE, 0, 0, 0); errno != 0 {
 		l.report.stage, l.report.errno = stageProcess, errno
