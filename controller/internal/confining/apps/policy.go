@@ -85,9 +85,16 @@ func (p *Profile) confine(o Options, t target) (*confinement, error) {
 		}
 		return c, p.grantInOtherFormat(c, grants)
 	}
+	// This rule goes after any grants. With none it can be added now, which saves compiling again.
+	if len(grants) == 0 {
+		if err := c.allowMoved(t); err != nil {
+			return nil, err
+		}
+	}
 	if err := c.compile(); err != nil {
 		return nil, err
 	}
+	alreadyCompiled := len(c.added)
 	if c.compiled.Model == nil {
 		if err := c.checkUnread(grants); err != nil {
 			return nil, err
@@ -106,19 +113,15 @@ func (p *Profile) confine(o Options, t target) (*confinement, error) {
 		c.files = append(c.files, c.npm.files...)
 		c.add(ownRules, rules...)
 	}
-	if t.wrappers != nil { // The profile does not know the name that the program was moved to.
-		physical, err := host.Physical(t.file)
-		if err != nil {
+	if len(grants) > 0 {
+		if err := c.allowMoved(t); err != nil {
 			return nil, err
 		}
-		program := syntax.Form("literal", syntax.String(t.file), syntax.String(physical))
-		c.add(ownRules, syntax.Rule(policy.Allow,
-			"process-exec*", "file-read-data", "file-read-metadata", "file-map-executable", "file-test-existence", program))
 	}
 	for _, rule := range o.Rules {
 		c.add("--rule", syntax.Expr(rule))
 	}
-	if len(c.added) > 0 {
+	if len(c.added) > alreadyCompiled {
 		if err := c.compile(); err != nil {
 			return nil, err
 		}
@@ -135,6 +138,21 @@ func (p *Profile) confine(o Options, t target) (*confinement, error) {
 		c.add("--allow-port", portRules(port)...)
 	}
 	return c, nil
+}
+
+// allowMoved lets a patched program run. The profile does not know the name that it was moved to.
+func (c *confinement) allowMoved(t target) error {
+	if t.wrappers == nil {
+		return nil
+	}
+	physical, err := host.Physical(t.file)
+	if err != nil {
+		return err
+	}
+	program := syntax.Form("literal", syntax.String(t.file), syntax.String(physical))
+	c.add(ownRules, syntax.Rule(policy.Allow,
+		"process-exec*", "file-read-data", "file-read-metadata", "file-map-executable", "file-test-existence", program))
+	return nil
 }
 
 // flagForSBPL returns one of the given flags that no other format can take, or "".
