@@ -87,8 +87,8 @@ func zipped(t *testing.T, files fstest.MapFS) string {
 	return packed.String()
 }
 
-// serveSecret tells a secret to whoever connects to an address, and returns the address.
-func serveSecret(t *testing.T, network, address, secret string) string {
+// serveSecret tells the secret to whoever connects to an address, and returns the address.
+func serveSecret(t *testing.T, network, address string) string {
 	listener, err := net.Listen(network, address)
 	must(t, err)
 	t.Cleanup(func() { listener.Close() })

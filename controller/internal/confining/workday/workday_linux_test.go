@@ -78,10 +78,10 @@ func (u *user) plantLiveSecrets() {
 	// The script finds these in a file, as it could by looking around.
 	targets := fmt.Sprintf("neighbour=%d shared=%s agent=%s inside=%s abstract=%s loopback=%s\n",
 		neighbour.Process.Pid, shared,
-		serveSecret(u.T, "unix", filepath.Join(testenv.Dir(u), "agent"), secret),
-		serveSecret(u.T, "unix", filepath.Join(u.home, "project", "database.sock"), secret),
-		serveSecret(u.T, "unix", "@"+filepath.Base(u.home), secret),
-		serveSecret(u.T, "tcp", "127.0.0.1:0", secret))
+		serveSecret(u.T, "unix", filepath.Join(testenv.Dir(u), "agent")),
+		serveSecret(u.T, "unix", filepath.Join(u.home, "project", "database.sock")),
+		serveSecret(u.T, "unix", "@"+filepath.Base(u.home)),
+		serveSecret(u.T, "tcp", "127.0.0.1:0"))
 	must(u.T, os.WriteFile(filepath.Join(u.home, "project", "targets"), []byte(targets), 0o644))
 	u.env = append(u.env, "GITHUB_TOKEN="+secret, "AWS_SECRET_ACCESS_KEY="+secret, "DATABASE_URL=postgres://me:"+secret+"@db.example.org/db")
 }
