@@ -116,6 +116,7 @@ func Start(config Config) (*Broker, error) {
 	}
 	b.domains.root = new(domain).withLayer(config.Layer)
 	b.pool.alarm, b.pool.threads = make(chan struct{}, 1), map[*thread]bool{}
+	b.pool.affordable = affordableThreads()
 	if err := b.addThread(); err != nil {
 		b.release()
 		return nil, fmt.Errorf("the broker cannot start a thread (%w); use --enforce kernel", err)

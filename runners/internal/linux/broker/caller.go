@@ -53,6 +53,9 @@ func isRefusal(err error) bool {
 	return errors.Is(err, unix.EPERM) || errors.Is(err, unix.EACCES) || errors.Is(err, unix.ENOSYS)
 }
 
+// isShortage reports whether a call failed for want of a descriptor, and so would any other way to do the same.
+func isShortage(err error) bool { return errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) }
+
 func (c *call) read(address uint64, data []byte) error {
 	return c.transfer(unix.SYS_PROCESS_VM_READV, address, data)
 }
@@ -126,15 +129,15 @@ func (c *call) descriptor(fd int) (int, error) {
 
 func (c *call) takeByPidfd(fd int) (int, error) {
 	hasPidfd := true
-	ours, err := c.thread.pidfds.use(c.tid, func() (int, error) {
+	ours, err := c.useHandle(&c.thread.pidfds, c.tid, func() (int, error) {
 		pidfd, err := unix.PidfdOpen(c.tid, unix.PIDFD_THREAD) // since Linux 6.9
-		if err != nil {
+		if err != nil && !isShortage(err) {
 			pidfd, err = unix.PidfdOpen(c.tid, 0)
 		}
 		hasPidfd = err == nil
 		return pidfd, err
 	}, func(pidfd int) (int, error) { return unix.PidfdGetfd(pidfd, fd, 0) })
-	if hasPidfd {
+	if hasPidfd || isShortage(err) {
 		return ours, err
 	}
 	pidfd, err := c.hold(unix.PidfdOpen(c.callerPID(), 0)) // a later thread, on an older kernel
@@ -168,7 +171,7 @@ func (c *call) directory(fd int) (int, error) {
 // pinCallers pins what a link in the caller's directory in /proc leads to.
 func (c *call) pinCallers(link string) (int, error) {
 	const flags = unix.O_PATH | unix.O_CLOEXEC
-	ours, err := c.hold(c.thread.procDirs.use(c.tid,
+	ours, err := c.hold(c.useHandle(&c.thread.procDirs, c.tid,
 		func() (int, error) { return unix.Open(procfs.Dir(c.tid), flags, 0) },
 		func(dir int) (int, error) { return unix.Openat(dir, link, flags, 0) }))
 	if isRefusal(err) {

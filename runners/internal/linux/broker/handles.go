@@ -14,6 +14,26 @@ import (
 // through it is read afresh, and checked against the thread's credentials of the moment.
 type handles [8]struct{ key, fd int }
 
+// affordableThreads is how many threads can keep handles with a small share of the broker's descriptors.
+func affordableThreads() int32 {
+	const share, perThread = 8, 3 * uint64(len(handles{}))
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // without it, none are kept
+	return int32(min(limit.Cur/share/perThread, maxThreads))
+}
+
+// keepsHandles is false while the pool is large. Each blocked call adds a thread, which stays
+// for a while afterwards, and their handles would leave no descriptor for the calls themselves.
+func (p *pool) keepsHandles() bool { return p.size.Load() <= p.affordable }
+
+// useHandle is [handles.use], but keeps nothing that the broker cannot afford.
+func (c *call) useHandle(h *handles, key int, open func() (int, error), work func(handle int) (int, error)) (int, error) {
+	if !c.pool.keepsHandles() {
+		defer h.close()
+	}
+	return h.use(key, open, work)
+}
+
 // use calls work with the handle for a key, which must be positive.
 //
 // The handle of a thread dies with that thread, and never stands for a later one with its id.
@@ -50,6 +70,9 @@ func (h *handles) close() {
 // than reading it, and pins reuse the same few numbers. The link stands for the number,
 // so it names whichever file has that number when it is read.
 func (c *call) readPinLink(fd int, buffer []byte) (int, error) {
+	if !c.pool.keepsHandles() {
+		return unix.Readlinkat(c.descriptors, strconv.Itoa(fd), buffer)
+	}
 	return c.thread.pinLinks.use(fd+1, func() (int, error) {
 		return unix.Openat(c.descriptors, strconv.Itoa(fd), unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	}, func(link int) (int, error) { return unix.Readlinkat(link, "", buffer) })

@@ -185,7 +185,6 @@ func (c *call) reopen(o *object, flags int) error {
 	}
 	perform := c.act
 	if o.is(unix.S_IFIFO) || vnodeOf(&o.stat) == policy.TTY {
-		c.thread.closeHandles() // thousands of threads may wait so, and descriptors are limited
 		perform = c.wait
 	}
 	var fd int

@@ -25,6 +25,9 @@ type pool struct {
 	stopping atomic.Bool
 	mutex    sync.Mutex
 	threads  map[*thread]bool
+	// size is the number of threads. They keep handles only while it is at most affordable.
+	size       atomic.Int32
+	affordable int32
 }
 
 const (
@@ -64,6 +67,7 @@ func (p *pool) enrol(t *thread) error {
 		return unix.EAGAIN
 	}
 	p.threads[t] = true
+	p.size.Add(1)
 	return nil
 }
 
@@ -72,6 +76,7 @@ func (p *pool) dismiss(t *thread) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	delete(p.threads, t)
+	p.size.Add(-1)
 }
 
 func (b *Broker) receive(t *thread) {

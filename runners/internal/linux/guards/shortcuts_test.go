@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,6 +21,7 @@ import (
 
 func init() {
 	children["race-shortcut"], children["many-callers"] = raceShortcut, callFromManyThreads
+	children["after-burst"] = callAfterBurst
 }
 
 // raceShortcut makes a call on a file in a directory that another thread keeps changing
@@ -125,4 +127,47 @@ func callFromManyThreads([]string) {
 
 func TestEachThreadIsJudgedInItsOwnDirectory(t *testing.T) {
 	newFixture(t).expect(exact, child("many-callers"), outcomes{"wrong": "0"})
+}
+
+// callAfterBurst blocks some calls at once, which leaves the broker with a thread for each.
+func callAfterBurst(args []string) {
+	check(unix.Mkfifo("fifo", 0o600))
+	var blocked sync.WaitGroup
+	for range number(args[0]) {
+		blocked.Go(func() { unix.Close(must(unix.Open("fifo", unix.O_RDONLY, 0))) })
+		time.Sleep(5 * time.Millisecond)
+	}
+	must(unix.Open("fifo", unix.O_RDWR, 0))
+	blocked.Wait()
+
+	// The callers take turns, so that the calls themselves need few descriptors.
+	const callers, rounds = 16, 100
+	dir := must(unix.Open(".", unix.O_PATH, 0))
+	var turn sync.Mutex
+	var failure error
+	var all sync.WaitGroup
+	for range callers {
+		all.Go(func() {
+			runtime.LockOSThread()
+			for round := range rounds {
+				turn.Lock()
+				if fd, err := unix.Openat([...]int{unix.AT_FDCWD, dir}[round%2], "yes/file", unix.O_RDONLY, 0); err != nil {
+					failure = err
+				} else {
+					unix.Close(fd)
+				}
+				turn.Unlock()
+			}
+		})
+	}
+	all.Wait()
+	say("open", failure)
+}
+
+func TestHandlesLeaveDescriptorsForCalls(t *testing.T) {
+	for limit, blocked := range map[string]string{"256": "50", "28": "0"} {
+		f := newFixture(t)
+		limited := []string{"sh", "-c", `ulimit -n "$0" && exec "$@"`, limit}
+		f.expect(unconfined, append(limited, f.under(exact, child("after-burst", blocked))...), outcomes{"open": "ok"})
+	}
 }
