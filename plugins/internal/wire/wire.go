@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/vmihailenco/msgpack/v5"
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
 	"golang.org/x/sys/unix"
 
 	runnerv1 "github.com/sandwitness/sandwitness/proto/sandwitness/runner/v1"
@@ -45,10 +46,40 @@ func Receive(r io.Reader, message any) error {
 	if _, err := io.ReadFull(r, encoded); err != nil {
 		return err
 	}
+	if err := checkLengths(encoded); err != nil {
+		return fmt.Errorf("malformed message: %w", err)
+	}
 	decoder := msgpack.NewDecoder(bytes.NewReader(encoded))
 	// To skip an unknown field, the decoder would recurse as deeply as the sender liked.
 	decoder.DisallowUnknownFields(true)
 	return decoder.Decode(message)
+}
+
+// checkLengths refuses a message that holds less than it announces. The decoder allocates
+// whatever is announced, so a few bytes from a worker could use up its runner's memory.
+func checkLengths(encoded []byte) error {
+	decoder := msgpack.NewDecoder(bytes.NewReader(encoded))
+	for pending := 1; pending > 0; pending-- {
+		var members int
+		code, err := decoder.PeekCode()
+		switch {
+		case err != nil:
+		case msgpcode.IsFixedArray(code), code == msgpcode.Array16, code == msgpcode.Array32:
+			members, err = decoder.DecodeArrayLen()
+		case msgpcode.IsFixedMap(code), code == msgpcode.Map16, code == msgpcode.Map32:
+			members, err = decoder.DecodeMapLen()
+			members *= 2 // a key and a value
+		default:
+			err = decoder.Skip()
+		}
+		if errors.Is(err, io.EOF) {
+			return io.ErrUnexpectedEOF // The pipe itself has not ended.
+		} else if err != nil {
+			return err
+		}
+		pending += members
+	}
+	return nil
 }
 
 // FD is a blocking descriptor that is used through read and write alone. An
