@@ -36,7 +36,8 @@ func (c inputCase) prefixTests(trials []*sbpl.Trial) (cases []inputCase, assumed
 				continue
 			}
 			for _, start := range measured[max(i-1, 0):min(i+2, len(measured))] {
-				if !strings.Contains(start, anywhere) {
+				// A fallback is an absolute path, so it starts with no other text.
+				if (start == "" || start[0] == '/') && !strings.Contains(start, anywhere) {
 					cases = append(cases, c.with(in, textSetting(in, start+anywhere)))
 					assumed = append(assumed, fmt.Sprintf("%s is taken apart only to see how it starts", in.name))
 				}
