@@ -77,7 +77,7 @@ func (w world) isAnnounced(name, warnings string) bool {
 		spellings = append(spellings, w.places.shown(dir))
 	}
 	return slices.ContainsFunc(spellings, func(grant string) bool {
-		return strings.Contains(warnings, fmt.Sprintf("%q takes in private files", grant))
+		return strings.Contains(warnings, fmt.Sprintf("%q also opens private files", grant))
 	})
 }
 
@@ -186,7 +186,7 @@ func TestShapes(t *testing.T) {
 	for name, want := range map[string]shape{
 		"tmp.aB3dE6gH9j": "tmp.??????????", "tmpab_defgh": "tmp????????", "abcdefgh": "????????", "ccAb3dEf.s": "????????.s",
 		"go-build123456789": "go-build#", "m.cpython-311.pyc.1402": "m.cpython-311.pyc.#", "app.4711": "app.#", "my_app-abcdef": "my_app-??????",
-		"job_ab1defgh": "job_????????", "x-123e4567-e89b-12d3-a456-426614174000": "x-#-#-#-#-#",
+		"job_ab1defgh": "job_????????", "ccasd943.o": "????????.o", "x.abc123": "x.??????", "x-123e4567-e89b-12d3-a456-426614174000": "x-#-#-#-#-#",
 	} {
 		if got := shapeOf(name, true); got != want || !got.pattern().MatchString(name) {
 			t.Errorf("%s has the shape %s, want %s", name, got, want)

@@ -137,7 +137,7 @@ func (f *folding) body(accesses []access) string {
 	return syntax.Append("", lines...)
 }
 
-// rule writes the rule for a purpose, after a comment on each grant that takes in private files.
+// rule writes the rule for a purpose, after a comment on each grant that also opens private files.
 func (f *folding) rule(p *purpose, grants []grant, moreOperations ...syntax.Expr) (lines []syntax.Expr) {
 	var filters []syntax.Expr
 	for _, g := range grants {

@@ -57,7 +57,8 @@ func shapeOf(name string, anyWord bool) shape {
 			return "#"
 		case len(word) == len("tmp12345678") && strings.HasPrefix(word, "tmp"), word == name && len(word) == len("12345678"):
 			return blank(word) // These are Python's, whatever they look like.
-		case numbered != nil:
+		// Six random characters, alone or after gcc's "cc", may happen to be letters and then digits.
+		case numbered != nil && len(word) != shortestRandom && len(strings.TrimPrefix(word, "cc")) != shortestRandom:
 			return numbered[1] + numbered[2] + "#"
 		case len(word) >= shortestRandom && parts.random.MatchString(word):
 			return blank(word)
