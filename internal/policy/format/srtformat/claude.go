@@ -243,7 +243,7 @@ func (c *compiler) noteEscapes(sandbox layers, enabled value) {
 		c.Escape(command.key())
 	}
 	if len(excluded) > 0 {
-		c.Trap(excluded[0].key(), escape, "Claude Code runs the commands in sandbox.excludedCommands with no sandbox, so no answer here is about them",
+		c.Warn(excluded[0].key(), escape, "Claude Code runs the commands in sandbox.excludedCommands with no sandbox, so no answer here is about them",
 			"allow the paths and hosts that they need instead")
 	}
 	for _, s := range []struct {
