@@ -39,7 +39,8 @@ func newShell(t *testing.T) *shell {
 	builds, modules, _ := strings.Cut(strings.TrimSpace(string(goCaches)), "\n")
 	s.env = []string{
 		"HOME=" + s.home, "TMPDIR=" + top + "/tmp", "XDG_CACHE_HOME=" + cache, "CHECKOUT=" + testenv.Root(),
-		"PATH=" + testenv.Bin(t) + ":" + os.Getenv("PATH"), "TERM=dumb", "LC_ALL=C",
+		// Each script has a new shell, so ~/bin is on PATH from the start.
+		"PATH=" + s.home + "/bin:" + testenv.Bin(t) + ":" + os.Getenv("PATH"), "TERM=dumb", "LC_ALL=C",
 		"GOCACHE=" + builds, "GOMODCACHE=" + modules, "GOPROXY=off", "GOSUMDB=off", "GOFLAGS=-buildvcs=false", "CGO_ENABLED=0",
 	}
 	return s

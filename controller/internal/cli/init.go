@@ -16,7 +16,7 @@ func initCommand() *cobra.Command {
 	var output string
 	command := &cobra.Command{
 		Use:   "init POLICY",
-		Short: "Write a starting specimen, which fails when the policy is widened",
+		Short: "Write a starting specimen, with steps that test each rule of a policy",
 		Example: `  sandwitness init agent.sb -o agent.yaml
   sandwitness test --coverage agent.yaml`,
 		RunE: func(command *cobra.Command, args []string) error {

@@ -37,6 +37,8 @@ type request struct {
 	verbose, help, version bool
 	// fromApp is set by "app run", whose flags the summary of denials then suggests. The help leaves it out.
 	fromApp bool
+	// fromWrapper is set as well when a patched program's wrapper made that call.
+	fromWrapper bool
 	// tempDir is the folder that "app run" made for this run, and that is removed after it.
 	tempDir string
 	// file is executed in place of command[0], which is then only its name.
@@ -114,6 +116,7 @@ func (r *request) options() []option {
 		{name: "--add-rules", take: r.addRules},
 		{name: "--temp-dir", take: func(dir string) error { r.tempDir = dir; return nil }},
 		{name: "--from-app", on: &r.fromApp},
+		{name: "--from-wrapper", on: &r.fromWrapper},
 		{name: "--verbose", on: &r.verbose},
 		{name: "--help", on: &r.help},
 		{name: "-h", on: &r.help},

@@ -20,7 +20,7 @@ var usersProxies = sync.OnceValue(func() *gateway.Gateway { return gateway.New(g
 func (r *request) runForSummary() summary.Run {
 	places := host.Fallbacks()
 	run := summary.Run{
-		Name: r.name, Command: r.command, Advice: summary.Rules, ToldOnSuccess: r.fromApp, Policy: r.policy.Model,
+		Name: r.name, Command: r.command, Advice: summary.Rules, Patched: r.fromWrapper, ToldOnSuccess: r.fromApp, Policy: r.policy.Model,
 		Home: places["HOME"], Dir: places["CWD"], SearchPath: filepath.SplitList(os.Getenv("PATH")),
 		ReadDir: os.ReadDir, Lookup: host.Lookup,
 		IsProxy: func(address netip.AddrPort) bool { return usersProxies().IsProxy(address) },

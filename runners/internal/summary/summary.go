@@ -50,6 +50,8 @@ type Run struct {
 	Name    string
 	Command []string
 	Advice  Advice
+	// Patched is set for a program behind a wrapper, whose flags are given to "app patch".
+	Patched bool
 	// ToldOnSuccess asks for the denials that matter even if the program exits 0.
 	ToldOnSuccess bool
 	Policy        *policy.Policy

@@ -150,6 +150,17 @@ func TestTheLikelyCauseIsFirst(t *testing.T) {
 	}
 }
 
+func TestAnotherSandboxComesBeforeItsSymptoms(t *testing.T) {
+	tally := newTally(t)
+	tally.Add(Denial{Operation: "system-call", Subject: policy.Subject{NameKind: "call-name", Name: "clone"}})
+	tally.deny(create("~/a"))
+	for _, lines := range [][]string{tally.Failure(mainPID), tally.Success()} {
+		if !strings.HasSuffix(lines[1], "system-call clone") {
+			t.Errorf("%q", lines)
+		}
+	}
+}
+
 func TestSuccessIsToldOnlyWhatMatters(t *testing.T) {
 	tally := newTally(t).deny(read("/proc/stat"), read("/etc/tool.conf"), read("~/.netrc"), list("~/src"))
 	if got := tally.Success(); got != nil {

@@ -145,7 +145,7 @@ func (t *Tally) ranked(failedPID int) []*cause {
 	// Each sign outweighs all those after it.
 	likelihood := func(c *cause) (score int) {
 		isLate := end.Sub(c.last.Time) <= lately
-		for _, sign := range []bool{c.last.Fatal, c.weight == major, isLate, c.need != toRead, c.last.PID == failedPID} {
+		for _, sign := range []bool{c.last.Fatal, c.last.wantsNamespace(), c.weight == major, isLate, c.need != toRead, c.last.PID == failedPID} {
 			if score *= 2; sign {
 				score++
 			}

@@ -96,6 +96,9 @@ func (r *Run) details(c *cause) (lines []string) {
 	if len(s.opens) > 0 {
 		lines = append(lines, "careful: allowing it opens "+strings.Join(s.opens, "; "))
 	}
+	if r.Patched && strings.HasPrefix(s.step, "add --") {
+		s.step = `run "sandwitness app patch" again and ` + s.step
+	}
 	lines = append(lines, "to allow it, "+s.step)
 	if s.mayOpenProxy {
 		lines = append(lines, "but if that is a proxy, name it in https_proxy instead, as this would let it reach any host")

@@ -37,7 +37,7 @@ var (
 func (r *Run) weigh(d *Denial) weight {
 	name := d.Subject.Path
 	switch need := d.need(); {
-	case d.Fatal:
+	case d.Fatal, d.wantsNamespace():
 		return major
 	case r.isProbe(d) && (!r.commandNames(name) || isOfProcess(name)):
 		return probe
@@ -55,6 +55,12 @@ func (r *Run) weigh(d *Denial) weight {
 		return minor // Tools list the folders above the project, in search of its root.
 	}
 	return major
+}
+
+// wantsNamespace is true when another sandbox tries to start inside this one. No rule can allow
+// that, and what else such a sandbox is denied is only a symptom.
+func (d *Denial) wantsNamespace() bool {
+	return d.Rule == nil && d.Subject.NameKind == "call-name" && (d.Subject.Name == "clone" || d.Subject.Name == "unshare")
 }
 
 func (r *Run) isProbe(d *Denial) bool {

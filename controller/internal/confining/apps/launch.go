@@ -24,7 +24,7 @@ var ErrNoProgram = errors.New("cannot find the program")
 func locate(name string) (string, error) {
 	path, err := exec.LookPath(name)
 	if err != nil {
-		return "", envelope.NotFound.Errorf("%w: %w\nhint: give its location with -a", ErrNoProgram, err)
+		return "", envelope.NotFound.Errorf("%w: %w\nhint: give its location with -a, or if the profile names no program, put the whole command after --", ErrNoProgram, err)
 	}
 	return physicalEntry(path)
 }
@@ -136,7 +136,11 @@ func (l *Launch) prepare(p *Profile, o Options, t target, arguments, environment
 	}
 	cwd, _ := os.Getwd() // Without it, the notes count as said for every folder.
 	l.Notes = append(unsaid(o.Wrapper, cwd, supplied.DirNotes), unsaid(o.Wrapper, "", l.Notes)...)
-	l.Args = slices.Concat(c.arguments(), o.sharedFlags(), []string{"--from-app", "--temp-dir", l.tempDir, "--program", cmp.Or(supplied.Program, t.file), "--", t.name}, arguments)
+	origin := []string{"--from-app"}
+	if o.Wrapper != "" {
+		origin = append(origin, "--from-wrapper")
+	}
+	l.Args = slices.Concat(c.arguments(), o.sharedFlags(), origin, []string{"--temp-dir", l.tempDir, "--program", cmp.Or(supplied.Program, t.file), "--", t.name}, arguments)
 	return nil
 }
 

@@ -157,7 +157,7 @@ func (p *Profile) shim(path string, o Options, dir string, reset bool) (*Change,
 	if w, _ := readWrapper(shim); exists(shim) && w.kind != shimKind {
 		return nil, fmt.Errorf("%s exists and is no shim, so it is left alone", shim)
 	}
-	change := &Change{shim, path, []string{"the shim works only while " + filepath.Dir(shim) + " comes first on PATH"}}
+	change := &Change{shim, path, nil}
 	command, err := change.command(p, path, o, reset)
 	if err != nil {
 		return nil, err
@@ -167,6 +167,9 @@ func (p *Profile) shim(path string, o Options, dir string, reset bool) (*Change,
 	}
 	if err := change.writeWrapper(shimKind, command, 0o755); err != nil {
 		return nil, err
+	}
+	if found, _ := locate(filepath.Base(shim)); found != shim {
+		change.Warnings = append(change.Warnings, fmt.Sprintf("the command %s is not confined until %s comes first on PATH", filepath.Base(shim), filepath.Dir(shim)))
 	}
 	return change, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sandwitness/sandwitness/controller/internal/managing/registry"
 	"github.com/sandwitness/sandwitness/controller/internal/output/envelope"
+	"github.com/sandwitness/sandwitness/internal/shell"
 )
 
 // checkPrivate refuses a file that another user could rewrite, or replace by way
@@ -24,8 +25,12 @@ func checkPrivate(file string) error {
 			}
 			// In a sticky folder, only the folder's owner can replace what is not theirs.
 			sticky := info.IsDir() && info.Mode()&fs.ModeSticky != 0
-			if registry.OtherOwns(info) || !sticky && registry.OthersMayWrite(info) {
-				return envelope.BadPolicy.Errorf("%s is refused, as other users can change %s\nhint: that must be yours or root's; then use chmod go-w", file, path)
+			switch {
+			case registry.OtherOwns(info):
+				return envelope.BadPolicy.Errorf("%s is refused, as other users can change %s, which is neither yours nor root's\n"+
+					"hint: move the file. In a user namespace, where root's folders seem to be nobody's, use \"sandwitness exec -f\"", file, path)
+			case !sticky && registry.OthersMayWrite(info):
+				return envelope.BadPolicy.Errorf("%s is refused, as other users can change %s\nhint: run %s", file, path, shell.Join("chmod", "go-w", path))
 			}
 		}
 	}

@@ -27,6 +27,8 @@ type codingAgent struct {
 	copied, linked []string
 	// keys are the variables that it may log in with.
 	keys []string
+	// withoutSandbox is the option that turns off the agent's own sandbox, which cannot start inside ours.
+	withoutSandbox string
 	// prepare, if set, does what else this agent needs.
 	prepare func(Run, *os.Root, *Supplied) error
 }
@@ -40,6 +42,8 @@ var codingAgents = map[string]codingAgent{
 		linked:  []string{"CLAUDE.md", "keybindings.json", "rules", "agents", "commands", "skills", "hooks", "plugins", "output-styles"},
 		keys:    []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"},
 		prepare: prepareClaude,
+
+		withoutSandbox: `--settings '{"sandbox":{"enabled":false}}'`,
 	},
 	"codex": {
 		variable: "CODEX_HOME", inHome: ".codex",
@@ -47,6 +51,8 @@ var codingAgents = map[string]codingAgent{
 		copied: []string{"config.toml", "*.config.toml", "hooks.json", "rules/*.rules"},
 		linked: []string{"AGENTS.md", "AGENTS.override.md", "prompts", "agents", "skills/[^.]*"},
 		keys:   []string{"OPENAI_API_KEY", "CODEX_API_KEY"},
+
+		withoutSandbox: "--sandbox danger-full-access",
 	},
 }
 
@@ -57,6 +63,7 @@ func agentState(run Run, s *Supplied) error {
 	if !known {
 		return nil
 	}
+	s.notef("%s's own sandbox cannot start inside this one: if it is on, give %[1]s the option %s", name, agent.withoutSandbox)
 	usual, homeTrusted := run.Trusted(run.folder(agent.variable, agent.inHome))
 	if _, trusted := run.Trusted(run.Program); !trusted || !homeTrusted {
 		s.notef("%s gets no login, as a confined program could have written %q or %q", name, run.Program, usual.Path)

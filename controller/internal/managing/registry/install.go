@@ -78,6 +78,9 @@ func Install(ctx context.Context, options InstallOptions) (*Status, error) {
 }
 
 func notTrusted(source string, cause error) error {
+	if errors.Is(cause, signing.ErrMismatch) {
+		cause = fmt.Errorf("%w\nhint: if you changed it yourself, sign it again", cause)
+	}
 	return envelope.RunnerUntrusted.Errorf("%s is not trusted: %w", source, cause)
 }
 
@@ -144,7 +147,7 @@ func (r *Registry) checkFree(record Record, reserved []string) error {
 	for _, other := range r.Runners {
 		for _, name := range []string{name, record.ID} {
 			if other.ID != record.ID && (Selector{Name: name}).matches(other) {
-				return fmt.Errorf("a different runner is already installed as %q\nhint: remove it first, or choose another --service-name", name)
+				return fmt.Errorf("a different runner is already installed as %q\nhint: remove it first with \"sandwitness runner remove\", or choose another --service-name", name)
 			}
 		}
 	}

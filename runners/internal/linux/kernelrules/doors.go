@@ -49,7 +49,7 @@ var doors = [...]struct {
 }
 
 const (
-	namespaceReason = "a new namespace would change what paths, addresses and pids mean"
+	namespaceReason = "a new namespace would change what paths, addresses and pids mean, so turn off any sandbox of the program's own"
 	kernelReason    = "it has the kernel act for the program, where no policy applies"
 )
 
