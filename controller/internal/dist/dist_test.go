@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -47,6 +48,28 @@ func TestArchiveIsOrderedAndAnonymous(t *testing.T) {
 	want := []string{"top/ 755 ", "top/LICENSE 644 text", "top/a/ 755 ", "top/a/demo.sh 755 sh", "top/bin/ 755 ", "top/bin/tool 755 elf"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestTheShippedManualLinksOnlyToShippedFiles(t *testing.T) {
+	t.Chdir(testenv.Root())
+	files := tree{}
+	for _, name := range shipped {
+		if err := files.read(name); err != nil {
+			t.Fatal(err)
+		}
+	}
+	unpacked := t.TempDir()
+	if err := files.install(unpacked); err != nil {
+		t.Fatal(err)
+	}
+	relativeLink := regexp.MustCompile(`\]\(([\w./-]+)[#)]`)
+	for name, text := range files {
+		for _, link := range relativeLink.FindAllStringSubmatch(string(text), -1) {
+			if _, err := os.Stat(filepath.Join(unpacked, filepath.Dir(name), link[1])); err != nil && filepath.Ext(name) == ".md" {
+				t.Errorf("%s links to %s, which an archive lacks", name, link[1])
+			}
+		}
 	}
 }
 

@@ -26,7 +26,7 @@ var (
 	shipped = []string{
 		"CHANGELOG.md", "CONTRIBUTING.md", "LICENSE", "README.md", "SECURITY.md", "docs", "docs/envelope.schema.json",
 		"specimens/apps", "specimens/examples", "specimens/specimen.schema.json",
-		"runners/cmd/sandwitness-runner-debuggable/entitlements.plist",
+		"runners/cmd/sandwitness-runner-debuggable/entitlements.plist", "proto/sandwitness/runner/v1/runner.proto",
 	}
 )
 
