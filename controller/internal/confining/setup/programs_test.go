@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -27,4 +28,26 @@ func TestAnEarlierRunChoosesNoInterpreter(t *testing.T) {
 	check("#!/usr/bin/env ../bin/sh", "")
 	run.Env = []string{"PATH=/bin"}
 	check("#!/usr/bin/env sh", "/bin/sh")
+}
+
+// The run's cache is made while its program is searched, and must not pass for that of an earlier run.
+func TestAFirstRunIsNotItsOwnEarlierRun(t *testing.T) {
+	for range 20 {
+		base, err := filepath.EvalSymlinks(t.TempDir())
+		if err != nil {
+			t.Fatal(err)
+		}
+		run := Run{Home: filepath.Join(base, "home"), Dir: filepath.Join(base, "project"), TempDir: base}
+		run.Program = filepath.Join(run.Dir, "script")
+		interpreter := filepath.Join(base, "interpreter")
+		if err := errors.Join(os.Mkdir(run.Dir, 0o700), os.WriteFile(interpreter, nil, 0o700), os.WriteFile(run.Program, []byte("#!"+interpreter), 0o700)); err != nil {
+			t.Fatal(err)
+		}
+		for i, want := range []string{run.Program + "\n" + interpreter, run.Program} {
+			supplied, err := Supply(run, []string{"PROGRAM_FILES", "CACHE"})
+			if got := supplied.Params["PROGRAM_FILES"]; err != nil || got != want {
+				t.Fatalf("run %d: got %q, %v; want %q", i+1, got, err, want)
+			}
+		}
+	}
 }

@@ -20,6 +20,9 @@ type Run struct {
 	Env []string
 	// Policy is the profile with the user's grants, before anything is supplied. It may be nil.
 	Policy *policy.Policy
+
+	// isFirst says that Dir had no cache before this run, which may be making one.
+	isFirst bool
 }
 
 // Getenv returns a variable of the program's, or "".

@@ -63,10 +63,13 @@ type Supplied struct {
 // Supply finds those of the wanted parameters that it knows.
 func Supply(run Run, wanted []string) (Supplied, error) {
 	var found Supplied
+	// The searchers must not take the cache that is made meanwhile for that of an earlier run.
+	before := run
+	before.isFirst = !exists(projectIn(run.cacheStore(), run.Dir))
 	searched := make(chan error)
 	go func() {
 		var err error
-		found, err = supplyFrom(searchers, run, wanted)
+		found, err = supplyFrom(searchers, before, wanted)
 		searched <- err
 	}()
 	supplied, err := supplyFrom(providers, run, wanted)

@@ -38,6 +38,9 @@ func (r Run) wasWritable(path string) bool {
 		if isHomeSetting && dir == r.Home {
 			break // They are no part of a working directory at or above the home directory.
 		}
+		if r.isFirst && dir == r.Dir {
+			continue
+		}
 		if exists(projectIn(r.cacheStore(), dir)) {
 			return true
 		}
