@@ -272,7 +272,7 @@ func (f *folding) grantToRun(program, dir string) grant {
 }
 
 func (f *folding) temporaryGrant(p *purpose, name string, isFilled bool) (g grant, ok bool) {
-	dir, _ := path.Split(name)
+	dir, base := path.Split(name)
 	if g = (grant{policy.Prefix, dir, f.temporaryShape(name)}); g.shape == "" || f.isSecretByName(name) {
 		return g, false
 	}
@@ -283,7 +283,8 @@ func (f *folding) temporaryGrant(p *purpose, name string, isFilled bool) (g gran
 		f.run.note("names like %q would undo one of the profile's denials, so only this run's is allowed", f.shownGrant(g))
 		return g, false
 	}
-	if g.shape.isVague() && !f.isTemporary(g.dir()) {
+	isPlainWord := string(shapeOf(base, false)) == base
+	if (g.shape.isVague() || isPlainWord) && !f.isTemporary(g.dir()) {
 		for range f.unused(g, f.needs(p)) {
 			f.run.note("names like %q would take in other files, so only this run's is allowed", f.shownGrant(g))
 			return g, false

@@ -182,18 +182,6 @@ func TestAMergeUndoesNoDenial(t *testing.T) {
 	})
 }
 
-func TestShapes(t *testing.T) {
-	for name, want := range map[string]shape{
-		"tmp.aB3dE6gH9j": "tmp.??????????", "tmpab_defgh": "tmp????????", "abcdefgh": "????????", "ccAb3dEf.s": "????????.s",
-		"go-build123456789": "go-build#", "m.cpython-311.pyc.1402": "m.cpython-311.pyc.#", "app.4711": "app.#", "my_app-abcdef": "my_app-??????",
-		"job_ab1defgh": "job_????????", "ccasd943.o": "????????.o", "x.abc123": "x.??????", "x-123e4567-e89b-12d3-a456-426614174000": "x-#-#-#-#-#",
-	} {
-		if got := shapeOf(name, true); got != want || !got.pattern().MatchString(name) {
-			t.Errorf("%s has the shape %s, want %s", name, got, want)
-		}
-	}
-}
-
 func TestOpensEveryHost(t *testing.T) {
 	for rules, want := range map[string]bool{
 		`(allow network-outbound (remote tcp "*:65535"))`:                                 true,

@@ -20,7 +20,7 @@ func (s shape) pattern() *regexp.Regexp {
 // isVague is true of a shape that has too little fixed text to tell one program's names from another's.
 func (s shape) isVague() bool { return len(strings.Trim(string(s), "?#./-_")) < len("tmp") }
 
-var nameParts = sync.OnceValue(func() (p struct{ uuid, word, number, numbered, prefix, random, mktemp *regexp.Regexp }) {
+var nameParts = sync.OnceValue(func() (p struct{ uuid, word, number, numbered, prefix, random, mktemp, filledIn *regexp.Regexp }) {
 	p.uuid = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 	p.word = regexp.MustCompile(`\w+`)
 	p.number = regexp.MustCompile(`^(\d+|[0-9a-f]{12,})$`)
@@ -29,11 +29,24 @@ var nameParts = sync.OnceValue(func() (p struct{ uuid, word, number, numbered, p
 	p.prefix = regexp.MustCompile(`^(?:(te?mp)\w{6,}|([a-z]{3,}_)\w{8,})$`)
 	p.random = regexp.MustCompile(`\d|.[A-Z]|[^aeiouy_]{5}`)
 	p.mktemp = regexp.MustCompile(`^tmp(\.\w{10}|\w{8})(\.\w+)?$`)
+	// A fixed beginning, then a word long enough to be random, and perhaps an extension.
+	p.filledIn = regexp.MustCompile(`([.-]\w{6,}|\w_\w{8})(\.\w+)?$`)
 	return p
 })
 
-// shortestRandom is the length of the random part of mkstemp(3)'s names.
-const shortestRandom = 6
+// The lengths of the random part of mkstemp(3)'s names, and of Python's.
+const shortestRandom, pythonsRandom = 6, 8
+
+// mayEndInDigitsByChance is true of a word as long as the usual random ones, which may happen to be letters
+// and then digits. Five digits in one of Python's length are more often a process id.
+func mayEndInDigitsByChance(word string) bool {
+	if len(word) == shortestRandom || len(strings.TrimPrefix(word, "cc")) == shortestRandom { // gcc's begin with "cc".
+		return true
+	}
+	filled := word[max(0, len(word)-pythonsRandom):]
+	standsAlone := word == filled || strings.HasSuffix(word, "_"+filled)
+	return standsAlone && len(filled) == pythonsRandom && len(strings.TrimRight(filled, "0123456789")) > len("pid")
+}
 
 // shapeOf replaces the words of a name that may differ next time. Random letters sometimes look like
 // a plain word, so with anyWord the last long word is replaced if nothing else was.
@@ -57,8 +70,7 @@ func shapeOf(name string, anyWord bool) shape {
 			return "#"
 		case len(word) == len("tmp12345678") && strings.HasPrefix(word, "tmp"), word == name && len(word) == len("12345678"):
 			return blank(word) // These are Python's, whatever they look like.
-		// Six random characters, alone or after gcc's "cc", may happen to be letters and then digits.
-		case numbered != nil && len(word) != shortestRandom && len(strings.TrimPrefix(word, "cc")) != shortestRandom:
+		case numbered != nil && !mayEndInDigitsByChance(word):
 			return numbered[1] + numbered[2] + "#"
 		case len(word) >= shortestRandom && parts.random.MatchString(word):
 			return blank(word)
@@ -89,9 +101,7 @@ func (p Places) temporaryShape(name string) shape {
 	if !gone && !isPrivate && !isMktemps && !p.isTemporary(dir) {
 		return ""
 	}
-	lastWord := base[strings.LastIndexAny(base, ".-")+1:]
-	endsInLongWord := lastWord != base && len(lastWord) >= shortestRandom
-	anyWord := isMktemps || p.isTemporary(dir) && (gone || isPrivate) || gone && (endsInLongWord || strings.Contains(base, "tmp"))
+	anyWord := isMktemps || p.isTemporary(dir) && (gone || isPrivate) || gone && (nameParts().filledIn.MatchString(base) || strings.Contains(base, "tmp"))
 	if s := shapeOf(base, anyWord); string(s) != base {
 		return s
 	}
