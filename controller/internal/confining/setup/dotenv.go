@@ -40,23 +40,23 @@ func supplyDotenvHidden(r Run, s *Supplied) error {
 }
 
 func (r Run) closedDotenvs() (files []dotenv) {
-	r.walkProject(func(path string, entry fs.DirEntry) {
-		if entry.IsDir() || !namesDotenv(path) || r.readable(path) {
-			return
+	for _, entry := range r.project() {
+		if entry.IsDir() || !namesDotenv(entry.Name()) || r.readable(entry.path()) {
+			continue
 		}
-		file := dotenv{path: path}
+		file := dotenv{path: entry.path()}
 		if entry.Type() == fs.ModeSymlink {
-			if file.places = r.realPlaces(path); len(file.places) == 0 {
-				return
+			if file.places = r.realPlaces(file.path); len(file.places) == 0 {
+				continue
 			}
 			// A link to a folder is a venv. One to an example, or to a file that the user opened, stays open.
 			target := file.places[len(file.places)-1]
 			if info, err := os.Stat(target); err == nil && info.IsDir() || namesDotenv(target) && r.readable(target) {
-				return
+				continue
 			}
 		}
 		files = append(files, file)
-	})
+	}
 	return files
 }
 

@@ -30,25 +30,34 @@ func (r Run) linkedPlaces(path string) []string {
 	if target == path {
 		places = nil
 	}
-	walk(target, protectedDepth, func(path string, entry fs.DirEntry) bool {
-		if entry.Type() == fs.ModeSymlink {
-			places = append(places, r.realPlaces(path)...)
+	walk(target, protectedDepth, func(file listed) bool {
+		if file.Type() == fs.ModeSymlink {
+			places = append(places, r.realPlaces(file.path())...)
 		}
 		return true
 	})
 	return places
 }
 
-// walkProject visits what is near the top of the working directory.
-func (r Run) walkProject(visit func(path string, entry fs.DirEntry)) {
+// A listed is an entry of a folder.
+type listed struct {
+	dir string
+	fs.DirEntry
+}
+
+func (l listed) path() string { return filepath.Join(l.dir, l.Name()) }
+
+// listProject returns what is near the top of the working directory.
+func (r Run) listProject() (files []listed) {
 	levels := projectDepth
 	if policy.Within(r.Home, r.Dir) {
 		levels = 1 // This is no project, and may be huge.
 	}
-	walk(r.Dir, levels, func(path string, entry fs.DirEntry) bool {
-		visit(path, entry)
-		return entry.Name() != "node_modules" && entry.Name()[0] != '.'
+	walk(r.Dir, levels, func(file listed) bool {
+		files = append(files, file)
+		return file.Name() != "node_modules" && file.Name()[0] != '.'
 	})
+	return files
 }
 
 // realPlaces returns what must be closed to protect a path: the link that it is, any that
@@ -71,14 +80,14 @@ func (r Run) realPlaces(path string) []string {
 
 // walk visits what is in dir, down to the given number of levels. It enters a folder if
 // visit returns true, and follows no link.
-func walk(dir string, levels int, visit func(path string, entry fs.DirEntry) bool) {
-	if info, err := os.Lstat(dir); levels == 0 || err != nil || !info.IsDir() {
+func walk(dir string, levels int, visit func(listed) bool) {
+	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
 		return
 	}
 	entries, _ := os.ReadDir(dir) // What the user cannot list holds nothing of theirs to find.
 	for _, entry := range entries {
-		if path := filepath.Join(dir, entry.Name()); visit(path, entry) && entry.IsDir() {
-			walk(path, levels-1, visit)
+		if file := (listed{dir, entry}); visit(file) && levels > 1 && file.IsDir() {
+			walk(file.path(), levels-1, visit)
 		}
 	}
 }

@@ -23,6 +23,8 @@ type Run struct {
 
 	// isFirst says that Dir had no cache before this run, which may be making one.
 	isFirst bool
+	// project is [Run.listProject], done once for all providers.
+	project func() []listed
 }
 
 // Getenv returns a variable of the program's, or "".

@@ -12,6 +12,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A provider finds some parameters, and the variables that go with them.
@@ -63,6 +64,7 @@ type Supplied struct {
 // Supply finds those of the wanted parameters that it knows.
 func Supply(run Run, wanted []string) (Supplied, error) {
 	var found Supplied
+	run.project = sync.OnceValue(run.listProject)
 	// The searchers must not take the cache that is made meanwhile for that of an earlier run.
 	before := run
 	before.isFirst = !exists(projectIn(run.cacheStore(), run.Dir))

@@ -1,7 +1,6 @@
 package setup
 
 import (
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,11 +23,11 @@ func supplyUnaskedPlaces(r Run, s *Supplied) error {
 	for _, name := range inHome {
 		paths = append(paths, filepath.Join(r.Home, name))
 	}
-	r.walkProject(func(path string, entry fs.DirEntry) {
-		if slices.Contains(inProject, strings.ToLower(entry.Name())) && filepath.Dir(path) != r.Home {
-			paths = append(paths, path)
+	for _, file := range r.project() {
+		if slices.Contains(inProject, strings.ToLower(file.Name())) && file.dir != r.Home {
+			paths = append(paths, file.path())
 		}
-	})
+	}
 	for _, path := range paths {
 		places := r.linkedPlaces(path)
 		// Closing all of the working directory would leave nothing to do.
