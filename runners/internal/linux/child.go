@@ -188,7 +188,7 @@ func (l *launch) fork() (pid int, err error) {
 	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &everything, &l.mask); err != nil {
 		return 0, err
 	}
-	const flags = uintptr(unix.SIGCHLD) | unix.CLONE_VM | unix.CLONE_FILES | unix.CLONE_PIDFD
+	const flags = uintptr(unix.SIGCHLD) | shareMemory | unix.CLONE_FILES | unix.CLONE_PIDFD
 	pid = cloneChild(flags, uintptr(unsafe.Pointer(&stack[stackSize-roomForArguments])), &l.pidfd, l)
 	err = unix.PthreadSigmask(unix.SIG_SETMASK, &l.mask, nil)
 	if pid < 0 {
