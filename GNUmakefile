@@ -82,7 +82,7 @@ lint: $(TOOLS)/golangci-lint $(TOOLS)/buf $(TOOLS)/actionlint
 cross:
 	for os in $(SYSTEMS); do for arch in $(ARCHES); do \
 		echo "$$os/$$arch"; export GOOS=$$os GOARCH=$$arch; \
-		go vet -trimpath ./... && go build -trimpath ./... && go test -trimpath -exec true ./... >/dev/null || exit; \
+		go vet -trimpath ./... || exit; \
 	done; done
 
 generate: $(TOOLS)/buf

@@ -30,7 +30,7 @@ func TestAppRunSuggestsAFlagThatWorksWhenPasted(t *testing.T) {
 			sh := homeShell(t, "home")
 			sh(`mkdir data project tmp; cd project; ` + c.setUp)
 			run := func(flags string) string {
-				return sh(`cd project; TMPDIR=~/tmp sandwitness app run --no-network ` + flags + ` agent -- sh -c 'exec 2>&-; ` + c.script + `' && echo worked; test ! -e planted`)
+				return sh(`cd project; TMPDIR=~/tmp sandwitness app run --no-network ` + flags + ` agent -- sh -c 'exec 9>&2 2>&-; ` + c.script + `' && echo worked; test ! -e planted`)
 			}
 			summary := run("")
 			_, flags, _ := strings.Cut(summary, "to allow it, add ")

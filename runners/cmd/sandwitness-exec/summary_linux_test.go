@@ -30,7 +30,8 @@ func TestSummaryGivesOneRuleThatWorks(t *testing.T) {
 				w.write(fmt.Sprintf("many/%d.secret", i), "")
 			}
 			w.write("profile.sb", brokered+c.deny)
-			summary := w.run(w.confined("sh", "-c", "exec 2>/dev/null; "+c.script)...).stderr
+			// The shell keeps a copy of stderr, as one that closes it for long gets no summary.
+			summary := w.run(w.confined("sh", "-c", "exec 9>&2 2>/dev/null; "+c.script)...).stderr
 			_, rule, _ := strings.Cut(summary, "to allow it, add ")
 			rule, _, _ = strings.Cut(rule, "\n")
 			if strings.Count(summary, "to allow it") != 1 || !strings.Contains(summary, "profile.sb:") || strings.ContainsAny(rule, "'\x1b") {
