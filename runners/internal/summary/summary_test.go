@@ -119,14 +119,14 @@ func TestProbesAreOnlyCounted(t *testing.T) {
 	probes := []Denial{
 		dial("/run/nscd/socket"), read("/proc/77/stat"), list("/sys/devices"), read("/etc/inputrc"), read("~/.bashrc"),
 		on(policy.Lookup, 0, "~/missing"), create("/usr/lib/python3/__pycache__/a.pyc"),
-		create("~/.config/go/telemetry/local"), create("/proc/self/coredump_filter"),
+		create("~/.config/go/telemetry/local"), read("~/.config/go/telemetry/local/weekends"), create("/proc/self/coredump_filter"),
 		{Action: policy.SystemSocket, Subject: policy.Subject{Socket: &policy.Socket{Domain: "AF_ROUTE"}}},
 	}
 	tally := newTally(t).deny(probes...)
-	if got := tally.failure(); got != "exec: nothing was denied but 10 routine probes, which --log FILE would list\n" {
+	if got := tally.failure(); got != "exec: nothing was denied but 11 routine probes, which --log FILE would list\n" {
 		t.Error(got)
 	}
-	if got := tally.deny(read("~/data/a")).failure(); !strings.Contains(got, "after a denial") || !strings.Contains(got, "Not shown: 10 routine probes") {
+	if got := tally.deny(read("~/data/a")).failure(); !strings.Contains(got, "after a denial") || !strings.Contains(got, "Not shown: 11 routine probes") {
 		t.Error(got)
 	}
 	if got := newTally(t, "cat", "/etc/inputrc").deny(probes...).failure(); !strings.Contains(got, "--allow-read /etc/inputrc") {

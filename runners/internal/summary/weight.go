@@ -65,13 +65,13 @@ func (d *Denial) wantsNamespace() bool {
 
 func (r *Run) isProbe(d *Denial) bool {
 	name := d.Subject.Path
+	isGoTelemetry := name == path.Join(r.Home, ".config/go") || policy.Within(name, path.Join(r.Home, ".config/go/telemetry"))
 	switch d.need() {
 	case toRead:
 		isMissing := d.Subject.Vnode == 0
-		return isMissing || isWithinAny(name, probedFolders...) || r.isOptionalSetting(name)
+		return isMissing || isGoTelemetry || isWithinAny(name, probedFolders...) || r.isOptionalSetting(name)
 	case toWrite:
 		isHistory := path.Dir(name) == r.Home && strings.Contains(path.Base(name), "_history")
-		isGoTelemetry := name == path.Join(r.Home, ".config/go") || policy.Within(name, path.Join(r.Home, ".config/go/telemetry"))
 		return isGitProbe(d) || isHistory || isGoTelemetry || strings.Contains(name+"/", "/__pycache__/") || name == "/proc/self/coredump_filter"
 	case toConnect:
 		return isWithinAny(name, probedSockets...)
