@@ -12,7 +12,8 @@ import (
 // handles are descriptors that a thread keeps open from one call to the next, each under
 // a number such as a caller's id. A handle only spares the kernel a search. What is read
 // through it is read afresh, and checked against the thread's credentials of the moment.
-type handles [8]struct{ key, fd int }
+// There is room for callers that take turns, such as the twenty threads of "git status".
+type handles [32]struct{ key, fd int }
 
 // affordableThreads is how many threads can keep handles with a small share of the broker's descriptors.
 func affordableThreads() int32 {

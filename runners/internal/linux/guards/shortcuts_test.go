@@ -97,7 +97,7 @@ func TestRacesOnShortcuts(t *testing.T) {
 // callFromManyThreads has more threads than the broker keeps handles for. Each has a working
 // directory of its own, so the same name means another file.
 func callFromManyThreads([]string) {
-	const threads, rounds = 20, 20
+	const threads, rounds = 40, 10
 	var wrong atomic.Int32
 	var all sync.WaitGroup
 	for i := range threads {
@@ -165,7 +165,7 @@ func callAfterBurst(args []string) {
 }
 
 func TestHandlesLeaveDescriptorsForCalls(t *testing.T) {
-	for limit, blocked := range map[string]string{"256": "50", "28": "0"} {
+	for limit, blocked := range map[string]string{"1024": "200", "28": "0"} {
 		f := newFixture(t)
 		limited := []string{"sh", "-c", `ulimit -n "$0" && exec "$@"`, limit}
 		f.expect(unconfined, append(limited, f.under(exact, child("after-burst", blocked))...), outcomes{"open": "ok"})
