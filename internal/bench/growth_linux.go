@@ -119,7 +119,7 @@ for thread in threads: thread.join()
 print(len(done))
 `
 	return job{
-		dir: w.project, argv: append(w.ours("exact", brokeredProfile).prefix(w.project), "python3", "threads.py", strconv.Itoa(n)),
+		dir: w.project, argv: append(w.ours("every read brokered", brokeredProfile).prefix(w.project), "python3", "threads.py", strconv.Itoa(n)),
 		setUp: func() error { return write(w.project+"/threads.py", program) },
 		check: prints(fmt.Sprintln(n)),
 	}

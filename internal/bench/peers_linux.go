@@ -24,7 +24,7 @@ func (w *workspace) peersTable() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	required := []sandbox{unconfined, w.ours("exact", usualProfile)}
+	required := []sandbox{unconfined, w.ours("Sandwitness", usualProfile), w.ours("Sandwitness, contents only", contentsProfile)}
 	boxes := slices.Concat(required, peers)
 
 	header, notes := []string{"Median time in ms"}, ""
@@ -75,7 +75,7 @@ func (w *workspace) peersTable() (string, error) {
 }
 
 func (w *workspace) noteVersion(box sandbox) {
-	if prefix := box.prefix(w.project); len(prefix) > 0 {
+	if prefix := box.prefix(w.project); len(prefix) > 0 && !strings.Contains(box.name, ",") { // A comma marks a tool's second column.
 		output, _ := run(w.project, prefix[0], "--version") // A tool that gives no version is listed without one.
 		w.versions = append(w.versions, strings.TrimSpace(box.name+" "+versionNumber.FindString(output)))
 	}

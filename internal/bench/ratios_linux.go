@@ -15,7 +15,7 @@ var launch = sandbox{"a launch", fixed("bwrap", "--ro-bind", "/", "/", "--unshar
 // ratiosTable sets our other modes and commands beside a baseline.
 func (w *workspace) ratiosTable() (string, error) {
 	agent := sandbox{"`app run agent`", fixed("sandwitness", "app", "run", "agent", "--no-network", "--allow-exec", w.goRoot, "--")}
-	kernel, brokered := w.ours("kernel", kernelProfile), w.ours("exact", brokeredProfile)
+	kernel, brokered := w.ours("kernel mode", kernelProfile, "--enforce", "kernel"), w.ours("every read brokered", brokeredProfile)
 	for _, box := range []sandbox{agent, kernel, brokered} {
 		if err := w.checkPolicy(box, w.project); err != nil {
 			return "", fmt.Errorf("%q: %w", box.prefix(w.project), err)
@@ -38,10 +38,10 @@ func (w *workspace) ratiosTable() (string, error) {
 		beside(w.startUp(), agent.name, agent, w.bubblewrap()),
 		beside(w.goBuild(), agent.name, agent, unconfined),
 		beside(w.npmInstall(), agent.name, agent, unconfined),
-		beside(w.startUp(), "kernel mode", kernel, w.bubblewrap()),
-		beside(w.grep(true), "kernel mode", kernel, unconfined),
-		beside(w.grep(true), "every read brokered", brokered, unconfined),
-		beside(w.grep(false), "every read brokered", brokered, unconfined),
+		beside(w.startUp(), kernel.name, kernel, w.bubblewrap()),
+		beside(w.grep(true), kernel.name, kernel, unconfined),
+		beside(w.grep(true), brokered.name, brokered, unconfined),
+		beside(w.grep(false), brokered.name, brokered, unconfined),
 		{"A cold `run` of one step", launch.name, cold, cold.in(unconfined), w.startUp().in(launch)},
 		{fmt.Sprintf("`test` of %d specimens of %d steps", specimens, steps), "a launch for each step", suite, suite.in(unconfined), w.launches(specimens * steps)},
 	} {

@@ -22,9 +22,11 @@ func fixed(words ...string) func(string) []string {
 var unconfined = sandbox{"Unconfined", fixed()}
 
 const (
-	usualProfile = `(version 1) (allow default) (deny network*)
-		(deny file-write*) (allow file-write* (subpath (param "HERE")) (literal "/dev/null"))
-		(deny file-read* (subpath (param "KEYS")))`
+	writesHere = `(version 1) (allow default) (deny network*)
+		(deny file-write*) (allow file-write* (subpath (param "HERE")) (literal "/dev/null"))`
+	usualProfile = writesHere + `(deny file-read* (subpath (param "KEYS")))`
+	// Like landstrip, this lets a program learn the size and dates of a file that it may not read.
+	contentsProfile = writesHere + `(deny file-read-data (subpath (param "KEYS")))`
 	// A name that is denied in every folder sends every read through the broker.
 	brokeredProfile = usualProfile + `(deny file-read* (regex #"/\.env$"))`
 	// Kernel mode needs a profile that lists what is allowed.
@@ -42,9 +44,10 @@ const (
 `
 )
 
-func (w *workspace) ours(mode, profile string) sandbox {
-	return sandbox{"Sandwitness", func(dir string) []string {
-		return []string{"sandwitness-exec", "--enforce", mode, "-p", profile, "-DHERE=" + dir, "-DKEYS=" + w.home + "/.ssh", "-DGO=" + w.goRoot, "--"}
+func (w *workspace) ours(name, profile string, flags ...string) sandbox {
+	return sandbox{name, func(dir string) []string {
+		params := []string{"-DHERE=" + dir, "-DKEYS=" + w.home + "/.ssh", "-DGO=" + w.goRoot}
+		return slices.Concat([]string{"sandwitness-exec", "-p", profile}, params, flags, []string{"--"})
 	}}
 }
 
