@@ -34,7 +34,7 @@ func (w *workspace) growthTable() (string, error) {
 			return "", err
 		}
 		var smallKiB, largeKiB int
-		results := takeTurns(0, w.metered(small, &smallKiB), w.metered(large, &largeKiB))
+		results := takeTurns(rowTime, w.metered(small, &smallKiB), w.metered(large, &largeKiB))
 		if err := cmp.Or(results[0].err, results[1].err); err != nil {
 			return "", fmt.Errorf("%s: %w", g.name, err)
 		}
