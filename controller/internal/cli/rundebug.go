@@ -31,7 +31,7 @@ func howToAttach(waiting *runnerv1.Waiting) string {
 		return words + fmt.Sprintf(":\n  dlv attach %[1]d\n  gdb -p %[1]d\n  lldb -p %[1]d\n", waiting.GetPid())
 	}
 	return words + fmt.Sprintf(`:
-  dlv attach %[1]d  # then: break %[2]s, and continue
+  dlv attach %[1]d  # then type "break %[2]s" and "continue"
   gdb -p %[1]d -ex "break '%[2]s'" -ex continue
   lldb -p %[1]d -o 'breakpoint set -n %[2]s' -o continue
 `, waiting.GetPid(), symbol)

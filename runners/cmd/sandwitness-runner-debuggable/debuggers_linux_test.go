@@ -49,10 +49,11 @@ func TestDelveStopsAtTheFirstStep(t *testing.T) {
 	t.Parallel()
 	dlv := testenv.Program(t, "dlv")
 	run := sandwitness(t, guarded, "--debug")
-	arguments, typed, _ := strings.Cut(startWaiting(t, run)["dlv"], "# then: ")
+	arguments, typed, _ := strings.Cut(startWaiting(t, run)["dlv"], "# then type ")
+	typed = strings.ReplaceAll(strings.Trim(typed, `"`), `" and "`, "\n")
 	debugger := command(t, dlv, append(strings.Fields(arguments), "--allow-non-terminal-interactive")...)
 	// Delve detaches thread by thread, and fails if the worker ends meanwhile. So it stays to the end.
-	debugger.Stdin = strings.NewReader(typed + "\ncontinue\nprint stepID\nclearall\ncontinue\nquit\nn\n")
+	debugger.Stdin = strings.NewReader(typed + "\nprint stepID\nclearall\ncontinue\nquit\nn\n")
 	output, err := debugger.CombinedOutput()
 	if err != nil || !strings.Contains(string(output), "[Breakpoint 1]") || !strings.Contains(string(output), `"first"`) {
 		t.Fatalf("%v\n%s", err, output)
