@@ -6,12 +6,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"testing"
 
 	"github.com/sandwitness/sandwitness/internal/testenv"
 )
 
-// isolated is set in the copy of this binary that runs in its own namespaces.
+// isolated is set in the copy of this binary that runs in its own namespaces. It holds the user id outside them.
 const isolated = "WORKDAY_ISOLATED"
 
 // homes is an empty folder in those namespaces. It is outside /tmp, which some sandboxes open.
@@ -34,7 +35,7 @@ func TestMain(m *testing.M) {
 		"--dev", "/dev", "--tmpfs", "/dev/shm", "--tmpfs", homes)
 	cmd.Args = append(cmd.Args, testenv.OwnTmp(bin, filepath.Dir(self))...)
 	cmd.Args = append(append(cmd.Args, self), os.Args[1:]...)
-	cmd.Env = append(os.Environ(), isolated+"=1", "SANDWITNESS_TEST_BIN="+bin)
+	cmd.Env = append(os.Environ(), isolated+"="+strconv.Itoa(os.Getuid()), "SANDWITNESS_TEST_BIN="+bin)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	if err := cmd.Run(); err != nil {
 		if !errors.As(err, new(*exec.ExitError)) {

@@ -78,6 +78,9 @@ func (u *user) launcher(box sandbox) []string {
 	case ours:
 		return []string{filepath.Join(testenv.Bin(u), "sandwitness"), "app", "run", "agent", "--"}
 	case srt:
+		if os.Getenv(isolated) == "0" {
+			u.Skip("for root, bubblewrap covers parts of /proc, and srt then differs from the table; .ci/as-user runs this")
+		}
 		return []string{testenv.Program(u, "srt"), "--"}
 	case codex:
 		return []string{testenv.Program(u, "codex"), "sandbox", "-c", "sandbox_mode=workspace-write", "--"}
