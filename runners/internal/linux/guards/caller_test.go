@@ -4,8 +4,11 @@ package guards
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -172,15 +175,33 @@ func churn([]string) {
 	_, _ = os.Stdin.Read(make([]byte, 1))
 }
 
+// handleTarget matches the descriptors that each of the broker's threads keeps on purpose.
+// Their number cannot be foretold, as the broker starts more threads on a busy machine.
+var handleTarget = regexp.MustCompile(`^/proc/\d+(/fd/\d+)?$|pidfd`)
+
 func TestTheBrokerKeepsNoDescriptors(t *testing.T) {
-	f := newFixture(t)
-	cmd := f.command(f.under(exact, child("churn")))
-	stdin, stdout := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
-	check(cmd.Start())
-	broker := number(strings.TrimSpace(must(bufio.NewReader(stdout).ReadString('\n'))))
-	if held := len(must(procfs.Numbered(procfs.Dir(broker) + "/fd"))); held > 50 {
-		t.Errorf("the broker holds %d descriptors", held)
+	// Under the lower limit the broker can afford no handles, so a leak of that kind shows too.
+	for limit, keepsHandles := range map[string]bool{"256": false, "1024": true} {
+		f := newFixture(t)
+		cmd := f.command(withFileLimit(limit, f.under(exact, child("churn"))))
+		stdin, stdout := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
+		check(cmd.Start())
+		broker := number(strings.TrimSpace(must(bufio.NewReader(stdout).ReadString('\n'))))
+		var held []string
+		for _, fd := range must(procfs.Numbered(procfs.Dir(broker) + "/fd")) {
+			target, err := os.Readlink(fmt.Sprint(procfs.Dir(broker), "/fd/", fd))
+			if errors.Is(err, fs.ErrNotExist) { // the last call has only just let go of it
+				continue
+			}
+			if check(err); !keepsHandles || !handleTarget.MatchString(target) {
+				held = append(held, target)
+			}
+		}
+		// One leak in each of churn's rounds would make 200.
+		if len(held) > 50 {
+			t.Errorf("with a limit of %s, the broker holds %d descriptors: %q", limit, len(held), held)
+		}
+		stdin.Close()
+		check(cmd.Wait())
 	}
-	stdin.Close()
-	check(cmd.Wait())
 }

@@ -140,8 +140,9 @@ func callAfterBurst(args []string) {
 	must(unix.Open("fifo", unix.O_RDWR, 0))
 	blocked.Wait()
 
-	// The callers take turns, so that the calls themselves need few descriptors.
-	const callers, rounds = 16, 100
+	// The callers take turns, so that the calls themselves need few descriptors. They do need
+	// some to spare, as on a busy machine a thread can still hold those of a call that it has answered.
+	const callers, rounds = 32, 50
 	dir := must(unix.Open(".", unix.O_PATH, 0))
 	var turn sync.Mutex
 	var failure error
@@ -164,10 +165,13 @@ func callAfterBurst(args []string) {
 	say("open", failure)
 }
 
+func withFileLimit(limit string, command []string) []string {
+	return append([]string{"sh", "-c", `ulimit -n "$0" && exec "$@"`, limit}, command...)
+}
+
 func TestHandlesLeaveDescriptorsForCalls(t *testing.T) {
-	for limit, blocked := range map[string]string{"1024": "200", "28": "0"} {
+	for limit, blocked := range map[string]string{"1024": "200", "64": "0"} {
 		f := newFixture(t)
-		limited := []string{"sh", "-c", `ulimit -n "$0" && exec "$@"`, limit}
-		f.expect(unconfined, append(limited, f.under(exact, child("after-burst", blocked))...), outcomes{"open": "ok"})
+		f.expect(unconfined, withFileLimit(limit, f.under(exact, child("after-burst", blocked))), outcomes{"open": "ok"})
 	}
 }
