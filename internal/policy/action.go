@@ -36,6 +36,7 @@ const (
 	Exec        // execve
 	Interpreter // run as the interpreter of a #! script
 	MapExec     // map anonymous executable memory
+	MapFile     // map a file as executable, as loading a library does
 	Fork
 	Signal
 	OpenSocket   // make an internet or unix socket
@@ -49,6 +50,7 @@ const (
 	SharedMemory // the three kinds of System V IPC
 	Semaphore
 	MessageQueue
+	Reshape // change what paths lead to: chroot, mount, unmount, or make a device
 
 	// ActionCount is the number of actions.
 	ActionCount
@@ -57,8 +59,8 @@ const (
 var actionNames = [ActionCount]string{
 	"Lookup", "Follow", "Exists", "Stat", "Read", "Write", "Truncate", "Create", "Reopen", "Mknod", "Remove", "RenameFrom",
 	"RenameTo", "LinkFrom", "LinkTo", "Chmod", "SetID", "Chown", "SetTimes", "SetFlags", "ReadXattr", "WriteXattr", "Ioctl",
-	"Exec", "Interpreter", "MapExec", "Fork", "Signal", "OpenSocket", "SystemSocket", "Connect", "Bind", "Listen",
-	"ReadSysctl", "WriteSysctl", "MachLookup", "SharedMemory", "Semaphore", "MessageQueue",
+	"Exec", "Interpreter", "MapExec", "MapFile", "Fork", "Signal", "OpenSocket", "SystemSocket", "Connect", "Bind", "Listen",
+	"ReadSysctl", "WriteSysctl", "MachLookup", "SharedMemory", "Semaphore", "MessageQueue", "Reshape",
 }
 
 func (a Action) String() string { return actionNames[a] }

@@ -30,6 +30,7 @@ var actionNeeds = [policy.ActionCount][]policy.Operation{
 	policy.Exec:         {"process-exec*"},
 	policy.Interpreter:  {"process-exec-interpreter"},
 	policy.MapExec:      nil,
+	policy.MapFile:      {"file-map-executable"},
 	policy.Fork:         {"process-fork"},
 	policy.Signal:       {"signal"},
 	policy.OpenSocket:   nil,
@@ -43,6 +44,7 @@ var actionNeeds = [policy.ActionCount][]policy.Operation{
 	policy.SharedMemory: {"ipc-sysv-shm"},
 	policy.Semaphore:    {"ipc-sysv-sem"},
 	policy.MessageQueue: {"ipc-sysv-msg"},
+	policy.Reshape:      {"file-chroot", "file-mount", "file-unmount", "file-mknod"},
 }
 
 func needs(action policy.Action) []policy.Operation { return actionNeeds[action] }

@@ -110,6 +110,8 @@ func (c *call) handle() error {
 		return c.exec()
 	case calls.Ioctl:
 		return c.ioctl()
+	case calls.Map:
+		return c.mapFile()
 	case calls.Fork, calls.SharedMemory, calls.Semaphore, calls.MessageQueue:
 		return c.bare()
 	case calls.Kill, calls.ThreadKill, calls.PidfdKill, calls.SetOwner:

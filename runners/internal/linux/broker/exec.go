@@ -5,7 +5,6 @@ package broker
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -96,7 +95,7 @@ func (c *call) whyUnrunnable(program *object) string {
 	for _, layer := range c.layers {
 		switch {
 		case layer.MayExecute == nil:
-		case program.stat.Nlink == 0 && strings.HasPrefix(program.physical, "/memfd:"):
+		case program.isMemoryFile():
 			return "a memory file has no path for the policy to judge"
 		case !layer.MayExecute(program.physical):
 			return "Landlock could not be told of this program when the sandbox started"

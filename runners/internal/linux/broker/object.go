@@ -41,6 +41,11 @@ func (o *object) link() string { return "/proc/self/fd/" + o.number() }
 
 func (o *object) is(kind uint32) bool { return o.stat.Mode&unix.S_IFMT == kind }
 
+// isMemoryFile reports whether memfd_create made the file.
+func (o *object) isMemoryFile() bool {
+	return o.stat.Nlink == 0 && strings.HasPrefix(o.physical, "/memfd:")
+}
+
 // unnamedFile is the name by which a policy knows a file made with O_TMPFILE, in the
 // directory where it was made. The kernel's name has the inode's number in it, which
 // is not known beforehand and differs from run to run.

@@ -58,6 +58,7 @@ const (
 	Exec
 
 	Ioctl
+	Map
 	Fork
 	Kill
 	ThreadKill
@@ -100,7 +101,7 @@ type Call struct {
 	Kind   Kind
 	// From names the file, and To the new name of a rename or link.
 	From, To Name
-	// Flags holds the call's O_, AT_, MSG_ or CLONE_ flags; Implied are those
+	// Flags holds the call's O_, AT_, MAP_, MSG_ or CLONE_ flags; Implied are those
 	// that an older call always has.
 	Flags   Arg
 	Implied int
@@ -157,6 +158,8 @@ var portable = [...]Call{
 	{Number: unix.SYS_UTIMENSAT, Kind: Utimens, From: byDir, Rest: 3, Flags: 4},
 	{Number: unix.SYS_TRUNCATE, Kind: Truncate, From: byPath, Rest: 2},
 	{Number: unix.SYS_IOCTL, Kind: Ioctl, From: byFD, Rest: 2},
+	// Rest is the protection.
+	{Number: unix.SYS_MMAP, Kind: Map, From: Name{Dir: 5}, Rest: 3, Flags: 4},
 
 	{Number: unix.SYS_EXECVE, Kind: Exec, From: byPath},
 	{Number: unix.SYS_EXECVEAT, Kind: Exec, From: byDir, Flags: 5},

@@ -143,6 +143,17 @@ func TestSideDoors(t *testing.T) {
 	}
 }
 
+func TestADenyOfASideDoorAloneShutsIt(t *testing.T) {
+	f, chroot := newFixture(t), child("door", "chroot", "0")
+	for _, mode := range []string{exact, kernel} {
+		// The folder is missing, which the kernel sees before it asks for a privilege.
+		f.with("(version 1)(allow default)").expect(mode, chroot, outcomes{"door": "ENOENT"})
+		for _, operation := range []string{"file-chroot", "file-mount", "file-unmount", "file-mknod"} {
+			f.with("(version 1)(allow default)(deny "+operation+")").expect(mode, chroot, outcomes{"door": "EPERM"})
+		}
+	}
+}
+
 // sendEveryWay sends to a UDP and a TCP port of the test's without connecting.
 func sendEveryWay(args []string) {
 	to := func(port string) unix.Sockaddr {

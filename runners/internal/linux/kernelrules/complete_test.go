@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -34,7 +35,7 @@ func compile(t *testing.T, rules string) *policy.Policy {
 }
 
 func limitingEverything(t *testing.T) *Rules {
-	return Exact(compile(t, "(deny default)"), newestABI, true)
+	return Exact(compile(t, "(deny default)(deny file-map-executable)"), newestABI, true)
 }
 
 type arguments = [6]uint64
@@ -158,6 +159,7 @@ func TestEveryGovernedCallIsTrapped(t *testing.T) {
 	// Each argument is 1, which is no null pointer, but where the filter looks for more.
 	forms := map[uint32]arguments{
 		unix.SYS_FCNTL:     {1, unix.F_SETOWN},
+		unix.SYS_MMAP:      {1, 1, unix.PROT_EXEC},
 		unix.SYS_PRCTL:     {unix.PR_CAPBSET_DROP},
 		unix.SYS_SOCKET:    {unix.AF_NETLINK},
 		unix.SYS_PRLIMIT64: {1, unix.RLIMIT_CPU, 1},
@@ -171,6 +173,26 @@ func TestEveryGovernedCallIsTrapped(t *testing.T) {
 		}
 		if result := f.decide(c.Number, args); result != seccomp.Trap {
 			t.Errorf("call %d, of kind %d, gets %v", c.Number, c.Kind, result)
+		}
+	}
+}
+
+func TestMappingIsTrappedOnlyWhenARuleNamesIt(t *testing.T) {
+	library := arguments{0, 1, unix.PROT_READ | unix.PROT_EXEC, unix.MAP_PRIVATE}
+	for _, f := range []*Rules{Exact(compile(t, "(deny default)"), newestABI, false), Observing(compile(t, "(allow default)"), newestABI, false)} {
+		if result := f.decide(unix.SYS_MMAP, library); result != seccomp.Allow {
+			t.Errorf("loading a library gets %v", result)
+		}
+	}
+}
+
+func TestAnAllowOfASideDoorIsListedAsStricter(t *testing.T) {
+	for rules, listed := range map[string]bool{
+		"(deny default)(allow file-chroot)": true, "(allow default)(allow file-chroot)": false, "(deny default)": false,
+	} {
+		f := Exact(compile(t, rules), newestABI, false)
+		if got := slices.ContainsFunc(f.Stricter, func(g Gap) bool { return g.Operation == "file-chroot" }); got != listed {
+			t.Errorf("under %s, the gaps are %v", rules, f.Stricter)
 		}
 	}
 }

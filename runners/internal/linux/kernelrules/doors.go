@@ -3,6 +3,8 @@
 package kernelrules
 
 import (
+	"slices"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/sandwitness/sandwitness/internal/policy"
@@ -90,6 +92,7 @@ func (f *Rules) closeDoors() {
 	for _, door := range doors {
 		f.shut(door.calls, door.errno, door.reason)
 	}
+	f.listShutOperations()
 	if f.brokered {
 		f.shut(names{unix.SYS_PIDFD_GETFD: "pidfd_getfd"}, unix.EPERM, "it could take descriptors from a thread that the broker adds to the program")
 	}
@@ -125,6 +128,16 @@ func (f *Rules) closeDoors() {
 	}
 	if f.limits(policy.Connect, policy.Bind, policy.Listen) {
 		f.closeNetworkDoors()
+	}
+}
+
+// listShutOperations records a gap for each side door that a rule allows by name.
+func (f *Rules) listShutOperations() {
+	for _, operation := range f.policy.Needs(policy.Reshape) {
+		allowsIt := func(rule *policy.Rule) bool { return rule.Operation == operation && rule.Verdict == policy.Allow }
+		if slices.ContainsFunc(f.policy.Rules(), allowsIt) {
+			f.Stricter = append(f.Stricter, Gap{Operation: operation, Reason: "it would change what a path leads to, so it is refused on every path"})
+		}
 	}
 }
 

@@ -67,8 +67,11 @@ func Exact(p *policy.Policy, abi landlock.ABI, privileged bool) *Rules {
 	return f
 }
 
-// Observing is Exact with every action watched, but for those that no call makes
-// and the look-up that is a part of each.
+// unobserved are the actions that a learned policy need not name: the broker never judges
+// them, or not even (deny default) denies them.
+var unobserved = [...]policy.Action{policy.MachLookup, policy.MapExec, policy.Reshape, policy.Lookup, policy.MapFile}
+
+// Observing is Exact with every other action watched.
 func Observing(p *policy.Policy, abi landlock.ABI, privileged bool) *Rules {
 	f := newRules(p, abi)
 	f.observing = true
@@ -100,7 +103,7 @@ func (f *Rules) planExact(privileged bool) {
 	f.brokered = true
 	limitsPrograms := f.limits(policy.Exec, policy.Interpreter)
 	for action := range policy.ActionCount {
-		observed := f.observing && action != policy.Lookup && action != policy.MachLookup && action != policy.MapExec
+		observed := f.observing && !slices.Contains(unobserved[:], action)
 		if f.coverage[action] == policy.Always && (observed || slices.ContainsFunc(f.policy.Reachable(action), hasEffect)) {
 			f.coverage[action] = policy.Mixed
 		}
@@ -226,6 +229,11 @@ func (f *Rules) trapByArgument() {
 	}
 	if f.limits(policy.Ioctl) {
 		f.answerDeviceIoctl(trap)
+	}
+	if f.limits(policy.MapFile) {
+		for _, c := range callsOf(calls.Map) {
+			f.Filter.Add(c.Number, trap, seccomp.AnyOf(c.Rest.Index(), unix.PROT_EXEC), seccomp.Masked(c.Flags.Index(), unix.MAP_ANONYMOUS, 0))
+		}
 	}
 	if f.limits(policy.SystemSocket) {
 		f.answerSystemSocket(trap)

@@ -71,6 +71,9 @@ func (f *Rules) planAttributes() {
 	if f.limits(policy.Stat, policy.Follow) {
 		f.looser("Landlock does not check stat, readlink or following a link", policy.Stat)
 	}
+	if f.limits(policy.MapFile) {
+		f.looser("Landlock does not check which files are mapped", policy.MapFile)
+	}
 	if f.limits(policy.Lookup, policy.Exists) {
 		f.looser("Landlock does not hide that a file exists", policy.Exists)
 	}

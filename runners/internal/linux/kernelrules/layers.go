@@ -19,7 +19,8 @@ type Layer struct {
 }
 
 var notes = [policy.ActionCount]string{
-	policy.Exec: "it governs execve, not code: a program that can be read still runs through the dynamic loader",
+	policy.Exec:    "it governs execve, not code: a program that can be read still runs through the dynamic loader",
+	policy.MapFile: "it governs mmap, not code: a program that can read a file can still make a copy of it executable",
 }
 
 // Layers lists the operations that the policy limits.
@@ -58,7 +59,7 @@ func (f *Rules) layerOf(action policy.Action) string {
 		return "broker+landlock"
 	case f.brokered:
 		return "broker"
-	case action == policy.Follow || action == policy.Stat || action == policy.Lookup || action == policy.Exists:
+	case action == policy.Follow || action == policy.Stat || action == policy.Lookup || action == policy.Exists || action == policy.MapFile:
 		return "nothing"
 	case inLandlock || action == policy.Signal && f.scopes&landlock.Signals != 0:
 		return "landlock"

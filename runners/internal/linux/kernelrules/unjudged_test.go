@@ -21,7 +21,7 @@ var unjudged = [...]struct{ reason, names string }{
 		poll ppoll select pselect6 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait epoll_pwait2
 		landlock_create_ruleset`},
 	{"it works on the caller's memory, where a file is mapped only as its descriptor allows; secret memory cannot be executed", `
-		brk mmap munmap mremap mprotect madvise msync mincore mseal remap_file_pages map_shadow_stack shmdt
+		brk munmap mremap mprotect madvise msync mincore mseal remap_file_pages map_shadow_stack shmdt
 		mlock mlock2 munlock mlockall munlockall pkey_alloc pkey_free pkey_mprotect membarrier
 		mbind get_mempolicy set_mempolicy set_mempolicy_home_node userfaultfd memfd_secret`},
 	{"it works on the caller's threads", `

@@ -46,6 +46,8 @@ func mayTrap(filter *seccomp.Filter, call calls.Call) bool {
 	switch call.Number {
 	case unix.SYS_FCNTL:
 		args[1] = unix.F_SETOWN
+	case unix.SYS_MMAP:
+		args[2] = unix.PROT_EXEC
 	case unix.SYS_PRCTL:
 		args[0] = unix.PR_CAPBSET_DROP
 	case unix.SYS_SOCKET, unix.SYS_SOCKETPAIR:
