@@ -26,6 +26,8 @@ type Run struct {
 	Notes []string
 
 	accesses []access
+	// denied are the accesses to files that the bounding profile refused.
+	denied []access
 	// rules need no folding.
 	rules    []syntax.Expr
 	promises pledge.Promises
@@ -83,6 +85,9 @@ func (r *Run) addLine(line recordLine, vocabulary *policy.Policy) error {
 		return err
 	case !line.Allowed:
 		r.note("denied while learning, and so left out: %s %q", line.Operation, cmp.Or(line.Host, line.Target))
+		if subject, err := line.subject(line.Operation); err == nil && subject.Path != "" {
+			r.denied = append(r.denied, access{line.Operation, subject})
+		}
 		return nil
 	}
 	operations := []policy.Operation{line.Operation}

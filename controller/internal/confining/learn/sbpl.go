@@ -94,6 +94,11 @@ func (r *Run) check(name, text string, wanted []access, places Places) error {
 			r.note("the profile lacks %s", a)
 		}
 	}
+	for _, a := range r.denied {
+		if a.isAllowedBy(learned) {
+			r.note("the profile allows %s %q all the same; copy your deny into it to keep that shut", a.operation, a.subject.Path)
+		}
+	}
 	return nil
 }
 

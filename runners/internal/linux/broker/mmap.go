@@ -14,7 +14,7 @@ import (
 //
 // The kernel makes the call, so another thread could swap the descriptor after it is judged.
 // That gains it nothing: a descriptor that can be mapped can be read into executable memory.
-// The rule keeps a program from being made to load a library, as a noexec mount does.
+// The rule keeps a program from being made to load a library.
 func (c *call) mapFile() error {
 	fd, err := c.pinDescriptor(c.integer(c.From.Dir))
 	if err != nil {
@@ -26,6 +26,10 @@ func (c *call) mapFile() error {
 	}
 	// A compiler that runs what it makes keeps that in a memory file or in /dev/zero.
 	if o.isMemoryFile() || !o.is(unix.S_IFREG) {
+		return errContinue
+	}
+	// The program's own file is executable already, and Node maps a part of it again.
+	if running, err := c.runningProgram(); err == nil && idOf(&running.stat) == idOf(&o.stat) {
 		return errContinue
 	}
 	return cmp.Or(c.judgeFile(&o, policy.MapFile), errContinue)

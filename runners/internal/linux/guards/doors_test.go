@@ -147,7 +147,7 @@ func TestADenyOfASideDoorAloneShutsIt(t *testing.T) {
 	f, chroot := newFixture(t), child("door", "chroot", "0")
 	for _, mode := range []string{exact, kernel} {
 		// The folder is missing, which the kernel sees before it asks for a privilege.
-		f.with("(version 1)(allow default)").expect(mode, chroot, outcomes{"door": "ENOENT"})
+		f.with("(version 1)(allow default)(allow file-chroot (with report))").expect(mode, chroot, outcomes{"door": "ENOENT"})
 		for _, operation := range []string{"file-chroot", "file-mount", "file-unmount", "file-mknod"} {
 			f.with("(version 1)(allow default)(deny "+operation+")").expect(mode, chroot, outcomes{"door": "EPERM"})
 		}

@@ -32,6 +32,7 @@ func mapEveryWay([]string) {
 	try("by a link", open("link"), executable, 0)
 	try("as data", open("own/file"), unix.PROT_READ, 0)
 	try("anonymous", open("own/file"), executable, unix.MAP_ANONYMOUS)
+	try("itself", open("/proc/self/exe"), executable, 0)
 	try("closed", 999, executable, 0)
 	memory := must(unix.MemfdCreate("code", 0))
 	must(unix.Write(memory, []byte("jit")))
@@ -49,7 +50,7 @@ func TestMappingAFileAsExecutable(t *testing.T) {
 	check(os.Symlink("own/file", f.path("link")))
 	want := outcomes{
 		"allowed": `"yes"`, "denied": `"own"`, "by a link": `"own"`, "as data": `"own"`,
-		"anonymous": `"\x00\x00\x00"`, "closed": "EBADF", "memory file": `"jit"`,
+		"anonymous": `"\x00\x00\x00"`, "itself": `"\x7fEL"`, "closed": "EBADF", "memory file": `"jit"`,
 	}
 	if f.expect(unconfined, child("map"), nil)["allowed"] == "EPERM" {
 		t.Skip("the temporary folder is mounted noexec")

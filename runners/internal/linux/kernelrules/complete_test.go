@@ -179,16 +179,15 @@ func TestEveryGovernedCallIsTrapped(t *testing.T) {
 
 func TestMappingIsTrappedOnlyWhenARuleNamesIt(t *testing.T) {
 	library := arguments{0, 1, unix.PROT_READ | unix.PROT_EXEC, unix.MAP_PRIVATE}
-	for _, f := range []*Rules{Exact(compile(t, "(deny default)"), newestABI, false), Observing(compile(t, "(allow default)"), newestABI, false)} {
-		if result := f.decide(unix.SYS_MMAP, library); result != seccomp.Allow {
-			t.Errorf("loading a library gets %v", result)
-		}
+	if result := Exact(compile(t, "(deny default)"), newestABI, false).decide(unix.SYS_MMAP, library); result != seccomp.Allow {
+		t.Errorf("loading a library gets %v", result)
 	}
 }
 
-func TestAnAllowOfASideDoorIsListedAsStricter(t *testing.T) {
+func TestARuleAboutASideDoorIsListedAsStricter(t *testing.T) {
 	for rules, listed := range map[string]bool{
-		"(deny default)(allow file-chroot)": true, "(allow default)(allow file-chroot)": false, "(deny default)": false,
+		"(deny default)(allow file-chroot)": true, "(allow default)(deny file-chroot)": true,
+		"(allow default)(allow file-chroot (with report))": false, "(deny default)": false,
 	} {
 		f := Exact(compile(t, rules), newestABI, false)
 		if got := slices.ContainsFunc(f.Stricter, func(g Gap) bool { return g.Operation == "file-chroot" }); got != listed {

@@ -131,12 +131,12 @@ func (f *Rules) closeDoors() {
 	}
 }
 
-// listShutOperations records a gap for each side door that a rule allows by name.
+// listShutOperations records a gap for each side door that a rule names, as no such rule is followed exactly.
 func (f *Rules) listShutOperations() {
 	for _, operation := range f.policy.Needs(policy.Reshape) {
-		allowsIt := func(rule *policy.Rule) bool { return rule.Operation == operation && rule.Verdict == policy.Allow }
-		if slices.ContainsFunc(f.policy.Rules(), allowsIt) {
-			f.Stricter = append(f.Stricter, Gap{Operation: operation, Reason: "it would change what a path leads to, so it is refused on every path"})
+		if slices.ContainsFunc(f.policy.Rules(), func(rule *policy.Rule) bool { return rule.Operation == operation }) {
+			const reason = "chroot, mounts, namespaces and making a device are all refused, on every path, while the policy denies anything"
+			f.Stricter = append(f.Stricter, Gap{Operation: operation, Reason: reason})
 		}
 	}
 }

@@ -67,11 +67,8 @@ func Exact(p *policy.Policy, abi landlock.ABI, privileged bool) *Rules {
 	return f
 }
 
-// unobserved are the actions that a learned policy need not name: the broker never judges
-// them, or not even (deny default) denies them.
-var unobserved = [...]policy.Action{policy.MachLookup, policy.MapExec, policy.Reshape, policy.Lookup, policy.MapFile}
-
-// Observing is Exact with every other action watched.
+// Observing is Exact with every action watched, but for those that the broker never
+// judges and the look-up that is a part of each.
 func Observing(p *policy.Policy, abi landlock.ABI, privileged bool) *Rules {
 	f := newRules(p, abi)
 	f.observing = true
@@ -103,7 +100,10 @@ func (f *Rules) planExact(privileged bool) {
 	f.brokered = true
 	limitsPrograms := f.limits(policy.Exec, policy.Interpreter)
 	for action := range policy.ActionCount {
-		observed := f.observing && !slices.Contains(unobserved[:], action)
+		if action == policy.Reshape { // its calls are shut or left alone, and never reported
+			continue
+		}
+		observed := f.observing && action != policy.Lookup && action != policy.MachLookup && action != policy.MapExec
 		if f.coverage[action] == policy.Always && (observed || slices.ContainsFunc(f.policy.Reachable(action), hasEffect)) {
 			f.coverage[action] = policy.Mixed
 		}

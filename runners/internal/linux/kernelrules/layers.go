@@ -33,7 +33,11 @@ func (f *Rules) Layers() []Layer {
 			continue
 		}
 		if !slices.ContainsFunc(layers, func(l Layer) bool { return l.Operation == needs[0] }) {
-			layers = append(layers, Layer{needs[0], f.layerOf(action), notes[action]})
+			layer := Layer{Operation: needs[0], By: f.layerOf(action)}
+			if layer.By != "nothing" {
+				layer.Note = notes[action]
+			}
+			layers = append(layers, layer)
 		}
 	}
 	for _, alias := range f.policy.Aliases() {
