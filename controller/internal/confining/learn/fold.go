@@ -155,15 +155,15 @@ func (f *folding) madeTrees(written []string) (trees []grant) {
 	return trees
 }
 
-// mayGrantWhole refuses a directory with an unused secret in it, and one of the user's
-// folders that the program has no claim to.
+// mayGrantWhole refuses a directory with an unused secret in it, or a file that the run was
+// denied, and one of the user's folders that the program has no claim to.
 func (f *folding) mayGrantWhole(p *purpose, dir string) bool {
 	key := wholeGrant{p, dir}
 	if may, known := f.whole[key]; known {
 		return may
 	}
 	f.whole[key] = false
-	if !f.mayWiden(dir) || !f.nothingDeniedBelow(p.operation, dir) {
+	if !f.mayWiden(dir) || !f.nothingDeniedBelow(p.operation, dir) || f.run.wasDeniedIn(p, dir) {
 		return false
 	}
 	hasClaim := f.made[dir] || f.isWorkplace(dir)
@@ -174,6 +174,15 @@ func (f *folding) mayGrantWhole(p *purpose, dir string) bool {
 	}
 	f.whole[key] = true
 	return true
+}
+
+// wasDeniedIn reports whether granting a directory for a purpose would allow what the run was denied.
+func (r *Run) wasDeniedIn(p *purpose, dir string) bool {
+	return slices.ContainsFunc(r.denied, func(a access) bool {
+		denied := purposeOf(a)
+		granted := denied == p || p == reading && denied == looking || p == writing && denied == updating
+		return granted && policy.Within(a.subject.Path, dir)
+	})
 }
 
 // isWorkplace is true in the project, in a toolchain that ran, and in the home's caches and installed packages.
